@@ -1,0 +1,19 @@
+//! seamtest tests a service at its seams. The library exists for the binary alone, and has no public API.
+
+mod mask;
+mod message;
+mod model;
+mod pattern;
+mod process;
+mod protocol;
+mod schema;
+mod source;
+mod template;
+mod value;
+
+/// Property tests take the same cases on every run.
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
+    proptest::test_runner::Config { rng_seed, failure_persistence: None, cases: 1000, ..Default::default() }
+}

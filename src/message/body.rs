@@ -1,0 +1,72 @@
+use std::fmt::Display;
+use std::io::Read;
+
+use bytes::Bytes;
+
+use super::Headers;
+
+/// The most of a body that is matched, after decompression.
+pub const MAX_MATCHED_BYTES: usize = 16 << 20;
+
+/// The bytes of a body as they were on the wire, or the first of them.
+#[derive(Clone, Debug, Default)]
+pub struct Body {
+    pub bytes: Bytes,
+    /// Whether more was sent, or should have been, than `bytes` holds.
+    pub partial: bool,
+}
+
+/// Why a body gives no value.
+#[derive(Clone, Debug)]
+pub enum Unreadable {
+    /// The body is wrong, so a check of it fails.
+    Malformed(String),
+    /// We cannot see the body, so a check of it has no answer.
+    Unknown(String),
+}
+
+impl Body {
+    pub fn whole(bytes: impl Into<Bytes>) -> Self {
+        Self { bytes: bytes.into(), partial: false }
+    }
+
+    pub fn complete(&self) -> Result<&Bytes, Unreadable> {
+        match (self.partial, self.bytes.len() >= MAX_MATCHED_BYTES) {
+            (false, _) => Ok(&self.bytes),
+            (true, true) => Err(too_large()),
+            (true, false) => Err(Unreadable::Unknown(format!("only {} bytes of the body were seen", self.bytes.len()))),
+        }
+    }
+
+    /// A copy with its `Content-Encoding` undone.
+    pub fn decoded(&self, headers: &Headers) -> Result<Bytes, Unreadable> {
+        let bytes = self.complete()?.clone();
+        match headers.first("content-encoding") {
+            Some(codings) if !bytes.is_empty() => codings.rsplit(',').try_fold(bytes, |bytes, name| inflate(name, bytes)),
+            _ => Ok(bytes),
+        }
+    }
+}
+
+pub(super) fn inflate(coding: &str, bytes: Bytes) -> Result<Bytes, Unreadable> {
+    let coding = coding.trim().to_ascii_lowercase();
+    let malformed = |cause: &dyn Display| Unreadable::Malformed(format!("the body is not valid {coding}: {cause}"));
+    let decoder: Box<dyn Read> = match coding.as_str() {
+        "" | "identity" => return Ok(bytes),
+        "gzip" | "x-gzip" => Box::new(flate2::read::MultiGzDecoder::new(&bytes[..])),
+        "deflate" => Box::new(flate2::read::ZlibDecoder::new(&bytes[..])),
+        "br" => Box::new(brotli_decompressor::Decompressor::new(&bytes[..], 16 << 10)),
+        "zstd" => Box::new(ruzstd::decoding::StreamingDecoder::new(&bytes[..]).map_err(|cause| malformed(&cause))?),
+        _ => return Err(Unreadable::Unknown(format!("the body is compressed with `{coding}`, which is not supported"))),
+    };
+    let mut plain = Vec::new();
+    decoder
+        .take(MAX_MATCHED_BYTES as u64 + 1)
+        .read_to_end(&mut plain)
+        .map_err(|cause| malformed(&cause))?;
+    if plain.len() > MAX_MATCHED_BYTES { Err(too_large()) } else { Ok(plain.into()) }
+}
+
+pub(super) fn too_large() -> Unreadable {
+    Unreadable::Unknown(format!("the body is larger than the {} MiB that can be matched", MAX_MATCHED_BYTES >> 20))
+}

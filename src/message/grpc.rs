@@ -1,0 +1,133 @@
+//! gRPC's status codes and message framing.
+
+use std::fmt;
+use std::io::Read;
+
+use base64::prelude::{BASE64_STANDARD_NO_PAD, Engine};
+use bytes::{Buf, Bytes};
+
+use super::body::{inflate, too_large};
+use super::{Body, Headers, MAX_MATCHED_BYTES, Unreadable, percent_decoded};
+use crate::source::Diagnostic;
+
+pub const DETAILS_TRAILER: &str = "grpc-status-details-bin";
+const PREFIX_BYTES: usize = 5;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Code(u8);
+
+impl Code {
+    pub const OK: Self = Self(0);
+    pub const CANCELED: Self = Self(1);
+    pub const UNKNOWN: Self = Self(2);
+    pub const DEADLINE_EXCEEDED: Self = Self(4);
+    pub const NOT_FOUND: Self = Self(5);
+    pub const UNIMPLEMENTED: Self = Self(12);
+    pub const INTERNAL: Self = Self(13);
+    pub const UNAVAILABLE: Self = Self(14);
+
+    /// In the order of their numbers.
+    pub const NAMES: [&str; 17] = [
+        "OK",
+        "Canceled",
+        "Unknown",
+        "InvalidArgument",
+        "DeadlineExceeded",
+        "NotFound",
+        "AlreadyExists",
+        "PermissionDenied",
+        "ResourceExhausted",
+        "FailedPrecondition",
+        "Aborted",
+        "OutOfRange",
+        "Unimplemented",
+        "Internal",
+        "Unavailable",
+        "DataLoss",
+        "Unauthenticated",
+    ];
+
+    /// Reads `NotFound`, `NOT_FOUND` or `5`.
+    pub fn parse(text: &str) -> Option<Self> {
+        let name = text.replace('_', "").to_lowercase().replace("cancelled", "canceled");
+        let number = text.parse().ok().or_else(|| Self::NAMES.iter().position(|known| known.eq_ignore_ascii_case(&name)));
+        number.filter(|&number| number < Self::NAMES.len()).map(|number| Self(number as u8))
+    }
+
+    pub fn named(text: &str) -> Result<Self, Diagnostic> {
+        Self::parse(text).ok_or_else(|| Diagnostic::error(format!("`{text}` is not a gRPC status")).suggest(text, Self::NAMES))
+    }
+
+    /// The status of a response, by the protocol's rules for one that states none.
+    pub fn of_response(http_status: u16, metadata: &Headers) -> Self {
+        match (metadata.first("grpc-status"), http_status) {
+            (Some(stated), _) => Self::parse(&stated).unwrap_or(Self::UNKNOWN),
+            (None, 400) => Self::INTERNAL,
+            (None, 401) => Self(16),
+            (None, 403) => Self(7),
+            (None, 404) => Self::UNIMPLEMENTED,
+            (None, 429 | 502..=504) => Self::UNAVAILABLE,
+            (None, _) => Self::UNKNOWN,
+        }
+    }
+
+    pub fn number(self) -> u16 {
+        self.0.into()
+    }
+}
+
+impl fmt::Display for Code {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(Self::NAMES[usize::from(self.0)])
+    }
+}
+
+/// The text that came with a status.
+pub fn status_text(metadata: &Headers) -> Option<String> {
+    metadata.first("grpc-message").filter(|text| !text.is_empty()).map(|text| percent_decoded(&text).into_owned())
+}
+
+/// The `google.rpc.Status` that came with a status.
+pub fn status_details(metadata: &Headers) -> Option<Vec<u8>> {
+    BASE64_STANDARD_NO_PAD.decode(metadata.first(DETAILS_TRAILER)?.trim_end_matches('=')).ok()
+}
+
+pub fn frame(message: &[u8]) -> Bytes {
+    prefixed(false, message)
+}
+
+pub fn frame_gzipped(message: &[u8]) -> Bytes {
+    let mut compressed = Vec::new();
+    // Reading from memory into memory cannot fail.
+    let _ = flate2::read::GzEncoder::new(message, flate2::Compression::fast()).read_to_end(&mut compressed);
+    prefixed(true, &compressed)
+}
+
+fn prefixed(compressed: bool, message: &[u8]) -> Bytes {
+    [&[compressed.into()], &(message.len() as u32).to_be_bytes()[..], message].concat().into()
+}
+
+/// The length of the frame that `bytes` start with, once its prefix is there.
+pub fn framed_length(bytes: &[u8]) -> Option<usize> {
+    Some(PREFIX_BYTES + bytes.get(1..)?.try_get_u32().ok()? as usize)
+}
+
+/// The messages of a request or a response, decompressed.
+pub fn unframe(body: &Body, metadata: &Headers) -> Result<Vec<Bytes>, Unreadable> {
+    let mut rest = body.complete()?.clone();
+    let (mut messages, mut size) = (Vec::new(), 0);
+    while !rest.is_empty() {
+        let cut_off = || Unreadable::Malformed("the body is not a whole gRPC message".to_owned());
+        let framed = rest.split_to(framed_length(&rest).filter(|length| *length <= rest.len()).ok_or_else(cut_off)?);
+        let message = match (framed[0], framed.slice(PREFIX_BYTES..)) {
+            (0, plain) => plain,
+            (_, compressed) => inflate(&metadata.first("grpc-encoding").unwrap_or_default(), compressed)?,
+        };
+        size += message.len();
+        if size > MAX_MATCHED_BYTES {
+            return Err(too_large());
+        }
+        messages.push(message);
+    }
+    Ok(messages)
+}

@@ -1,0 +1,161 @@
+use std::time::Duration;
+
+use super::{CommandLine, Content, FilePath, Identity, Interval, Pairs, Proto, Reference, Step, TlsSpec};
+use crate::pattern::RequestSpec;
+use crate::source::Span;
+use crate::template::{Expr, Layer, Placeholder, Template};
+
+#[derive(Clone, Debug)]
+pub struct Environment {
+    pub identity: Identity,
+    pub span: Span,
+    pub is_default: bool,
+    pub isolation: Option<Isolation>,
+    /// How long the services must be silent before the verdicts are final.
+    pub settle: Duration,
+    pub variables: Layer,
+    pub processes: Vec<Process>,
+    pub services: Vec<Service>,
+    pub setup: Vec<Step>,
+    pub teardown: Vec<Step>,
+    /// The placeholders in its processes and services.
+    pub uses: Vec<Placeholder>,
+}
+
+impl Environment {
+    pub fn empty(identity: Identity, span: &Span) -> Self {
+        Self {
+            identity,
+            span: span.clone(),
+            is_default: false,
+            isolation: None,
+            settle: Duration::from_millis(100),
+            variables: Layer::default(),
+            processes: Vec::new(),
+            services: Vec::new(),
+            setup: Vec::new(),
+            teardown: Vec::new(),
+            uses: Vec::new(),
+        }
+    }
+
+    /// What tests run in when they have no environment.
+    pub fn none() -> Self {
+        Self::empty(Identity::default(), &Span::of_argument(""))
+    }
+}
+
+/// How calls are told apart between tests.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Isolation {
+    /// One test at a time; an untagged call belongs to the test that is running, or ran last
+    #[default]
+    Serial,
+    /// Many tests on one running service; an untagged call makes an error of each test that it could have failed
+    Trace,
+    /// Each worker has its own copy of the environment
+    Instance,
+    /// Eight tests at a time; an untagged call is served, reported and not counted
+    Tagged,
+}
+
+#[derive(Clone, Debug)]
+pub struct Process {
+    pub id: Reference,
+    pub endpoint: Endpoint,
+    /// The names of further free ports.
+    pub ports: Vec<String>,
+    /// `None` for one that is already running.
+    pub launch: Option<Launch>,
+    pub ready: Probe,
+    pub ready_timeout: Interval,
+    pub after: Vec<Reference>,
+    /// Sent with every request to it.
+    pub headers: Pairs,
+}
+
+#[derive(Clone, Debug)]
+pub enum Endpoint {
+    FreePort,
+    Port(Template),
+    Url(Template),
+}
+
+#[derive(Clone, Debug)]
+pub struct Launch {
+    pub build: Option<CommandLine>,
+    pub command: CommandLine,
+    pub stop: Option<CommandLine>,
+    pub env: Pairs,
+    pub cwd: Option<FilePath>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Probe {
+    Port,
+    Get(Template),
+    Log(Template),
+    Command(CommandLine),
+    GrpcHealth,
+    Exit,
+}
+
+#[derive(Clone, Debug)]
+pub struct Service {
+    pub id: Reference,
+    /// `HOST:PORT`, or a port on the default interface. Without one, a free port.
+    pub address: Option<Template>,
+    /// Makes it a gRPC service.
+    pub proto: Option<Proto>,
+    /// Where calls go that no fixture answers.
+    pub target: Option<Target>,
+    pub fixtures: Vec<Fixture>,
+    /// Whether tags on its calls are not to be trusted.
+    pub attributes_by_time: bool,
+    pub tls: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Target {
+    pub address: Template,
+    pub tls: Option<TlsSpec>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Fixture {
+    pub when: RequestSpec,
+    /// A sequence whose last reply repeats. There is at least one.
+    pub replies: Vec<Reply>,
+    /// Whether its untagged calls stay out of every test.
+    pub background: bool,
+    /// The placeholders in its replies.
+    pub uses: Vec<Placeholder>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Reply {
+    pub status: Option<Template>,
+    pub headers: Pairs,
+    pub trailers: Pairs,
+    /// With a gRPC error status, a text is the status's message.
+    pub content: Content,
+    /// The rich details of a gRPC status.
+    pub details: Option<Expr>,
+    pub delay: Option<Interval>,
+    pub fault: Option<Fault>,
+    pub span: Span,
+}
+
+impl Reply {
+    pub fn empty(span: &Span) -> Self {
+        let (headers, trailers, content) = Default::default();
+        Self { status: None, headers, trailers, content, details: None, delay: None, fault: None, span: span.clone() }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Fault {
+    Reset,
+    Hang,
+    Truncate,
+}

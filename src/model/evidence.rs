@@ -1,0 +1,248 @@
+//! What an execution keeps. All of it is masked already, and none of it needs the files any more.
+
+use std::collections::BTreeMap;
+
+use indexmap::IndexMap;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::Verdict;
+use crate::source::Location;
+use crate::value::{Map, Value};
+
+/// `request`, `response` and `expect` are those of the step that decided the verdict.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Summary {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+    pub request: Side,
+    pub response: Side,
+    pub expect: Map,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub calls: Vec<CallRecord>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub deviations: Vec<Deviation>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error_source: Option<Location>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub help: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub skip_reason: Option<String>,
+    /// The ids of the failed executions for whose sake this one was skipped.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub skipped_for: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub steps: Vec<StepRecord>,
+    #[serde(skip_serializing_if = "IndexMap::is_empty")]
+    pub captures: IndexMap<String, Value>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub logs: Vec<LogExcerpt>,
+}
+
+/// A request or a response, under the name of its protocol.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Side {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub http: Option<Box<MessageRecord>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub grpc: Option<Box<MessageRecord>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub exec: Option<Box<MessageRecord>>,
+}
+
+impl Side {
+    pub fn message(&self) -> Option<&MessageRecord> {
+        self.http.as_deref().or(self.grpc.as_deref()).or(self.exec.as_deref())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.message().is_none()
+    }
+}
+
+/// The keys of every protocol and both directions. A record has the few that apply to it.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct MessageRecord {
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub target: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub service: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub method: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub url: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub path: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub rpc: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub command: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub status_code: Option<u16>,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub status: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub status_text: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub details: Option<Box<Value>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub code: Option<i32>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub query: BTreeMap<String, Vec<String>>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub headers: BTreeMap<String, Vec<String>>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub metadata: BTreeMap<String, Vec<String>>,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub body_json: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub body_text: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub body_base64: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub message: Option<Box<Value>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub messages: Option<Box<Value>>,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub stderr: String,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub truncated: bool,
+}
+
+impl MessageRecord {
+    /// What a request asks for, in one line.
+    pub fn headline(&self) -> String {
+        match self {
+            Self { command, .. } if !command.is_empty() => format!("$ {command}"),
+            Self { rpc, .. } if !rpc.is_empty() => rpc.clone(),
+            Self { service, method, .. } if !service.is_empty() => format!("/{service}/{method}"),
+            Self { method, url, path, query, .. } => {
+                let pairs = query.iter().flat_map(|(key, values)| values.iter().map(move |it| format!("{key}={it}")));
+                let query = pairs.collect::<Vec<_>>().join("&");
+                format!("{method} {url}{path}{}{query}", if query.is_empty() { "" } else { "?" })
+            }
+        }
+    }
+
+    /// The status of a response.
+    pub fn outcome(&self) -> String {
+        match (self.status_code, self.code) {
+            (Some(status), _) => status.to_string(),
+            (_, Some(code)) => format!("exit {code}"),
+            _ if self.status_text.is_empty() || self.status_text == self.status => self.status.clone(),
+            _ => format!("{} ({})", self.status, self.status_text),
+        }
+    }
+
+    /// The body or the messages, as text.
+    pub fn body(&self) -> String {
+        match self.message.as_ref().or(self.messages.as_ref()) {
+            Some(message) => message.to_string(),
+            None if !self.body_base64.is_empty() => format!("(base64) {}", self.body_base64),
+            None => [&*self.body_json, &*self.body_text].concat(),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Exchange {
+    pub request: MessageRecord,
+    /// Empty when there was no answer.
+    pub response: MessageRecord,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct CallRecord {
+    pub service_id: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub http: Option<Box<Exchange>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub grpc: Option<Box<Exchange>>,
+    pub started_at: Timestamp,
+    /// `None` for a call that had not ended.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub duration_us: Option<u64>,
+    /// Why it got no proper answer.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub missed: bool,
+    /// Whether it is the test's own request.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub own: bool,
+    /// Whether it arrived after its test had ended.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub late: bool,
+}
+
+impl CallRecord {
+    pub fn exchange(&self) -> Option<&Exchange> {
+        self.http.as_deref().or(self.grpc.as_deref())
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Deviation {
+    pub field: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub expected: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub actual: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub message: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub path: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source: Option<Location>,
+    /// Where two documents that should be equal differ.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub differences: Vec<Difference>,
+    /// The nearest miss, or where a missing call went.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub hints: Vec<String>,
+}
+
+/// The values are JSON text. One that is not there is empty.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Difference {
+    pub path: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub expected: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub actual: String,
+}
+
+/// In a test of one step, the messages are in the summary only.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct StepRecord {
+    pub name: String,
+    pub status: Verdict,
+    pub file: String,
+    pub line: usize,
+    pub started_at: Timestamp,
+    pub duration_us: u64,
+    /// How often it was sent, under `until`.
+    pub sends: usize,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub cleanup: bool,
+    #[serde(default, skip_serializing_if = "Side::is_empty")]
+    pub request: Side,
+    #[serde(default, skip_serializing_if = "Side::is_empty")]
+    pub response: Side,
+}
+
+/// What a process printed while a test ran.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct LogExcerpt {
+    pub process: String,
+    pub text: String,
+}

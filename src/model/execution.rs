@@ -1,0 +1,233 @@
+use std::fmt;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{CallRecord, Case, Identity, Plan, Summary, new_id};
+use crate::source::Location;
+
+/// The time of something that has not happened: `0001-01-01T00:00:00Z`.
+pub const UNSET: Timestamp = Timestamp::constant(-62_135_596_800, 0);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Verdict {
+    Scheduled,
+    Running,
+    Passed,
+    Failed,
+    Error,
+    Skipped,
+}
+
+impl Verdict {
+    pub fn is_final(self) -> bool {
+        !matches!(self, Self::Scheduled | Self::Running)
+    }
+
+    pub fn is_bad(self) -> bool {
+        matches!(self, Self::Failed | Self::Error)
+    }
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct TestExecution {
+    pub id: String,
+    pub started_at: Timestamp,
+    pub finished_at: Timestamp,
+    pub status: Verdict,
+    pub environment_id: String,
+    pub environment_name: String,
+    pub test_id: String,
+    pub test_name: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub summary: Option<Box<Summary>>,
+    pub run_id: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub row: Option<usize>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub round: Option<usize>,
+    /// Whether it passed only after a retry.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub flaky: bool,
+    /// The attempts before the one that `summary` tells of.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub attempts: Vec<Attempt>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Attempt {
+    pub started_at: Timestamp,
+    pub finished_at: Timestamp,
+    pub status: Verdict,
+    pub summary: Box<Summary>,
+}
+
+impl TestExecution {
+    pub fn scheduled(case: &Case, run_id: &str) -> Self {
+        Self {
+            id: new_id(),
+            started_at: UNSET,
+            finished_at: UNSET,
+            status: Verdict::Scheduled,
+            environment_id: case.environment.identity.id.clone(),
+            environment_name: case.environment.identity.name.clone(),
+            test_id: case.test.identity.id.clone(),
+            test_name: case.test.identity.name.clone(),
+            summary: None,
+            run_id: run_id.to_owned(),
+            row: case.row,
+            round: case.round,
+            flaky: false,
+            attempts: Vec::new(),
+        }
+    }
+
+    /// The test's name, with what tells its executions in one run apart.
+    pub fn label(&self) -> String {
+        let numbered = |noun, number: Option<usize>| number.map(|it| format!(" [{noun} {it}]")).unwrap_or_default();
+        format!("{}{}{}", self.test_name, numbered("row", self.row), numbered("round", self.round))
+    }
+
+    pub fn duration(&self) -> Duration {
+        elapsed(self.started_at, self.finished_at)
+    }
+
+    /// Ends an execution that will get no result of its own.
+    pub fn abandon(&mut self, cause: &str) {
+        let summary = self.summary.insert(Box::default());
+        summary.error = Some(cause.to_owned());
+        self.status = Verdict::Error;
+        self.finished_at = Timestamp::now();
+    }
+}
+
+/// One run. Without a suite, it is named after its paths.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct SuiteExecution {
+    pub id: String,
+    pub started_at: Timestamp,
+    pub finished_at: Timestamp,
+    pub status: Verdict,
+    pub environment_id: String,
+    pub environment_name: String,
+    pub testsuite_id: String,
+    pub testsuite_name: String,
+    pub tests_count: usize,
+    #[serde(default)]
+    pub tests: Vec<TestExecution>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub summary: Option<SuiteSummary>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct SuiteSummary {
+    pub total: usize,
+    pub passed: usize,
+    pub failed: usize,
+    pub errors: usize,
+    pub skipped: usize,
+    pub flaky: usize,
+    /// A fault that is no single test's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub interrupted: bool,
+    /// What went wrong outside the tests: in start-up, `setup` or `teardown`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub incidents: Vec<Summary>,
+    /// Calls that belong to no test.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub strays: Vec<CallRecord>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub suites: Vec<Totals>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
+}
+
+/// The results of one suite file within a run.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Totals {
+    pub file: String,
+    pub status: Verdict,
+    pub passed: usize,
+    pub failed: usize,
+    pub errors: usize,
+    pub skipped: usize,
+}
+
+impl SuiteExecution {
+    pub fn scheduled(plan: &Plan) -> Self {
+        let id = new_id();
+        let mut environments: Vec<&Identity> = Vec::new();
+        for identity in plan.cases.iter().map(|case| &case.environment.identity) {
+            if !identity.id.is_empty() && !environments.iter().any(|known| known.id == identity.id) {
+                environments.push(identity);
+            }
+        }
+        Self {
+            started_at: UNSET,
+            finished_at: UNSET,
+            status: Verdict::Scheduled,
+            environment_id: environments.first().map(|first| first.id.clone()).unwrap_or_default(),
+            environment_name: environments.iter().map(|it| it.name.as_str()).collect::<Vec<_>>().join(", "),
+            testsuite_id: plan.identity.id.clone(),
+            testsuite_name: plan.identity.name.clone(),
+            tests_count: plan.cases.len(),
+            tests: plan.cases.iter().map(|case| TestExecution::scheduled(case, &id)).collect(),
+            summary: None,
+            id,
+        }
+    }
+
+    pub fn duration(&self) -> Duration {
+        elapsed(self.started_at, self.finished_at)
+    }
+
+    /// Counts the tests and derives the status. `summary` holds what the tests do not tell.
+    pub fn conclude(&mut self, mut summary: SuiteSummary) {
+        let count = |status| self.tests.iter().filter(|test| test.status == status).count();
+        summary.total = self.tests.len();
+        summary.passed = count(Verdict::Passed);
+        summary.failed = count(Verdict::Failed);
+        summary.errors = count(Verdict::Error);
+        summary.skipped = count(Verdict::Skipped);
+        summary.flaky = self.tests.iter().filter(|test| test.flaky).count();
+        self.status = match &summary {
+            SuiteSummary { errors: 1.., .. } | SuiteSummary { error: Some(_), .. } => Verdict::Error,
+            _ if summary.failed > 0 || !summary.incidents.is_empty() => Verdict::Failed,
+            _ if summary.passed < summary.total => Verdict::Error,
+            _ => Verdict::Passed,
+        };
+        self.finished_at = Timestamp::now();
+        self.summary = Some(summary);
+    }
+}
+
+fn elapsed(from: Timestamp, to: Timestamp) -> Duration {
+    if from == UNSET { Duration::ZERO } else { to.duration_since(from).try_into().unwrap_or_default() }
+}
+
+impl Summary {
+    pub fn verdict(&self) -> Verdict {
+        match self {
+            Self { error: Some(_), .. } => Verdict::Error,
+            Self { skip_reason: Some(_), .. } => Verdict::Skipped,
+            _ if self.deviations.is_empty() => Verdict::Passed,
+            _ => Verdict::Failed,
+        }
+    }
+
+    /// Where the first thing that went wrong is written.
+    pub fn source(&self) -> Option<&Location> {
+        self.error_source.as_ref().or_else(|| self.deviations.iter().find_map(|deviation| deviation.source.as_ref()))
+    }
+}

@@ -1,0 +1,77 @@
+//! The vocabulary that every format is read into and every report is written from.
+
+mod environment;
+mod event;
+mod evidence;
+mod execution;
+mod parts;
+mod plan;
+mod test;
+
+use sha2::{Digest, Sha256};
+
+pub use environment::{Endpoint, Environment, Fault, Fixture, Isolation, Launch, Probe, Process, Reply, Service, Target};
+pub use event::{Event, Revision};
+pub use evidence::{CallRecord, Deviation, Difference, Exchange, LogExcerpt, MessageRecord, Side, StepRecord, Summary};
+pub use execution::{Attempt, SuiteExecution, SuiteSummary, TestExecution, Totals, UNSET, Verdict};
+pub use parts::{CommandLine, Content, FilePath, Interval, Pairs, Part, Proto, ProtoSource, TlsSpec};
+pub use plan::{Case, Plan, SuiteMembers};
+pub use test::{
+    Action, Auth, CallChecks, CallCheck, Capture, Certainty, ExecAction, GrpcAction, HttpAction, Step, Test, Url,
+};
+
+use crate::source::Span;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Kind {
+    Environment,
+    Test,
+    TestSuite,
+}
+
+impl Kind {
+    pub const ALL: [Self; 3] = [Self::Environment, Self::Test, Self::TestSuite];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Environment => "Environment",
+            Self::Test => "Test",
+            Self::TestSuite => "TestSuite",
+        }
+    }
+
+    pub fn noun(self) -> String {
+        self.name().to_lowercase()
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Identity {
+    pub id: String,
+    pub name: String,
+}
+
+impl Identity {
+    /// The id depends on the kind and the name alone, so order and history survive edits and moves.
+    pub fn of(kind: Kind, name: impl Into<String>) -> Self {
+        let name = name.into();
+        Self { id: hex::encode(Sha256::new().chain_update(kind.name()).chain_update([0]).chain_update(&name).finalize()), name }
+    }
+}
+
+/// 64 hex digits. The first 12, which tables show, never read as a decimal number.
+pub fn new_id() -> String {
+    loop {
+        let id = hex::encode(Sha256::digest(uuid::Uuid::new_v4()));
+        if !id[..12].bytes().all(|digit| digit.is_ascii_digit()) {
+            return id;
+        }
+    }
+}
+
+/// A name that refers to something declared elsewhere.
+#[derive(Clone, Debug)]
+pub struct Reference {
+    pub name: String,
+    pub span: Span,
+}

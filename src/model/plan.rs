@@ -1,0 +1,54 @@
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::{Environment, Identity, Test};
+use crate::template::Layer;
+
+/// Everything that one run will do.
+#[derive(Debug, Default)]
+pub struct Plan {
+    /// The suite's, or else one named after the paths.
+    pub identity: Identity,
+    /// In the order in which one worker would run them.
+    pub cases: Vec<Case>,
+    pub suites: Vec<SuiteMembers>,
+    /// From `-e`. Environments see them too.
+    pub env_files: Vec<Layer>,
+    /// From `-V` and `--secret`. They outrank everything.
+    pub overrides: Layer,
+}
+
+/// One run of one test: a test with three data rows is three cases.
+#[derive(Clone, Debug)]
+pub struct Case {
+    pub test: Arc<Test>,
+    pub environment: Arc<Environment>,
+    /// Its variables above the environment's, from the lowest precedence to the highest.
+    pub layers: Vec<Layer>,
+    /// The number of its data row, from 1.
+    pub row: Option<usize>,
+    /// Its round under `--repeat`, from 1.
+    pub round: Option<usize>,
+    /// Cases of one session pass their captures along and stay on one copy of the environment.
+    pub session: Option<usize>,
+    /// The cases that must have ended first. All come earlier in the plan.
+    pub after: Vec<usize>,
+    /// Those among them without whose pass this one is skipped.
+    pub needs: Vec<usize>,
+    /// The test's place in the selection, which all its rows and rounds share.
+    pub place: usize,
+}
+
+/// The tests that one suite file stands for, nested suites included.
+#[derive(Clone, Debug)]
+pub struct SuiteMembers {
+    pub file: String,
+    pub places: Vec<Range<usize>>,
+}
+
+impl Case {
+    pub fn new(test: Arc<Test>, environment: Arc<Environment>, layers: Vec<Layer>, place: usize) -> Self {
+        let (after, needs) = Default::default();
+        Self { test, environment, layers, row: None, round: None, session: None, after, needs, place }
+    }
+}

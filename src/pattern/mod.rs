@@ -1,0 +1,232 @@
+//! Compares values and messages with patterns, and says what differs. Fixtures, responses and calls all use it.
+
+mod bind;
+mod check;
+mod count;
+mod describe;
+mod diff;
+mod judge;
+mod query;
+mod request;
+mod route;
+mod subject;
+#[cfg(test)]
+mod tests;
+mod view;
+
+use std::sync::Arc;
+
+pub use bind::Domain;
+pub use check::{Answer, Check, Finding};
+pub use count::{Count, MAX_CALLS};
+pub use diff::Difference;
+pub use judge::Mismatch;
+use regex::Regex;
+pub use request::{RequestPattern, RequestSpec, RouteSpec};
+pub use route::Route;
+pub use subject::Subject;
+pub use view::{Encoding, View};
+
+use crate::source::{Diagnostic, Span};
+use crate::template::Expr;
+use crate::value::{self, Value};
+
+#[derive(Clone, Debug)]
+pub struct Pattern(Arc<Node>);
+
+#[derive(Debug)]
+struct Node {
+    rule: Rule,
+    span: Span,
+    /// Stands for the whole pattern in a mismatch.
+    label: Option<String>,
+    /// Whether no placeholder is left, here or below.
+    bound: bool,
+}
+
+#[derive(Clone, Debug)]
+pub enum Rule {
+    Compare(Comparison, Value),
+    Regex(Regex),
+    /// An object with at least these keys.
+    Fields(Vec<(String, Pattern)>),
+    /// An array with exactly these items, in this order.
+    Items(Vec<Pattern>),
+    Unordered(Vec<Pattern>),
+    All(Vec<Pattern>),
+    /// A piece of a text, or an item of an array.
+    Contains(Pattern),
+    Each { item: Pattern, may_be_empty: bool },
+    Len(Pattern),
+    Not(Pattern),
+    Exists(bool),
+    Is(&'static str),
+    Schema(Arc<jsonschema::Validator>),
+    /// For what travels as text, where `5` and `"5"` are the same.
+    Loose(Pattern),
+    /// An operand with placeholders. Its value is only ever data, never a pattern.
+    Unbound(Operator, Expr),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Comparison {
+    Eq,
+    Ne,
+    Gt,
+    Gte,
+    Lt,
+    Lte,
+    In,
+}
+
+/// The operators whose operand is a value.
+#[derive(Clone, Copy, Debug)]
+pub enum Operator {
+    Compare(Comparison),
+    Regex,
+    Exists,
+    Is,
+    Schema,
+}
+
+pub const TYPES: [&str; 7] = ["string", "number", "integer", "boolean", "array", "object", "null"];
+
+impl Pattern {
+    pub fn new(rule: Rule, span: &Span) -> Self {
+        let bound = !matches!(rule, Rule::Unbound(..)) && rule.children().iter().all(|child| child.0.bound);
+        Self(Arc::new(Node { rule, span: span.clone(), label: None, bound }))
+    }
+
+    pub fn compare(comparison: Comparison, value: impl Into<Value>, span: &Span) -> Self {
+        Self::new(Rule::Compare(comparison, value.into()), span)
+    }
+
+    pub fn equal_to(value: impl Into<Value>, span: &Span) -> Self {
+        Self::compare(Comparison::Eq, value, span)
+    }
+
+    /// Compiles the operand now if it is constant, and otherwise when the pattern is bound.
+    pub fn applying(operator: Operator, operand: Expr, span: &Span) -> Result<Self, Diagnostic> {
+        let rule = match operand.as_constant() {
+            Some(value) => operator.rule(value).map_err(|problem| problem.at(span))?,
+            None => Rule::Unbound(operator, operand),
+        };
+        Ok(Self::new(rule, span))
+    }
+
+    /// Every one of `parts` must hold. `$len` beside `$each` decides whether the list may be empty.
+    pub fn all(mut parts: Vec<Self>, span: &Span) -> Self {
+        if parts.len() == 1 {
+            return parts.remove(0);
+        }
+        let has_len = parts.iter().any(|part| matches!(part.0.rule, Rule::Len(_)));
+        for part in &mut parts {
+            if let Rule::Each { item, .. } = &part.0.rule {
+                *part = part.with_rule(Rule::Each { item: item.clone(), may_be_empty: has_len });
+            }
+        }
+        Self::new(Rule::All(parts), span)
+    }
+
+    pub fn loose(self) -> Self {
+        let span = self.span().clone();
+        Self::new(Rule::Loose(self), &span)
+    }
+
+    pub fn labelled(self, label: impl Into<String>) -> Self {
+        let Node { rule, span, bound, .. } = &*self.0;
+        Self(Arc::new(Node { rule: rule.clone(), span: span.clone(), label: Some(label.into()), bound: *bound }))
+    }
+
+    pub fn span(&self) -> &Span {
+        &self.0.span
+    }
+
+    /// Whether this speaks of a list, so that a header that came once is shown to it as a list of one.
+    fn wants_list(&self) -> bool {
+        match &self.0.rule {
+            Rule::Items(_) | Rule::Unordered(_) | Rule::Each { .. } => true,
+            Rule::Compare(Comparison::Eq | Comparison::Ne, value) => value.is_array(),
+            Rule::Contains(piece) => piece.as_piece_of_text().is_none(),
+            Rule::All(_) | Rule::Not(_) | Rule::Loose(_) => self.0.rule.children().iter().any(|it| it.wants_list()),
+            _ => false,
+        }
+    }
+
+    fn as_piece_of_text(&self) -> Option<&Value> {
+        match &self.0.rule {
+            Rule::Compare(Comparison::Eq, piece) if !piece.is_array() && !piece.is_object() => Some(piece),
+            _ => None,
+        }
+    }
+
+    fn with_rule(&self, rule: Rule) -> Self {
+        let pattern = Self::new(rule, self.span());
+        match &self.0.label {
+            Some(label) => pattern.labelled(label),
+            None => pattern,
+        }
+    }
+}
+
+impl Rule {
+    fn children(&self) -> Vec<&Pattern> {
+        match self {
+            Self::Fields(fields) => fields.iter().map(|(_, field)| field).collect(),
+            Self::Items(parts) | Self::Unordered(parts) | Self::All(parts) => parts.iter().collect(),
+            Self::Contains(it) | Self::Each { item: it, .. } | Self::Len(it) | Self::Not(it) | Self::Loose(it) => vec![it],
+            _ => Vec::new(),
+        }
+    }
+}
+
+impl Comparison {
+    pub const NAMED: [(&str, Self); 7] = [
+        ("$eq", Self::Eq),
+        ("$ne", Self::Ne),
+        ("$gt", Self::Gt),
+        ("$gte", Self::Gte),
+        ("$lt", Self::Lt),
+        ("$lte", Self::Lte),
+        ("$in", Self::In),
+    ];
+
+    fn is_ordering(self) -> bool {
+        matches!(self, Self::Gt | Self::Gte | Self::Lt | Self::Lte)
+    }
+}
+
+impl Operator {
+    fn rule(self, operand: Value) -> Result<Rule, Diagnostic> {
+        let needs = |what: &str| Diagnostic::error(format!("this needs {what}, not {}", value::type_name(&operand)));
+        match (self, &operand) {
+            (Self::Compare(Comparison::In), other) if !other.is_array() => Err(needs("a list of values")),
+            (Self::Compare(order), other) if order.is_ordering() && !other.is_number() && !other.is_string() => {
+                Err(needs("a number or a text"))
+            }
+            (Self::Compare(comparison), _) => Ok(Rule::Compare(comparison, operand)),
+            (Self::Regex, _) => regex(&value::text(&operand)).map(Rule::Regex),
+            (Self::Exists, Value::Bool(exists)) => Ok(Rule::Exists(*exists)),
+            (Self::Exists, _) => Err(needs("true or false")),
+            (Self::Is, _) => {
+                let name = value::text(&operand);
+                let unknown = || Diagnostic::error(format!("`{name}` is not a type")).suggest(&name, TYPES);
+                TYPES.into_iter().find(|known| *known == name).map(Rule::Is).ok_or_else(unknown)
+            }
+            (Self::Schema, _) => jsonschema::options()
+                .should_validate_formats(true)
+                .build(&operand)
+                .map(|validator| Rule::Schema(Arc::new(validator)))
+                .map_err(|cause| Diagnostic::error(format!("this is not a JSON Schema: {cause}"))),
+        }
+    }
+}
+
+pub fn regex(text: &str) -> Result<Regex, Diagnostic> {
+    Regex::new(text).map_err(|cause| {
+        // The cause is drawn over several lines, of which the last says what is wrong.
+        let cause = cause.to_string();
+        let what = cause.lines().last().unwrap_or_default().trim_start_matches("error: ");
+        Diagnostic::error(format!("this is not a regular expression: {what}"))
+    })
+}

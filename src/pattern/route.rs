@@ -1,0 +1,112 @@
+use std::fmt;
+
+use crate::message::{Method, RequestHead, percent_decoded};
+use crate::value::Value;
+
+/// The method and path of a request pattern. What is left out matches anything.
+#[derive(Clone, Debug, Default)]
+pub struct Route {
+    pub method: Option<Method>,
+    path: Option<RoutePath>,
+}
+
+#[derive(Clone, Debug)]
+enum RoutePath {
+    /// Compared with the whole decoded path.
+    Exact(String),
+    /// Compared piece by piece, so that an escaped slash stays inside its segment.
+    Segments(Vec<Piece>),
+}
+
+#[derive(Clone, Debug)]
+enum Piece {
+    Literal(String),
+    Named(String),
+    /// A final `*`, after the start of a segment or none.
+    Rest(String),
+}
+
+impl Route {
+    pub fn any_path(method: Option<Method>) -> Self {
+        Self { method, path: None }
+    }
+
+    pub fn exact(method: Option<Method>, decoded_path: impl Into<String>) -> Self {
+        Self { method, path: Some(RoutePath::Exact(decoded_path.into())) }
+    }
+
+    /// Reads a percent-encoded path. `wildcards` gives `{name}` and a final `*` their meaning.
+    pub fn parse(method: Option<Method>, path: &str, wildcards: bool) -> Self {
+        let last = path.matches('/').count();
+        let pieces = path.split('/').enumerate().map(|(index, piece)| {
+            let name = piece.strip_prefix('{').and_then(|rest| rest.strip_suffix('}'));
+            match (name, piece.strip_suffix('*').filter(|_| index == last)) {
+                (Some(name), _) if wildcards => Piece::Named(name.to_owned()),
+                (_, Some(start)) if wildcards => Piece::Rest(percent_decoded(start).into_owned()),
+                _ => Piece::Literal(percent_decoded(piece).into_owned()),
+            }
+        });
+        Self { method, path: Some(RoutePath::Segments(pieces.collect())) }
+    }
+
+    pub fn matches(&self, head: &RequestHead) -> bool {
+        self.matches_method(head) && self.matches_path(head)
+    }
+
+    pub fn matches_method(&self, head: &RequestHead) -> bool {
+        self.method.as_ref().is_none_or(|method| *method == head.method)
+    }
+
+    pub fn matches_path(&self, head: &RequestHead) -> bool {
+        let pieces = match &self.path {
+            None => return true,
+            Some(RoutePath::Exact(path)) => return *path == head.path(),
+            Some(RoutePath::Segments(pieces)) => pieces,
+        };
+        let mut segments = head.raw_path().split('/').map(percent_decoded);
+        let each_fits = pieces.iter().all(|piece| match (piece, segments.next()) {
+            (_, None) => false,
+            (Piece::Literal(text), Some(segment)) => *text == segment,
+            (Piece::Named(_), Some(segment)) => !segment.is_empty(),
+            (Piece::Rest(start), Some(segment)) => segment.starts_with(start.as_str()),
+        });
+        each_fits && (segments.next().is_none() || matches!(pieces.last(), Some(Piece::Rest(_))))
+    }
+
+    /// The one decoded path that this can match, if there is just one: a key to look fixtures up by.
+    pub fn only_path(&self) -> Option<String> {
+        match &self.path {
+            Some(RoutePath::Segments(pieces)) if !pieces.iter().all(|it| matches!(it, Piece::Literal(_))) => None,
+            _ => self.path(),
+        }
+    }
+
+    pub fn path(&self) -> Option<String> {
+        let written = |piece: &Piece| match piece {
+            Piece::Literal(text) => text.clone(),
+            Piece::Named(name) => format!("{{{name}}}"),
+            Piece::Rest(start) => format!("{start}*"),
+        };
+        Some(match self.path.as_ref()? {
+            RoutePath::Exact(path) => path.clone(),
+            RoutePath::Segments(pieces) => pieces.iter().map(written).collect::<Vec<_>>().join("/"),
+        })
+    }
+
+    pub(super) fn segment(&self, name: &str, head: &RequestHead) -> Option<Value> {
+        let Some(RoutePath::Segments(pieces)) = &self.path else { return None };
+        let place = pieces.iter().position(|piece| matches!(piece, Piece::Named(known) if known == name))?;
+        head.raw_path().split('/').nth(place).map(|segment| percent_decoded(segment).into())
+    }
+}
+
+impl fmt::Display for Route {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (&self.method, self.path()) {
+            (Some(method), Some(path)) => write!(f, "{method} {path}"),
+            (Some(method), None) => write!(f, "any {method}"),
+            (None, Some(path)) => f.write_str(&path),
+            (None, None) => f.write_str("any call"),
+        }
+    }
+}

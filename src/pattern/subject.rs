@@ -1,0 +1,148 @@
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+use super::View;
+use super::bind::milliseconds;
+use super::query::Query;
+use crate::message::{Status, Unreadable};
+use crate::schema::Spelling;
+use crate::source::Diagnostic;
+use crate::value::{Path, Value};
+
+/// A part of a message: what a check looks at, a capture keeps and a reply can echo.
+#[derive(Clone, Debug)]
+pub enum Subject {
+    Status,
+    Duration,
+    Method,
+    Path,
+    Segment(String),
+    Header(String),
+    Query(String),
+    /// Every parameter, each with the list of its values.
+    WholeQuery,
+    Form(String),
+    /// The number of bytes in the body.
+    Size,
+    Text,
+    Json(Path),
+    JsonPath(Query),
+    /// A place in the list of a gRPC stream's messages.
+    Messages(Path),
+    /// The rich details of a gRPC status.
+    Details,
+    /// The first of these that has a value.
+    FirstOf(Vec<Subject>),
+}
+
+impl Subject {
+    pub fn whole_json() -> Self {
+        Self::Json(Path::default())
+    }
+
+    pub fn json_path(text: &str) -> Result<Self, Diagnostic> {
+        let query = Query::parse(text)?;
+        Ok(query.as_path().map_or(Self::JsonPath(query), Self::Json))
+    }
+
+    /// Reads `status`, `headers.NAME`, `json.PATH`, a JSONPath and the like.
+    pub fn parse(text: &str, of_request: bool) -> Result<Self, Diagnostic> {
+        let (root, rest) = text.split_at(text.find(['.', '[']).unwrap_or(text.len()));
+        let name = rest.strip_prefix('.').filter(|name| !name.is_empty()).map(str::to_owned);
+        let path = if rest.is_empty() { Some(Path::default()) } else { Path::dotted(name.as_deref().unwrap_or(rest)) };
+        Ok(match (root, name, of_request) {
+            ("$", ..) => return Self::json_path(text),
+            ("status", None, false) | ("code", None, false) => Self::Status,
+            ("method", None, true) => Self::Method,
+            ("path", None, true) => Self::Path,
+            ("path", Some(name), true) => Self::Segment(name),
+            ("query", Some(name), true) => Self::Query(name),
+            ("form", Some(name), true) => Self::Form(name),
+            ("headers", Some(name), _) => Self::Header(name),
+            ("text", None, _) => Self::Text,
+            ("json", ..) if let Some(path) = path => Self::Json(path),
+            ("messages", ..) if let Some(path) = path => Self::Messages(path),
+            _ => {
+                let own = if of_request { "`method`, `path`, `path.NAME`, `query.NAME`, `form.NAME`" } else { "`status`" };
+                return Err(Diagnostic::error(format!("`{text}` is not a part of a message"))
+                    .help(format!("use {own}, `headers.NAME`, `text`, `json.PATH` or a JSONPath that starts with `$`")));
+            }
+        })
+    }
+
+    /// A query as [`Self::WholeQuery`] reads it.
+    pub fn parameters(query: &str) -> Value {
+        let mut parameters = BTreeMap::<_, Vec<_>>::new();
+        form_urlencoded::parse(query.as_bytes()).for_each(|(key, value)| parameters.entry(key).or_default().push(value));
+        parameters.into_iter().collect()
+    }
+
+    pub fn needs_body(&self) -> bool {
+        match self {
+            Self::Form(_) | Self::Size | Self::Text | Self::Json(_) | Self::JsonPath(_) | Self::Messages(_) => true,
+            Self::FirstOf(choices) => choices.iter().any(Self::needs_body),
+            _ => false,
+        }
+    }
+
+    /// A header or parameter that came once is a text, unless `as_list`. One that came several times is a list.
+    pub fn read<'v>(&self, view: &'v View, as_list: bool) -> Result<Option<Cow<'v, Value>>, Unreadable> {
+        let values = |mut values: Vec<Value>| match values.len() {
+            1 if !as_list => values.pop(),
+            0 => None,
+            _ => Some(values.into()),
+        };
+        let named = |pairs: form_urlencoded::Parse, name: &str| {
+            values(pairs.filter(|(key, _)| key == name).map(|(_, value)| value.into()).collect())
+        };
+        let value = match self {
+            Self::Status => view.response.map(|response| match response.status {
+                Status::Http(code) => code.into(),
+                Status::Exit(code) => code.into(),
+                Status::Grpc(code) => code.to_string().into(),
+            }),
+            Self::Duration => view.response.map(|response| milliseconds(response.elapsed)),
+            Self::Method => view.request.map(|head| head.method.as_str().into()),
+            Self::Path => view.request.map(|head| head.path().into()),
+            Self::Segment(name) => view.route.zip(view.request).and_then(|(route, head)| route.segment(name, head)),
+            Self::Header(name) => values(view.headers.all(name).map(Value::from).collect()),
+            Self::Query(name) => view.request.and_then(|head| named(head.query(), name)),
+            Self::WholeQuery => view.request.map(|head| Self::parameters(head.raw_query())),
+            Self::Form(name) => named(form_urlencoded::parse(view.bytes()?), name),
+            Self::Size => Some(view.bytes()?.len().into()),
+            Self::Text => Some(view.text()?.into()),
+            Self::Json(path) => match path.find(view.json()?) {
+                None if view.is_grpc() => path.find(&view.spelt(Spelling::FullCamel)?).map(Cow::into_owned),
+                found => return Ok(found),
+            },
+            Self::JsonPath(query) if view.is_grpc() && query.names().any(|name| name.contains(char::is_uppercase)) => {
+                query.select(&view.spelt(Spelling::FullCamel)?)?
+            }
+            Self::JsonPath(query) => query.select(view.json()?)?,
+            Self::Messages(path) => match path.find(&view.messages(Spelling::Full)?) {
+                None => path.find(&view.messages(Spelling::FullCamel)?).map(Cow::into_owned),
+                found => found.map(Cow::into_owned),
+            },
+            Self::Details => view.details(Spelling::Full),
+            Self::FirstOf(choices) => {
+                let mut readings = choices.iter().map(|choice| choice.read(view, as_list));
+                let first = readings.next().unwrap_or(Ok(None));
+                let has_value = |reading: &Result<_, _>| matches!(reading, Ok(Some(_)));
+                return if has_value(&first) { first } else { readings.find(has_value).unwrap_or(first) };
+            }
+        };
+        Ok(value.map(Cow::Owned))
+    }
+
+    /// Where in a JSON body this is.
+    pub(super) fn json_root(&self) -> Option<(&str, Path)> {
+        match self {
+            Self::Json(path) | Self::Messages(path) => Some(("$", path.clone())),
+            Self::Details => Some(("$", Path::default())),
+            Self::JsonPath(query) => Some((&query.text, Path::default())),
+            Self::FirstOf(choices) => choices.last()?.json_root(),
+            _ => None,
+        }
+    }
+}
+

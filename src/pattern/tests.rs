@@ -1,0 +1,95 @@
+use proptest::prelude::*;
+
+use super::*;
+use crate::value::Path;
+
+fn span() -> Span {
+    Span::of_argument("")
+}
+
+fn any_json() -> impl Strategy<Value = Value> {
+    let leaf = prop_oneof![
+        Just(Value::Null),
+        any::<bool>().prop_map(Value::from),
+        (0..3).prop_map(Value::from),
+        "[ab1]{0,2}".prop_map(Value::from),
+    ];
+    leaf.prop_recursive(3, 12, 3, |inner| {
+        prop_oneof![
+            prop::collection::vec(inner.clone(), 0..3).prop_map(Value::from),
+            prop::collection::vec(("[ab]", inner), 0..3).prop_map(Value::from_iter),
+        ]
+    })
+}
+
+fn any_pattern() -> impl Strategy<Value = Pattern> {
+    let leaf = prop_oneof![
+        (prop::sample::select(&Comparison::NAMED[..6]), any_json()).prop_map(|((_, it), value)| Rule::Compare(it, value)),
+        any::<bool>().prop_map(Rule::Exists),
+        prop::sample::select(&TYPES[..]).prop_map(Rule::Is),
+    ];
+    let built = |rule| Pattern::new(rule, &span());
+    leaf.prop_map(built).prop_recursive(3, 12, 3, move |inner| {
+        let several = || prop::collection::vec(inner.clone(), 0..3);
+        prop_oneof![
+            several().prop_map(Rule::Items),
+            several().prop_map(Rule::Unordered),
+            several().prop_map(Rule::All),
+            prop::collection::vec(("[ab]", inner.clone()), 0..3).prop_map(Rule::Fields),
+            inner.clone().prop_map(Rule::Not),
+            inner.clone().prop_map(Rule::Len),
+            inner.clone().prop_map(Rule::Loose),
+            inner.clone().prop_map(Rule::Contains),
+            inner.clone().prop_map(|item| Rule::Each { item, may_be_empty: false }),
+        ]
+        .prop_map(built)
+    })
+}
+
+/// Tries every way of giving each pattern an item of its own.
+fn can_pair(patterns: &[Pattern], items: &[Value]) -> bool {
+    let Some((first, rest)) = patterns.split_first() else { return items.is_empty() };
+    (0..items.len()).any(|at| first.matches(Some(&items[at])) && can_pair(rest, &[&items[..at], &items[at + 1..]].concat()))
+}
+
+proptest! {
+    #![proptest_config(crate::seeded())]
+
+    #[test]
+    fn a_failure_always_comes_with_a_reason(pattern in any_pattern(), actual in prop::option::of(any_json())) {
+        let mismatches = pattern.mismatches(actual.as_ref(), Path::default());
+        prop_assert_eq!(pattern.matches(actual.as_ref()), mismatches.is_empty());
+    }
+
+    #[test]
+    fn a_pattern_and_its_negation_never_both_hold(pattern in any_pattern(), actual in any_json()) {
+        let negation = Pattern::new(Rule::Not(pattern.clone()), &span());
+        prop_assert!(!(pattern.matches(Some(&actual)) && negation.matches(Some(&actual))));
+    }
+
+    #[test]
+    fn every_difference_between_documents_is_real(expected in any_json(), actual in any_json()) {
+        for difference in diff::differences(&expected, &actual, &Path::default()) {
+            prop_assert_ne!(&difference.expected, &difference.actual);
+            prop_assert_eq!(difference.path.find(&expected).map(|it| it.into_owned()), difference.expected);
+            prop_assert_eq!(difference.path.find(&actual).map(|it| it.into_owned()), difference.actual);
+        }
+    }
+
+    #[test]
+    fn any_order_means_that_some_order_matches(
+        pairs in prop::collection::vec((prop::collection::vec(0..5_u8, 1..4), 0..5_u8), 0..6)
+    ) {
+        let patterns: Vec<_> = pairs.iter().map(|(among, _)| Pattern::compare(Comparison::In, among.clone(), &span())).collect();
+        let items: Vec<Value> = pairs.iter().map(|(_, item)| (*item).into()).collect();
+        let unordered = Pattern::new(Rule::Unordered(patterns.clone()), &span());
+        prop_assert_eq!(unordered.matches(Some(&items.clone().into())), can_pair(&patterns, &items));
+    }
+
+    #[test]
+    fn a_missing_value_satisfies_no_comparison((_, comparison) in prop::sample::select(&Comparison::NAMED[..]), value in any_json()) {
+        let pattern = Pattern::compare(comparison, value, &span());
+        prop_assert!(!pattern.matches(None));
+        prop_assert!(!Pattern::new(Rule::Not(pattern), &span()).matches(None));
+    }
+}

@@ -1,0 +1,102 @@
+use std::borrow::Cow;
+use std::cell::OnceCell;
+
+use bytes::Bytes;
+
+use super::Route;
+use crate::message::{Body, Headers, RequestHead, Response, Unreadable, grpc};
+use crate::schema::{self, MessageDescriptor, Spelling};
+use crate::value::Value;
+
+/// How a body holds its value.
+#[derive(Clone, Debug)]
+pub enum Encoding {
+    Plain,
+    /// A gRPC message, of this type if the schema has its method.
+    Grpc(Option<MessageDescriptor>),
+}
+
+/// A request or a response as patterns see it. Its body is decoded once, and only if one of them asks.
+pub struct View<'a> {
+    pub(super) request: Option<&'a RequestHead>,
+    pub(super) response: Option<&'a Response>,
+    /// Names the segments of the request's path.
+    pub(super) route: Option<&'a Route>,
+    pub(super) headers: &'a Headers,
+    body: &'a Body,
+    encoding: Encoding,
+    bytes: OnceCell<Result<Bytes, Unreadable>>,
+    json: OnceCell<Result<Value, Unreadable>>,
+}
+
+impl<'a> View<'a> {
+    pub fn of_request(head: &'a RequestHead, body: &'a Body, encoding: Encoding) -> Self {
+        Self { request: Some(head), ..Self::new(&head.headers, body, encoding) }
+    }
+
+    pub fn of_response(response: &'a Response, encoding: Encoding) -> Self {
+        Self { response: Some(response), ..Self::new(&response.headers, &response.body, encoding) }
+    }
+
+    pub fn matched_by(self, route: &'a Route) -> Self {
+        Self { route: Some(route), ..self }
+    }
+
+    fn new(headers: &'a Headers, body: &'a Body, encoding: Encoding) -> Self {
+        let (bytes, json) = Default::default();
+        Self { request: None, response: None, route: None, headers, body, encoding, bytes, json }
+    }
+
+    pub fn is_grpc(&self) -> bool {
+        matches!(self.encoding, Encoding::Grpc(_))
+    }
+
+    /// The body without its compression, or the one gRPC message. A status that came with none has an empty one.
+    pub fn bytes(&self) -> Result<&Bytes, Unreadable> {
+        let decode = || match self.encoding {
+            Encoding::Plain => self.body.decoded(self.headers),
+            Encoding::Grpc(_) => match grpc::unframe(self.body, self.headers)?.as_slice() {
+                [] => Ok(Bytes::new()),
+                [only] => Ok(only.clone()),
+                several => Err(Unreadable::Unknown(format!("there are {} messages; use `messages`", several.len()))),
+            },
+        };
+        self.bytes.get_or_init(decode).as_ref().map_err(Clone::clone)
+    }
+
+    /// For gRPC, the text that came with the status.
+    pub fn text(&self) -> Result<Cow<'_, str>, Unreadable> {
+        Ok(match self.encoding {
+            Encoding::Plain => String::from_utf8_lossy(self.bytes()?),
+            Encoding::Grpc(_) => grpc::status_text(self.headers).unwrap_or_default().into(),
+        })
+    }
+
+    pub fn json(&self) -> Result<&Value, Unreadable> {
+        self.json.get_or_init(|| self.spelt(Spelling::Full)).as_ref().map_err(Clone::clone)
+    }
+
+    /// `spelling` matters to gRPC messages only.
+    pub fn spelt(&self, spelling: Spelling) -> Result<Value, Unreadable> {
+        self.decode(self.bytes()?, spelling)
+    }
+
+    pub fn messages(&self, spelling: Spelling) -> Result<Value, Unreadable> {
+        grpc::unframe(self.body, self.headers)?.iter().map(|message| self.decode(message, spelling)).collect()
+    }
+
+    pub fn details(&self, spelling: Spelling) -> Option<Value> {
+        let Encoding::Grpc(Some(message)) = &self.encoding else { return None };
+        schema::decode_details(&grpc::status_details(self.headers)?, message.parent_pool(), spelling)
+    }
+
+    fn decode(&self, bytes: &[u8], spelling: Spelling) -> Result<Value, Unreadable> {
+        match &self.encoding {
+            Encoding::Grpc(Some(message)) => schema::decode(message, bytes, spelling).map_err(Unreadable::Malformed),
+            Encoding::Grpc(None) => Err(Unreadable::Unknown("the schema does not have this method".to_owned())),
+            Encoding::Plain if bytes.is_empty() => Err(Unreadable::Malformed("the body is empty".to_owned())),
+            Encoding::Plain => serde_json::from_slice(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes))
+                .map_err(|cause| Unreadable::Malformed(format!("the body is not valid JSON: {cause}"))),
+        }
+    }
+}

@@ -1,0 +1,57 @@
+use std::io;
+use std::process::{ExitStatus, Stdio};
+use std::time::Duration;
+
+use nix::sys::signal::Signal;
+use tokio::net::unix::pipe;
+use tokio::sync::watch;
+use tokio::time::timeout;
+
+use super::watchdog::Group;
+use super::{Command, Log};
+
+/// From TERM to KILL.
+const GRACE: Duration = Duration::from_secs(5);
+/// How long a dead process's last words may take, when a grandchild keeps the pipe open.
+const LAST_WORDS: Duration = Duration::from_millis(200);
+
+/// A process that runs in the background. Dropping it kills its whole group.
+pub struct Child {
+    pub log: Log,
+    exit: watch::Receiver<Option<ExitStatus>>,
+    group: Group,
+}
+
+impl Child {
+    pub fn start(command: &Command) -> io::Result<Self> {
+        // One pipe for both outputs keeps their lines in order.
+        let (reader, writer) = io::pipe()?;
+        let (mut child, group) = command.spawn(Stdio::null(), writer.try_clone()?.into(), writer.into())?;
+        let (report, exit) = watch::channel(None);
+        tokio::spawn(async move { report.send(child.wait().await.ok()) });
+        Ok(Self { log: Log::follow(pipe::Receiver::from_owned_fd(reader.into())?), exit, group })
+    }
+
+    /// Waits for the exit, and for the log to be complete.
+    pub async fn exited(&self) -> ExitStatus {
+        let status = self.exit.clone().wait_for(Option::is_some).await.ok().and_then(|status| *status);
+        let Some(status) = status else { return std::future::pending().await };
+        let _ = timeout(LAST_WORDS, self.log.ended()).await;
+        status
+    }
+
+    pub fn has_exited(&self) -> bool {
+        self.exit.borrow().is_some()
+    }
+
+    /// Asks the whole group to end, and kills what does not.
+    pub async fn stop(&self) {
+        for signal in [Signal::SIGTERM, Signal::SIGKILL] {
+            self.group.signal(signal);
+            // A shell dies at once, while the server that it started still shuts down. That one holds the pipe.
+            if timeout(GRACE, async { tokio::join!(self.exited(), self.log.ended()) }).await.is_ok() {
+                break;
+            }
+        }
+    }
+}

@@ -1,0 +1,64 @@
+use std::collections::VecDeque;
+
+use tokio::io::{AsyncRead, AsyncReadExt};
+use tokio::sync::watch;
+
+const KEPT_BYTES: usize = 1 << 20;
+
+/// The end of what a process has printed, on both its outputs.
+#[derive(Clone)]
+pub struct Log(watch::Receiver<Tail>);
+
+#[derive(Default)]
+struct Tail {
+    bytes: VecDeque<u8>,
+    /// How many bytes were printed in all.
+    position: usize,
+}
+
+impl Log {
+    pub(super) fn follow(mut pipe: impl AsyncRead + Unpin + Send + 'static) -> Self {
+        let (writer, reader) = watch::channel(Tail::default());
+        tokio::spawn(async move {
+            let mut chunk = [0; 16 << 10];
+            while let Ok(length @ 1..) = pipe.read(&mut chunk).await {
+                writer.send_modify(|tail| {
+                    tail.bytes.extend(&chunk[..length]);
+                    tail.bytes.drain(..tail.bytes.len().saturating_sub(KEPT_BYTES));
+                    tail.position += length;
+                });
+            }
+        });
+        Self(reader)
+    }
+
+    pub fn position(&self) -> usize {
+        self.0.borrow().position
+    }
+
+    pub fn since(&self, position: usize) -> String {
+        self.0.borrow().since(position)
+    }
+
+    /// Whether the log came to match before it ended.
+    pub async fn shows(&self, pattern: &regex::Regex) -> bool {
+        self.0.clone().wait_for(|tail| pattern.is_match(&tail.since(0))).await.is_ok()
+    }
+
+    /// Waits until the log is past `position`. False when it has ended.
+    pub async fn grows_past(&self, position: usize) -> bool {
+        self.0.clone().wait_for(|tail| tail.position > position).await.is_ok()
+    }
+
+    /// Waits until no process holds the pipe any more.
+    pub(super) async fn ended(&self) {
+        self.grows_past(usize::MAX).await;
+    }
+}
+
+impl Tail {
+    fn since(&self, position: usize) -> String {
+        let skipped = self.bytes.len().saturating_sub(self.position.saturating_sub(position));
+        String::from_utf8_lossy(&self.bytes.range(skipped..).copied().collect::<Vec<u8>>()).into_owned()
+    }
+}

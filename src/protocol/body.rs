@@ -1,0 +1,155 @@
+//! Bodies in motion, and the capped copies that are kept of them.
+
+use std::pin::Pin;
+use std::task::{Context, Poll, ready};
+
+use bytes::Bytes;
+use futures_util::{StreamExt, stream};
+use http::HeaderMap;
+use http_body_util::combinators::UnsyncBoxBody;
+use http_body_util::{BodyExt, BodyStream, Full, StreamBody};
+use hyper::body::{Body as HttpBody, Frame, SizeHint};
+
+use super::{BoxError, Fault};
+use crate::message::{Body, MAX_MATCHED_BYTES};
+
+pub type Stream = UnsyncBoxBody<Bytes, BoxError>;
+
+pub fn whole(bytes: impl Into<Bytes>) -> Stream {
+    Full::new(bytes.into()).map_err(Into::into).boxed_unsync()
+}
+
+/// A body of unknown length that is sent frame by frame.
+pub fn scripted(frames: impl stream::Stream<Item = Result<Frame<Bytes>, BoxError>> + Send + 'static) -> Stream {
+    StreamBody::new(frames).boxed_unsync()
+}
+
+/// What was seen of a body by the time it ended.
+#[derive(Debug, Default)]
+pub struct Ending {
+    pub body: Body,
+    pub trailers: Option<HeaderMap>,
+    pub fault: Option<Fault>,
+    /// Whether its reader went away first.
+    pub abandoned: bool,
+}
+
+/// The first bytes of a body. They are copied, because hyper's own keep its whole read buffer alive.
+#[derive(Default)]
+struct Kept {
+    bytes: Vec<u8>,
+    overflowed: bool,
+    trailers: Option<HeaderMap>,
+}
+
+impl Kept {
+    fn add(&mut self, frame: &Frame<Bytes>) {
+        if let Some(data) = frame.data_ref() {
+            let room = MAX_MATCHED_BYTES - self.bytes.len();
+            self.overflowed |= data.len() > room;
+            self.bytes.extend_from_slice(&data[..data.len().min(room)]);
+        }
+        if let Some(trailers) = frame.trailers_ref() {
+            self.trailers = Some(trailers.clone());
+        }
+    }
+
+    fn end(self, error: Option<&BoxError>, abandoned: bool) -> Ending {
+        let fault = error.map(|cause| Fault::of(format!("the body broke off after {} bytes", self.bytes.len()), &**cause));
+        let partial = self.overflowed || fault.is_some() || abandoned;
+        Ending { body: Body { bytes: self.bytes.into(), partial }, trailers: self.trailers, fault, abandoned }
+    }
+}
+
+/// Reads a body to its end, and keeps as much as can be matched.
+pub async fn collect(mut body: Stream) -> Ending {
+    let mut kept = Kept::default();
+    loop {
+        match body.frame().await {
+            Some(Ok(frame)) => kept.add(&frame),
+            end => return kept.end(end.and_then(Result::err).as_ref(), false),
+        }
+    }
+}
+
+/// Reads as much of a body as can be matched, and gives a stream that still has all of it.
+pub async fn read_ahead(mut body: Stream) -> (Ending, Stream) {
+    if body.is_end_stream() {
+        return (Ending::default(), body);
+    }
+    let mut kept = Kept::default();
+    let (mut error, mut last_read) = (None, None);
+    while !kept.overflowed && error.is_none() {
+        let before = kept.bytes.len();
+        match body.frame().await {
+            None => break,
+            Some(Err(cause)) => error = Some(cause),
+            Some(Ok(frame)) => {
+                kept.add(&frame);
+                last_read = frame.into_data().ok().map(|data| data.slice(kept.bytes.len() - before..));
+            }
+        }
+    }
+    let unread = kept.overflowed.then_some(body);
+    let ending = kept.end(error.as_ref(), false);
+    let data = [Some(ending.body.bytes.clone()), last_read].into_iter().flatten().filter(|data| !data.is_empty());
+    let frames = data.map(Frame::data).chain(ending.trailers.clone().map(Frame::trailers)).map(Ok).chain(error.map(Err));
+    let replay = scripted(stream::iter(frames).chain(stream::iter(unread).flat_map(BodyStream::new)));
+    (ending, replay)
+}
+
+/// Passes a body through untouched, and reports once how it ended, before its last bytes go on.
+pub fn tee(body: Stream, report: impl FnOnce(Ending) + Send + 'static) -> Stream {
+    if body.is_end_stream() {
+        report(Ending::default());
+        return body;
+    }
+    Tee { body, kept: Kept::default(), report: Some(Box::new(report)) }.boxed_unsync()
+}
+
+struct Tee {
+    body: Stream,
+    kept: Kept,
+    report: Option<Box<dyn FnOnce(Ending) + Send>>,
+}
+
+impl Tee {
+    fn finish(&mut self, error: Option<&BoxError>, abandoned: bool) {
+        if let Some(report) = self.report.take() {
+            report(std::mem::take(&mut self.kept).end(error, abandoned));
+        }
+    }
+}
+
+impl HttpBody for Tee {
+    type Data = Bytes;
+    type Error = BoxError;
+
+    fn poll_frame(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Result<Frame<Bytes>, BoxError>>> {
+        let next = ready!(Pin::new(&mut self.body).poll_frame(context));
+        match &next {
+            Some(Ok(frame)) => {
+                self.kept.add(frame);
+                if frame.is_trailers() || self.body.is_end_stream() {
+                    self.finish(None, false);
+                }
+            }
+            end => self.finish(end.as_ref().and_then(|end| end.as_ref().err()), false),
+        }
+        Poll::Ready(next)
+    }
+
+    fn is_end_stream(&self) -> bool {
+        self.body.is_end_stream()
+    }
+
+    fn size_hint(&self) -> SizeHint {
+        self.body.size_hint()
+    }
+}
+
+impl Drop for Tee {
+    fn drop(&mut self) {
+        self.finish(None, true);
+    }
+}

@@ -1,0 +1,78 @@
+use std::collections::HashMap;
+use std::sync::{Mutex, PoisonError};
+
+use http::{Request, Response};
+use http_body_util::BodyExt;
+use hyper_rustls::{HttpsConnector, HttpsConnectorBuilder};
+use hyper_util::client::legacy::{self, connect::HttpConnector};
+use hyper_util::rt::TokioExecutor;
+
+use super::server::{MAX_HEADER_BYTES, MAX_HEADERS};
+use super::{Fault, Stream, Trust};
+
+type Pool = legacy::Client<HttpsConnector<HttpConnector>, Stream>;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Version {
+    /// HTTP/2 if TLS agrees on it, and otherwise HTTP/1.1.
+    #[default]
+    Negotiated,
+    Http1,
+    Http2,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Transport {
+    pub version: Version,
+    pub trust: Trust,
+}
+
+/// Keeps connections alive, in one pool for each way of connecting.
+#[derive(Default)]
+pub struct Client {
+    /// By whether they are for TLS, so that a run without it never loads the system's roots.
+    pools: [Mutex<HashMap<Transport, Pool>>; 2],
+    /// Whether header names go out as they came in, as a proxy's must.
+    preserves_case: bool,
+}
+
+impl Client {
+    pub fn for_forwarding() -> Self {
+        Self { preserves_case: true, ..Self::default() }
+    }
+
+    pub async fn send(&self, request: Request<Stream>, transport: &Transport) -> Result<Response<Stream>, Fault> {
+        let authority = request.uri().authority().cloned();
+        let pool = self.pool(transport, request.uri().scheme_str() == Some("https"))?;
+        let response = pool.request(request).await.map_err(|cause| {
+            let what = if cause.is_connect() { "cannot connect to" } else { "no answer from" };
+            Fault::of(format_args!("{what} {}", authority.as_ref().map_or("", |it| it.as_str())), &cause)
+        })?;
+        Ok(response.map(|body| body.map_err(Into::into).boxed_unsync()))
+    }
+
+    fn pool(&self, transport: &Transport, secure: bool) -> Result<Pool, Fault> {
+        let mut pools = self.pools[usize::from(secure)].lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(pool) = pools.get(transport) {
+            return Ok(pool.clone());
+        }
+        let mut tcp = HttpConnector::new();
+        tcp.set_nodelay(true);
+        tcp.enforce_http(false);
+        let tls = HttpsConnectorBuilder::new().with_tls_config(transport.trust.client_config(secure)?).https_or_http();
+        let connector = match transport.version {
+            Version::Negotiated => tls.enable_all_versions().wrap_connector(tcp),
+            Version::Http1 => tls.enable_http1().wrap_connector(tcp),
+            Version::Http2 => tls.enable_http2().wrap_connector(tcp),
+        };
+        let pool = legacy::Client::builder(TokioExecutor::new())
+            .http1_title_case_headers(true)
+            .http1_preserve_header_case(self.preserves_case)
+            .http1_max_headers(MAX_HEADERS)
+            .http2_only(transport.version == Version::Http2)
+            .http2_max_header_list_size(MAX_HEADER_BYTES)
+            .build(connector);
+        pools.insert(transport.clone(), pool.clone());
+        Ok(pool)
+    }
+}

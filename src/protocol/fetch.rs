@@ -1,0 +1,129 @@
+//! One request as a user agent makes it: with redirects and cookies.
+
+use std::time::Instant;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use bytes::Bytes;
+use cookie_store::CookieStore;
+use http::header::{
+    AUTHORIZATION, CONTENT_ENCODING, CONTENT_LANGUAGE, CONTENT_LENGTH, CONTENT_LOCATION, CONTENT_TYPE, COOKIE, HOST,
+    LOCATION, SET_COOKIE, TRANSFER_ENCODING,
+};
+use http::{HeaderMap, HeaderValue, Method, Request};
+use url::{Position, Url};
+
+use super::{Client, Fault, Transport, collect, whole};
+use crate::mask::is_credential;
+use crate::message::{Headers, Response, Status, percent_decoded};
+
+#[derive(Clone, Debug)]
+pub struct Outgoing {
+    pub method: Method,
+    pub url: Url,
+    pub headers: HeaderMap,
+    pub body: Bytes,
+}
+
+impl Outgoing {
+    pub fn get(url: Url) -> Self {
+        Self { method: Method::GET, url, headers: HeaderMap::new(), body: Bytes::new() }
+    }
+
+    /// Moves a user and password from the URL to where servers look for them.
+    pub fn lift_credentials(&mut self) {
+        if self.url.username().is_empty() && self.url.password().is_none() {
+            return;
+        }
+        let pair = format!("{}:{}", self.url.username(), self.url.password().unwrap_or_default());
+        if let Ok(value) = HeaderValue::try_from(format!("Basic {}", BASE64_STANDARD.encode(&*percent_decoded(&pair)))) {
+            self.headers.entry(AUTHORIZATION).or_insert(value);
+        }
+        let _ = (self.url.set_username(""), self.url.set_password(None));
+    }
+
+    /// The request that RFC 9110 asks for after a redirect.
+    fn redirect(&mut self, status: u16, to: Url) {
+        let becomes_get = status == 303 && self.method != Method::HEAD || status < 303 && self.method == Method::POST;
+        if becomes_get {
+            (self.method, self.body) = (Method::GET, Bytes::new());
+            for name in [CONTENT_TYPE, CONTENT_LENGTH, CONTENT_ENCODING, CONTENT_LANGUAGE, CONTENT_LOCATION, TRANSFER_ENCODING] {
+                self.headers.remove(name);
+            }
+        }
+        if to.origin() != self.url.origin() {
+            let bound: Vec<_> = self.headers.keys().filter(|it| is_credential(it.as_str()) || *it == HOST).cloned().collect();
+            bound.into_iter().for_each(|name| drop(self.headers.remove(name)));
+        }
+        self.url = to;
+    }
+}
+
+pub struct Fetch<'a> {
+    pub client: &'a Client,
+    pub transport: &'a Transport,
+    pub max_redirects: usize,
+    pub jar: Option<&'a mut CookieStore>,
+    /// Adds the headers that depend on where a hop goes.
+    pub per_hop: &'a dyn Fn(&Url, &mut HeaderMap),
+}
+
+impl<'a> Fetch<'a> {
+    pub fn new(client: &'a Client, transport: &'a Transport) -> Self {
+        Self { client, transport, max_redirects: 0, jar: None, per_hop: &|_, _| {} }
+    }
+
+    pub async fn send(mut self, mut outgoing: Outgoing) -> Result<Response, Fault> {
+        let started = Instant::now();
+        for _ in 0..=self.max_redirects {
+            let (head, body) = self.client.send(self.hop(&outgoing)?, self.transport).await?.into_parts();
+            let ending = collect(body).await;
+            if let Some(fault) = ending.fault {
+                return Err(fault);
+            }
+            let mut headers = Headers::from(&head.headers);
+            if let Some(jar) = &mut self.jar {
+                // A cookie that is malformed, or for another domain, is ignored, as in a browser.
+                headers.all(SET_COOKIE.as_str()).for_each(|cookie| drop(jar.parse(&cookie, &outgoing.url)));
+            }
+            let status = head.status.as_u16();
+            let redirects = matches!(status, 301..=303 | 307 | 308) && self.max_redirects > 0;
+            let Some(location) = headers.first(LOCATION.as_str()).filter(|_| redirects) else {
+                ending.trailers.iter().for_each(|trailers| headers.append(trailers));
+                return Ok(Response { status: Status::Http(status), headers, body: ending.body, elapsed: started.elapsed() });
+            };
+            let to = outgoing.url.join(&location).ok().filter(|to| matches!(to.scheme(), "http" | "https"));
+            let unfit = || Fault(format!("cannot follow the redirect to `{location}`; `redirects: false` stops before it"));
+            outgoing.redirect(status, to.ok_or_else(unfit)?);
+        }
+        Err(Fault(format!("too many redirects: more than {}, the last to {}", self.max_redirects, outgoing.url)))
+    }
+
+    fn hop(&self, outgoing: &Outgoing) -> Result<Request<super::Stream>, Fault> {
+        let Outgoing { method, url, headers, body } = outgoing;
+        let mut request = Request::new(whole(body.clone()));
+        *request.method_mut() = method.clone();
+        *request.uri_mut() = url[..Position::AfterQuery].parse().map_err(|cause| Fault::of(url, &cause))?;
+        let sent = request.headers_mut();
+        sent.clone_from(headers);
+        // Some servers refuse these methods when no length is stated.
+        if body.is_empty() && matches!(*method, Method::POST | Method::PUT | Method::PATCH) && !sent.contains_key(TRANSFER_ENCODING) {
+            sent.entry(CONTENT_LENGTH).or_insert(HeaderValue::from(0));
+        }
+        if let Some(cookies) = self.jar.as_ref().and_then(|jar| cookie_header(jar, url, headers)) {
+            sent.insert(COOKIE, cookies);
+        }
+        (self.per_hop)(url, sent);
+        Ok(request)
+    }
+}
+
+/// The cookies that the request names itself, then those of the jar that have other names, longest path first.
+fn cookie_header(jar: &CookieStore, url: &Url, headers: &HeaderMap) -> Option<HeaderValue> {
+    let mut stored = jar.matches(url);
+    stored.sort_by_key(|cookie| std::cmp::Reverse(cookie.path.len()));
+    let own: Vec<&str> = headers.get_all(COOKIE).iter().flat_map(|it| it.to_str()).flat_map(|it| it.split(';')).map(str::trim).collect();
+    stored.retain(|cookie| !own.iter().any(|pair| pair.split('=').next() == Some(cookie.name())));
+    let pairs: Vec<_> = stored.iter().map(|cookie| format!("{}={}", cookie.name(), cookie.value())).collect();
+    let all = own.iter().copied().chain(pairs.iter().map(String::as_str));
+    (!pairs.is_empty()).then(|| all.collect::<Vec<_>>().join("; ").try_into().ok())?
+}

@@ -1,0 +1,107 @@
+//! gRPC on top of the same HTTP/2 transport.
+
+pub mod health;
+pub mod reflection;
+
+use std::time::Instant;
+
+use bytes::{Bytes, BytesMut};
+use futures_util::stream;
+use http::header::{CONTENT_TYPE, TE};
+use http::{HeaderMap, HeaderValue, Method, Request};
+use http_body_util::BodyExt;
+use hyper::body::Frame;
+use percent_encoding::{CONTROLS, utf8_percent_encode};
+use url::Url;
+
+use super::{Client, Fault, Stream, Transport, Trust, Version, collect, scripted, whole};
+use crate::message::grpc::{self, Code};
+use crate::message::{Body, Headers, MAX_MATCHED_BYTES, Response, Status};
+
+pub const MEDIA_TYPE: HeaderValue = HeaderValue::from_static("application/grpc");
+
+/// A gRPC server to call.
+#[derive(Clone, Copy)]
+pub struct Channel<'a> {
+    pub client: &'a Client,
+    pub origin: &'a Url,
+    pub trust: &'a Trust,
+}
+
+impl Channel<'_> {
+    /// Sends every framed message, ends the request, and reads the answer to its end.
+    pub async fn call(&self, path: &str, metadata: HeaderMap, framed: Bytes) -> Result<Response, Fault> {
+        let started = Instant::now();
+        // gRPC clients state no length, and some servers would show one as metadata.
+        let mut request = Request::new(scripted(stream::iter([Ok(Frame::data(framed))])));
+        *request.method_mut() = Method::POST;
+        let uri = [self.origin.as_str().trim_end_matches('/'), path].concat();
+        *request.uri_mut() = uri.parse().map_err(|cause| Fault::of(&uri, &cause))?;
+        *request.headers_mut() = metadata;
+        request.headers_mut().entry(CONTENT_TYPE).or_insert(MEDIA_TYPE);
+        request.headers_mut().insert(TE, HeaderValue::from_static("trailers"));
+
+        let transport = Transport { version: Version::Http2, trust: self.trust.clone() };
+        let (head, body) = self.client.send(request, &transport).await?.into_parts();
+        let ending = collect(body).await;
+        if let Some(fault) = ending.fault {
+            return Err(fault);
+        }
+        let mut headers = Headers::from(&head.headers);
+        ending.trailers.iter().for_each(|trailers| headers.append(trailers));
+        let status = Status::Grpc(Code::of_response(head.status.as_u16(), &headers));
+        Ok(Response { status, headers, body: ending.body, elapsed: started.elapsed() })
+    }
+}
+
+/// The trailers that end a call.
+pub fn status(code: Code, text: &str) -> HeaderMap {
+    let mut trailers = HeaderMap::new();
+    trailers.insert("grpc-status", code.number().into());
+    let escaped = utf8_percent_encode(text, &const { CONTROLS.add(b'%') }).to_string();
+    if let Some(text) = HeaderValue::try_from(escaped).ok().filter(|text| !text.is_empty()) {
+        trailers.insert("grpc-message", text);
+    }
+    trailers
+}
+
+/// A response whose `body` ends in trailers. With an empty body, `headers` must hold the status.
+pub fn respond(mut headers: HeaderMap, body: Stream) -> http::Response<Stream> {
+    headers.entry(CONTENT_TYPE).or_insert(MEDIA_TYPE);
+    let mut response = http::Response::new(body);
+    *response.headers_mut() = headers;
+    response
+}
+
+pub fn refuse(code: Code, text: &str) -> http::Response<Stream> {
+    respond(status(code, text), whole(Bytes::new()))
+}
+
+/// Splits a request into its messages as they arrive.
+pub struct Messages {
+    body: Stream,
+    unread: BytesMut,
+}
+
+impl Messages {
+    pub fn new(body: Stream) -> Self {
+        Self { body, unread: BytesMut::new() }
+    }
+
+    /// The next message, still in its frame. `None` when the caller has no more, or has gone.
+    pub async fn next(&mut self) -> Option<Body> {
+        loop {
+            match grpc::framed_length(&self.unread) {
+                Some(length) if length > MAX_MATCHED_BYTES => return None,
+                Some(length) if length <= self.unread.len() => return Some(Body::whole(self.unread.split_to(length))),
+                _ => self.unread.extend(self.body.frame().await?.ok()?.into_data()),
+            }
+        }
+    }
+}
+
+/// The messages in the answer to a call that we made for our own purposes.
+fn decoded<M: prost::Message + Default>(response: &Response) -> Vec<M> {
+    let messages = grpc::unframe(&response.body, &response.headers).unwrap_or_default();
+    messages.into_iter().flat_map(M::decode).collect()
+}

@@ -1,0 +1,83 @@
+use prost::Message;
+use prost_reflect::{DynamicMessage, MessageDescriptor, ReflectMessage, SerializeOptions};
+
+use super::Shape;
+use crate::source::Diagnostic;
+use crate::value::{Decimal, Number, Value};
+
+/// The ways in which a message is written as JSON.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Spelling {
+    /// For matching: the proto's field names, default values present, 64-bit integers as numbers.
+    Full,
+    /// The same with lowerCamel names, for JSONPath queries that use those.
+    FullCamel,
+    /// For executions: the standard proto3 JSON.
+    Standard,
+}
+
+pub fn encode(descriptor: &MessageDescriptor, value: &Value) -> Result<Vec<u8>, Diagnostic> {
+    from_json(descriptor, value).map(|message| message.encode_to_vec())
+}
+
+pub fn decode(descriptor: &MessageDescriptor, bytes: &[u8], spelling: Spelling) -> Result<Value, String> {
+    let message = DynamicMessage::decode(descriptor.clone(), bytes)
+        .map_err(|cause| format!("the message is not a {}: {cause}", descriptor.full_name()))?;
+    to_json(&message, spelling)
+}
+
+pub(super) fn from_json(descriptor: &MessageDescriptor, value: &Value) -> Result<DynamicMessage, Diagnostic> {
+    DynamicMessage::deserialize(descriptor.clone(), with_plain_numbers(value)).map_err(|cause| {
+        // The parser does not say which field is wrong, nor what might have been meant.
+        Shape::of(descriptor).misfit_in(value).unwrap_or_else(|| {
+            Diagnostic::error(format!("the message does not fit {}: {cause}", descriptor.full_name()))
+        })
+    })
+}
+
+pub(super) fn to_json(message: &DynamicMessage, spelling: Spelling) -> Result<Value, String> {
+    let standard = spelling == Spelling::Standard;
+    let options = SerializeOptions::new()
+        .use_proto_field_name(spelling == Spelling::Full)
+        .stringify_64_bit_integers(standard)
+        .skip_default_fields(standard);
+    let mut value = message
+        .serialize_with_options(serde_json::value::Serializer, &options)
+        .map_err(|cause| format!("the {} has no JSON form: {cause}", message.descriptor().full_name()))?;
+    // Fields that the schema lacks must make two messages unequal.
+    let unknown = unknown_fields(message);
+    if let (Value::Object(fields), false) = (&mut value, unknown.is_empty()) {
+        fields.insert("(unknown fields)".to_owned(), unknown.into());
+    }
+    Ok(value)
+}
+
+/// The numbers of the fields that the schema lacks, at any depth, as `5` or `address.3`.
+fn unknown_fields(message: &DynamicMessage) -> Vec<String> {
+    use prost_reflect::Value as Field;
+    let mut found: Vec<String> = message.unknown_fields().map(|field| field.number().to_string()).collect();
+    for (field, value) in message.fields() {
+        let held = match value {
+            Field::List(items) => items.iter().collect(),
+            Field::Map(entries) => entries.values().collect(),
+            single => vec![single],
+        };
+        let below = held.into_iter().filter_map(Field::as_message).flat_map(unknown_fields);
+        found.extend(below.map(|path| format!("{}.{path}", field.name())));
+    }
+    found
+}
+
+/// serde hands a number such as `1.50` to the parser as a private map, unless it is spelt as Rust would spell it.
+fn with_plain_numbers(value: &Value) -> Value {
+    match value {
+        Value::Number(number) => {
+            let fits_64_bits = |whole: &i128| (i128::from(i64::MIN)..=i128::from(u64::MAX)).contains(whole);
+            let whole = Decimal::of(number).to_i128().filter(fits_64_bits).and_then(Number::from_i128);
+            whole.or_else(|| number.as_f64().and_then(Number::from_f64)).map_or_else(|| value.clone(), Value::Number)
+        }
+        Value::Array(items) => items.iter().map(with_plain_numbers).collect(),
+        Value::Object(fields) => fields.iter().map(|(key, field)| (key.clone(), with_plain_numbers(field))).collect(),
+        other => other.clone(),
+    }
+}

@@ -1,0 +1,157 @@
+//! Users' files as text, places in them, and problems that point at those places.
+
+mod diagnostic;
+
+use std::fmt;
+use std::io::{self, Read};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, LazyLock, OnceLock};
+
+use serde::{Deserialize, Serialize};
+
+pub use diagnostic::{Diagnostic, Rule, Severity, did_you_mean, listing, nearest};
+
+/// How much of a source line a [`Location`] keeps, so that a minified file stays out of the store.
+const KEPT_LINE_CHARS: usize = 1000;
+
+static WORKING_DIRECTORY: LazyLock<PathBuf> = LazyLock::new(|| std::env::current_dir().unwrap_or_default());
+
+pub fn working_directory() -> &'static Path {
+    &WORKING_DIRECTORY
+}
+
+/// A path as the user would type it from the working directory.
+pub fn shown(path: &Path) -> String {
+    match path.strip_prefix(working_directory()) {
+        Ok(relative) if relative.as_os_str().is_empty() => ".".to_owned(),
+        Ok(relative) => relative.display().to_string(),
+        Err(_) => path.display().to_string(),
+    }
+}
+
+pub struct Source {
+    pub path: PathBuf,
+    pub text: String,
+    line_starts: OnceLock<Vec<usize>>,
+}
+
+impl Source {
+    pub fn new(path: impl Into<PathBuf>, text: impl Into<String>) -> Arc<Self> {
+        Arc::new(Self { path: path.into(), text: text.into(), line_starts: OnceLock::new() })
+    }
+
+    /// Reads UTF-8, or what a byte order mark announces.
+    pub fn read(path: &Path, max_bytes: usize) -> Result<Arc<Self>, Diagnostic> {
+        let unreadable = |cause: io::Error| Diagnostic::error(format!("cannot read {}: {cause}", shown(path)));
+        let file = std::fs::File::open(path).map_err(unreadable)?;
+        let mut decoder = encoding_rs_io::DecodeReaderBytesBuilder::new()
+            .utf8_passthru(true)
+            .strip_bom(true)
+            .build(file.take(max_bytes as u64 + 1));
+        let mut bytes = Vec::with_capacity(1024);
+        decoder.read_to_end(&mut bytes).map_err(unreadable)?;
+        if bytes.len() > max_bytes || path.metadata().is_ok_and(|file| file.len() > max_bytes as u64) {
+            let message = format!("{} is larger than the limit of {} MiB", shown(path), max_bytes >> 20);
+            return Err(Diagnostic::error(message).help("split the file"));
+        }
+        match String::from_utf8(bytes) {
+            Ok(text) => Ok(Self::new(path, text)),
+            Err(invalid) => {
+                let at = invalid.utf8_error().valid_up_to();
+                let source = Self::new(path, String::from_utf8_lossy(invalid.as_bytes()));
+                Err(source.span(at..at).error("this is not UTF-8 text").help("save the file as UTF-8"))
+            }
+        }
+    }
+
+    pub fn folder(&self) -> &Path {
+        self.path.parent().unwrap_or(Path::new("."))
+    }
+
+    pub fn span(self: &Arc<Self>, range: Range<usize>) -> Span {
+        let start = self.text.floor_char_boundary(range.start);
+        let end = self.text.floor_char_boundary(range.end).max(start);
+        Span { source: self.clone(), start: start as u32, end: end as u32 }
+    }
+
+    /// The number of the line that holds `offset`, and where that line starts.
+    fn line_at(&self, offset: usize) -> (usize, usize) {
+        let starts = self
+            .line_starts
+            .get_or_init(|| std::iter::once(0).chain(self.text.match_indices('\n').map(|(at, _)| at + 1)).collect());
+        let line = starts.partition_point(|&start| start <= offset);
+        (line, starts[line - 1])
+    }
+}
+
+#[derive(Clone)]
+pub struct Span {
+    pub source: Arc<Source>,
+    start: u32,
+    end: u32,
+}
+
+impl Span {
+    /// A place for text that came from the command line and not from a file.
+    pub fn of_argument(text: &str) -> Self {
+        Source::new("(command line)", text).span(0..text.len())
+    }
+
+    pub fn range(&self) -> Range<usize> {
+        self.start as usize..self.end as usize
+    }
+
+    pub fn line(&self) -> usize {
+        self.source.line_at(self.start as usize).0
+    }
+
+    pub fn error(&self, message: impl Into<String>) -> Diagnostic {
+        Diagnostic::error(message).at(self)
+    }
+
+    /// The first occurrence of `text` inside this span, or else the whole span.
+    pub fn narrowed_to(&self, text: &str) -> Self {
+        let start = self.start as usize;
+        match self.source.text[self.range()].find(text) {
+            Some(at) => self.source.span(start + at..start + at + text.len()),
+            None => self.clone(),
+        }
+    }
+
+    pub fn location(&self) -> Location {
+        let Range { start, end } = self.range();
+        let (line, line_start) = self.source.line_at(start);
+        let text = self.source.text[line_start..].lines().next().unwrap_or_default();
+        let chars_before = |offset: usize| text[..(offset - line_start).min(text.len())].chars().count();
+        Location {
+            file: shown(&self.source.path),
+            line,
+            column: chars_before(start) + 1,
+            length: chars_before(end) - chars_before(start),
+            text: text.chars().take(KEPT_LINE_CHARS).collect(),
+        }
+    }
+}
+
+impl fmt::Display for Span {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", shown(&self.source.path), self.line())
+    }
+}
+
+impl fmt::Debug for Span {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+/// A span that no longer needs its file: what executions keep. `column` and `length` count characters.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Location {
+    pub file: String,
+    pub line: usize,
+    pub column: usize,
+    pub length: usize,
+    pub text: String,
+}

@@ -1,0 +1,163 @@
+//! Text and JSON with `{{placeholders}}`: parsed once, filled with typed values.
+
+mod expr;
+mod filter;
+mod parse;
+mod scope;
+mod shell;
+#[cfg(test)]
+mod tests;
+
+use std::fmt;
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+
+pub use expr::Expr;
+use filter::Filter;
+pub use scope::{Layer, Scope, Variable, built_in};
+
+use crate::source::{Diagnostic, Span, did_you_mean};
+use crate::value::{self, Value};
+
+/// All but RFC 3986's unreserved characters.
+pub const URL_COMPONENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+const URL_AUTHORITY: &AsciiSet = &URL_COMPONENT.remove(b':').remove(b'[').remove(b']');
+
+/// Variables that use each other can double a text at every level.
+const MAX_FILLED_BYTES: usize = 64 << 20;
+
+/// Where placeholders get their values.
+pub trait Variables {
+    fn value(&self, name: &str) -> Result<Option<Value>, Diagnostic>;
+
+    /// The names to suggest when one is undefined.
+    fn names(&self) -> Vec<String>;
+}
+
+#[derive(Clone, Debug)]
+pub struct Template {
+    parts: Vec<Part>,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug)]
+enum Part {
+    Text(String),
+    Placeholder(Placeholder),
+}
+
+#[derive(Clone, Debug)]
+pub struct Placeholder {
+    pub name: String,
+    filters: Vec<Filter>,
+    pub span: Span,
+}
+
+impl Placeholder {
+    pub fn has_default(&self) -> bool {
+        self.filters.iter().any(|filter| matches!(filter, Filter::Default(_)))
+    }
+
+    pub fn undefined(&self, known: Vec<String>) -> Diagnostic {
+        let help = did_you_mean(&self.name, known)
+            .unwrap_or_else(|| format!("declare it, or pass it with -V {}=VALUE", self.name));
+        self.span.error(format!("the variable `{}` is not defined", self.name)).help(help)
+    }
+
+    fn is_raw(&self) -> bool {
+        self.filters.iter().any(|filter| matches!(filter, Filter::Raw))
+    }
+
+    fn value(&self, variables: &dyn Variables) -> Result<Value, Diagnostic> {
+        let found = variables.value(&self.name).map_err(|problem| problem.at(&self.span))?;
+        let filtered = self.filters.iter().try_fold(found, |value, filter| filter.apply(value));
+        filtered
+            .map_err(|cause| self.span.error(format!("`{}` {cause}", self.name)))?
+            .ok_or_else(|| self.undefined(variables.names()))
+    }
+}
+
+impl Template {
+    /// Text in which braces mean nothing.
+    pub fn literal(text: impl Into<String>, span: &Span) -> Self {
+        Self { parts: vec![Part::Text(text.into())], span: span.clone() }
+    }
+
+    /// The same template with plain substitution in every context.
+    pub fn into_raw(mut self) -> Self {
+        for part in &mut self.parts {
+            if let Part::Placeholder(placeholder) = part {
+                placeholder.filters.push(Filter::Raw);
+            }
+        }
+        self
+    }
+
+    pub fn as_literal(&self) -> Option<&str> {
+        match self.parts.as_slice() {
+            [] => Some(""),
+            [Part::Text(text)] => Some(text),
+            _ => None,
+        }
+    }
+
+    pub fn starts_with_placeholder(&self) -> bool {
+        matches!(self.parts.first(), Some(Part::Placeholder(_)))
+    }
+
+    pub fn placeholders(&self) -> impl Iterator<Item = &Placeholder> {
+        self.parts.iter().filter_map(|part| match part {
+            Part::Placeholder(placeholder) => Some(placeholder),
+            Part::Text(_) => None,
+        })
+    }
+
+    /// A placeholder that is the whole template keeps its type.
+    pub fn value(&self, variables: &dyn Variables) -> Result<Value, Diagnostic> {
+        match self.parts.as_slice() {
+            [Part::Placeholder(whole)] => whole.value(variables),
+            _ => self.text(variables).map(Value::String),
+        }
+    }
+
+    pub fn text(&self, variables: &dyn Variables) -> Result<String, Diagnostic> {
+        self.fill(variables, |filled, text| filled.push_str(text))
+    }
+
+    /// Percent-encodes every placeholder but a leading one, so that a value stays one component.
+    pub fn url(&self, variables: &dyn Variables) -> Result<String, Diagnostic> {
+        self.fill(variables, |filled, text| {
+            let in_authority = filled.split_once("://").is_some_and(|(_, rest)| !rest.contains(['/', '?', '#']));
+            match (filled.is_empty(), in_authority) {
+                (true, _) => filled.push_str(text),
+                (false, true) => filled.extend(utf8_percent_encode(text, URL_AUTHORITY)),
+                (false, false) => filled.extend(utf8_percent_encode(text, URL_COMPONENT)),
+            }
+        })
+    }
+
+    /// `insert` adds the value of each placeholder that is not `raw` to the text so far.
+    fn fill(&self, variables: &dyn Variables, mut insert: impl FnMut(&mut String, &str)) -> Result<String, Diagnostic> {
+        let mut filled = String::new();
+        for part in &self.parts {
+            match part {
+                Part::Text(text) => filled.push_str(text),
+                Part::Placeholder(slot) if slot.is_raw() => filled.push_str(&value::text(&slot.value(variables)?)),
+                Part::Placeholder(slot) => insert(&mut filled, &value::text(&slot.value(variables)?)),
+            }
+            if filled.len() > MAX_FILLED_BYTES {
+                return Err(self.span.error(format!("this text grows past {} MiB", MAX_FILLED_BYTES >> 20)));
+            }
+        }
+        Ok(filled)
+    }
+}
+
+impl fmt::Display for Template {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.parts.iter().try_for_each(|part| match part {
+            Part::Text(text) => f.write_str(text),
+            Part::Placeholder(placeholder) => write!(f, "{{{{{}}}}}", placeholder.name),
+        })
+    }
+}

@@ -1,0 +1,112 @@
+//! JSON values with exact numbers.
+
+mod decimal;
+mod path;
+mod yaml;
+
+use std::borrow::Cow;
+use std::time::Duration;
+
+pub use decimal::Decimal;
+pub use path::{Path, Segment};
+pub use serde_json::{Number, Value};
+pub use yaml::to_yaml;
+
+pub type Map = serde_json::Map<String, Value>;
+
+/// Equality in which numbers count by value and keys have no order. `==` on [`Value`] compares numbers by spelling.
+pub fn equal(left: &Value, right: &Value) -> bool {
+    match (left, right) {
+        (Value::Number(left), Value::Number(right)) => left == right || Decimal::of(left) == Decimal::of(right),
+        (Value::Array(left), Value::Array(right)) => {
+            left.len() == right.len() && left.iter().zip(right).all(|(left, right)| equal(left, right))
+        }
+        (Value::Object(left), Value::Object(right)) => {
+            left.len() == right.len()
+                && left.iter().all(|(key, left)| right.get(key).is_some_and(|right| equal(left, right)))
+        }
+        _ => left == right,
+    }
+}
+
+/// A string as it is, and anything else as compact JSON.
+pub fn text(value: &Value) -> Cow<'_, str> {
+    match value {
+        Value::String(text) => Cow::Borrowed(text),
+        other => Cow::Owned(other.to_string()),
+    }
+}
+
+/// The number or boolean that `text` spells in JSON.
+pub fn scalar_in(text: &str) -> Option<Value> {
+    match text {
+        "true" => Some(Value::Bool(true)),
+        "false" => Some(Value::Bool(false)),
+        _ => text.parse().ok().map(Value::Number),
+    }
+}
+
+/// A number as people write it, where a plus sign, leading zeros and a bare point are fine. Digits are kept.
+pub fn number_in(text: &str) -> Option<Number> {
+    let (sign, unsigned) = match text.strip_prefix('-') {
+        Some(rest) => ("-", rest),
+        None => ("", text.strip_prefix('+').unwrap_or(text)),
+    };
+    let (mantissa, exponent) = unsigned.split_at(unsigned.find(['e', 'E']).unwrap_or(unsigned.len()));
+    let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
+    if whole.len() + fraction.len() == 0 || !whole.bytes().all(|byte| byte.is_ascii_digit()) {
+        return None;
+    }
+    let whole = Some(whole.trim_start_matches('0')).filter(|digits| !digits.is_empty()).unwrap_or("0");
+    let point = if fraction.is_empty() { "" } else { "." };
+    format!("{sign}{whole}{point}{fraction}{exponent}").parse().ok()
+}
+
+pub fn type_name(value: &Value) -> &'static str {
+    match value {
+        Value::Null => "null",
+        Value::Bool(_) => "a boolean",
+        Value::Number(_) => "a number",
+        Value::String(_) => "a string",
+        Value::Array(_) => "an array",
+        Value::Object(_) => "an object",
+    }
+}
+
+/// Reads `250ms`, `1.5s` or `1h30m`.
+pub fn duration_in(text: &str) -> Result<Duration, String> {
+    const LONGEST: Duration = Duration::from_secs(365 * 24 * 3600);
+    let signed = if text == "0" { Ok(jiff::SignedDuration::ZERO) } else { text.parse() };
+    signed
+        .ok()
+        .and_then(|signed| Duration::try_from(signed).ok())
+        .filter(|duration| *duration <= LONGEST)
+        .ok_or_else(|| format!("`{text}` is not a duration such as 250ms, 2s or 1m30s"))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn equality_ignores_key_order_and_number_spelling_only() {
+        let parse = |text: &str| serde_json::from_str::<Value>(text).unwrap();
+        assert!(equal(&parse(r#"{"a":7.50,"b":[1e2]}"#), &parse(r#"{"b":[100],"a":7.5}"#)));
+        assert!(!equal(&parse("9007199254740993"), &parse("9007199254740992")));
+        assert!(!equal(&json!([1, 2]), &json!([2, 1])));
+        assert!(!equal(&json!({"a": 1}), &json!({"a": 1, "b": null})));
+        assert!(!equal(&json!(1), &json!("1")));
+    }
+
+    #[test]
+    fn numbers_are_read_as_people_write_them() {
+        let read = |text| number_in(text).map(|number| number.to_string());
+        assert_eq!(read("+007.50").as_deref(), Some("7.50"));
+        assert_eq!(read("-.5").as_deref(), Some("-0.5"));
+        for other in ["", ".", "-", "1.2.3", "e5", "1,5", "--1", "1e"] {
+            assert_eq!(read(other), None, "{other}");
+        }
+    }
+}
