@@ -60,7 +60,11 @@ impl Secrets {
             "set-cookie" => cookies.take(1).collect(),
             _ => value.rsplit(' ').take(1).collect(),
         };
-        secrets.into_iter().map(str::trim).filter(|secret| secret.len() >= SHORTEST_LEARNED).for_each(|it| self.add(it));
+        secrets
+            .into_iter()
+            .map(str::trim)
+            .filter(|secret| secret.len() >= SHORTEST_LEARNED)
+            .for_each(|it| self.add(it));
     }
 
     pub fn text(&self, text: impl Into<String>) -> String {
@@ -75,7 +79,9 @@ impl Secrets {
             Value::String(text) => self.text(text).into(),
             Value::Number(number) if self.text(number.as_str()) != number.as_str() => MASK.into(),
             Value::Array(items) => items.into_iter().map(|item| self.value(item)).collect(),
-            Value::Object(fields) => fields.into_iter().map(|(key, field)| (self.text(key), self.value(field))).collect(),
+            Value::Object(fields) => {
+                fields.into_iter().map(|(key, field)| (self.text(key), self.value(field))).collect()
+            }
             other => other,
         }
     }

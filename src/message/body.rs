@@ -42,7 +42,9 @@ impl Body {
     pub fn decoded(&self, headers: &Headers) -> Result<Bytes, Unreadable> {
         let bytes = self.complete()?.clone();
         match headers.first("content-encoding") {
-            Some(codings) if !bytes.is_empty() => codings.rsplit(',').try_fold(bytes, |bytes, name| inflate(name, bytes)),
+            Some(codings) if !bytes.is_empty() => {
+                codings.rsplit(',').try_fold(bytes, |bytes, name| inflate(name, bytes))
+            }
             _ => Ok(bytes),
         }
     }
@@ -57,13 +59,12 @@ pub(super) fn inflate(coding: &str, bytes: Bytes) -> Result<Bytes, Unreadable> {
         "deflate" => Box::new(flate2::read::ZlibDecoder::new(&bytes[..])),
         "br" => Box::new(brotli_decompressor::Decompressor::new(&bytes[..], 16 << 10)),
         "zstd" => Box::new(ruzstd::decoding::StreamingDecoder::new(&bytes[..]).map_err(|cause| malformed(&cause))?),
-        _ => return Err(Unreadable::Unknown(format!("the body is compressed with `{coding}`, which is not supported"))),
+        _ => {
+            return Err(Unreadable::Unknown(format!("the body is compressed with `{coding}`, which is not supported")));
+        }
     };
     let mut plain = Vec::new();
-    decoder
-        .take(MAX_MATCHED_BYTES as u64 + 1)
-        .read_to_end(&mut plain)
-        .map_err(|cause| malformed(&cause))?;
+    decoder.take(MAX_MATCHED_BYTES as u64 + 1).read_to_end(&mut plain).map_err(|cause| malformed(&cause))?;
     if plain.len() > MAX_MATCHED_BYTES { Err(too_large()) } else { Ok(plain.into()) }
 }
 

@@ -50,12 +50,14 @@ impl Code {
     /// Reads `NotFound`, `NOT_FOUND` or `5`.
     pub fn parse(text: &str) -> Option<Self> {
         let name = text.replace('_', "").to_lowercase().replace("cancelled", "canceled");
-        let number = text.parse().ok().or_else(|| Self::NAMES.iter().position(|known| known.eq_ignore_ascii_case(&name)));
+        let number =
+            text.parse().ok().or_else(|| Self::NAMES.iter().position(|known| known.eq_ignore_ascii_case(&name)));
         number.filter(|&number| number < Self::NAMES.len()).map(|number| Self(number as u8))
     }
 
     pub fn named(text: &str) -> Result<Self, Diagnostic> {
-        Self::parse(text).ok_or_else(|| Diagnostic::error(format!("`{text}` is not a gRPC status")).suggest(text, Self::NAMES))
+        Self::parse(text)
+            .ok_or_else(|| Diagnostic::error(format!("`{text}` is not a gRPC status")).suggest(text, Self::NAMES))
     }
 
     /// The status of a response, by the protocol's rules for one that states none.

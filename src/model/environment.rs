@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use super::{CommandLine, Content, FilePath, Identity, Interval, Pairs, Proto, Reference, Step, TlsSpec};
 use crate::pattern::RequestSpec;
-use crate::source::Span;
+use crate::source::{Diagnostic, Span, listing};
 use crate::template::{Expr, Layer, Placeholder, Template};
 
 #[derive(Clone, Debug)]
@@ -42,6 +42,44 @@ impl Environment {
     /// What tests run in when they have no environment.
     pub fn none() -> Self {
         Self::empty(Identity::default(), &Span::of_argument(""))
+    }
+
+    /// The variables that it makes when it starts: addresses, and what `setup` captures.
+    pub fn made_names(&self) -> Vec<String> {
+        let ports = self.processes.iter().flat_map(|it| it.ports.iter().map(|port| format!("{}.{port}", it.id.name)));
+        let ids = self.processes.iter().map(|it| &it.id).chain(self.services.iter().map(|it| &it.id));
+        let places = ids.map(|id| id.name.clone()).chain(ports);
+        let addresses =
+            places.flat_map(|place| ["host", "port", "address", "url"].map(|part| format!("{place}.{part}")));
+        let captured = self.setup.iter().flat_map(Step::all_captures).map(|capture| capture.name.clone());
+        let certificate = self.services.iter().any(|service| service.tls).then(|| "tls.ca".to_owned());
+        addresses.chain(captured).chain(certificate).chain(["instance".to_owned()]).collect()
+    }
+
+    /// The places of its processes in the order of their start. Those of one wave start together.
+    pub fn waves(&self) -> Result<Vec<Vec<usize>>, Diagnostic> {
+        let ids = || self.processes.iter().map(|process| &process.id.name);
+        if let Some(unknown) = self.processes.iter().flat_map(|it| &it.after).find(|it| !ids().any(|id| *id == it.name))
+        {
+            return Err(unknown
+                .span
+                .error(format!("there is no process `{}`", unknown.name))
+                .suggest(&unknown.name, ids()));
+        }
+        let mut waves = Vec::new();
+        let mut waiting: Vec<usize> = (0..self.processes.len()).collect();
+        while let Some(&first) = waiting.first() {
+            let is_waiting = |id: &Reference| waiting.iter().any(|&place| self.processes[place].id.name == id.name);
+            let (blocked, free): (Vec<usize>, Vec<usize>) =
+                waiting.iter().partition(|&&place| self.processes[place].after.iter().any(is_waiting));
+            if free.is_empty() {
+                let ids = listing(blocked.iter().map(|&place| &self.processes[place].id.name));
+                return Err(self.processes[first].id.span.error(format!("these processes wait for each other: {ids}")));
+            }
+            waves.push(free);
+            waiting = blocked;
+        }
+        Ok(waves)
     }
 }
 

@@ -41,7 +41,9 @@ impl TestExecution {
         summary.calls.extend(revision.calls);
         for deviation in revision.deviations {
             let same = |known: &&mut super::Deviation| {
-                known.field == deviation.field && known.source == deviation.source && known.expected == deviation.expected
+                known.field == deviation.field
+                    && known.source == deviation.source
+                    && known.expected == deviation.expected
             };
             match summary.deviations.iter_mut().find(same).filter(|_| !deviation.expected.is_empty()) {
                 Some(known) => known.hints.extend(deviation.hints),
@@ -49,7 +51,8 @@ impl TestExecution {
             }
         }
         if summary.error.is_none() {
-            (summary.error, summary.error_source, summary.help) = (revision.error, revision.error_source, revision.help);
+            (summary.error, summary.error_source, summary.help) =
+                (revision.error, revision.error_source, revision.help);
         }
         self.status = summary.verdict();
         self.flaky &= self.status == Verdict::Passed;

@@ -10,14 +10,16 @@ mod test;
 
 use sha2::{Digest, Sha256};
 
-pub use environment::{Endpoint, Environment, Fault, Fixture, Isolation, Launch, Probe, Process, Reply, Service, Target};
+pub use environment::{
+    Endpoint, Environment, Fault, Fixture, Isolation, Launch, Probe, Process, Reply, Service, Target,
+};
 pub use event::{Event, Revision};
 pub use evidence::{CallRecord, Deviation, Difference, Exchange, LogExcerpt, MessageRecord, Side, StepRecord, Summary};
 pub use execution::{Attempt, SuiteExecution, SuiteSummary, TestExecution, Totals, UNSET, Verdict};
 pub use parts::{CommandLine, Content, FilePath, Interval, Pairs, Part, Proto, ProtoSource, TlsSpec};
 pub use plan::{Case, Plan, SuiteMembers};
 pub use test::{
-    Action, Auth, CallChecks, CallCheck, Capture, Certainty, ExecAction, GrpcAction, HttpAction, Step, Test, Url,
+    Action, Auth, CallCheck, CallChecks, Capture, Certainty, ExecAction, GrpcAction, HttpAction, Step, Test, Url,
 };
 
 use crate::source::Span;
@@ -55,7 +57,10 @@ impl Identity {
     /// The id depends on the kind and the name alone, so order and history survive edits and moves.
     pub fn of(kind: Kind, name: impl Into<String>) -> Self {
         let name = name.into();
-        Self { id: hex::encode(Sha256::new().chain_update(kind.name()).chain_update([0]).chain_update(&name).finalize()), name }
+        Self {
+            id: hex::encode(Sha256::new().chain_update(kind.name()).chain_update([0]).chain_update(&name).finalize()),
+            name,
+        }
     }
 }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use crate::schema::ServiceSpec;
 use crate::source::{Diagnostic, Span, shown};
-use crate::template::{Expr, Template, Variables};
+use crate::template::{Expr, Placeholder, Template, Variables};
 use crate::value;
 
 /// Headers, a query or a form. A value that is a list repeats its name.
@@ -23,6 +23,16 @@ impl Pairs {
 
     pub fn has(&self, header: &str) -> bool {
         self.0.iter().any(|(name, _)| name.eq_ignore_ascii_case(header))
+    }
+
+    pub fn placeholders(&self) -> impl Iterator<Item = &Placeholder> {
+        self.0.iter().flat_map(|(_, value)| value.placeholders())
+    }
+
+    /// Adds those of `defaults` whose names are not there.
+    pub fn fall_back_on(&mut self, defaults: &Self) {
+        let missing: Vec<_> = defaults.0.iter().filter(|(name, _)| !self.has(name)).cloned().collect();
+        self.0.extend(missing);
     }
 
     /// Adds a header unless one of that name is there.
@@ -122,7 +132,10 @@ pub struct Proto {
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum ProtoSource {
-    Files { files: Vec<PathBuf>, import_paths: Vec<PathBuf> },
+    Files {
+        files: Vec<PathBuf>,
+        import_paths: Vec<PathBuf>,
+    },
     DescriptorSet(PathBuf),
     Inline(ServiceSpec),
     /// `OWNER/MODULE` in the Buf registry.

@@ -83,8 +83,12 @@ impl Check {
     pub fn findings(&self, view: &View) -> Result<Vec<Finding>, Diagnostic> {
         let root = self.subject.json_root().map(|(_, path)| path).unwrap_or_default();
         match self.subject.read(view, self.pattern.wants_list()) {
-            Ok(actual) => Ok(self.pattern.mismatches(actual.as_deref(), root).into_iter().map(|it| self.word(it)).collect()),
-            Err(Unreadable::Unknown(cause)) => Err(self.pattern.span().error(format!("this cannot be checked: {cause}"))),
+            Ok(actual) => {
+                Ok(self.pattern.mismatches(actual.as_deref(), root).into_iter().map(|it| self.word(it)).collect())
+            }
+            Err(Unreadable::Unknown(cause)) => {
+                Err(self.pattern.span().error(format!("this cannot be checked: {cause}")))
+            }
             Err(Unreadable::Malformed(cause)) => {
                 let pattern = self.pattern.clone();
                 let whole = Mismatch { path: root, pattern, actual: None, note: Some(cause), differences: Vec::new() };
@@ -101,7 +105,8 @@ impl Check {
         let unit = if matches!(self.subject, Subject::Duration) { " ms" } else { "" };
         let spell = |path: &Path| format!("{}{path}", root.unwrap_or("$"));
         // In JSON, quotes are what tells 5 from "5". Elsewhere they would be noise.
-        let in_words = |actual: Value| if root.is_some() { actual.to_string() } else { value::text(&actual).into_owned() };
+        let in_words =
+            |actual: Value| if root.is_some() { actual.to_string() } else { value::text(&actual).into_owned() };
         Finding {
             field: self.field.clone(),
             path: root.map(|_| spell(differences.first().map_or(&path, |first| &first.path))),
@@ -135,7 +140,11 @@ impl Finding {
             (None, actual) => format!("{place} is {}, and should not be there", actual.unwrap_or_default()),
         };
         if self.differences.is_empty() {
-            return vec![line(self.path.as_ref().unwrap_or(&self.field), Some(self.expected.clone()), self.actual.clone())];
+            return vec![line(
+                self.path.as_ref().unwrap_or(&self.field),
+                Some(self.expected.clone()),
+                self.actual.clone(),
+            )];
         }
         let text = |value: &Option<Value>| value.as_ref().map(Value::to_string);
         self.differences.iter().map(|(path, expected, actual)| line(path, text(expected), text(actual))).collect()

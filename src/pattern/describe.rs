@@ -73,7 +73,9 @@ impl fmt::Display for Pattern {
             Rule::Is(name) => write!(f, "a value of type {name}"),
             Rule::Schema(_) => f.write_str("a value that fits the schema"),
             Rule::All(parts) => f.write_str(&parts.iter().map(Self::to_string).collect::<Vec<_>>().join(" and ")),
-            Rule::Unordered(items) => write!(f, "{} in any order", items.iter().map(Self::as_written).collect::<Value>()),
+            Rule::Unordered(items) => {
+                write!(f, "{} in any order", items.iter().map(Self::as_written).collect::<Value>())
+            }
             Rule::Contains(item) => write!(f, "something that contains {item}"),
             Rule::Each { item, .. } => write!(f, "a list of {item}"),
             Rule::Len(length) => write!(f, "a length of {length}"),

@@ -34,7 +34,10 @@ fn descend(expected: &Value, actual: &Value, at: &Path, found: &mut Vec<Differen
             break;
         }
         let path = Path(at.0.iter().cloned().chain([segment]).collect());
-        if !expected.zip(actual).is_some_and(|(left, right)| value::equal(left, right) || descend(left, right, &path, found)) {
+        if !expected
+            .zip(actual)
+            .is_some_and(|(left, right)| value::equal(left, right) || descend(left, right, &path, found))
+        {
             found.push(Difference { path, expected: expected.cloned(), actual: actual.cloned() });
         }
     }

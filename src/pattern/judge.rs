@@ -83,11 +83,10 @@ impl Walk {
                 let verdict = walk.below(|| Segment::Key(key.clone()), field, object.get(key));
                 if object.contains_key(key) { verdict } else { verdict.min(Fails) }
             }),
-            (Rule::Items(patterns), Some(Value::Array(items))) if patterns.len() == items.len() => {
-                self.every(patterns.iter().zip(items).zip(0..), |walk, ((pattern, item), index)| {
+            (Rule::Items(patterns), Some(Value::Array(items))) if patterns.len() == items.len() => self
+                .every(patterns.iter().zip(items).zip(0..), |walk, ((pattern, item), index)| {
                     walk.below(|| Segment::Index(index), pattern, Some(item))
-                })
-            }
+                }),
             (Rule::Each { item: pattern, may_be_empty }, Some(Value::Array(items)))
                 if *may_be_empty || !items.is_empty() =>
             {
@@ -189,7 +188,8 @@ impl Walk {
         if patterns.len() != items.len() {
             return false;
         }
-        let fits = |pattern| (0..items.len()).filter(|&item| self.quietly(pattern, Some(&items[item])) == Holds).collect();
+        let fits =
+            |pattern| (0..items.len()).filter(|&item| self.quietly(pattern, Some(&items[item])) == Holds).collect();
         let fitting: Vec<Vec<usize>> = patterns.iter().map(fits).collect();
         let mut owner_of = vec![None; items.len()];
         let mut item_of = vec![None; items.len()];

@@ -56,7 +56,10 @@ pub enum Rule {
     All(Vec<Pattern>),
     /// A piece of a text, or an item of an array.
     Contains(Pattern),
-    Each { item: Pattern, may_be_empty: bool },
+    Each {
+        item: Pattern,
+        may_be_empty: bool,
+    },
     Len(Pattern),
     Not(Pattern),
     Exists(bool),
@@ -142,6 +145,11 @@ impl Pattern {
         &self.0.span
     }
 
+    /// Whether it has no placeholder.
+    pub fn is_bound(&self) -> bool {
+        self.0.bound
+    }
+
     /// Whether this speaks of a list, so that a header that came once is shown to it as a list of one.
     fn wants_list(&self) -> bool {
         match &self.0.rule {
@@ -174,7 +182,9 @@ impl Rule {
         match self {
             Self::Fields(fields) => fields.iter().map(|(_, field)| field).collect(),
             Self::Items(parts) | Self::Unordered(parts) | Self::All(parts) => parts.iter().collect(),
-            Self::Contains(it) | Self::Each { item: it, .. } | Self::Len(it) | Self::Not(it) | Self::Loose(it) => vec![it],
+            Self::Contains(it) | Self::Each { item: it, .. } | Self::Len(it) | Self::Not(it) | Self::Loose(it) => {
+                vec![it]
+            }
             _ => Vec::new(),
         }
     }

@@ -11,8 +11,10 @@ use crate::value::{self, Decimal, Number, Path, Segment, Value};
 /// A quoted text, a name, a number, or a comparison whose right side is another query.
 #[expect(clippy::unwrap_used, reason = "the expression is a constant")]
 static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|\.(?<name>[^\W\d]\w*)|(?<number>-?\d[\d.eE+-]*)|(?<query>[=<>]\s*[@$])"#)
-        .unwrap()
+    Regex::new(
+        r#"'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|\.(?<name>[^\W\d]\w*)|(?<number>-?\d[\d.eE+-]*)|(?<query>[=<>]\s*[@$])"#,
+    )
+    .unwrap()
 });
 
 /// An RFC 9535 query. Its form alone decides whether it gives one value or a list.
@@ -25,7 +27,8 @@ pub struct Query {
 
 impl Query {
     pub fn parse(text: &str) -> Result<Self, Diagnostic> {
-        let path = JsonPath::parse(text).map_err(|cause| Diagnostic::error(format!("this is not a JSONPath: {cause}")))?;
+        let path =
+            JsonPath::parse(text).map_err(|cause| Diagnostic::error(format!("this is not a JSONPath: {cause}")))?;
         // The grammar allows singular queries, and no others, in a comparison.
         let singular = JsonPath::parse(&format!("$[?{text}==1]")).is_ok();
         Ok(Self { text: text.to_owned(), path, singular })
@@ -56,7 +59,8 @@ impl Query {
     fn refuse_inexact(&self, root: &Value) -> Result<(), Unreadable> {
         let tokens: Vec<_> = TOKEN.captures_iter(&self.text).collect();
         let compares_members = tokens.iter().any(|token| token.name("query").is_some());
-        let literals: Vec<Number> = tokens.iter().filter_map(|token| value::number_in(token.name("number")?.as_str())).collect();
+        let literals: Vec<Number> =
+            tokens.iter().filter_map(|token| value::number_in(token.name("number")?.as_str())).collect();
         let float = |number: &Number| number.as_f64().map(f64::to_bits);
         let mut compared: HashMap<_, &Number> = literals.iter().map(|number| (float(number), number)).collect();
         let mut unvisited = vec![root];

@@ -16,11 +16,21 @@ pub struct RequestSpec {
 pub enum RouteSpec {
     Any,
     /// The path can hold `{name}`, a final `*` and a query.
-    Http { method: Option<Method>, path: Option<Template> },
+    Http {
+        method: Option<Method>,
+        path: Option<Template>,
+    },
     /// The path is decoded text in which nothing has a meaning.
-    ExactHttp { method: Method, path: String },
+    ExactHttp {
+        method: Method,
+        path: String,
+    },
     /// `may_be_unknown` lets a test expect a call to a method that the schema lacks.
-    Grpc { method: String, span: Span, may_be_unknown: bool },
+    Grpc {
+        method: String,
+        span: Span,
+        may_be_unknown: bool,
+    },
 }
 
 /// A [`RequestSpec`] with its placeholders filled and its method found in the schema.
@@ -34,7 +44,11 @@ pub struct RequestPattern {
 
 impl RequestSpec {
     /// `schema` is the service's, if it speaks gRPC. Without `variables` the result serves only to find faults early.
-    pub fn bind(&self, variables: Option<&dyn Variables>, schema: Option<&Schema>) -> Result<RequestPattern, Diagnostic> {
+    pub fn bind(
+        &self,
+        variables: Option<&dyn Variables>,
+        schema: Option<&Schema>,
+    ) -> Result<RequestPattern, Diagnostic> {
         let mut checks = Vec::new();
         let (route, method) = match (&self.route, schema) {
             (RouteSpec::Any, None) => (Route::default(), None),
@@ -49,7 +63,9 @@ impl RequestSpec {
                 Err(_) if *may_be_unknown => (Route::exact(None, format!("/{method}")), None),
                 Err(problem) => return Err(problem.at(span)),
             },
-            (RouteSpec::Grpc { .. }, None) => return Err(self.span.error("this is about gRPC, but the service speaks HTTP")),
+            (RouteSpec::Grpc { .. }, None) => {
+                return Err(self.span.error("this is about gRPC, but the service speaks HTTP"));
+            }
             (_, Some(_)) => return Err(self.span.error("this is about HTTP, but the service speaks gRPC")),
         };
         let message = method.as_ref().map(MethodDescriptor::input);
@@ -122,7 +138,8 @@ impl RequestPattern {
         }
         if let Some(path) = self.route.path().filter(|_| !self.route.matches_path(head)) {
             let actual: String = head.path().chars().take(200).collect();
-            differences.push(format!("the {} is {actual}, not {path}", if request.is_grpc() { "method" } else { "path" }));
+            differences
+                .push(format!("the {} is {actual}, not {path}", if request.is_grpc() { "method" } else { "path" }));
             return (distance + OTHER_PATH + strsim::levenshtein(&path, &actual), differences);
         }
         for check in &self.checks {

@@ -63,9 +63,11 @@ impl Subject {
             ("json", ..) if let Some(path) = path => Self::Json(path),
             ("messages", ..) if let Some(path) = path => Self::Messages(path),
             _ => {
-                let own = if of_request { "`method`, `path`, `path.NAME`, `query.NAME`, `form.NAME`" } else { "`status`" };
-                return Err(Diagnostic::error(format!("`{text}` is not a part of a message"))
-                    .help(format!("use {own}, `headers.NAME`, `text`, `json.PATH` or a JSONPath that starts with `$`")));
+                let own =
+                    if of_request { "`method`, `path`, `path.NAME`, `query.NAME`, `form.NAME`" } else { "`status`" };
+                return Err(Diagnostic::error(format!("`{text}` is not a part of a message")).help(format!(
+                    "use {own}, `headers.NAME`, `text`, `json.PATH` or a JSONPath that starts with `$`"
+                )));
             }
         })
     }
@@ -73,7 +75,8 @@ impl Subject {
     /// A query as [`Self::WholeQuery`] reads it.
     pub fn parameters(query: &str) -> Value {
         let mut parameters = BTreeMap::<_, Vec<_>>::new();
-        form_urlencoded::parse(query.as_bytes()).for_each(|(key, value)| parameters.entry(key).or_default().push(value));
+        form_urlencoded::parse(query.as_bytes())
+            .for_each(|(key, value)| parameters.entry(key).or_default().push(value));
         parameters.into_iter().collect()
     }
 
@@ -145,4 +148,3 @@ impl Subject {
         }
     }
 }
-

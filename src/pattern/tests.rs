@@ -24,7 +24,8 @@ fn any_json() -> impl Strategy<Value = Value> {
 
 fn any_pattern() -> impl Strategy<Value = Pattern> {
     let leaf = prop_oneof![
-        (prop::sample::select(&Comparison::NAMED[..6]), any_json()).prop_map(|((_, it), value)| Rule::Compare(it, value)),
+        (prop::sample::select(&Comparison::NAMED[..6]), any_json())
+            .prop_map(|((_, it), value)| Rule::Compare(it, value)),
         any::<bool>().prop_map(Rule::Exists),
         prop::sample::select(&TYPES[..]).prop_map(Rule::Is),
     ];
@@ -49,7 +50,8 @@ fn any_pattern() -> impl Strategy<Value = Pattern> {
 /// Tries every way of giving each pattern an item of its own.
 fn can_pair(patterns: &[Pattern], items: &[Value]) -> bool {
     let Some((first, rest)) = patterns.split_first() else { return items.is_empty() };
-    (0..items.len()).any(|at| first.matches(Some(&items[at])) && can_pair(rest, &[&items[..at], &items[at + 1..]].concat()))
+    (0..items.len())
+        .any(|at| first.matches(Some(&items[at])) && can_pair(rest, &[&items[..at], &items[at + 1..]].concat()))
 }
 
 proptest! {

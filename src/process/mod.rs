@@ -60,7 +60,8 @@ impl Command {
         if !self.cwd.is_dir() {
             return Err(io::Error::other(format!("the folder {} does not exist", self.cwd.display())));
         }
-        let program = if self.program.contains('/') { self.cwd.join(&self.program) } else { self.program.clone().into() };
+        let program =
+            if self.program.contains('/') { self.cwd.join(&self.program) } else { self.program.clone().into() };
         let child = tokio::process::Command::new(program)
             .args(&self.arguments)
             .envs(self.env.iter().cloned())

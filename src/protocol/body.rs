@@ -55,7 +55,8 @@ impl Kept {
     }
 
     fn end(self, error: Option<&BoxError>, abandoned: bool) -> Ending {
-        let fault = error.map(|cause| Fault::of(format!("the body broke off after {} bytes", self.bytes.len()), &**cause));
+        let fault =
+            error.map(|cause| Fault::of(format!("the body broke off after {} bytes", self.bytes.len()), &**cause));
         let partial = self.overflowed || fault.is_some() || abandoned;
         Ending { body: Body { bytes: self.bytes.into(), partial }, trailers: self.trailers, fault, abandoned }
     }
@@ -93,7 +94,8 @@ pub async fn read_ahead(mut body: Stream) -> (Ending, Stream) {
     let unread = kept.overflowed.then_some(body);
     let ending = kept.end(error.as_ref(), false);
     let data = [Some(ending.body.bytes.clone()), last_read].into_iter().flatten().filter(|data| !data.is_empty());
-    let frames = data.map(Frame::data).chain(ending.trailers.clone().map(Frame::trailers)).map(Ok).chain(error.map(Err));
+    let frames =
+        data.map(Frame::data).chain(ending.trailers.clone().map(Frame::trailers)).map(Ok).chain(error.map(Err));
     let replay = scripted(stream::iter(frames).chain(stream::iter(unread).flat_map(BodyStream::new)));
     (ending, replay)
 }

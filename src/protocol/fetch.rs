@@ -35,7 +35,8 @@ impl Outgoing {
             return;
         }
         let pair = format!("{}:{}", self.url.username(), self.url.password().unwrap_or_default());
-        if let Ok(value) = HeaderValue::try_from(format!("Basic {}", BASE64_STANDARD.encode(&*percent_decoded(&pair)))) {
+        if let Ok(value) = HeaderValue::try_from(format!("Basic {}", BASE64_STANDARD.encode(&*percent_decoded(&pair))))
+        {
             self.headers.entry(AUTHORIZATION).or_insert(value);
         }
         let _ = (self.url.set_username(""), self.url.set_password(None));
@@ -46,12 +47,15 @@ impl Outgoing {
         let becomes_get = status == 303 && self.method != Method::HEAD || status < 303 && self.method == Method::POST;
         if becomes_get {
             (self.method, self.body) = (Method::GET, Bytes::new());
-            for name in [CONTENT_TYPE, CONTENT_LENGTH, CONTENT_ENCODING, CONTENT_LANGUAGE, CONTENT_LOCATION, TRANSFER_ENCODING] {
+            for name in
+                [CONTENT_TYPE, CONTENT_LENGTH, CONTENT_ENCODING, CONTENT_LANGUAGE, CONTENT_LOCATION, TRANSFER_ENCODING]
+            {
                 self.headers.remove(name);
             }
         }
         if to.origin() != self.url.origin() {
-            let bound: Vec<_> = self.headers.keys().filter(|it| is_credential(it.as_str()) || *it == HOST).cloned().collect();
+            let bound: Vec<_> =
+                self.headers.keys().filter(|it| is_credential(it.as_str()) || *it == HOST).cloned().collect();
             bound.into_iter().for_each(|name| drop(self.headers.remove(name)));
         }
         self.url = to;
@@ -89,10 +93,16 @@ impl<'a> Fetch<'a> {
             let redirects = matches!(status, 301..=303 | 307 | 308) && self.max_redirects > 0;
             let Some(location) = headers.first(LOCATION.as_str()).filter(|_| redirects) else {
                 ending.trailers.iter().for_each(|trailers| headers.append(trailers));
-                return Ok(Response { status: Status::Http(status), headers, body: ending.body, elapsed: started.elapsed() });
+                return Ok(Response {
+                    status: Status::Http(status),
+                    headers,
+                    body: ending.body,
+                    elapsed: started.elapsed(),
+                });
             };
             let to = outgoing.url.join(&location).ok().filter(|to| matches!(to.scheme(), "http" | "https"));
-            let unfit = || Fault(format!("cannot follow the redirect to `{location}`; `redirects: false` stops before it"));
+            let unfit =
+                || Fault(format!("cannot follow the redirect to `{location}`; `redirects: false` stops before it"));
             outgoing.redirect(status, to.ok_or_else(unfit)?);
         }
         Err(Fault(format!("too many redirects: more than {}, the last to {}", self.max_redirects, outgoing.url)))
@@ -106,7 +116,10 @@ impl<'a> Fetch<'a> {
         let sent = request.headers_mut();
         sent.clone_from(headers);
         // Some servers refuse these methods when no length is stated.
-        if body.is_empty() && matches!(*method, Method::POST | Method::PUT | Method::PATCH) && !sent.contains_key(TRANSFER_ENCODING) {
+        if body.is_empty()
+            && matches!(*method, Method::POST | Method::PUT | Method::PATCH)
+            && !sent.contains_key(TRANSFER_ENCODING)
+        {
             sent.entry(CONTENT_LENGTH).or_insert(HeaderValue::from(0));
         }
         if let Some(cookies) = self.jar.as_ref().and_then(|jar| cookie_header(jar, url, headers)) {
@@ -121,7 +134,8 @@ impl<'a> Fetch<'a> {
 fn cookie_header(jar: &CookieStore, url: &Url, headers: &HeaderMap) -> Option<HeaderValue> {
     let mut stored = jar.matches(url);
     stored.sort_by_key(|cookie| std::cmp::Reverse(cookie.path.len()));
-    let own: Vec<&str> = headers.get_all(COOKIE).iter().flat_map(|it| it.to_str()).flat_map(|it| it.split(';')).map(str::trim).collect();
+    let own: Vec<&str> =
+        headers.get_all(COOKIE).iter().flat_map(|it| it.to_str()).flat_map(|it| it.split(';')).map(str::trim).collect();
     stored.retain(|cookie| !own.iter().any(|pair| pair.split('=').next() == Some(cookie.name())));
     let pairs: Vec<_> = stored.iter().map(|cookie| format!("{}={}", cookie.name(), cookie.value())).collect();
     let all = own.iter().copied().chain(pairs.iter().map(String::as_str));

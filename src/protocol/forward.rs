@@ -20,12 +20,20 @@ pub struct Upstream {
     pub speaks_http2: bool,
 }
 
-pub async fn forward(client: &Client, upstream: &Upstream, mut request: Request<Stream>) -> Result<Response<Stream>, Fault> {
+pub async fn forward(
+    client: &Client,
+    upstream: &Upstream,
+    mut request: Request<Stream>,
+) -> Result<Response<Stream>, Fault> {
     let target = request.uri().path_and_query().map_or("/", |target| target.as_str());
     let uri = [upstream.base.as_str().trim_end_matches('/'), target].concat();
     *request.uri_mut() = Uri::try_from(uri).map_err(|cause| Fault::of("cannot forward this request", &cause))?;
 
-    let upgrade = request.headers().get(UPGRADE).is_some_and(|protocol| protocol != "h2c").then(|| hyper::upgrade::on(&mut request));
+    let upgrade = request
+        .headers()
+        .get(UPGRADE)
+        .is_some_and(|protocol| protocol != "h2c")
+        .then(|| hyper::upgrade::on(&mut request));
     let version = match request.version() {
         http::Version::HTTP_2 if upstream.speaks_http2 => Version::Http2,
         http::Version::HTTP_2 => Version::Negotiated,
@@ -35,7 +43,9 @@ pub async fn forward(client: &Client, upstream: &Upstream, mut request: Request<
     let accepts_trailers = request.headers().get(TE).cloned();
     drop_hop_headers(request.headers_mut(), upgrade.is_some());
     request.headers_mut().remove(HOST);
-    request.headers_mut().extend(accepts_trailers.map(|codings| (TE, codings)).into_iter().filter(|(_, it)| it == "trailers"));
+    request
+        .headers_mut()
+        .extend(accepts_trailers.map(|codings| (TE, codings)).into_iter().filter(|(_, it)| it == "trailers"));
 
     let mut response = client.send(request, &Transport { version, trust: upstream.trust.clone() }).await?;
     *response.version_mut() = http::Version::HTTP_11;

@@ -60,7 +60,8 @@ pub fn listen(address: SocketAddr) -> io::Result<TcpListener> {
 
 /// Answers HTTP/1 and HTTP/2 until the future is dropped, which also closes every connection.
 pub async fn serve(listener: TcpListener, serving: Serving, handler: Arc<impl Handler>) {
-    let mut builder = Builder::new(TokioExecutor::new()).title_case_headers(true).preserve_header_case(serving.forwards);
+    let mut builder =
+        Builder::new(TokioExecutor::new()).title_case_headers(true).preserve_header_case(serving.forwards);
     builder.http1().auto_date_header(!serving.forwards).max_headers(MAX_HEADERS);
     builder
         .http2()
@@ -73,7 +74,9 @@ pub async fn serve(listener: TcpListener, serving: Serving, handler: Arc<impl Ha
     let mut connections = JoinSet::new();
     loop {
         match listener.accept().await {
-            Ok((stream, _)) => drop(connections.spawn(open(stream, serving.tls.clone(), builder.clone(), handler.clone()))),
+            Ok((stream, _)) => {
+                drop(connections.spawn(open(stream, serving.tls.clone(), builder.clone(), handler.clone())))
+            }
             // The process is out of file descriptors. One is freed when a connection ends.
             Err(_) => drop(tokio::time::timeout(Duration::from_millis(100), connections.join_next()).await),
         }

@@ -46,7 +46,10 @@ impl Trust {
             Some((certificate, key)) => {
                 let unreadable = |cause| Fault::of(format!("cannot read the key {}", shown(key)), &cause);
                 builder
-                    .with_client_auth_cert(certificates(certificate)?, PrivateKeyDer::from_pem_file(key).map_err(unreadable)?)
+                    .with_client_auth_cert(
+                        certificates(certificate)?,
+                        PrivateKeyDer::from_pem_file(key).map_err(unreadable)?,
+                    )
                     .map_err(|cause| Fault::of("cannot use the client certificate", &cause))?
             }
         };

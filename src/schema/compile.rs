@@ -11,7 +11,8 @@ use prost_reflect::prost_types::{
 
 use crate::source::{Diagnostic, Source, shown};
 
-pub const SCALAR_TYPES: [&str; 9] = ["string", "bool", "int32", "int64", "uint32", "uint64", "float", "double", "bytes"];
+pub const SCALAR_TYPES: [&str; 9] =
+    ["string", "bool", "int32", "int64", "uint32", "uint64", "float", "double", "bytes"];
 
 /// Compiles `.proto` files. The well-known types are built in.
 pub fn compile_files(files: &[PathBuf], import_paths: &[PathBuf]) -> Result<DescriptorPool, Diagnostic> {
@@ -93,7 +94,11 @@ impl ServiceSpec {
             name: Some("inline.proto".to_owned()),
             package: Some(self.package.clone()),
             message_type: messages.collect(),
-            service: vec![ServiceDescriptorProto { name: Some(self.name.clone()), method: methods.collect(), options: None }],
+            service: vec![ServiceDescriptorProto {
+                name: Some(self.name.clone()),
+                method: methods.collect(),
+                options: None,
+            }],
             syntax: Some("proto3".to_owned()),
             ..Default::default()
         }])

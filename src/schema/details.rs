@@ -39,7 +39,9 @@ pub fn decode_details(bytes: &[u8], pool: &DescriptorPool, spelling: Spelling) -
         let mut fields = Map::from_iter([(TYPE_KEY.to_owned(), detail.type_url.as_str().into())]);
         match descriptor(&detail.type_url, pool).and_then(|message| decode(&message, &detail.value, spelling).ok()) {
             Some(Value::Object(decoded)) => fields.extend(decoded),
-            other => drop(fields.insert("value".to_owned(), other.unwrap_or_else(|| BASE64_STANDARD.encode(detail.value).into()))),
+            other => drop(
+                fields.insert("value".to_owned(), other.unwrap_or_else(|| BASE64_STANDARD.encode(detail.value).into())),
+            ),
         }
         fields
     };
@@ -53,7 +55,11 @@ pub fn encode_details(code: u16, message: &str, details: &Value, pool: &Descript
         let Some(Value::String(name)) = fields.shift_remove(TYPE_KEY) else { return Err(malformed()) };
         let unknown = || Diagnostic::error(format!("the schema has no message `{name}`"));
         let message = descriptor(&name, pool).ok_or_else(unknown)?;
-        Ok(Any { type_url: format!("type.googleapis.com/{}", message.full_name()), value: encode(&message, &fields.into())? })
+        Ok(Any {
+            type_url: format!("type.googleapis.com/{}", message.full_name()),
+            value: encode(&message, &fields.into())?,
+        })
     });
-    Ok(RichStatus { code: code.into(), message: message.to_owned(), details: packed.collect::<Result<_, _>>()? }.encode_to_vec())
+    Ok(RichStatus { code: code.into(), message: message.to_owned(), details: packed.collect::<Result<_, _>>()? }
+        .encode_to_vec())
 }

@@ -155,7 +155,9 @@ fn scalar(kind: &Kind, value: &Value) -> Option<Value> {
             Some(BASE64_STANDARD.encode(BASE64_URL_SAFE_NO_PAD.decode(url_safe).ok()?).into())
         }
         Kind::Enum(names) => match value.as_i64() {
-            Some(number) => Some(names.get_value(number.try_into().ok()?).map_or(value.clone(), |name| name.name().into())),
+            Some(number) => {
+                Some(names.get_value(number.try_into().ok()?).map_or(value.clone(), |name| name.name().into()))
+            }
             None => names.get_value(names.get_value_by_name(&text)?.number()).map(|name| name.name().into()),
         },
         Kind::Message(_) => None,

@@ -34,7 +34,14 @@ pub struct Diagnostic {
 
 impl Diagnostic {
     pub fn error(message: impl Into<String>) -> Self {
-        Self { severity: Severity::Error, rule: Rule::Value, message: message.into(), span: None, help: None, field: None }
+        Self {
+            severity: Severity::Error,
+            rule: Rule::Value,
+            message: message.into(),
+            span: None,
+            help: None,
+            field: None,
+        }
     }
 
     /// Points at `span`, unless the problem already has a more exact place.
@@ -82,7 +89,8 @@ impl fmt::Display for Diagnostic {
 
 /// The candidate that `word` is most likely a slip for. Letter case and separators cost nothing.
 pub fn nearest<S: AsRef<str>>(word: &str, candidates: impl IntoIterator<Item = S>) -> Option<S> {
-    let plain = |text: &str| text.chars().filter(|c| !matches!(c, '_' | '-')).take(200).collect::<String>().to_lowercase();
+    let plain =
+        |text: &str| text.chars().filter(|c| !matches!(c, '_' | '-')).take(200).collect::<String>().to_lowercase();
     let word = plain(word);
     let reach = (word.chars().count() / 3).clamp(1, 3);
     candidates

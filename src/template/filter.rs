@@ -26,7 +26,8 @@ impl Filter {
         let (name, argument) = text.split_at(text.find([' ', ':', '(']).unwrap_or(text.len()));
         if name == "default" {
             let help = r#"write `default: 5` or `default: "text"`"#;
-            let fallback = argument_value(argument).ok_or_else(|| Diagnostic::error("`default` needs a value").help(help));
+            let fallback =
+                argument_value(argument).ok_or_else(|| Diagnostic::error("`default` needs a value").help(help));
             return Ok(Self::Default(Box::new(fallback?)));
         }
         match PLAIN.into_iter().find(|(known, _)| *known == name) {

@@ -105,7 +105,8 @@ impl Scope {
     /// The values of all secrets, whether this test used them or not: a service can still echo one.
     pub fn secrets(&self) -> Vec<String> {
         let declared = self.all().filter(|(_, variable)| variable.secret);
-        let values = declared.flat_map(|(name, variable)| [variable.value.as_constant(), self.value(name).ok().flatten()]);
+        let values =
+            declared.flat_map(|(name, variable)| [variable.value.as_constant(), self.value(name).ok().flatten()]);
         values.flatten().map(|value| value::text(&value).into_owned()).collect()
     }
 
@@ -170,7 +171,9 @@ impl Variables for Scope {
         let value = self.resolve(root, variable)?;
         Ok(match path {
             None => Some(value),
-            Some(path) => Path::dotted(path).and_then(|path| Some(path.find(&value)?.into_owned())).or_else(|| built_in(name)),
+            Some(path) => {
+                Path::dotted(path).and_then(|path| Some(path.find(&value)?.into_owned())).or_else(|| built_in(name))
+            }
         })
     }
 

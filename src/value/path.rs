@@ -72,8 +72,8 @@ impl fmt::Display for Path {
             Segment::Index(index) => write!(f, "[{index}]"),
             Segment::Word(word) if word.parse::<usize>().is_ok() => write!(f, "[{word}]"),
             Segment::Key(key) | Segment::Word(key) => {
-                let is_name = key.starts_with(|c: char| !c.is_numeric())
-                    && key.chars().all(|c| c.is_alphanumeric() || c == '_');
+                let is_name =
+                    key.starts_with(|c: char| !c.is_numeric()) && key.chars().all(|c| c.is_alphanumeric() || c == '_');
                 if is_name { write!(f, ".{key}") } else { write!(f, "[{}]", Value::from(key.as_str())) }
             }
         })

@@ -95,7 +95,9 @@ pub async fn fetch(channel: Channel<'_>, metadata: &HeaderMap) -> Result<Vec<Fil
         let answers = decoded::<Answer>(&ask(path, wanted).await?);
         let descriptors = answers.into_iter().flat_map(|answer| answer.files).flat_map(|files| files.descriptors);
         let known = files.len();
-        files.extend(descriptors.flat_map(|bytes| FileDescriptorProto::decode(&*bytes)).map(|it| (it.name().to_owned(), it)));
+        files.extend(
+            descriptors.flat_map(|bytes| FileDescriptorProto::decode(&*bytes)).map(|it| (it.name().to_owned(), it)),
+        );
         let missing = files.values().flat_map(|file| &file.dependency).filter(|name| !files.contains_key(*name));
         wanted = missing.cloned().map(Topic::File).collect();
         if wanted.is_empty() || files.len() == known {

@@ -1,0 +1,100 @@
+//! Rows of variables from a CSV or JSON file.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use super::tree::{Node, Syntax};
+use crate::source::{Diagnostic, Source, Span, shown};
+use crate::template::{Layer, Variable};
+
+const MAX_DATA_BYTES: usize = 128 << 20;
+const SEPARATORS: [u8; 4] = [b',', b';', b'\t', b'|'];
+
+pub fn read_rows(path: &Path) -> Result<Vec<Layer>, Diagnostic> {
+    let source = Source::read(path, MAX_DATA_BYTES)?;
+    let rows = if Syntax::of(path) == Some(Syntax::Json) { json_rows(&source)? } else { csv_rows(&source)? };
+    if rows.is_empty() {
+        return Err(
+            Diagnostic::error(format!("{} has no rows", shown(path))).help("with no row, nothing would be tested")
+        );
+    }
+    Ok(rows)
+}
+
+fn json_rows(source: &Arc<Source>) -> Result<Vec<Layer>, Diagnostic> {
+    let Some(document) = Syntax::Json.parse(source)?.pop() else { return Ok(Vec::new()) };
+    let misshapen =
+        |node: &Node| node.span.error("data is a list of objects").help(r#"write it like [{"id": "1"}, {"id": "2"}]"#);
+    if !document.to_value().is_array() {
+        return Err(misshapen(&document));
+    }
+    let row = |row: &Node| {
+        let cells = row.entries().iter().map(|cell| (cell.key.clone(), Variable::constant(cell.value.to_value())));
+        if row.is_map() { Ok(Arc::new(cells.collect())) } else { Err(misshapen(row)) }
+    };
+    document.items().iter().map(row).collect()
+}
+
+/// Cells are text, exactly as written.
+fn csv_rows(source: &Arc<Source>) -> Result<Vec<Layer>, Diagnostic> {
+    let (skipped, separator) = dialect(&source.text);
+    let text = &source.text[skipped..];
+    let mut reader =
+        csv::ReaderBuilder::new().has_headers(false).flexible(true).delimiter(separator).from_reader(text.as_bytes());
+    let mut records = Vec::new();
+    for record in reader.records() {
+        let record =
+            record.map_err(|cause| Diagnostic::error(format!("cannot read {}: {cause}", shown(&source.path))))?;
+        let start = record.position().map_or(0, |position| position.byte() as usize);
+        let start = skipped + text.len() - text[start..].trim_start_matches(['\r', '\n']).len();
+        if record.iter().any(|cell| !cell.trim().is_empty()) {
+            let line = source.text[start..].lines().next().unwrap_or_default();
+            records.push((record, source.span(start..start + line.len())));
+        }
+    }
+    let Some(((header, header_span), rows)) = records.split_first() else { return Ok(Vec::new()) };
+    if let Some((last, span)) =
+        records.last().filter(|(_, span)| source.text[span.range().start..].matches('"').count() % 2 == 1)
+        && last.iter().any(|cell| cell.ends_with('\n'))
+    {
+        return Err(span.error("a quote in this row is never closed").help(r#"inside a cell, write a quote as """#));
+    }
+    let names: Vec<&str> = header.iter().map(str::trim).collect();
+    if let Some((_, twice)) =
+        names.iter().enumerate().find(|(at, name)| !name.is_empty() && names[..*at].contains(name))
+    {
+        return Err(header_span.error(format!("two columns are named `{twice}`")).help("rename one"));
+    }
+    rows.iter().map(|(cells, span)| row(&names, cells, span)).collect()
+}
+
+fn row(names: &[&str], cells: &csv::StringRecord, span: &Span) -> Result<Layer, Diagnostic> {
+    let named = names.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
+    let is_nameless =
+        |(at, cell): (usize, &str)| !cell.trim().is_empty() && names.get(at).is_none_or(|name| name.is_empty());
+    if cells.len() < named || cells.iter().enumerate().any(is_nameless) {
+        let columns = names.iter().filter(|name| !name.is_empty()).count();
+        let help =
+            "the first row must name every column, with no title above it, and a cell with a separator needs quotes";
+        return Err(span
+            .error(format!("this row has {} cells, but the header names {columns}", cells.len()))
+            .help(help));
+    }
+    let named_cells = names.iter().zip(cells).filter(|(name, _)| !name.is_empty());
+    Ok(Arc::new(named_cells.map(|(name, cell)| ((*name).to_owned(), Variable::constant(cell))).collect()))
+}
+
+/// Where the table starts, and its separator: the one that a `sep=` line names, or that the header has most of.
+fn dialect(text: &str) -> (usize, u8) {
+    let mut lines = text.split_inclusive('\n');
+    if let Some(line) = lines.clone().next()
+        && let [b's', b'e', b'p', b'=', separator] = line.trim_end_matches(['\r', '\n']).trim_matches('"').as_bytes()
+    {
+        return (line.len(), *separator);
+    }
+    // A title above the header has no separator, and is reported when the rows do not fit it.
+    let header = lines.find(|line| !line.trim().is_empty()).unwrap_or_default();
+    let unquoted: String = header.split('"').step_by(2).collect();
+    let count = |separator: &u8| unquoted.bytes().filter(|byte| byte == separator).count();
+    (0, SEPARATORS.into_iter().rev().max_by_key(count).unwrap_or(b','))
+}

@@ -1,0 +1,18 @@
+//! From users' files to a plan. `native`, `e2engine` and `rumour` are the only code that knows a format.
+
+mod data;
+mod e2engine;
+mod native;
+mod reader;
+mod recognise;
+mod resource;
+mod rumour;
+pub mod select;
+mod settings;
+mod tree;
+
+pub use native::JSON_SCHEMA;
+pub use resource::{Definition, Reading, Resource, Selectors, read_alone, read_stored};
+pub use settings::{Settings, project_root};
+
+const MAX_FILE_BYTES: usize = 16 << 20;

@@ -1,0 +1,61 @@
+//! seamtest's own format.
+
+mod environment;
+mod expect;
+mod fixture;
+mod parts;
+mod pattern;
+mod step;
+mod test;
+
+use std::sync::Arc;
+
+use super::reader::{Field, Table};
+use super::resource::{Definition, Reading, Resource, Selectors, Suite, read_kind};
+use crate::model::{Identity, Kind};
+
+pub const JSON_SCHEMA: &str = include_str!("schema.json");
+
+const ENVELOPE: [&str; 4] = ["seamtest", "kind", "name", "description"];
+const SUITE: [&str; 5] = ["selectors", "include", "variables", "secrets", "ordered"];
+
+pub fn read(document: Field, default_name: String, reading: Reading) -> Option<Resource> {
+    let envelope = Table(document);
+    let version = envelope.need("seamtest")?;
+    if version.node.as_text() != Some("1") {
+        return version.refuse("this version of the format is not known", "write `seamtest: 1`, or upgrade seamtest");
+    }
+    let kind = match envelope.get("kind") {
+        Some(kind) => read_kind(kind, reading)?,
+        None => reading.kind.unwrap_or(Kind::Test),
+    };
+    let identity = Identity::of(kind, envelope.read("name", parts::name).map_or(default_name, |name| name.name));
+    let span = envelope.get("name").unwrap_or(version).span();
+    let definition = match kind {
+        Kind::Test => {
+            let table = document.table(&[&ENVELOPE, &test::KEYS])?;
+            Definition::Test(Arc::new(test::read(table, identity.clone(), span)), None)
+        }
+        Kind::Environment => {
+            let table = document.table(&[&ENVELOPE, &environment::KEYS])?;
+            Definition::Environment(Arc::new(environment::read(table, identity.clone(), span)))
+        }
+        Kind::TestSuite => Definition::Suite(Arc::new(suite(document.table(&[&ENVELOPE, &SUITE])?)?)),
+    };
+    let description = envelope.read("description", Field::string);
+    Some(Resource { identity, description, span: document.span().clone(), definition })
+}
+
+fn suite(table: Table) -> Option<Suite> {
+    let include = match (table.get("selectors"), table.get("include")) {
+        (None, None) => return table.lacks(&["include", "selectors"]),
+        (Some(_), None) => Vec::new(),
+        _ => table.at_least_one("include", Field::reference),
+    };
+    Some(Suite {
+        selectors: table.read("selectors", |selectors| Selectors::read(selectors, parts::name)).unwrap_or_default(),
+        include,
+        variables: parts::variables(table),
+        ordered: table.flag("ordered"),
+    })
+}

@@ -1,0 +1,114 @@
+use std::sync::{Arc, LazyLock};
+use std::time::Duration;
+
+use regex::Regex;
+
+use super::{Wiring, assertions, extract, pairs, refuse_unsupported, text, variables};
+use crate::files::reader::{Field, Table};
+use crate::files::resource::{Definition, Resource};
+use crate::message::Method;
+use crate::model::{
+    Action, Content, FilePath, HttpAction, Identity, Interval, Pairs, Part, Reference, Step, Test, Url,
+};
+use crate::template::Template;
+
+const TABLES: [&str; 10] =
+    ["request", "name", "headers", "params", "body", "assert", "assertions", "extract", "variables", "dependencies"];
+const SCRIPTS: [&str; 2] = ["pre_request", "post_request"];
+
+#[expect(clippy::unwrap_used, reason = "the expression is a constant")]
+static PATH_PARAMETER: LazyLock<Regex> = LazyLock::new(|| Regex::new("/:([A-Za-z_][A-Za-z0-9_]*)").unwrap());
+
+pub fn read(document: Field, identity: Identity) -> Option<Resource> {
+    let top = document.table(&[&TABLES, &["scripts"]])?;
+    let request = top.need("request")?.table(&[&["method", "url", "timeout", "retries", "id", "body"], &SCRIPTS])?;
+    let instead = "write the test in seamtest's own format, where an `exec` step can prepare or check a request";
+    refuse_unsupported(top, "scripts", instead);
+    SCRIPTS.iter().for_each(|key| refuse_unsupported(request, key, instead));
+
+    let stem = document.span().source.path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+    let (step, uses) = document.collecting(|| step(top, request, &stem));
+    let producers = top.each("dependencies", |dependency| {
+        let table = dependency.table(&[&["consumer_var", "producer_id"]])?;
+        table.read("consumer_var", Field::text);
+        let file = table.required("producer_id", Field::reference)?;
+        Some(if file.name.ends_with(".toml") { file } else { Reference { name: file.name + ".toml", ..file } })
+    });
+    let (variables, retries) = (top.or_empty("variables", variables), request.read("retries", |it| it.whole(0..=100)));
+    let (label, step) = (top.read("name", Field::string), Step { uses, ..step? });
+    let test = Test { variables, retries, ..Test::of_one_step(identity.clone(), &step.span.clone(), step) };
+    let goes_last = ["logout", "cleanup", "teardown"].iter().any(|word| stem.to_lowercase().contains(word));
+    let definition = Definition::Test(Arc::new(test), Some(Arc::new(Wiring { producers, goes_last })));
+    Some(Resource { identity, description: label, span: document.span().clone(), definition })
+}
+
+fn step(top: Table, request: Table, stem: &str) -> Option<Step> {
+    let method = request.get("method").map_or(Some(Method::GET), |method| {
+        let parsed = Method::from_bytes(method.text()?.to_uppercase().as_bytes()).ok();
+        parsed.or_else(|| method.refuse("this is not an HTTP method", "write it like GET"))
+    });
+    let url = request.required("url", url);
+    let (query, mut headers) = (top.or_empty("params", pairs), top.or_empty("headers", pairs));
+    if top.get("body").is_some() {
+        request.forbid("body", "cannot stand beside `[body]`");
+    }
+    let content = top.get("body").or(request.get("body")).and_then(|field| body(field, &mut headers));
+    let checks = ["assert", "assertions"].map(|key| top.or_empty(key, assertions::read)).concat();
+    let captures = extract::read(top, stem);
+    let timeout =
+        request.read("timeout", |it| it.whole(1..=86_400_000)).map(Duration::from_millis).map(Interval::Fixed);
+    let url = url?;
+    let span = url.span.clone();
+    let action = HttpAction {
+        query,
+        headers,
+        content: content.unwrap_or_default(),
+        ..HttpAction::new(method?, Url { template: url, skips_repeats: true })
+    };
+    Some(Step { captures, timeout, ..Step::new(Action::Http(Box::new(action)), checks, &span) })
+}
+
+fn url(field: Field) -> Option<Template> {
+    let written = field.text()?;
+    let (path, query) = written.split_at(written.find('?').unwrap_or(written.len()));
+    field.template_of(&(PATH_PARAMETER.replace_all(path, "/{{$1}}") + query)).map(Template::into_raw)
+}
+
+fn body(field: Field, headers: &mut Pairs) -> Option<Content> {
+    const JSON: Option<&str> = Some("application/json");
+    const BYTES: Option<&str> = Some("application/octet-stream");
+    const TYPES: [(&str, Option<&str>); 6] = [
+        ("json", JSON),
+        ("form-data", None),
+        ("form", Some("application/x-www-form-urlencoded")),
+        ("text", Some("text/plain")),
+        ("binary", BYTES),
+        ("raw", BYTES),
+    ];
+    let (media_type, raw) = if field.node.is_map() {
+        let table = field.table(&[&["type", "raw"]])?;
+        (table.get("type").map_or(Some(JSON), |it| it.choice("a type of body", &TYPES))?, table.need("raw")?)
+    } else {
+        (JSON, field)
+    };
+    let Some(media_type) = media_type else { return form_data(raw) };
+    headers.default_to("Content-Type", media_type);
+    text(raw).map(Content::Text)
+}
+
+fn form_data(raw: Field) -> Option<Content> {
+    let part = |line: &str| {
+        let Some((name, value)) = line.split_once('=') else {
+            return raw
+                .reject(raw.span().narrowed_to(line).error("a line of `form-data` is `name=value` or `name=@path`"));
+        };
+        let content = match value.strip_prefix('@') {
+            Some(path) => Content::File(FilePath(raw.template_of(path)?)),
+            None => Content::Text(raw.template_of(value)?),
+        };
+        Some(Part { name: name.trim().to_owned(), content, filename: None, content_type: None })
+    };
+    Some(Content::Multipart(
+        raw.text()?.lines().map(str::trim).filter(|line| !line.is_empty()).filter_map(part).collect(),
+    ))
+}

@@ -1,0 +1,240 @@
+//! Turns paths into a list of tests. Suites nest to any depth, so nothing here recurses.
+
+use std::collections::{HashMap, HashSet};
+use std::ops::Range;
+use std::path::Path;
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+
+use super::library::Library;
+use crate::files::resource::{Definition, Resource, Suite};
+use crate::files::rumour::Wiring;
+use crate::model::{Identity, SuiteMembers, Test};
+use crate::source::{Diagnostic, Span, shown};
+use crate::template::Layer;
+
+#[derive(Clone)]
+pub struct Member {
+    pub test: Arc<Test>,
+    /// Only Rumour's requests have it.
+    pub wiring: Option<Arc<Wiring>>,
+    /// Those of the suite that was named, merged with those of its nested suites.
+    pub suite_variables: Layer,
+    pub link: Option<Link>,
+}
+
+/// A place in an ordered suite. The tests of a folder or an unordered suite in it share one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Link {
+    pub chain: usize,
+    pub step: usize,
+}
+
+#[derive(Default)]
+pub struct Expansion {
+    /// Each test once, where it was first mentioned. Its index is its place.
+    pub members: Vec<Member>,
+    pub suites: Vec<SuiteMembers>,
+    /// The suites that were named on the command line.
+    pub named_suites: Vec<Identity>,
+    places: HashMap<*const Test, usize>,
+    expanded: HashMap<*const Suite, Expanded>,
+    links: usize,
+}
+
+struct Expanded {
+    places: Vec<Range<usize>>,
+    nested: Vec<Arc<Suite>>,
+}
+
+/// A suite whose entries are being gone through.
+struct Open {
+    suite: Arc<Suite>,
+    file: String,
+    /// The last first. An entry is what one path or the selectors stand for.
+    entries: Vec<(Span, Vec<Resource>)>,
+    /// What is left of the current entry, the last first.
+    current: Vec<Resource>,
+    mention: Span,
+    link: Option<Link>,
+    so_far: Expanded,
+}
+
+impl Expansion {
+    pub fn add_path(&mut self, library: &mut Library, path: &Path) {
+        for resource in resources_at(library, path) {
+            if matches!(resource.definition, Definition::Suite(_)) {
+                self.named_suites.push(resource.identity.clone());
+            }
+            self.add(library, &resource);
+        }
+    }
+
+    pub fn add(&mut self, library: &mut Library, resource: &Resource) -> Option<usize> {
+        match &resource.definition {
+            Definition::Test(test, wiring) => return Some(self.place(test, wiring, None)),
+            Definition::Suite(suite) if !self.expanded.contains_key(&Arc::as_ptr(suite)) => {
+                let first = self.members.len();
+                let root = Open::new(library, resource, suite, None);
+                self.expand(library, root);
+                let variables = self.merged_variables(suite);
+                self.members[first..].iter_mut().for_each(|member| member.suite_variables = variables.clone());
+            }
+            _ => {}
+        }
+        None
+    }
+
+    fn place(&mut self, test: &Arc<Test>, wiring: &Option<Arc<Wiring>>, link: Option<Link>) -> usize {
+        *self.places.entry(Arc::as_ptr(test)).or_insert_with(|| {
+            self.members.push(Member {
+                test: test.clone(),
+                wiring: wiring.clone(),
+                suite_variables: Layer::default(),
+                link,
+            });
+            self.members.len() - 1
+        })
+    }
+
+    fn expand(&mut self, library: &mut Library, root: Open) {
+        let mut open = HashSet::from([Arc::as_ptr(&root.suite)]);
+        let mut stack = vec![root];
+        while let Some(top) = stack.last_mut() {
+            let Some(resource) = self.next_in(top) else {
+                let Some(done) = stack.pop() else { break };
+                open.remove(&Arc::as_ptr(&done.suite));
+                let places = self.close(done);
+                stack.last_mut().into_iter().for_each(|parent| parent.so_far.places.extend_from_slice(&places));
+                continue;
+            };
+            match &resource.definition {
+                Definition::Test(test, wiring) => {
+                    let place = self.place(test, wiring, top.link);
+                    top.so_far.places.push(place..place + 1);
+                }
+                Definition::Suite(suite) if open.contains(&Arc::as_ptr(suite)) => {
+                    library.problems.push(cycle(&stack, suite))
+                }
+                Definition::Suite(suite) => {
+                    top.so_far.nested.push(suite.clone());
+                    if let Some(known) = self.expanded.get(&Arc::as_ptr(suite)) {
+                        top.so_far.places.extend_from_slice(&known.places);
+                    } else {
+                        let nested = Open::new(library, &resource, suite, top.link);
+                        open.insert(Arc::as_ptr(suite));
+                        stack.push(nested);
+                    }
+                }
+                Definition::Environment(_) => {}
+            }
+        }
+    }
+
+    fn next_in(&mut self, open: &mut Open) -> Option<Resource> {
+        while open.current.is_empty() {
+            (open.mention, open.current) = open.entries.pop()?;
+            open.current.reverse();
+            if open.suite.ordered {
+                self.links += 1;
+                open.link = Some(Link { chain: open.link.map_or(self.links, |link| link.chain), step: self.links });
+            }
+        }
+        open.current.pop()
+    }
+
+    fn close(&mut self, Open { suite, file, mut so_far, .. }: Open) -> Vec<Range<usize>> {
+        so_far.places.sort_by_key(|range| range.start);
+        so_far.places.dedup_by(|next, kept| {
+            let touches = next.start <= kept.end;
+            kept.end = if touches { kept.end.max(next.end) } else { kept.end };
+            touches
+        });
+        let places = so_far.places.clone();
+        self.suites.push(SuiteMembers { file, places: places.clone() });
+        self.expanded.insert(Arc::as_ptr(&suite), so_far);
+        places
+    }
+
+    /// The last suite to be mentioned wins. Going backwards, that is the first one met, so each is visited once.
+    fn merged_variables(&self, root: &Arc<Suite>) -> Layer {
+        let (mut merged, mut seen) = (IndexMap::new(), HashSet::new());
+        let mut stack = vec![(root, false)];
+        while let Some((suite, is_on_the_way_out)) = stack.pop() {
+            if is_on_the_way_out {
+                suite
+                    .variables
+                    .iter()
+                    .for_each(|(name, it)| drop(merged.entry(name.clone()).or_insert_with(|| it.clone())));
+            } else if seen.insert(Arc::as_ptr(suite)) {
+                stack.push((suite, true));
+                let nested = self.expanded.get(&Arc::as_ptr(suite)).into_iter().flat_map(|it| &it.nested);
+                stack.extend(nested.map(|nested| (nested, false)));
+            }
+        }
+        Arc::new(merged)
+    }
+}
+
+impl Open {
+    fn new(library: &mut Library, resource: &Resource, suite: &Arc<Suite>, link: Option<Link>) -> Self {
+        let mut entries = entries_of(library, resource, suite);
+        entries.reverse();
+        Self {
+            suite: suite.clone(),
+            file: shown(&resource.span.source.path),
+            entries,
+            current: Vec::new(),
+            mention: resource.span.clone(),
+            link,
+            so_far: Expanded { places: Vec::new(), nested: Vec::new() },
+        }
+    }
+}
+
+/// A folder stands for its tests. A file stands for its suites, or else for its tests.
+fn resources_at(library: &mut Library, path: &Path) -> Vec<Resource> {
+    let is_folder = path.is_dir();
+    let mut resources = if is_folder { library.below(path) } else { library.named(path).to_vec() };
+    let is_suite = |resource: &Resource| matches!(resource.definition, Definition::Suite(_));
+    let wants_suites = !is_folder && resources.iter().any(is_suite);
+    resources.retain(|resource| if wants_suites { is_suite(resource) } else { resource.test().is_some() });
+    resources
+}
+
+fn entries_of(library: &mut Library, resource: &Resource, suite: &Suite) -> Vec<(Span, Vec<Resource>)> {
+    let folder = resource.span.source.folder();
+    let mut entries = Vec::new();
+    for entry in &suite.include {
+        let found = folder.join(entry.name.replace('\\', "/")).canonicalize().map(|path| resources_at(library, &path));
+        match found {
+            Ok(found) if found.is_empty() && !library.has_errors() => {
+                library.problems.push(entry.span.error(format!("there is no test in `{}`", entry.name)));
+            }
+            Ok(found) => entries.push((entry.span.clone(), found)),
+            Err(cause) => {
+                let beside = library.walker.list(folder);
+                let names = beside.documents.iter().flat_map(|path| path.file_name()?.to_str());
+                let help = crate::source::did_you_mean(&entry.name, names)
+                    .unwrap_or("a path is relative to this file".to_owned());
+                library.problems.push(entry.span.error(format!("cannot open `{}`: {cause}", entry.name)).help(help));
+            }
+        }
+    }
+    if !suite.selectors.is_empty() {
+        let tests = resources_at(library, folder);
+        let labels: Vec<_> =
+            tests.iter().flat_map(Resource::test).map(|test| (&test.identity, &test.tags[..])).collect();
+        let selected = suite.selectors.resolve(&labels, &mut library.problems);
+        entries.extend(selected.into_iter().map(|place| (resource.span.clone(), vec![tests[place].clone()])));
+    }
+    entries
+}
+
+fn cycle(stack: &[Open], again: &Arc<Suite>) -> Diagnostic {
+    let cycle: Vec<&Open> = stack.iter().skip_while(|open| !Arc::ptr_eq(&open.suite, again)).collect();
+    let files: Vec<&str> = cycle.iter().chain(cycle.first()).map(|open| open.file.as_str()).collect();
+    let problem = Diagnostic::error(format!("these suites include each other: {}", files.join(" -> ")));
+    cycle.last().iter().fold(problem, |problem, open| problem.at(&open.mention)).help("remove one of these entries")
+}

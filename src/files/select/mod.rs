@@ -1,0 +1,198 @@
+//! From the paths on a command line to a plan.
+
+mod cases;
+mod context;
+mod entry;
+mod expand;
+mod library;
+mod order;
+mod producers;
+mod walk;
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use context::Context;
+use entry::Entry;
+use expand::Expansion;
+use library::Library;
+
+use super::resource::{Definition, Reading};
+use super::{data, rumour};
+use crate::model::{Environment, Identity, Kind, Pairs, Plan};
+use crate::source::{Diagnostic, shown, working_directory};
+use crate::template::Layer;
+
+const USUAL_MAX_TESTS: usize = 100_000;
+
+#[derive(Clone, Default)]
+pub struct Request {
+    /// None stands for the working directory.
+    pub paths: Vec<PathBuf>,
+    /// A file or a name.
+    pub environment: Option<String>,
+    pub tags: Vec<String>,
+    pub names: Vec<String>,
+    /// The ids of the only tests to run.
+    pub ids: Option<Vec<String>>,
+    pub env_files: Vec<PathBuf>,
+    pub overrides: Layer,
+    pub data: Option<PathBuf>,
+    /// They replace those of the same name in every HTTP request.
+    pub headers: Pairs,
+    pub repeat: Option<usize>,
+    pub max_tests: Option<usize>,
+    pub lenient: bool,
+    /// Whether the suites and environments in the folders count too, as they do for `validate`.
+    pub is_survey: bool,
+}
+
+#[derive(Default)]
+pub struct Selection {
+    /// Not to be run if any problem is an error.
+    pub plan: Plan,
+    pub problems: Vec<Diagnostic>,
+    /// How many paths the ignore files hid.
+    pub hidden: usize,
+    /// Whether a config file asks for `-p`.
+    pub parallel: bool,
+    /// Whether any test is a Rumour request.
+    pub has_requests: bool,
+    /// In a survey, every environment that was seen.
+    pub environments: Vec<Arc<Environment>>,
+}
+
+struct Selector<'a> {
+    request: &'a Request,
+    library: Library,
+    context: Context,
+    expansion: Expansion,
+    /// The one that `--env` names.
+    environment: Option<Arc<Environment>>,
+    no_environment: Arc<Environment>,
+    env_files: Vec<Layer>,
+    rows: Vec<Layer>,
+    parallel: bool,
+}
+
+pub fn select(request: &Request) -> Selection {
+    let (paths, problems) = canonical(&request.paths);
+    let mut selector = Selector::new(request, &paths, problems);
+    paths.iter().for_each(|path| selector.expansion.add_path(&mut selector.library, path));
+    let environments = if request.is_survey { selector.survey(&paths) } else { Vec::new() };
+
+    let places = selector.narrow(!environments.is_empty());
+    let mut entries: Vec<Entry> = places.into_iter().map(|place| selector.entry(place)).collect();
+    producers::pull_in(&mut selector, &mut entries);
+    if entries.iter().flat_map(|entry| &entry.uses).any(|used| rumour::is_token_name(&used.name)) {
+        entries.iter_mut().for_each(Entry::offer_token);
+    }
+    let Selector { library: Library { mut problems, hidden, .. }, expansion, env_files, rows, parallel, .. } = selector;
+    problems.extend(namesakes(&entries));
+    let limit = request.max_tests.unwrap_or(USUAL_MAX_TESTS);
+    let cases = order::turns(&entries).and_then(|turns| cases::lay_out(&entries, &turns, &rows, request.repeat, limit));
+    let plan = Plan {
+        identity: match expansion.named_suites.as_slice() {
+            [suite] if paths.len() == 1 => suite.clone(),
+            _ => Identity::of(Kind::TestSuite, paths.iter().map(|path| shown(path)).collect::<Vec<_>>().join(" ")),
+        },
+        cases: cases.map_err(|problem| problems.push(problem)).unwrap_or_default(),
+        suites: expansion.suites,
+        env_files,
+        overrides: request.overrides.clone(),
+    };
+    let has_requests = entries.iter().any(|entry| entry.member.wiring.is_some());
+    Selection { plan, problems, hidden, parallel, has_requests, environments }
+}
+
+/// The environment that `--env` names, or else the working directory's, in a plan without tests.
+pub fn select_environment(request: &Request) -> Selection {
+    let here = [working_directory().to_owned()];
+    let Selector { mut library, mut context, environment, env_files, .. } = Selector::new(request, &here, Vec::new());
+    let environment = environment.or_else(|| context.environment(&mut library, working_directory()));
+    if environment.is_none() && !library.has_errors() {
+        library
+            .problems
+            .push(Diagnostic::error("there is no environment in or above this folder").help("name its file"));
+    }
+    let plan = Plan { env_files, overrides: request.overrides.clone(), ..Plan::default() };
+    Selection { plan, problems: library.problems, environments: Vec::from_iter(environment), ..Selection::default() }
+}
+
+impl<'a> Selector<'a> {
+    fn new(request: &'a Request, paths: &[PathBuf], problems: Vec<Diagnostic>) -> Self {
+        let mut library = Library::new(paths, Reading { lenient: request.lenient, ..Reading::default() });
+        library.problems = problems;
+        let folder = paths.first().and_then(|path| if path.is_dir() { Some(&**path) } else { path.parent() });
+        let no_environment = Arc::new(Environment::none());
+        let environment = request.environment.as_ref().map(|wanted| {
+            let found = context::named_environment(&mut library, wanted, folder.unwrap_or(working_directory()));
+            found.map_err(|problem| library.problems.extend(problem)).unwrap_or_else(|()| no_environment.clone())
+        });
+        let absolute = |path: &PathBuf| working_directory().join(path);
+        let env_files =
+            request.env_files.iter().flat_map(|path| context::env_file(&mut library, &absolute(path))).collect();
+        let rows = request
+            .data
+            .iter()
+            .flat_map(|path| data::read_rows(&absolute(path)).map_err(|it| library.problems.push(it)));
+        let rows = rows.flatten().collect();
+        let (context, expansion, parallel) = Default::default();
+        Self { request, library, context, expansion, environment, no_environment, env_files, rows, parallel }
+    }
+
+    /// Expands the suites in the folders, which a run passes over, and gives the environments.
+    fn survey(&mut self, paths: &[PathBuf]) -> Vec<Arc<Environment>> {
+        let mut resources = Vec::new();
+        for path in paths {
+            resources.extend(if path.is_dir() { self.library.below(path) } else { self.library.named(path).to_vec() });
+        }
+        for suite in resources.iter().filter(|resource| matches!(resource.definition, Definition::Suite(_))) {
+            self.expansion.add(&mut self.library, suite);
+        }
+        context::environments_among(&resources)
+    }
+
+    /// The places that `--tag`, `--name` and `--failed` leave.
+    fn narrow(&mut self, may_be_empty: bool) -> Vec<usize> {
+        let (Request { tags, names, ids, .. }, members) = (self.request, &self.expansion.members);
+        let is_wanted = |place: &usize| {
+            let test = &members[*place].test;
+            (tags.is_empty() || tags.iter().any(|tag| test.tags.contains(tag)))
+                && (names.is_empty() || names.iter().any(|name| test.identity.name.contains(name)))
+                && ids.as_ref().is_none_or(|ids| ids.contains(&test.identity.id))
+        };
+        let places: Vec<usize> = (0..members.len()).filter(is_wanted).collect();
+        if places.is_empty() && !may_be_empty && !self.library.has_errors() {
+            let nothing = Diagnostic::error("no test is selected");
+            self.library.problems.push(match (members.is_empty(), tags.first(), names.first()) {
+                (true, ..) => {
+                    nothing.help("name a test, a suite or a folder that has tests; `seamtest init` writes a first one")
+                }
+                (_, Some(tag), _) => nothing.suggest(tag, members.iter().flat_map(|member| &member.test.tags)),
+                (_, _, Some(name)) => nothing.suggest(name, members.iter().map(|member| &member.test.identity.name)),
+                _ => nothing,
+            });
+        }
+        places
+    }
+}
+
+fn canonical(paths: &[PathBuf]) -> (Vec<PathBuf>, Vec<Diagnostic>) {
+    let mut problems = Vec::new();
+    let unopened = |path: &Path, cause| Diagnostic::error(format!("cannot open {}: {cause}", path.display()));
+    let found = paths.iter().flat_map(|path| path.canonicalize().map_err(|cause| problems.push(unopened(path, cause))));
+    (if paths.is_empty() { vec![working_directory().to_owned()] } else { found.collect() }, problems)
+}
+
+fn namesakes(entries: &[Entry]) -> Vec<Diagnostic> {
+    let mut first = HashMap::new();
+    let namesake = |entry: &'_ Entry| {
+        let test = &entry.member.test;
+        let other = first.insert(test.identity.id.clone(), test.span.clone())?;
+        let help = format!("the other is at {}:{}; rename one", shown(&other.source.path), other.line());
+        Some(test.span.error(format!("two tests have the name `{}`", test.identity.name)).help(help))
+    };
+    entries.iter().filter_map(namesake).collect()
+}

@@ -1,0 +1,109 @@
+//! Settings, from the lowest precedence to the highest: E2Engine's config file, `seamtest.toml`, `E2ENGINE_` variables.
+
+use std::net::{IpAddr, Ipv4Addr};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use super::MAX_FILE_BYTES;
+use super::reader::{Field, Reader};
+use super::tree::{Data, Node, Syntax};
+use crate::source::{Diagnostic, Source, working_directory};
+use crate::value;
+
+const PROJECT_FILE: &str = "seamtest.toml";
+const PROJECT_KEYS: [&str; 4] = ["max_resolved_tests", "test_timeout", "request_timeout", "listen_interface"];
+
+#[derive(Clone, Debug)]
+pub struct Settings {
+    pub list_max_size: usize,
+    pub store_name: String,
+    /// How many tests run at once under `tagged`.
+    pub workers: usize,
+    pub test_timeout: Option<Duration>,
+    pub request_timeout: Duration,
+    pub check_timeout: Duration,
+    pub max_resolved_tests: Option<usize>,
+    pub buf_token: Option<String>,
+    /// Whether a stored run goes on in the background, as with E2Engine's socket transport.
+    pub detaches: bool,
+    pub listen_interface: IpAddr,
+}
+
+/// The nearest folder, from `start` upwards, that has `seamtest.toml` or `.git`.
+pub fn project_root(start: &Path) -> Option<&Path> {
+    start.ancestors().find(|folder| folder.join(PROJECT_FILE).exists() || folder.join(".git").exists())
+}
+
+impl Settings {
+    pub fn load() -> Result<Self, Vec<Diagnostic>> {
+        let config = std::env::var_os("E2ENGINE_CONFIG_PATH").map(PathBuf::from).or_else(|| {
+            let folder = std::env::var_os("XDG_CONFIG_HOME").map(PathBuf::from).or_else(dirs::config_dir)?;
+            Some(folder.join("e2engine/config.yml"))
+        });
+        let project = project_root(working_directory()).map(|root| root.join(PROJECT_FILE));
+        let [config, project] =
+            [config, project].map(|path| path.filter(|path| path.exists()).map_or(Ok(None), |it| parse(&it)));
+        let (config, project) = (config.map_err(|problem| vec![problem])?, project.map_err(|problem| vec![problem])?);
+
+        let reader = Reader::default();
+        project.iter().for_each(|project| drop(reader.field(project).table(&[&PROJECT_KEYS])));
+        let settings = Sources { reader: &reader, config, project }.settings();
+        let problems = reader.into_problems();
+        if problems.is_empty() { Ok(settings) } else { Err(problems) }
+    }
+}
+
+fn parse(path: &Path) -> Result<Option<Node>, Diagnostic> {
+    Ok(Syntax::of(path).unwrap_or(Syntax::Yaml).parse(&Source::read(path, MAX_FILE_BYTES)?)?.into_iter().next())
+}
+
+struct Sources<'a> {
+    reader: &'a Reader,
+    /// E2Engine's. Its keys that mean nothing here are passed over.
+    config: Option<Node>,
+    project: Option<Node>,
+}
+
+impl Sources<'_> {
+    fn settings(&self) -> Settings {
+        let positive = |field: Field| field.whole(1..=i128::from(u32::MAX));
+        self.get("db.driver", "", |driver| driver.choice("a supported driver", &[("sqlite", ())]));
+        let token = |key| self.get(key, "", |token| token.string());
+        Settings {
+            list_max_size: self.get("output.list_max_size", "", positive).unwrap_or(50),
+            store_name: self.get("db.name", "", |name| name.string()).unwrap_or_else(|| "seamtest.sqlite".to_owned()),
+            workers: self.get("runner.workers_pool_size", "", positive).unwrap_or(8),
+            test_timeout: self.get("runner.worker.test_timeout", "test_timeout", |it| it.duration()),
+            request_timeout: self.get("", "request_timeout", |it| it.duration()).unwrap_or(Duration::from_secs(30)),
+            check_timeout: self
+                .get("runtime.execution_check_timeout", "", |it| it.duration())
+                .unwrap_or(Duration::from_secs(30)),
+            max_resolved_tests: self.get("runtime.max_resolved_tests", "max_resolved_tests", positive),
+            buf_token: token("runtime.service.buf_descriptor_loader_token")
+                .or_else(|| token("runtime.service_provider.buf_descriptor_loader_token")),
+            detaches: self
+                .get("transport.kind", "", |kind| kind.choice("a transport", &[("direct", false), ("socket", true)]))
+                .unwrap_or_default(),
+            listen_interface: self
+                .get("runtime.e2engine_listen_interface", "listen_interface", |it| {
+                    it.text()?
+                        .parse()
+                        .ok()
+                        .or_else(|| it.refuse("this is not an IP address", "write it like 127.0.0.1"))
+                })
+                .unwrap_or(Ipv4Addr::LOCALHOST.into()),
+        }
+    }
+
+    fn get<T>(&self, config_key: &str, project_key: &str, read: impl FnOnce(Field) -> Option<T>) -> Option<T> {
+        let name = format!("E2ENGINE_{}", config_key.replace('.', "_").to_uppercase());
+        let variable = std::env::var(&name).ok().filter(|text| !text.is_empty()).map(|text| {
+            let source = Source::new("(environment)", format!("{name}={text}"));
+            let data = value::scalar_in(&text).map_or(Data::Text(text.clone()), |it| Data::Scalar(Box::new(it), text));
+            Node { span: source.span(name.len() + 1..source.text.len()), data }
+        });
+        let configured = || config_key.split('.').try_fold(self.config.as_ref()?, Node::get);
+        let node = variable.as_ref().or_else(|| self.project.as_ref()?.get(project_key)).or_else(configured)?;
+        if matches!(node.data, Data::Null) { None } else { read(self.reader.field(node)) }
+    }
+}

@@ -1,0 +1,150 @@
+//! One tree for YAML, JSON and TOML, in which every node knows its place and every number its digits.
+
+mod json;
+mod toml;
+mod yaml;
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use crate::source::{Diagnostic, Source, Span};
+use crate::value::Value;
+
+const MAX_DEPTH: usize = 128;
+const MAX_NODES: usize = 1_000_000;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Syntax {
+    Yaml,
+    Json,
+    Toml,
+}
+
+#[derive(Clone, Debug)]
+pub struct Node {
+    pub span: Span,
+    pub data: Data,
+}
+
+#[derive(Clone, Debug)]
+pub enum Data {
+    Null,
+    Text(String),
+    /// A number or a boolean, and how it was written.
+    Scalar(Box<Value>, String),
+    List(Vec<Node>),
+    Map(Vec<Entry>),
+}
+
+#[derive(Clone, Debug)]
+pub struct Entry {
+    pub key: String,
+    pub key_span: Span,
+    pub value: Node,
+}
+
+impl Syntax {
+    pub fn of(path: &std::path::Path) -> Option<Self> {
+        match path.extension()?.to_str()?.to_ascii_lowercase().as_str() {
+            "yaml" | "yml" => Some(Self::Yaml),
+            "json" => Some(Self::Json),
+            "toml" => Some(Self::Toml),
+            _ => None,
+        }
+    }
+
+    /// The documents of a file. An empty one has none.
+    pub fn parse(self, source: &Arc<Source>) -> Result<Vec<Node>, Diagnostic> {
+        match self {
+            Self::Yaml => yaml::parse(source),
+            Self::Json => json::parse(source).map(Vec::from_iter),
+            Self::Toml => toml::parse(source).map(|document| vec![document]),
+        }
+    }
+}
+
+impl Node {
+    pub fn entries(&self) -> &[Entry] {
+        if let Data::Map(entries) = &self.data { entries } else { &[] }
+    }
+
+    pub fn items(&self) -> &[Node] {
+        if let Data::List(items) = &self.data { items } else { &[] }
+    }
+
+    pub fn get(&self, key: &str) -> Option<&Node> {
+        self.entries().iter().find(|entry| entry.key == key).map(|entry| &entry.value)
+    }
+
+    pub fn as_text(&self) -> Option<&str> {
+        match &self.data {
+            Data::Text(text) | Data::Scalar(_, text) => Some(text),
+            _ => None,
+        }
+    }
+
+    pub fn is_map(&self) -> bool {
+        matches!(self.data, Data::Map(_))
+    }
+
+    pub fn to_value(&self) -> Value {
+        match &self.data {
+            Data::Null => Value::Null,
+            Data::Text(text) => text.as_str().into(),
+            Data::Scalar(value, _) => (**value).clone(),
+            Data::List(items) => items.iter().map(Self::to_value).collect(),
+            Data::Map(entries) => entries.iter().map(|entry| (&entry.key, entry.value.to_value())).collect(),
+        }
+    }
+
+    pub fn type_name(&self) -> &'static str {
+        match &self.data {
+            Data::Null => "nothing",
+            Data::Text(_) => "text",
+            Data::Scalar(value, _) => crate::value::type_name(value),
+            Data::List(_) => "a list",
+            Data::Map(_) => "a map",
+        }
+    }
+
+    /// The keys that lead to `span`, such as `spec.services[0].id`.
+    pub fn path_to(&self, span: &Span) -> String {
+        let holds = |outer: &Span| outer.range().start <= span.range().start && span.range().end <= outer.range().end;
+        let (mut node, mut path) = (self, String::new());
+        while node.span.range() != span.range() {
+            if let Some(entry) = node.entries().iter().find(|it| holds(&it.key_span) || holds(&it.value.span)) {
+                (node, path) = (&entry.value, format!("{path}.{}", entry.key));
+            } else if let Some(index) = node.items().iter().position(|item| holds(&item.span)) {
+                (node, path) = (&node.items()[index], format!("{path}[{index}]"));
+            } else {
+                break;
+            }
+        }
+        path.trim_start_matches('.').to_owned()
+    }
+}
+
+impl Data {
+    fn scalar(value: impl Into<Value>, written: &str) -> Self {
+        Self::Scalar(Box::new(value.into()), written.to_owned())
+    }
+
+    /// A key that comes twice would silently drop a check.
+    fn map(entries: Vec<Entry>) -> Result<Self, Diagnostic> {
+        let mut seen = HashSet::new();
+        match entries.iter().find(|entry| !seen.insert(&entry.key)) {
+            Some(second) => {
+                Err(second.key_span.error(format!("the key `{}` comes twice", second.key)).help("keep one"))
+            }
+            None => Ok(Self::Map(entries)),
+        }
+    }
+}
+
+fn within_depth(depth: usize, span: &Span) -> Result<(), Diagnostic> {
+    if depth > MAX_DEPTH {
+        Err(span.error(format!("this is nested more than {MAX_DEPTH} levels deep")))
+    } else {
+        Ok(())
+    }
+}
