@@ -1,5 +1,6 @@
 //! seamtest tests a service at its seams. The library exists for the binary alone, and has no public API.
 
+mod environment;
 mod files;
 mod mask;
 mod message;
@@ -7,6 +8,7 @@ mod model;
 mod pattern;
 mod process;
 mod protocol;
+mod run;
 mod schema;
 mod source;
 mod template;

@@ -46,7 +46,9 @@ impl Settings {
         let (config, project) = (config.map_err(|problem| vec![problem])?, project.map_err(|problem| vec![problem])?);
 
         let reader = Reader::default();
-        project.iter().for_each(|project| drop(reader.field(project).table(&[&PROJECT_KEYS])));
+        if let Some(project) = &project {
+            reader.field(project).table(&[&PROJECT_KEYS]);
+        }
         let settings = Sources { reader: &reader, config, project }.settings();
         let problems = reader.into_problems();
         if problems.is_empty() { Ok(settings) } else { Err(problems) }

@@ -168,6 +168,7 @@ pub struct Fixture {
     pub background: bool,
     /// The placeholders in its replies.
     pub uses: Vec<Placeholder>,
+    pub when_uses: Vec<Placeholder>,
 }
 
 #[derive(Clone, Debug)]

@@ -11,6 +11,8 @@ pub enum Event {
     /// Every attempt of a case. There is at least one.
     Finished(usize, Vec<Attempt>),
     Revised(usize, Box<Revision>),
+    /// Why an environment did not start.
+    Abandoned(String),
     /// Something went wrong outside the tests.
     Incident(Box<Summary>),
     Strays(Vec<CallRecord>),

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::Verdict;
-use crate::source::Location;
+use crate::source::{Location, Span};
 use crate::value::{Map, Value};
 
 /// `request`, `response` and `expect` are those of the step that decided the verdict.
@@ -208,6 +208,33 @@ pub struct Deviation {
     /// The nearest miss, or where a missing call went.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub hints: Vec<String>,
+}
+
+impl Deviation {
+    pub fn at(field: impl Into<String>, span: &Span) -> Self {
+        Self { field: field.into(), source: Some(span.location()), ..Self::default() }
+    }
+
+    /// The part that deviates, such as `status_code` or `body $.id`.
+    pub fn subject(&self) -> String {
+        match &self.path {
+            Some(path) if path != "$" && self.differences.is_empty() => format!("{} {path}", self.field),
+            _ => self.field.clone(),
+        }
+    }
+
+    pub fn in_one_line(&self) -> String {
+        let detail = match (self.expected.as_str(), self.actual.as_str(), self.message.as_str()) {
+            ("", "", message) => message.to_owned(),
+            ("", actual, message) => format!("{actual}: {message}"),
+            (expected, actual, "") => {
+                format!("expected {expected}, got {}", if actual.is_empty() { "nothing" } else { actual })
+            }
+            (expected, "", message) => format!("expected {expected}, but {message}"),
+            (expected, actual, message) => format!("expected {expected}, got {actual} ({message})"),
+        };
+        format!("{}: {detail}", self.subject())
+    }
 }
 
 /// The values are JSON text. One that is not there is empty.

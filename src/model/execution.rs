@@ -26,6 +26,11 @@ impl Verdict {
         !matches!(self, Self::Scheduled | Self::Running)
     }
 
+    /// Whether the test ran and could be judged.
+    pub fn is_judged(self) -> bool {
+        matches!(self, Self::Passed | Self::Failed)
+    }
+
     pub fn is_bad(self) -> bool {
         matches!(self, Self::Failed | Self::Error)
     }

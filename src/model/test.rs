@@ -1,4 +1,7 @@
+use std::fmt;
 use std::time::Duration;
+
+use itertools::Itertools;
 
 use super::{CommandLine, Content, FilePath, Fixture, Identity, Interval, Pairs, Proto, Reference, TlsSpec};
 use crate::message::Method;
@@ -102,6 +105,19 @@ pub enum Action {
     Exec(Box<ExecAction>),
 }
 
+impl fmt::Display for Action {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Http(http) => write!(f, "{} {}", http.method, http.url.template),
+            Self::Grpc(grpc) => write!(f, "grpc {}", grpc.method.name),
+            Self::Exec(exec) => match &exec.command {
+                CommandLine::Shell(script) => write!(f, "$ {script}"),
+                CommandLine::Words(words, _) => write!(f, "$ {}", words.iter().format(" ")),
+            },
+        }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct HttpAction {
     pub method: Method,
@@ -180,6 +196,12 @@ pub struct CallChecks {
     pub entries: Vec<CallCheck>,
     /// Where `only: true` forbids the calls that no entry mentions.
     pub only: Option<Span>,
+}
+
+impl CallChecks {
+    pub fn is_empty(&self) -> bool {
+        self.entries.is_empty() && self.only.is_none()
+    }
 }
 
 #[derive(Clone, Debug)]

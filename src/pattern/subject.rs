@@ -137,6 +137,11 @@ impl Subject {
         Ok(value.map(Cow::Owned))
     }
 
+    /// The JSONPath that it reads, if it reads JSON.
+    pub fn json_path_text(&self) -> Option<String> {
+        self.json_root().map(|(root, path)| format!("{root}{path}"))
+    }
+
     /// Where in a JSON body this is.
     pub(super) fn json_root(&self) -> Option<(&str, Path)> {
         match self {

@@ -37,7 +37,7 @@ impl Trust {
         if let Some(file) = self.ca.as_ref().or(self.also.as_ref()) {
             roots.add_parsable_certificates(certificates(file)?);
         }
-        let builder = ClientConfig::builder_with_provider(Arc::new(ring::default_provider()))
+        let builder = ClientConfig::builder_with_provider(provider())
             .with_safe_default_protocol_versions()
             .map_err(|cause| Fault::of("cannot set up TLS", &cause))?
             .with_root_certificates(roots);
@@ -59,6 +59,11 @@ impl Trust {
         }
         Ok(config)
     }
+}
+
+#[expect(deprecated, reason = "the other provider needs CMake to build, and tests need no post-quantum keys")]
+fn provider() -> Arc<rustls::crypto::CryptoProvider> {
+    Arc::new(ring::default_provider())
 }
 
 fn certificates(file: &Path) -> Result<Vec<CertificateDer<'static>>, Fault> {
@@ -99,7 +104,7 @@ impl Authority {
         server.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
         server.use_authority_key_identifier_extension = true;
         let certificate = server.signed_by(&key, &Issuer::new(ca, ca_key))?;
-        let mut config = ServerConfig::builder_with_provider(Arc::new(ring::default_provider()))
+        let mut config = ServerConfig::builder_with_provider(provider())
             .with_safe_default_protocol_versions()?
             .with_no_client_auth()
             .with_single_cert(vec![certificate.der().clone()], PrivateKeyDer::try_from(key.serialize_der())?)?;

@@ -11,6 +11,8 @@ pub use details::{decode_details, encode_details};
 pub use prost_reflect::{DescriptorPool, MessageDescriptor, MethodDescriptor};
 pub use shape::Shape;
 
+use itertools::Itertools;
+
 use crate::source::Diagnostic;
 
 /// The methods of one or more gRPC services.
@@ -41,6 +43,10 @@ impl Schema {
 
     pub fn methods(&self) -> impl Iterator<Item = &MethodDescriptor> {
         self.methods.iter().map(|(_, method)| method)
+    }
+
+    pub fn service_names(&self) -> Vec<String> {
+        self.methods().map(|method| method.parent_service().full_name().to_owned()).dedup().collect()
     }
 
     pub fn at_path(&self, path: &str) -> Option<&MethodDescriptor> {

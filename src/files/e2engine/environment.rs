@@ -108,7 +108,7 @@ fn fixture(field: Field, protocol: &str, generation: Generation) -> Option<Fixtu
             then.and_then(|then| http_reply(then, generation)),
         ),
     };
-    Some(Fixture { when: when?, replies: vec![reply?], background: false, uses: Vec::new() })
+    Some(Fixture { when: when?, replies: vec![reply?], background: false, uses: Vec::new(), when_uses: Vec::new() })
 }
 
 fn http_reply(field: Field, generation: Generation) -> Option<Reply> {

@@ -1,5 +1,3 @@
-use std::time::Duration;
-
 use super::Generation;
 use super::matchers::Place;
 use super::values::{self, filled, grpc_status, host_and_port, http_status, http_url, pairs, short_name};
@@ -10,7 +8,6 @@ use crate::source::Span;
 use crate::template::Template;
 
 const PROTOCOLS: [&str; 2] = ["http", "grpc"];
-const TIMEOUT: Duration = Duration::from_secs(30);
 
 pub fn read(spec: Field, identity: Identity, span: &Span, generation: Generation) -> Option<Test> {
     let table = spec.table(&[&["tags", "request", "expect"]])?;
@@ -35,7 +32,7 @@ pub fn read(spec: Field, identity: Identity, span: &Span, generation: Generation
     let mut step = Step::new(action?, checks?, request?.1.span());
     step.calls.entries = calls;
     let tags = tags.into_iter().map(|tag| tag.name).collect();
-    Some(Test { tags, timeout: Some(TIMEOUT), ..Test::of_one_step(identity, span, step) })
+    Some(Test { tags, ..Test::of_one_step(identity, span, step) })
 }
 
 fn http_request(field: Field, generation: Generation) -> Option<Action> {

@@ -39,10 +39,11 @@ pub fn request(table: Table) -> Option<RequestSpec> {
 
 pub fn read(field: Field) -> Option<Fixture> {
     let table = field.table(&[&["when", "then", "background"]])?;
-    let when = match table.get("when") {
+    let (when, when_uses) = field.collecting(|| match table.get("when") {
         Some(when) => when.table(&[&METHODS, &REQUEST]).and_then(request),
         None => Some(RequestSpec { route: RouteSpec::Any, checks: Vec::new(), span: field.span().clone() }),
-    };
+    });
+    field.also_uses(when_uses.clone());
     let then = table.need("then")?;
     let (replies, uses) = field.collecting(|| then.one_or_each(reply));
     let (echoes, others): (Vec<&Placeholder>, Vec<_>) = uses.iter().partition(|used| used.name.starts_with("request."));
@@ -53,7 +54,7 @@ pub fn read(field: Field) -> Option<Fixture> {
     if then.node.to_value().as_array().is_some_and(Vec::is_empty) {
         return then.refuse("this sequence is empty", "list at least one reply");
     }
-    Some(Fixture { when: when?, replies, background: table.flag("background"), uses })
+    Some(Fixture { when: when?, replies, background: table.flag("background"), uses, when_uses })
 }
 
 fn reply(field: Field) -> Option<Reply> {

@@ -163,10 +163,9 @@ impl Expansion {
         let mut stack = vec![(root, false)];
         while let Some((suite, is_on_the_way_out)) = stack.pop() {
             if is_on_the_way_out {
-                suite
-                    .variables
-                    .iter()
-                    .for_each(|(name, it)| drop(merged.entry(name.clone()).or_insert_with(|| it.clone())));
+                for (name, variable) in suite.variables.iter() {
+                    merged.entry(name.clone()).or_insert_with(|| variable.clone());
+                }
             } else if seen.insert(Arc::as_ptr(suite)) {
                 stack.push((suite, true));
                 let nested = self.expanded.get(&Arc::as_ptr(suite)).into_iter().flat_map(|it| &it.nested);

@@ -1,0 +1,85 @@
+//! A running environment: its processes, the listeners at its seams, and the journals of the calls that they see.
+
+mod call;
+mod catalog;
+mod conversation;
+mod fixtures;
+mod instance;
+mod journal;
+pub mod payload;
+mod ports;
+mod processes;
+mod reply;
+mod seam;
+mod switchboard;
+mod visit;
+
+use std::collections::HashSet;
+use std::net::IpAddr;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+pub use call::{Call, Protocol, Trouble};
+pub use catalog::Catalog;
+pub use fixtures::Fixtures;
+pub use instance::Instance;
+pub use journal::{Journal, Script};
+pub use ports::{address_of, url_in};
+pub use processes::unstartable;
+pub use reply::{prepare, protocol_of};
+pub use switchboard::{Owner, Strays, Switchboard, traceparent};
+
+use crate::model::{LogExcerpt, Plan};
+use crate::protocol::Client;
+use crate::source::Diagnostic;
+use crate::template::Layer;
+
+/// Marks a test's own request to a listener, which takes the mark off again.
+const OWN_HEADER: &str = "seamtest-own-request";
+
+/// What all the environments of one run share.
+pub struct Commons {
+    pub client: Client,
+    pub catalog: Catalog,
+    forwarder: Arc<Client>,
+    interface: IpAddr,
+    env_files: Vec<Layer>,
+    overrides: Layer,
+    ports: ports::Ports,
+    /// The builds that have run, each with its folder.
+    built: tokio::sync::Mutex<HashSet<(String, PathBuf)>>,
+    progress: Box<dyn Fn(String)>,
+}
+
+/// Why an environment cannot be used.
+#[derive(Debug)]
+pub struct Failure {
+    pub problem: Diagnostic,
+    pub logs: Vec<LogExcerpt>,
+}
+
+impl Commons {
+    pub fn new(plan: &Plan, catalog: Catalog, interface: IpAddr, progress: impl Fn(String) + 'static) -> Self {
+        Self {
+            client: Client::default(),
+            catalog,
+            forwarder: Arc::new(Client::for_forwarding()),
+            interface,
+            env_files: plan.env_files.clone(),
+            overrides: plan.overrides.clone(),
+            ports: ports::Ports::default(),
+            built: tokio::sync::Mutex::default(),
+            progress: Box::new(progress),
+        }
+    }
+}
+
+impl From<Diagnostic> for Failure {
+    fn from(problem: Diagnostic) -> Self {
+        Self { problem, logs: Vec::new() }
+    }
+}
+
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,117 @@
+//! Turns what a file says into bytes, headers and commands, for steps and for replies alike.
+
+use std::path::Path;
+
+use bytes::Bytes;
+use http::HeaderMap;
+
+use crate::model::{CommandLine, Content, FilePath, Pairs, Part, TlsSpec};
+use crate::process::Command;
+use crate::protocol::{self, Multipart, Trust};
+use crate::schema::{self, MessageDescriptor};
+use crate::source::{Diagnostic, Span};
+use crate::template::Variables;
+use crate::value::Value;
+
+pub fn headers(pairs: &Pairs, variables: &dyn Variables, span: &Span) -> Result<HeaderMap, Diagnostic> {
+    protocol::header_map(pairs.fill(variables)?).map_err(|fault| span.error(fault.0))
+}
+
+/// An HTTP body, and the content type that suits it.
+pub fn body(content: &Content, variables: &dyn Variables, span: &Span) -> Result<(Bytes, Option<String>), Diagnostic> {
+    let (bytes, media_type): (Vec<u8>, String) = match content {
+        Content::None => return Ok((Bytes::new(), None)),
+        Content::Json(json) => (json.fill(variables)?.to_string().into(), "application/json".into()),
+        Content::Text(text) => (text.text(variables)?.into(), "text/plain; charset=utf-8".into()),
+        Content::Form(pairs) => {
+            let form = form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs.fill(variables)?).finish();
+            (form.into(), "application/x-www-form-urlencoded".into())
+        }
+        Content::File(file) => {
+            (file.read(variables)?, mime_guess::from_path(file.fill(variables)?).first_or_octet_stream().to_string())
+        }
+        Content::Multipart(parts) => {
+            let mut multipart = Multipart::new();
+            parts.iter().try_for_each(|part| add_part(&mut multipart, part, variables, span))?;
+            let (media_type, bytes) = multipart.finish();
+            (bytes, media_type)
+        }
+        Content::Messages(_) => return Err(span.error("only gRPC has `messages`")),
+    };
+    Ok((bytes.into(), Some(media_type)))
+}
+
+fn add_part(multipart: &mut Multipart, part: &Part, variables: &dyn Variables, span: &Span) -> Result<(), Diagnostic> {
+    let (bytes, implied_type) = body(&part.content, variables, span)?;
+    let filename = match (&part.filename, &part.content) {
+        (Some(name), _) => Some(name.text(variables)?),
+        (None, Content::File(file)) => {
+            file.fill(variables)?.file_name().map(|name| name.to_string_lossy().into_owned())
+        }
+        _ => None,
+    };
+    let media_type = match &part.content_type {
+        Some(stated) => Some(stated.text(variables)?),
+        None => implied_type.filter(|_| !matches!(part.content, Content::Text(_))),
+    };
+    multipart.add(&part.name, filename.as_deref(), media_type.as_deref(), &bytes);
+    Ok(())
+}
+
+/// Encoded gRPC messages. Where there must be one and none is written, it is the empty one.
+pub fn messages(
+    content: &Content,
+    descriptor: &MessageDescriptor,
+    is_stream: bool,
+    variables: &dyn Variables,
+    span: &Span,
+) -> Result<Vec<Vec<u8>>, Diagnostic> {
+    let values = match content {
+        Content::None if is_stream => Vec::new(),
+        Content::None => return Ok(vec![Vec::new()]),
+        Content::Json(message) => vec![message.fill(variables)?],
+        Content::Messages(list) => match list.fill(variables)? {
+            Value::Array(values) if is_stream || values.len() == 1 => values,
+            Value::Array(_) => return Err(span.error("this side of the method is not a stream").help("use `json`")),
+            _ => return Err(span.error("`messages` must be a list")),
+        },
+        _ => return Err(span.error("a gRPC message goes under `json` or `messages`; `text` is for an error status")),
+    };
+    values.iter().map(|value| schema::encode(descriptor, value).map_err(|problem| problem.at(span))).collect()
+}
+
+pub fn trust(spec: &TlsSpec, run_authority: Option<&Path>, variables: &dyn Variables) -> Result<Trust, Diagnostic> {
+    let pair = |(certificate, key): &(FilePath, FilePath)| {
+        Ok::<_, Diagnostic>((certificate.fill(variables)?, key.fill(variables)?))
+    };
+    Ok(Trust {
+        ca: spec.ca.as_ref().map(|file| file.fill(variables)).transpose()?,
+        also: run_authority.map(Path::to_owned),
+        identity: spec.identity.as_ref().map(pair).transpose()?,
+        insecure: spec.insecure,
+    })
+}
+
+/// It runs in the folder of the file that it is written in, unless there is a `cwd`.
+pub fn command(
+    line: &CommandLine,
+    env: &Pairs,
+    cwd: Option<&FilePath>,
+    variables: &dyn Variables,
+) -> Result<Command, Diagnostic> {
+    let cwd = cwd.map_or_else(|| Ok(line.span().source.folder().to_owned()), |cwd| cwd.fill(variables))?;
+    let mut env = env.fill(variables)?;
+    let (mut words, shown) = match line {
+        CommandLine::Shell(template) => {
+            let (script, values) = template.shell(variables)?;
+            env.extend(values);
+            (vec!["sh".to_owned(), "-c".to_owned(), script], template.text(variables)?)
+        }
+        CommandLine::Words(words, _) => {
+            let words: Vec<String> = words.iter().map(|word| word.text(variables)).collect::<Result<_, _>>()?;
+            let shown = words.join(" ");
+            (words, shown)
+        }
+    };
+    Ok(Command { program: words.remove(0), arguments: words, env, cwd, shown })
+}

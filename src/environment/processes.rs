@@ -1,0 +1,226 @@
+//! Builds and starts an environment's processes, and waits until they are ready.
+
+use std::cell::OnceCell;
+use std::time::Duration;
+
+use http::HeaderMap;
+use url::Url;
+
+use super::ports::{self, Berth};
+use super::{Commons, Failure, payload};
+use crate::message::Status;
+use crate::model::{CommandLine, Launch, LogExcerpt, Probe, Process};
+use crate::process::{self, Child, Command};
+use crate::protocol::grpc::{Channel, health};
+use crate::protocol::{Fetch, Outgoing, Transport, Trust};
+use crate::source::{Diagnostic, Span};
+use crate::template::Scope;
+
+/// Nothing tells us when a port opens, so it is tried again, at first soon.
+const FIRST_PAUSE: Duration = Duration::from_millis(2);
+const LONGEST_PAUSE: Duration = Duration::from_millis(50);
+const STOP_TIMEOUT: Duration = Duration::from_secs(30);
+const LOG_LINES: usize = 30;
+
+pub struct Running {
+    pub spec: Process,
+    pub urls: Vec<Url>,
+    pub headers: HeaderMap,
+    /// Unset before its start, and for one that somebody else runs.
+    pub child: OnceCell<Child>,
+    held: std::cell::Cell<Vec<tokio::net::TcpListener>>,
+    stop: Option<Command>,
+}
+
+impl Running {
+    pub(super) fn new(spec: &Process, berth: Berth, scope: &Scope) -> Result<Self, Diagnostic> {
+        let stop = spec.launch.as_ref().and_then(|launch| Some(command(launch, launch.stop.as_ref()?, scope)));
+        Ok(Self {
+            spec: spec.clone(),
+            urls: berth.urls.into_iter().map(|(_, url)| url).collect(),
+            headers: payload::headers(&spec.headers, scope, &spec.id.span)?,
+            child: OnceCell::new(),
+            held: berth.held.into(),
+            stop: stop.transpose()?,
+        })
+    }
+
+    pub(super) async fn build(&self, scope: &Scope, commons: &Commons) -> Result<(), Failure> {
+        let Some((launch, line)) = self.spec.launch.as_ref().and_then(|it| Some((it, it.build.as_ref()?))) else {
+            return Ok(());
+        };
+        let build = command(launch, line, scope)?;
+        // Held to the end, so that another copy of the environment waits for this build.
+        let mut built = commons.built.lock().await;
+        if !built.insert((build.shown.clone(), build.cwd.clone())) {
+            return Ok(());
+        }
+        (commons.progress)(format!("building {}", self.spec.id.name));
+        let child = start(&build, line.span())?;
+        match process::exit_code(child.exited().await) {
+            0 => Ok(()),
+            code => {
+                built.clear();
+                Err(self.failure(
+                    line.span().error(format!("the build of `{}` exited with {code}", self.spec.id.name)),
+                    Some(&child),
+                ))
+            }
+        }
+    }
+
+    pub(super) async fn start(&self, scope: &Scope, commons: &Commons) -> Result<(), Failure> {
+        let id = &self.spec.id;
+        (commons.progress)(format!("waiting for {}", id.name));
+        drop(self.held.take());
+        if let Some(launch) = &self.spec.launch {
+            let child = start(&command(launch, &launch.command, scope)?, launch.command.span())?;
+            self.child.get_or_init(|| child);
+        }
+        let (limit, mut obstacle) = (self.spec.ready_timeout.fill(scope)?, "it did not answer".to_owned());
+        tokio::select! {
+            biased;
+            failure = self.death() => return Err(failure),
+            ready = self.readiness(scope, commons, &mut obstacle) => return Ok(ready?),
+            () = tokio::time::sleep(limit) => {}
+        }
+        let problem = id.span.error(format!("`{}` was not ready within {limit:?}: {obstacle}", id.name));
+        let help = match self.spec.ready {
+            Probe::Port if self.spec.launch.is_some() => {
+                format!("tell it to listen on {{{{{}.port}}}}, or say under `ready` how to know", id.name)
+            }
+            _ => "change `ready`, or give it a longer `timeout`".to_owned(),
+        };
+        Err(self.failure(problem.help(help), self.child.get()))
+    }
+
+    /// Never ready for a process that lives, or that ends as it should.
+    pub(super) async fn death(&self) -> Failure {
+        let Some(child) = self.child.get() else { return std::future::pending().await };
+        let code = process::exit_code(child.exited().await);
+        // With `stop`, the command may only set off something that runs elsewhere, such as a container.
+        if code == 0 && (matches!(self.spec.ready, Probe::Exit) || self.stop.is_some()) {
+            return std::future::pending().await;
+        }
+        self.failure(
+            self.spec.id.span.error(format!("the process `{}` exited with {code}", self.spec.id.name)),
+            Some(child),
+        )
+    }
+
+    /// Ends with the cause if its `stop` command fails.
+    pub(super) async fn stop(&self) -> Result<(), String> {
+        let Some(child) = self.child.get() else { return Ok(()) };
+        let mut result = Ok(());
+        if let Some(stop) = &self.stop {
+            let output = tokio::time::timeout(STOP_TIMEOUT, stop.output(None)).await;
+            if !matches!(output, Ok(Ok(output)) if output.status.success()) {
+                result =
+                    Err(format!("the `stop` command of `{}` failed, so it may still be running", self.spec.id.name));
+            }
+        }
+        child.stop().await;
+        result
+    }
+
+    pub fn log_since(&self, position: usize) -> Option<LogExcerpt> {
+        self.excerpt(self.child.get()?, position)
+    }
+
+    fn excerpt(&self, child: &Child, position: usize) -> Option<LogExcerpt> {
+        let text = child.log.since(position);
+        let start = text.trim_end().rmatch_indices('\n').nth(LOG_LINES - 1).map_or(0, |(at, _)| at + 1);
+        let text = text[start..].trim_end().to_owned();
+        (!text.is_empty()).then(|| LogExcerpt { process: self.spec.id.name.clone(), text })
+    }
+
+    fn failure(&self, problem: Diagnostic, child: Option<&Child>) -> Failure {
+        Failure { problem, logs: Vec::from_iter(child.and_then(|child| self.excerpt(child, 0))) }
+    }
+
+    /// `obstacle` is kept up to date with why it is not ready yet.
+    async fn readiness(&self, scope: &Scope, commons: &Commons, obstacle: &mut String) -> Result<(), Diagnostic> {
+        match (&self.spec.ready, self.child.get()) {
+            (Probe::Exit, Some(child)) => {
+                "it has not ended".clone_into(obstacle);
+                if !child.exited().await.success() {
+                    std::future::pending::<()>().await;
+                }
+            }
+            (Probe::Log(pattern), Some(child)) => {
+                let regex =
+                    crate::pattern::regex(&pattern.text(scope)?).map_err(|problem| problem.at(&pattern.span))?;
+                *obstacle = format!("its log does not match `{regex}`");
+                if !child.log.shows(&regex).await {
+                    std::future::pending::<()>().await;
+                }
+            }
+            _ => {
+                let mut pause = FIRST_PAUSE;
+                while let Err(cause) = self.probe(scope, commons).await? {
+                    *obstacle = cause;
+                    tokio::time::sleep(pause).await;
+                    pause = LONGEST_PAUSE.min(pause + pause / 2);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    async fn probe(&self, scope: &Scope, commons: &Commons) -> Result<Result<(), String>, Diagnostic> {
+        let (url, client) = (&self.urls[0], &commons.client);
+        // Readiness sends nothing secret to a process of ours, whose certificate is often its own.
+        let trust = Trust { insecure: self.spec.launch.is_some(), ..Trust::default() };
+        Ok(match &self.spec.ready {
+            Probe::Get(path) => {
+                let text = path.url(scope)?;
+                let whole = if text.starts_with('/') {
+                    [url.as_str().trim_end_matches('/'), &text].concat()
+                } else {
+                    text.clone()
+                };
+                let target =
+                    Url::parse(&whole).map_err(|_| path.span.error(format!("`{text}` is neither a path nor a URL")))?;
+                let request = Outgoing { headers: self.headers.clone(), ..Outgoing::get(target) };
+                match Fetch::new(client, &Transport { trust, ..Transport::default() }).send(request).await {
+                    Ok(response) if matches!(response.status, Status::Http(200..400)) => Ok(()),
+                    Ok(response) => Err(format!("GET {text} gives {}", response.status)),
+                    Err(fault) => Err(fault.0),
+                }
+            }
+            Probe::GrpcHealth => {
+                let origin =
+                    &self.urls[self.spec.ports.iter().position(|name| name == "grpc").map_or(0, |place| place + 1)];
+                health::check(Channel { client, origin, trust: &trust }, self.headers.clone())
+                    .await
+                    .map_err(|fault| fault.0)
+            }
+            Probe::Command(line) => {
+                let launch = self.spec.launch.as_ref();
+                let check = launch.map_or_else(
+                    || payload::command(line, &Default::default(), None, scope),
+                    |it| command(it, line, scope),
+                )?;
+                let output = check.output(None).await.map_err(|cause| unstartable(&check, line.span(), &cause))?;
+                let failure = || format!("`{}` exits with {}", check.shown, process::exit_code(output.status));
+                output.status.success().then_some(()).ok_or_else(failure)
+            }
+            _ => ports::connect(url)
+                .await
+                .map(drop)
+                .map_err(|_| format!("nothing listens on {}", ports::address_of(url))),
+        })
+    }
+}
+
+fn command(launch: &Launch, line: &CommandLine, scope: &Scope) -> Result<Command, Diagnostic> {
+    payload::command(line, &launch.env, launch.cwd.as_ref(), scope)
+}
+
+fn start(command: &Command, span: &Span) -> Result<Child, Diagnostic> {
+    Child::start(command).map_err(|cause| unstartable(command, span, &cause))
+}
+
+pub fn unstartable(command: &Command, span: &Span, cause: &std::io::Error) -> Diagnostic {
+    span.error(format!("cannot start `{}`: {cause}", command.program))
+}

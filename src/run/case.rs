@@ -1,0 +1,120 @@
+//! One case: what it gets from its session, its attempts, and what it leaves for later cases.
+
+use std::collections::HashMap;
+use std::time::{Duration, Instant};
+
+use indexmap::IndexMap;
+use jiff::Timestamp;
+
+use super::Engine;
+use super::afterlife::Afterlife;
+use super::site::Site;
+use super::trial::Trial;
+use crate::model::{Case, Event, Summary, Verdict, new_id};
+use crate::template::{Scope, Variable};
+
+const FIRST_BACKOFF: Duration = Duration::from_millis(100);
+const LONGEST_BACKOFF: Duration = Duration::from_secs(1);
+
+#[derive(Default)]
+pub struct Session {
+    captured: IndexMap<String, Variable>,
+    /// The variables that did not come, each with the case that was to set it and the failure behind that.
+    lost: HashMap<String, (usize, usize)>,
+}
+
+pub async fn run(engine: &Engine<'_>, site: &Site, index: usize, not_before: Option<Instant>) -> Option<Afterlife> {
+    let case = &engine.plan.cases[index];
+    if let Some((reason, culprit)) = reason_to_skip(engine, site, case) {
+        let skipped_for = vec![engine.executions[culprit].0.clone()];
+        engine.finish_unrun(index, Summary { skip_reason: Some(reason), skipped_for, ..Summary::default() });
+        leave_gaps(engine, index, culprit);
+        return None;
+    }
+    if let Some(start) = not_before {
+        tokio::time::sleep_until(start.into()).await;
+    }
+    engine.tell(Event::Started(index, Timestamp::now()));
+    let retries = case.test.retries.unwrap_or(engine.options.retries) as usize;
+    let (mut attempts, mut tag, mut backoff) = (Vec::new(), engine.executions[index].0.clone(), FIRST_BACKOFF);
+    loop {
+        let ended = Trial::new(engine, site, &case.test, scope(engine, site, case), tag).run().await;
+        let (status, has_sent) = (ended.attempt.status, ended.attempt.summary.steps.iter().any(|step| step.sends > 0));
+        attempts.push(ended.attempt);
+        if !(status.is_bad() && has_sent && attempts.len() <= retries)
+            || engine.is_interrupted()
+            || site.why_lost().is_some()
+        {
+            match case.session {
+                Some(session) if status == Verdict::Passed => {
+                    engine
+                        .sessions
+                        .borrow_mut()
+                        .entry(session)
+                        .or_default()
+                        .captured
+                        .extend(ended.scope.captured().clone());
+                }
+                _ => leave_gaps(engine, index, index),
+            }
+            engine.finish(index, attempts);
+            return status.is_judged().then_some(ended.afterlife);
+        }
+        tokio::time::sleep(backoff).await;
+        // A late call of this attempt must not count in the next.
+        (tag, backoff) = (new_id(), LONGEST_BACKOFF.min(backoff * 2));
+    }
+}
+
+fn scope(engine: &Engine, site: &Site, case: &Case) -> Scope {
+    let mut scope = Scope::new([&site.layers[..], &case.layers].concat(), engine.plan.overrides.clone());
+    let sessions = engine.sessions.borrow();
+    let Some(session) = case.session.and_then(|session| sessions.get(&session)) else { return scope };
+    // A session can hold many thousand values. All are needed only to suggest a name for one that is not there.
+    let used: Vec<String> = scope.reach(case.test.placeholders()).into_iter().map(|used| used.name.clone()).collect();
+    for name in used.iter().flat_map(|name| [name, root_of(name)]) {
+        session.captured.get(name).into_iter().for_each(|variable| scope.capture(name, variable.clone()));
+    }
+    if used.iter().any(|name| !scope.defines(name) && !case.test.produces().any(|own| own == root_of(name))) {
+        session.captured.iter().for_each(|(name, variable)| scope.capture(name, variable.clone()));
+    }
+    scope
+}
+
+/// Also gives the case whose failure is behind it.
+fn reason_to_skip(engine: &Engine, site: &Site, case: &Case) -> Option<(String, usize)> {
+    let fate = |index: usize| {
+        let how = if engine.verdict(index) == Verdict::Skipped { "was skipped" } else { "failed" };
+        format!("{}, which {how}", engine.plan.cases[index].test.identity.name)
+    };
+    if let Some(&needed) = case.needs.iter().find(|&&needed| engine.verdict(needed) != Verdict::Passed) {
+        return Some((format!("it depends on {}", fate(needed)), needed));
+    }
+    let sessions = engine.sessions.borrow();
+    let session = sessions.get(&case.session?).filter(|session| !session.lost.is_empty())?;
+    let scope = Scope::new([&site.layers[..], &case.layers].concat(), engine.plan.overrides.clone());
+    let names = scope.reach(case.test.placeholders()).into_iter().filter(|used| !used.has_default());
+    let names = names.flat_map(|used| [&used.name, root_of(&used.name)]);
+    let sets_itself = |name: &str| case.test.steps.len() > 1 && case.test.produces().any(|own| own == name);
+    let mut missing =
+        names.filter(|name| !session.captured.contains_key(*name) && !scope.is_overridden(name) && !sets_itself(name));
+    missing.find_map(|name| {
+        session
+            .lost
+            .get(name)
+            .map(|&(producer, culprit)| (format!("it needs `{name}` from {}", fate(producer)), culprit))
+    })
+}
+
+fn leave_gaps(engine: &Engine, index: usize, culprit: usize) {
+    let case = &engine.plan.cases[index];
+    if let Some(session) = case.session {
+        let gaps = case.test.produces().map(|name| (name.clone(), (index, culprit)));
+        engine.sessions.borrow_mut().entry(session).or_default().lost.extend(gaps);
+    }
+}
+
+/// The variable that a name such as `user.id` may be a path into.
+pub fn root_of(name: &str) -> &str {
+    name.split('.').next().unwrap_or(name)
+}

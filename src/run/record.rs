@@ -1,0 +1,273 @@
+//! Makes evidence of what happened. Everything passes here on its way out: first masked, then cut to size.
+
+use std::collections::BTreeMap;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use jiff::Timestamp;
+
+use super::request::Request;
+use super::step::Trace;
+use crate::environment::{Call, Failure, Protocol, address_of};
+use crate::mask::{MASK, Secrets, is_credential};
+use crate::message::{Body, EXECUTION_HEADER, Headers, Method, RequestHead, Response, Status, grpc, title_case};
+use crate::model::{CallRecord, Deviation, Difference, Exchange, LogExcerpt, MessageRecord, Side, StepRecord, Summary};
+use crate::pattern::View;
+use crate::schema::Spelling;
+use crate::source::{Location, shown};
+use crate::value::{Map, Value};
+
+const KEPT_OF_PASS: usize = 64 << 10;
+const KEPT_OF_FAILURE: usize = 1 << 20;
+
+pub struct Recorder<'a> {
+    secrets: &'a Secrets,
+    /// Of each body.
+    kept_bytes: usize,
+}
+
+impl Trace<'_> {
+    /// Shows `secrets` the credentials that went by.
+    pub fn teach(&self, secrets: &mut Secrets) {
+        if let Some(
+            Request::Http { outgoing: crate::protocol::Outgoing { headers, .. }, .. }
+            | Request::Grpc { metadata: headers, .. },
+        ) = &self.request
+        {
+            headers.iter().for_each(|(name, value)| {
+                secrets.learn_header(name.as_str(), &String::from_utf8_lossy(value.as_bytes()))
+            });
+        }
+        self.answered.iter().for_each(|answered| secrets.learn(&answered.response.headers));
+    }
+}
+
+impl<'a> Recorder<'a> {
+    pub fn of_pass(secrets: &'a Secrets) -> Self {
+        Self { secrets, kept_bytes: KEPT_OF_PASS }
+    }
+
+    pub fn of_failure(secrets: &'a Secrets) -> Self {
+        Self { secrets, kept_bytes: KEPT_OF_FAILURE }
+    }
+
+    pub fn failure(&self, Failure { problem, logs }: Failure) -> Summary {
+        Summary {
+            error: Some(self.text(problem.message)),
+            error_source: problem.span.map(|span| self.location(span.location())),
+            help: problem.help.map(|help| self.text(help)),
+            logs: logs.into_iter().map(|excerpt| self.log(excerpt)).collect(),
+            ..Summary::default()
+        }
+    }
+
+    pub fn log(&self, excerpt: LogExcerpt) -> LogExcerpt {
+        LogExcerpt { text: self.text(excerpt.text), ..excerpt }
+    }
+
+    pub fn deviation(&self, deviation: Deviation) -> Deviation {
+        let difference = |it: Difference| Difference {
+            path: self.text(it.path),
+            expected: self.text(it.expected),
+            actual: self.text(it.actual),
+        };
+        Deviation {
+            field: deviation.field,
+            expected: self.text(deviation.expected),
+            actual: self.text(deviation.actual),
+            message: self.text(deviation.message),
+            path: deviation.path.map(|path| self.text(path)),
+            source: deviation.source.map(|location| self.location(location)),
+            differences: deviation.differences.into_iter().map(difference).collect(),
+            hints: deviation.hints.into_iter().map(|hint| self.text(hint)).collect(),
+        }
+    }
+
+    pub fn value(&self, value: Value) -> Value {
+        let masked = self.secrets.value(value);
+        let text = masked.to_string();
+        if text.len() > self.kept_bytes { self.text(text).into() } else { masked }
+    }
+
+    pub fn map(&self, map: Map) -> Map {
+        map.into_iter().map(|(key, value)| (key, self.secrets.value(value))).collect()
+    }
+
+    pub fn step(&self, trace: &Trace, with_messages: bool) -> StepRecord {
+        let (request, response) = if with_messages { self.messages(trace) } else { Default::default() };
+        let elapsed = trace.finished_at.unwrap_or_else(Timestamp::now).duration_since(trace.started_at);
+        StepRecord {
+            name: self.text(trace.step.name.clone().unwrap_or_else(|| trace.step.action.to_string())),
+            status: trace.status,
+            file: shown(&trace.step.span.source.path),
+            line: trace.step.span.line(),
+            started_at: trace.started_at,
+            duration_us: elapsed.as_micros().try_into().unwrap_or_default(),
+            sends: trace.sends,
+            cleanup: trace.is_cleanup,
+            request,
+            response,
+        }
+    }
+
+    /// The request and the response.
+    pub fn messages(&self, trace: &Trace) -> (Side, Side) {
+        let Some(request) = &trace.request else { return Default::default() };
+        let protocol = request.protocol();
+        let head = |headers: &http::HeaderMap| RequestHead {
+            method: Method::POST,
+            target: "".into(),
+            headers: headers.into(),
+        };
+        let (sent, side): (_, fn(Option<Box<MessageRecord>>) -> Side) = match request {
+            Request::Http { outgoing, .. } => {
+                let content = self.request(&head(&outgoing.headers), &Body::whole(outgoing.body.clone()), &protocol);
+                let record = MessageRecord {
+                    method: outgoing.method.to_string(),
+                    url: self.text(outgoing.url.as_str()),
+                    ..content
+                };
+                (record, |http| Side { http, ..Side::default() })
+            }
+            Request::Grpc { origin, method, metadata, framed, .. } => {
+                let record = MessageRecord {
+                    target: self.text(address_of(origin)),
+                    service: method.parent_service().full_name().to_owned(),
+                    method: method.name().to_owned(),
+                    ..self.request(&head(metadata), &Body::whole(framed.clone()), &protocol)
+                };
+                (record, |grpc| Side { grpc, ..Side::default() })
+            }
+            Request::Exec { command, .. } => {
+                (MessageRecord { command: self.text(&command.shown), ..MessageRecord::default() }, |exec| Side {
+                    exec,
+                    ..Side::default()
+                })
+            }
+        };
+        let answer = trace.answered.as_ref().map(|answered| {
+            let stderr = self.text(String::from_utf8_lossy(&answered.stderr.bytes));
+            Box::new(MessageRecord { stderr, ..self.response(&answered.response, &protocol) })
+        });
+        (side(Some(Box::new(sent))), side(answer))
+    }
+
+    pub fn call(&self, call: &Call, late: bool) -> CallRecord {
+        let mut request = self.request(&call.head, call.request_body(), &call.protocol);
+        let mut response = call.response().map(|response| self.response(response, &call.protocol)).unwrap_or_default();
+        // As in E2Engine's executions, where a call's text is under `body_json` too.
+        for message in [&mut request, &mut response] {
+            message.body_json.push_str(&std::mem::take(&mut message.body_text));
+        }
+        let (outcome, path) = (call.outcome.get(), self.text(call.head.path()));
+        let (http, grpc) = match call.protocol {
+            Protocol::Grpc(_) => {
+                (None, Some(Box::new(Exchange { request: MessageRecord { rpc: path, ..request }, response })))
+            }
+            Protocol::Http => {
+                call.head
+                    .query()
+                    .for_each(|(name, value)| request.query.entry(self.text(name)).or_default().push(self.text(value)));
+                (
+                    Some(Box::new(Exchange {
+                        request: MessageRecord { method: call.head.method.to_string(), path, ..request },
+                        response,
+                    })),
+                    None,
+                )
+            }
+        };
+        CallRecord {
+            service_id: call.service.to_string(),
+            http,
+            grpc,
+            started_at: call.started_at,
+            duration_us: outcome.map(|outcome| outcome.elapsed.as_micros() as u64),
+            error: outcome.and_then(|outcome| Some(self.text(outcome.fault.as_ref()?))),
+            missed: call.is_miss(),
+            own: call.is_own,
+            late,
+        }
+    }
+
+    fn request(&self, head: &RequestHead, body: &Body, protocol: &Protocol) -> MessageRecord {
+        let is_stream = protocol.method().is_some_and(|method| method.is_client_streaming());
+        self.content(&View::of_request(head, body, protocol.of_request()), &head.headers, body, is_stream)
+    }
+
+    fn response(&self, response: &Response, protocol: &Protocol) -> MessageRecord {
+        let view = View::of_response(response, protocol.of_response());
+        let is_stream = protocol.method().is_some_and(|method| method.is_server_streaming());
+        let record = self.content(&view, &response.headers, &response.body, is_stream);
+        match response.status {
+            Status::Http(status) => MessageRecord { status_code: Some(status), ..record },
+            Status::Exit(code) => MessageRecord { code: Some(code), ..record },
+            Status::Grpc(code) => MessageRecord {
+                status: code.to_string(),
+                status_text: self.text(grpc::status_text(&response.headers).unwrap_or_default()),
+                details: view.details(Spelling::Standard).map(|details| Box::new(self.value(details))),
+                ..record
+            },
+        }
+    }
+
+    fn content(&self, view: &View, headers: &Headers, body: &Body, is_stream: bool) -> MessageRecord {
+        let mut record =
+            MessageRecord { truncated: body.partial && !body.bytes.is_empty(), ..MessageRecord::default() };
+        if view.is_grpc() {
+            record.metadata = self.headers(headers, str::to_owned);
+            let decoded = if is_stream { view.messages(Spelling::Standard) } else { view.spelt(Spelling::Standard) };
+            if let Some(value) =
+                decoded.ok().filter(|_| is_stream || !body.bytes.is_empty()).map(|value| self.value(value))
+            {
+                record.truncated |= value.is_string() && body.bytes.len() > self.kept_bytes / 8;
+                *(if is_stream { &mut record.messages } else { &mut record.message }) = Some(Box::new(value));
+                return record;
+            }
+        } else {
+            record.headers = self.headers(headers, title_case);
+        }
+        let bytes = view.bytes().ok().filter(|_| !view.is_grpc()).unwrap_or(&body.bytes);
+        record.truncated |= bytes.len() > self.kept_bytes;
+        match (str::from_utf8(bytes).ok().filter(|_| !view.is_grpc()), record.truncated) {
+            _ if bytes.is_empty() => {}
+            (Some(_), false) if let Ok(json) = view.json() => {
+                record.body_json = self.secrets.value(json.clone()).to_string()
+            }
+            (Some(text), _) => record.body_text = self.text(text),
+            (None, _) if self.secrets.occurs_in(bytes) => record.body_text = MASK.to_owned(),
+            (None, _) => record.body_base64 = BASE64_STANDARD.encode(&bytes[..bytes.len().min(self.kept_bytes)]),
+        }
+        record
+    }
+
+    fn headers(&self, headers: &Headers, spell: fn(&str) -> String) -> BTreeMap<String, Vec<String>> {
+        const RECORDED_APART: [&str; 4] = [EXECUTION_HEADER, "grpc-status", "grpc-message", grpc::DETAILS_TRAILER];
+        let mut map = BTreeMap::<_, Vec<_>>::new();
+        for (name, value) in headers.iter().filter(|(name, _)| !RECORDED_APART.contains(name)) {
+            map.entry(spell(name)).or_default().push(if is_credential(name) {
+                MASK.to_owned()
+            } else {
+                self.text(value)
+            });
+        }
+        map
+    }
+
+    fn location(&self, location: Location) -> Location {
+        let length_up_to =
+            |end: usize| self.secrets.text(location.text.chars().take(end).collect::<String>()).chars().count();
+        let (start, end) = (length_up_to(location.column - 1), length_up_to(location.column - 1 + location.length));
+        Location {
+            column: start + 1,
+            length: end.saturating_sub(start),
+            text: self.secrets.text(&location.text),
+            ..location
+        }
+    }
+
+    fn text(&self, text: impl Into<String>) -> String {
+        let mut masked = self.secrets.text(text);
+        masked.truncate(masked.floor_char_boundary(self.kept_bytes));
+        masked
+    }
+}

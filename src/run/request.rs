@@ -1,0 +1,214 @@
+//! A step's action with its placeholders filled, and the sending of it.
+
+use std::time::{Duration, Instant};
+
+use base64::prelude::{BASE64_STANDARD, Engine as _};
+use bytes::Bytes;
+use http::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE};
+use http::{HeaderMap, HeaderValue};
+use url::Url;
+
+use super::verify::Seams;
+use crate::environment::{self, Commons, Instance, Protocol, payload};
+use crate::message::grpc::{self, Code};
+use crate::message::{Body, EXECUTION_HEADER, Headers, Response, Status, TRACE_HEADER};
+use crate::model::{Action, Auth, GrpcAction, HttpAction, Pairs, Proto, ProtoSource, Step};
+use crate::process::{self, Command};
+use crate::protocol::grpc::Channel;
+use crate::protocol::{self, CookieStore, Fetch, Outgoing, Transport, Trust, Version};
+use crate::schema::{self, MethodDescriptor};
+use crate::source::{Diagnostic, Span};
+use crate::template::Scope;
+
+pub enum Request {
+    Http { outgoing: Outgoing, transport: Transport, max_redirects: usize, keeps_cookies: bool },
+    Grpc { origin: Url, trust: Trust, method: MethodDescriptor, metadata: HeaderMap, framed: Bytes },
+    Exec { command: Command, stdin: Option<String> },
+}
+
+pub struct Answered {
+    pub response: Response,
+    pub stderr: Body,
+}
+
+/// Why there is no answer, and the gRPC status that says the same.
+pub struct Unanswered {
+    pub cause: String,
+    pub code: Code,
+}
+
+/// What a request is made and sent with.
+pub struct Sender<'a> {
+    pub commons: &'a Commons,
+    pub instance: &'a Instance,
+    pub seams: &'a Seams,
+    pub tag: &'a str,
+}
+
+impl Request {
+    pub fn protocol(&self) -> Protocol {
+        if let Self::Grpc { method, .. } = self { Protocol::Grpc(Some(method.clone())) } else { Protocol::Http }
+    }
+}
+
+impl Sender<'_> {
+    pub async fn prepare(&self, step: &Step, scope: &Scope) -> Result<Request, Diagnostic> {
+        match &step.action {
+            Action::Http(http) => self.http(http, scope, &step.span),
+            Action::Grpc(grpc) => Box::pin(self.grpc(grpc, scope, &step.span)).await,
+            Action::Exec(exec) => Ok(Request::Exec {
+                command: payload::command(&exec.command, &exec.env, exec.cwd.as_ref(), scope)?,
+                stdin: exec.stdin.as_ref().map(|text| text.text(scope)).transpose()?,
+            }),
+        }
+    }
+
+    pub async fn send(
+        &self,
+        request: &Request,
+        jar: &mut CookieStore,
+        timeout: Duration,
+    ) -> Result<Answered, Unanswered> {
+        let late = |_| Unanswered { cause: format!("no answer within {timeout:?}"), code: Code::DEADLINE_EXCEEDED };
+        let answered = tokio::time::timeout(timeout, self.exchange(request, jar, timeout)).await.map_err(late)?;
+        answered.map_err(|cause| Unanswered { cause, code: Code::UNAVAILABLE })
+    }
+
+    async fn exchange(&self, request: &Request, jar: &mut CookieStore, timeout: Duration) -> Result<Answered, String> {
+        let client = &self.commons.client;
+        let response = match request {
+            Request::Http { outgoing, transport, max_redirects, keeps_cookies } => {
+                let per_hop = |url: &Url, headers: &mut HeaderMap| {
+                    headers.entry(ACCEPT).or_insert(HeaderValue::from_static("*/*"));
+                    self.mark(url, headers);
+                };
+                let jar = keeps_cookies.then_some(jar);
+                Fetch { client, transport, max_redirects: *max_redirects, jar, per_hop: &per_hop }
+                    .send(outgoing.clone())
+                    .await
+            }
+            Request::Grpc { origin, trust, method, metadata, framed } => {
+                let mut metadata = metadata.clone();
+                self.mark(origin, &mut metadata);
+                // The protocol allows eight digits.
+                let deadline = HeaderValue::try_from(format!("{}m", timeout.as_millis().clamp(1, 99_999_999)));
+                deadline.into_iter().for_each(|deadline| _ = metadata.entry("grpc-timeout").or_insert(deadline));
+                Channel { client, origin, trust }.call(&schema::path_of(method), metadata, framed.clone()).await
+            }
+            Request::Exec { command, stdin } => return Box::pin(self.exec(command.clone(), stdin.clone())).await,
+        };
+        response.map(|response| Answered { response, stderr: Body::default() }).map_err(|fault| fault.0)
+    }
+
+    async fn exec(&self, mut command: Command, stdin: Option<String>) -> Result<Answered, String> {
+        let tags =
+            [("E2ENGINE_TEST_EXECUTION_ID", self.tag.to_owned()), ("TRACEPARENT", environment::traceparent(self.tag))];
+        command.env.splice(..0, tags.map(|(name, value)| (name.to_owned(), value)));
+        let started = Instant::now();
+        let output =
+            command.output(stdin).await.map_err(|cause| format!("cannot start `{}`: {cause}", command.program))?;
+        let status = Status::Exit(process::exit_code(output.status));
+        let response =
+            Response { status, headers: Headers::default(), body: output.stdout, elapsed: started.elapsed() };
+        Ok(Answered { response, stderr: output.stderr })
+    }
+
+    /// A `traceparent` that the test wrote itself stays.
+    fn mark(&self, url: &Url, headers: &mut HeaderMap) {
+        if let (Ok(tag), Ok(parent)) = (HeaderValue::from_str(self.tag), environment::traceparent(self.tag).try_into())
+        {
+            headers.insert(EXECUTION_HEADER, tag);
+            headers.entry(TRACE_HEADER).or_insert(parent);
+        }
+        self.instance.add_headers(url, headers);
+    }
+
+    fn http(&self, action: &HttpAction, scope: &Scope, span: &Span) -> Result<Request, Diagnostic> {
+        let text = action.url.template.url(scope)?;
+        let url = Url::parse(&text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        let unfit =
+            || span.error(format!("`{text}` is not an HTTP URL")).help("start it with http://, or with {{ID.url}}");
+        let mut url = url.ok_or_else(unfit)?;
+        let mut query = action.query.fill(scope)?;
+        query.retain(|(name, value)| {
+            !(action.url.skips_repeats && url.query_pairs().any(|(n, v)| n == *name && v == *value))
+        });
+        if !query.is_empty() {
+            url.query_pairs_mut().extend_pairs(query);
+        }
+        let mut headers = headers(&action.headers, &action.auth, scope, span)?;
+        let (body, media_type) = payload::body(&action.content, scope, span)?;
+        if let Some(media_type) = media_type.and_then(|text| HeaderValue::try_from(text).ok()) {
+            headers.entry(CONTENT_TYPE).or_insert(media_type);
+        }
+        let mut outgoing = Outgoing { method: action.method.clone(), url, headers, body };
+        outgoing.lift_credentials();
+        let version = if action.http2 { Version::Http2 } else { Version::Negotiated };
+        let transport = Transport { version, trust: payload::trust(&action.tls, self.instance.authority(), scope)? };
+        Ok(Request::Http {
+            outgoing,
+            transport,
+            max_redirects: action.max_redirects,
+            keeps_cookies: action.keeps_cookies,
+        })
+    }
+
+    async fn grpc(&self, action: &GrpcAction, scope: &Scope, span: &Span) -> Result<Request, Diagnostic> {
+        let mut metadata = headers(&action.metadata, &action.auth, scope, span)?;
+        let trust = payload::trust(&action.tls.clone().unwrap_or_default(), self.instance.authority(), scope)?;
+        let target = action
+            .target
+            .as_ref()
+            .map(|target| environment::url_in(target, action.tls.is_some(), scope))
+            .transpose()?;
+        let service = match &target {
+            Some(url) => self.instance.service_at(url),
+            None => self.instance.service(self.seams.service_with(&action.method)?),
+        };
+        let origin =
+            service.map(|service| service.url.clone()).or(target).ok_or_else(|| span.error("there is no `target`"))?;
+
+        let known =
+            service.and_then(|service| service.schema()).filter(|schema| !schema.named(&action.method.name).is_empty());
+        let reflection = Proto { source: ProtoSource::Reflection, service: None, span: span.clone() };
+        let method = match (&action.proto, known, self.seams.method(&action.method)) {
+            (None, Some(schema), _) => schema.method(&action.method.name),
+            (None, None, found) if found.is_ok() || !action.may_reflect => found,
+            (proto, ..) => {
+                let (client, mut asked_with) = (&self.commons.client, metadata.clone());
+                self.mark(&origin, &mut asked_with);
+                let server = (Channel { client, origin: &origin, trust: &trust }, &asked_with);
+                self.commons
+                    .catalog
+                    .schema(proto.as_ref().unwrap_or(&reflection), client, Some(server))
+                    .await?
+                    .method(&action.method.name)
+            }
+        };
+        let method = method.map_err(|problem| problem.at(&action.method.span))?;
+        let messages = payload::messages(&action.content, &method.input(), method.is_client_streaming(), scope, span)?;
+        if action.gzip {
+            metadata.insert("grpc-encoding", HeaderValue::from_static("gzip"));
+            metadata.insert("grpc-accept-encoding", HeaderValue::from_static("gzip"));
+        }
+        let frame = if action.gzip { grpc::frame_gzipped } else { grpc::frame };
+        let framed = messages.iter().flat_map(|message| frame(message)).collect();
+        Ok(Request::Grpc { origin, trust, method, metadata, framed })
+    }
+}
+
+fn headers(pairs: &Pairs, auth: &Option<Auth>, scope: &Scope, span: &Span) -> Result<HeaderMap, Diagnostic> {
+    let credentials = match auth {
+        None => None,
+        Some(Auth::Bearer(token)) => Some(format!("Bearer {}", token.text(scope)?)),
+        Some(Auth::Basic { user, password }) => Some(format!(
+            "Basic {}",
+            BASE64_STANDARD.encode(format!("{}:{}", user.text(scope)?, password.text(scope)?))
+        )),
+    };
+    let mut filled = pairs.fill(scope)?;
+    filled.extend(
+        credentials.filter(|_| !pairs.has(AUTHORIZATION.as_str())).map(|value| (AUTHORIZATION.to_string(), value)),
+    );
+    protocol::header_map(filled).map_err(|fault| span.error(fault.0))
+}

@@ -1,0 +1,157 @@
+//! A copy of an environment as the engine uses it: with `setup` and `teardown`, and the calls that are the run's own.
+
+use std::cell::OnceCell;
+use std::sync::Arc;
+
+use futures_util::FutureExt;
+
+use super::Engine;
+use super::afterlife::Afterlife;
+use super::record::Recorder;
+use super::trial::{Ended, Trial};
+use super::verify::Seams;
+use crate::environment::{Failure, Instance, Journal, Strays, Switchboard};
+use crate::mask::Secrets;
+use crate::model::{Environment, Event, Identity, Kind, Summary, Test, Verdict, new_id};
+use crate::template::{Layer, Scope};
+
+pub struct Site {
+    pub instance: Instance,
+    /// The environment's variables, with what `setup` captured.
+    pub layers: Vec<Layer>,
+    pub secrets: Secrets,
+    pub seams: Seams,
+    /// Gets the calls that come outside the tests.
+    house: Arc<Journal>,
+    /// Set once a test has told of a process's death.
+    lost: OnceCell<String>,
+    /// Set once `setup` has begun.
+    setup: Option<Option<Afterlife>>,
+}
+
+impl Site {
+    pub async fn open(
+        engine: &Engine<'_>,
+        environment: &Arc<Environment>,
+        number: usize,
+        switchboard: Switchboard,
+    ) -> Result<Self, Box<Summary>> {
+        let house = switchboard.current();
+        let mut secrets = Secrets::default();
+        match Instance::open(environment, number, switchboard, &engine.commons).await {
+            Ok(instance) => {
+                secrets.extend(instance.scope.secrets());
+                instance.processes.iter().for_each(|process| secrets.learn(&(&process.headers).into()));
+                Ok(Self {
+                    instance,
+                    layers: Vec::new(),
+                    secrets,
+                    seams: Seams::default(),
+                    house,
+                    lost: OnceCell::new(),
+                    setup: None,
+                })
+            }
+            Err(problem) => {
+                secrets
+                    .extend(Scope::new(vec![environment.variables.clone()], engine.plan.overrides.clone()).secrets());
+                Err(Box::new(Recorder::of_failure(&secrets).failure(problem.into())))
+            }
+        }
+    }
+
+    /// Whatever comes of it, [`Self::stop`] must follow.
+    pub async fn start(&mut self, engine: &Engine<'_>) -> Result<(), Box<Summary>> {
+        tokio::select! {
+            started = self.instance.start(&engine.commons) => started.map_err(|failure| self.startup_failure(failure))?,
+            () = engine.interrupted() => return Err(Box::default()),
+        }
+        (self.layers, self.seams, self.setup) = (self.instance.layers(), Seams::of(&self.instance), Some(None));
+        let environment = self.instance.environment.clone();
+        if environment.setup.is_empty() {
+            return Ok(());
+        }
+        let Ended { attempt, scope, afterlife, secrets } =
+            self.chore(engine, Test { steps: environment.setup.clone(), ..self.chore_named("setup") }).await;
+        self.layers.push(Arc::new(scope.settled()));
+        self.secrets = secrets;
+        if attempt.status != Verdict::Passed {
+            return Err(Box::new(Summary { error: Some(failed("setup", &attempt.summary)), ..*attempt.summary }));
+        }
+        self.setup = Some(Some(afterlife));
+        Ok(())
+    }
+
+    pub async fn stop(mut self, engine: &Engine<'_>) {
+        let incident = |summary| engine.tell(Event::Incident(Box::new(summary)));
+        if let (Some(failure), None, Some(_)) = (self.instance.death().now_or_never(), self.lost.get(), &self.setup) {
+            incident(Recorder::of_failure(&self.secrets).failure(failure));
+        }
+        let cleanup = self.instance.environment.teardown.clone();
+        if self.setup.is_some() && !cleanup.is_empty() {
+            let summary = *self.chore(engine, Test { cleanup, ..self.chore_named("teardown") }).await.attempt.summary;
+            if summary.verdict().is_bad() {
+                incident(Summary { error: summary.error.as_ref().map(|_| failed("teardown", &summary)), ..summary });
+            }
+        }
+        self.instance.switchboard.make_current(&self.house);
+        if self.instance.processes.iter().any(|process| process.child.get().is_some()) {
+            engine.tell(Event::Progress("stopping the environment".to_owned()));
+        }
+        self.instance.stop().await.into_iter().for_each(|complaint| engine.tell(Event::Note(complaint)));
+        // After a failed start, the failure has these calls already.
+        if let Some(setup) = self.setup.take() {
+            let own = [Afterlife::of_journal(&self.house, &self.secrets)].into_iter().chain(setup);
+            own.flat_map(|mut it| it.revision(&Strays::default()))
+                .filter(|it| it.verdict().is_bad())
+                .for_each(incident);
+        }
+        self.instance.close().await;
+    }
+
+    /// For `up`, where a call that no fixture answers is shown and fails nothing.
+    pub fn forget_calls(&mut self) {
+        self.house = Arc::default();
+    }
+
+    pub fn why_lost(&self) -> Option<String> {
+        self.lost.get().cloned()
+    }
+
+    /// Whether this is the first word of the death. Only that one becomes an error.
+    pub fn lose(&self, failure: &Failure) -> bool {
+        self.lost.set(failure.problem.message.clone()).is_ok()
+    }
+
+    pub fn report_strays(&self, engine: &Engine<'_>, strays: &Strays) {
+        let recorder = Recorder::of_pass(&self.secrets);
+        if !strays.calls.is_empty() {
+            engine.tell(Event::Strays(strays.calls.iter().map(|(call, _)| recorder.call(call, false)).collect()));
+        }
+    }
+
+    /// A miss during start-up is often why a process did not get ready.
+    fn startup_failure(&self, failure: Failure) -> Box<Summary> {
+        let calls = Afterlife::of_journal(&self.house, &self.secrets).revision(&Strays::default()).unwrap_or_default();
+        let failure = Recorder::of_failure(&self.secrets).failure(failure);
+        Box::new(Summary { calls: calls.calls, deviations: calls.deviations, ..failure })
+    }
+
+    fn chore_named(&self, name: &str) -> Test {
+        Test::empty(Identity::of(Kind::Test, name), &self.instance.environment.span)
+    }
+
+    async fn chore(&self, engine: &Engine<'_>, test: Test) -> Ended {
+        let scope = Scope::new([&self.layers[..], &engine.plan.env_files].concat(), engine.plan.overrides.clone());
+        let ended = Trial::new(engine, self, &test, scope, new_id()).run().await;
+        self.instance.switchboard.make_current(&self.house);
+        ended
+    }
+}
+
+fn failed(chore: &str, summary: &Summary) -> String {
+    format!(
+        "the environment's {chore} failed{}",
+        summary.error.as_ref().map(|cause| format!(": {cause}")).unwrap_or_default()
+    )
+}

@@ -1,0 +1,154 @@
+//! The life of one environment within a run: start, tests, the wait for late calls, stop.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use futures_util::StreamExt;
+use futures_util::future::join_all;
+use futures_util::stream::FuturesUnordered;
+
+use super::afterlife::Afterlife;
+use super::schedule::Schedule;
+use super::site::Site;
+use super::{Engine, case};
+use crate::environment::Switchboard;
+use crate::model::{Environment, Event, Isolation, Summary, Verdict};
+
+/// How long past `settle` a run waits for services that never fall silent.
+const LONGEST_CHATTER: Duration = Duration::from_secs(5);
+
+struct Stage<'a> {
+    engine: &'a Engine<'a>,
+    environment: &'a Arc<Environment>,
+    isolation: Isolation,
+    sites: Vec<Site>,
+    jobs_a_site: usize,
+}
+
+pub async fn run(engine: &Engine<'_>, cases: &[usize]) {
+    let mut unrun_because = engine.why_halted();
+    if let (None, Some(&first)) = (&unrun_because, cases.first()) {
+        let (mut stage, copies) = Stage::new(engine, &engine.plan.cases[first].environment, cases.len());
+        match stage.start(copies).await {
+            Ok(()) => stage.run_tests(cases).await,
+            Err(_) if engine.is_interrupted() => {}
+            Err(failure) => {
+                unrun_because = Some(format!("the environment {} did not start", stage.environment.identity.name));
+                engine.tell(Event::Abandoned(failure.error.clone().unwrap_or_default()));
+                engine.finish_unrun(first, *failure);
+            }
+        }
+        unrun_because =
+            unrun_because.or_else(|| stage.sites.iter().find_map(Site::why_lost)).or_else(|| engine.why_halted());
+        join_all(stage.sites.into_iter().map(|site| site.stop(engine))).await;
+    }
+    for &case in cases.iter().filter(|&&case| engine.verdict(case) == Verdict::Scheduled) {
+        engine.skip(case, unrun_because.clone().unwrap_or_default());
+    }
+}
+
+impl<'a> Stage<'a> {
+    /// Also gives the number of copies of the environment that it needs.
+    fn new(engine: &'a Engine<'a>, environment: &'a Arc<Environment>, cases: usize) -> (Self, usize) {
+        let isolation = engine.options.isolation.or(environment.isolation).unwrap_or_default();
+        let jobs = engine.options.jobs.unwrap_or(if isolation == Isolation::Tagged {
+            engine.options.jobs_when_tagged
+        } else {
+            1
+        });
+        let (copies, jobs_a_site) = match isolation {
+            Isolation::Instance => (jobs.min(cases), 1),
+            Isolation::Serial if jobs > 1 && !environment.services.is_empty() => {
+                let name = &environment.identity.name;
+                engine.tell(Event::Note(format!(
+                    "{name} ran one test at a time, since its isolation is `serial`; `trace` and `instance` allow {jobs} jobs"
+                )));
+                (1, 1)
+            }
+            _ => (1, jobs),
+        };
+        (Self { engine, environment, isolation, sites: Vec::new(), jobs_a_site }, copies)
+    }
+
+    async fn start(&mut self, copies: usize) -> Result<(), Box<Summary>> {
+        for number in 0..copies {
+            let switchboard = Switchboard::new(self.isolation, self.jobs_a_site == 1, None);
+            self.sites.push(Site::open(self.engine, self.environment, number, switchboard).await?);
+        }
+        join_all(self.sites.iter_mut().map(|site| site.start(self.engine))).await.into_iter().collect()
+    }
+
+    async fn run_tests(&self, cases: &[usize]) {
+        self.sites.iter().for_each(|site| site.instance.switchboard.set_tests_on(true));
+        let afterlives = self.run_cases(cases).await;
+        if !self.environment.services.is_empty() {
+            self.settle(afterlives.iter().flat_map(|(.., afterlife)| afterlife.window_end()).max()).await;
+        }
+        self.sites.iter().for_each(|site| site.instance.switchboard.set_tests_on(false));
+        let strays: Vec<_> = self.sites.iter().map(|site| site.instance.switchboard.strays()).collect();
+        for (case, site, mut afterlife) in afterlives {
+            if let Some(revision) = afterlife.revision(&strays[site]) {
+                self.engine.tell(Event::Revised(case, Box::new(revision)));
+            }
+        }
+        self.sites.iter().zip(&strays).for_each(|(site, strays)| site.report_strays(self.engine, strays));
+        let could_be_parallel =
+            self.isolation == Isolation::Serial && self.environment.isolation.is_none() && cases.len() > 1;
+        if could_be_parallel
+            && self.engine.options.jobs.is_none()
+            && self.sites.iter().all(|it| it.instance.switchboard.were_all_tagged())
+        {
+            let hint = "every call was tagged, so these tests could run together: try --isolation trace --jobs 8";
+            self.engine.tell(Event::Note(hint.to_owned()));
+        }
+    }
+
+    /// Gives each ended case that late calls could still change, with its site.
+    async fn run_cases(&self, cases: &[usize]) -> Vec<(usize, usize, Afterlife)> {
+        let (engine, mut schedule) = (self.engine, Schedule::new(self.engine.plan, cases));
+        let (mut running, mut load, mut afterlives) = (FuturesUnordered::new(), vec![0; self.sites.len()], Vec::new());
+        let mut next_start = Instant::now();
+        loop {
+            let goes_on = engine.why_halted().is_none() && self.sites.iter().all(|site| site.why_lost().is_none());
+            for (number, site) in self.sites.iter().enumerate().filter(|_| goes_on) {
+                while load[number] < self.jobs_a_site
+                    && let Some(case) = schedule.next_for(number)
+                {
+                    load[number] += 1;
+                    let start = (!engine.options.delay.is_zero()).then_some(next_start);
+                    next_start = next_start.max(Instant::now()) + engine.options.delay;
+                    running.push(async move { (case, number, case::run(engine, site, case, start).await) });
+                }
+            }
+            let Some((case, number, afterlife)) = running.next().await else { return afterlives };
+            load[number] -= 1;
+            schedule.ended(case);
+            afterlives.extend(afterlife.filter(|_| !self.environment.services.is_empty()).map(|it| (case, number, it)));
+            if self.jobs_a_site == 1 {
+                next_start = Instant::now() + engine.options.delay;
+            }
+        }
+    }
+
+    /// Waits until the last `within` window of an upper bound has closed, and the services have been silent.
+    async fn settle(&self, window_end: Option<Instant>) {
+        let (settle, tests_ended) = (self.environment.settle, Instant::now());
+        let earliest = (tests_ended + settle).max(window_end.unwrap_or(tests_ended));
+        self.engine.tell(Event::Progress("waiting for late calls".to_owned()));
+        loop {
+            let last_calls = self.sites.iter().map(|site| site.instance.switchboard.last_activity() + settle);
+            let silent_at = last_calls.fold(earliest, Instant::max);
+            if silent_at <= Instant::now() {
+                return;
+            }
+            if silent_at > earliest + settle + LONGEST_CHATTER {
+                let note = "the services never fell silent; mark the fixtures of regular calls with `background: true`";
+                return self.engine.tell(Event::Note(note.to_owned()));
+            }
+            tokio::select! {
+                () = tokio::time::sleep_until(silent_at.into()) => {}
+                () = self.engine.interrupted() => return,
+            }
+        }
+    }
+}

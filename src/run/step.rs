@@ -1,0 +1,186 @@
+//! One step of a trial: send, judge, capture, and wait for its calls.
+
+use std::time::{Duration, Instant};
+
+use jiff::Timestamp;
+
+use super::judge;
+use super::ledger::{Ledger, Mark};
+use super::request::{Answered, Request, Sender, Unanswered};
+use super::trial::Trial;
+use crate::environment::Protocol;
+use crate::message::{Body, Headers, Response, Status};
+use crate::model::{Action, CallChecks, Deviation, Interval, Step, Verdict};
+use crate::pattern::{Answer, Check, Encoding, Subject, View};
+use crate::source::Diagnostic;
+
+/// Nothing tells us when a resource changes, so `until` asks again, at first soon.
+const FIRST_PAUSE: Duration = Duration::from_millis(10);
+const LONGEST_PAUSE: Duration = Duration::from_millis(250);
+
+/// What happened in a step, unmasked.
+pub struct Trace<'a> {
+    pub step: &'a Step,
+    pub is_cleanup: bool,
+    pub status: Verdict,
+    pub started_at: Timestamp,
+    pub finished_at: Option<Timestamp>,
+    pub sends: usize,
+    pub request: Option<Request>,
+    pub answered: Option<Answered>,
+    pub checks: Vec<Check>,
+    pub deviations: Vec<Deviation>,
+    pub ledger: Option<Ledger>,
+}
+
+impl<'a> Trace<'a> {
+    pub fn new(step: &'a Step, is_cleanup: bool) -> Self {
+        let (finished_at, sends, request, answered, checks, deviations, ledger) = Default::default();
+        let (status, started_at) = (Verdict::Error, Timestamp::now());
+        Self { step, is_cleanup, status, started_at, finished_at, sends, request, answered, checks, deviations, ledger }
+    }
+
+    pub fn has_deviated(&self) -> bool {
+        !self.deviations.is_empty()
+            || self.ledger.as_ref().is_some_and(|ledger| !ledger.deviations(|_| Vec::new()).is_empty())
+    }
+}
+
+impl Trial<'_> {
+    /// The trace is filled in as it goes, so that it tells how far a step came that was cut off.
+    pub(super) async fn run_step(&mut self, trace: &mut Trace<'_>, is_last: bool) -> Result<(), Diagnostic> {
+        let step = trace.step;
+        let request = trace.request.insert(self.sender().prepare(step, &self.scope).await?);
+        let output = request.protocol().method().map(|method| method.output());
+        trace.checks =
+            step.expect.iter().map(|check| check.bind(Some(&self.scope), output.as_ref())).collect::<Result<_, _>>()?;
+        let timeout = Interval::fill_if_set(&step.timeout, &self.scope)?.unwrap_or(self.engine.options.request_timeout);
+        let deadline = Interval::fill_if_set(&step.until, &self.scope)?.map(|until| Instant::now() + until);
+        let mut pause = FIRST_PAUSE;
+        loop {
+            let result = self.send_once(trace, timeout, is_last).await;
+            let is_over = result.is_ok() && !trace.has_deviated();
+            let Some(deadline) = deadline.filter(|deadline| !is_over && Instant::now() < *deadline) else {
+                return result;
+            };
+            tokio::time::sleep_until(deadline.min(Instant::now() + pause).into()).await;
+            pause = LONGEST_PAUSE.min(pause * 2);
+        }
+    }
+
+    fn sender(&self) -> Sender<'_> {
+        Sender { commons: &self.engine.commons, instance: &self.site.instance, seams: &self.site.seams, tag: &self.tag }
+    }
+
+    async fn send_once(&mut self, trace: &mut Trace<'_>, timeout: Duration, is_last: bool) -> Result<(), Diagnostic> {
+        let (step, start) = (trace.step, Mark::now(&self.journal));
+        let Some(request) = &trace.request else { return Ok(()) };
+        (trace.sends, trace.answered, trace.ledger, trace.deviations) = (trace.sends + 1, None, None, Vec::new());
+        let sender = Sender {
+            commons: &self.engine.commons,
+            instance: &self.site.instance,
+            seams: &self.site.seams,
+            tag: &self.tag,
+        };
+        let answered = match sender.send(request, &mut self.jar, timeout).await {
+            Ok(answered) => answered,
+            Err(unanswered) => stand_in(step, &trace.checks, request.protocol(), unanswered)?,
+        };
+        let response = &trace.answered.insert(answered).response;
+        let view = View::of_response(response, request.protocol().of_response());
+        trace.deviations = judge::response(&trace.checks, response, &view, &step.span)?;
+        // A failed step captures too, since cleanup may need what it made.
+        let has_failed = !trace.deviations.is_empty();
+        for capture in &step.captures {
+            match judge::capture(capture, Some(&view), &mut self.scope) {
+                _ if has_failed => {}
+                captured => trace.deviations.extend(captured?),
+            }
+        }
+        let quiet = Interval::fill_if_set(&step.quiet, &self.scope)?;
+        if step.calls.is_empty() {
+            self.stay_for_quiet(quiet).await;
+            return Ok(());
+        }
+        match Ledger::open(&step.calls, start, &self.scope, &self.site.seams) {
+            // It may lack a variable that the failure kept from being captured.
+            Err(_) if !trace.deviations.is_empty() => Ok(()),
+            Ok(ledger) if !trace.deviations.is_empty() => {
+                trace.ledger.insert(Ledger { is_cut_short: true, ..ledger }).read(&self.journal);
+                Ok(())
+            }
+            opened => {
+                let ledger = trace.ledger.insert(opened?);
+                self.await_calls(ledger, is_last).await;
+                self.stay_for_quiet(quiet).await;
+                ledger.read(&self.journal);
+                trace.deviations = self.capture_from_calls(&step.calls, ledger, timeout).await?;
+                Ok(())
+            }
+        }
+    }
+
+    pub(super) async fn await_calls(&self, ledger: &mut Ledger, is_last: bool) {
+        let instance = &self.site.instance;
+        let goes_by_time = |id: &str| {
+            instance.switchboard.goes_by_time()
+                || instance.environment.services.iter().any(|it| it.id.name == id && it.attributes_by_time)
+        };
+        loop {
+            let changed = self.journal.changed();
+            ledger.read(&self.journal);
+            let Some(end) = ledger.open_until(goes_by_time, is_last) else { return };
+            let _ = tokio::time::timeout_at(end.into(), changed).await;
+        }
+    }
+
+    async fn stay_for_quiet(&self, quiet: Option<Duration>) {
+        while let Some(quiet) = quiet
+            && tokio::time::timeout(quiet, self.journal.changed()).await.is_ok()
+        {}
+    }
+
+    /// Each entry's captures read the first call that matched it.
+    pub(super) async fn capture_from_calls(
+        &mut self,
+        checks: &CallChecks,
+        ledger: &Ledger,
+        timeout: Duration,
+    ) -> Result<Vec<Deviation>, Diagnostic> {
+        let (mut deviations, deadline) = (Vec::new(), Instant::now() + timeout);
+        for (entry, tally) in checks.entries.iter().zip(&ledger.tallies).filter(|(_, tally)| tally.is_met()) {
+            for capture in &entry.captures {
+                while let Some(call) = &tally.first
+                    && if capture.from_request { call.body.get().is_none() } else { call.outcome.get().is_none() }
+                    && tokio::time::timeout_at(deadline.into(), self.journal.changed()).await.is_ok()
+                {}
+                let view = tally.first.as_ref().and_then(|call| match capture.from_request {
+                    true => Some(call.request().matched_by(&tally.pattern.route)),
+                    false => Some(View::of_response(call.response()?, call.protocol.of_response())),
+                });
+                deviations.extend(judge::capture(capture, view.as_ref(), &mut self.scope)?);
+            }
+        }
+        Ok(deviations)
+    }
+}
+
+/// A gRPC call without an answer has a status too, but that counts as an answer only for a step that expects it.
+fn stand_in(
+    step: &Step,
+    checks: &[Check],
+    protocol: Protocol,
+    Unanswered { cause, code }: Unanswered,
+) -> Result<Answered, Diagnostic> {
+    let headers = Headers::from(&crate::protocol::grpc::status(code, &cause));
+    let response = Response { status: Status::Grpc(code), headers, body: Body::default(), elapsed: Duration::ZERO };
+    let view = View::of_response(&response, Encoding::Grpc(protocol.method().map(|method| method.output())));
+    let is_expected =
+        checks.iter().any(|check| matches!(check.subject, Subject::Status) && check.answer(&view) == Answer::Yes);
+    match &step.action {
+        Action::Grpc(_) if is_expected => {}
+        Action::Grpc(grpc) if grpc.unreachable_is_status && code == crate::message::grpc::Code::UNAVAILABLE => {}
+        _ => return Err(step.span.error(cause)),
+    }
+    Ok(Answered { response, stderr: Body::default() })
+}

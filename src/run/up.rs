@@ -1,0 +1,60 @@
+//! An environment without tests, for a person or another tool to call.
+
+use std::sync::Arc;
+
+use tokio::sync::mpsc;
+
+use super::record::Recorder;
+use super::site::Site;
+use super::{Engine, judge};
+use crate::environment::{Call, Switchboard};
+use crate::model::{CallRecord, Environment, Event, Isolation};
+
+const UNSHOWN_CALLS: usize = 10_000;
+
+pub enum Sighting {
+    /// Everything runs. These are the ids and the URLs.
+    Ready(Vec<(String, String)>),
+    /// With the hints for a call that no fixture answered.
+    Call(Box<CallRecord>, Vec<String>),
+}
+
+/// Runs until it is interrupted or a process dies. What goes wrong is told as an incident.
+pub async fn up(engine: Engine<'_>, environment: &Arc<Environment>, shows_calls: bool, mut show: impl FnMut(Sighting)) {
+    let (observer, mut calls) = mpsc::channel(UNSHOWN_CALLS);
+    let switchboard = Switchboard::new(Isolation::Serial, true, shows_calls.then_some(observer));
+    let mut site = match Site::open(&engine, environment, 0, switchboard).await {
+        Ok(site) => site,
+        Err(failure) => return engine.tell(Event::Incident(failure)),
+    };
+    match site.start(&engine).await {
+        Err(_) if engine.is_interrupted() => {}
+        Err(failure) => engine.tell(Event::Incident(failure)),
+        Ok(()) => {
+            let processes = site.instance.processes.iter().map(|process| (&*process.spec.id.name, &process.urls[0]));
+            let places = processes.chain(site.instance.services.iter().map(|service| (service.id(), &service.url)));
+            show(Sighting::Ready(
+                places
+                    .map(|(id, url)| (id.to_owned(), site.secrets.text(url.as_str().trim_end_matches('/'))))
+                    .collect(),
+            ));
+            let ends = async { tokio::select!(() = engine.interrupted() => {}, _ = site.instance.death() => {}) };
+            let log = async {
+                while let Some(call) = calls.recv().await {
+                    show(sighting(&site, call));
+                }
+                std::future::pending::<()>().await
+            };
+            tokio::select!(biased; () = log => {}, () = ends => {});
+        }
+    }
+    site.forget_calls();
+    site.stop(&engine).await;
+}
+
+fn sighting(site: &Site, call: Arc<Call>) -> Sighting {
+    let misses = judge::misses([&call]).into_iter().flat_map(|miss| miss.hints);
+    let hints =
+        misses.chain(judge::breakage([&call]).map(|problem| problem.message)).map(|hint| site.secrets.text(hint));
+    Sighting::Call(Box::new(Recorder::of_pass(&site.secrets).call(&call, false)), hints.collect())
+}

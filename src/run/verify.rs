@@ -1,0 +1,246 @@
+//! Finds what is wrong between a test and its environment before anything is sent.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use itertools::Itertools;
+
+use super::case::root_of;
+use crate::environment::{self, Catalog, Instance, payload};
+use crate::model::{Action, Capture, Case, Content, Environment, Fixture, GrpcAction, Plan, Reference, Step, Test};
+use crate::schema::{self, MethodDescriptor, Schema};
+use crate::source::Diagnostic;
+use crate::template::{Layer, Placeholder, Scope};
+
+/// What each service of an environment speaks.
+#[derive(Default)]
+pub struct Seams(Vec<(String, Speech)>);
+
+enum Speech {
+    Http,
+    Grpc(Schema),
+    /// gRPC, with a schema that is broken or has yet to be fetched.
+    Unknown,
+}
+
+impl Seams {
+    pub fn of(instance: &Instance) -> Self {
+        let speech = |schema: Option<&Schema>| schema.cloned().map_or(Speech::Http, Speech::Grpc);
+        Self(instance.services.iter().map(|service| (service.id().to_owned(), speech(service.schema()))).collect())
+    }
+
+    fn before_start(environment: &Environment, catalog: &Catalog, problems: &mut Vec<Diagnostic>) -> Self {
+        let speech = |service: &crate::model::Service| match service.proto.as_ref().map(|proto| catalog.local(proto)) {
+            None => Speech::Http,
+            Some(schema) => schema
+                .and_then(|it| it.map_err(|problem| problems.push(problem)).ok())
+                .map_or(Speech::Unknown, Speech::Grpc),
+        };
+        Self(
+            environment
+                .services
+                .iter()
+                .map(|service| service.id.name.clone())
+                .zip(environment.services.iter().map(speech))
+                .collect(),
+        )
+    }
+
+    /// `None` for a service that speaks HTTP.
+    pub fn schema(&self, service: &Reference) -> Result<Option<&Schema>, Diagnostic> {
+        let Some((_, speech)) = self.0.iter().find(|(id, _)| *id == service.name) else {
+            let problem = service.span.error(format!("the environment has no service `{}`", service.name));
+            let ids = self.0.iter().map(|(id, _)| id);
+            return Err(if self.0.is_empty() {
+                problem.help("declare it in an environment beside the test, or name one with --env")
+            } else {
+                problem.suggest(&service.name, ids)
+            });
+        };
+        Ok(if let Speech::Grpc(schema) = speech { Some(schema) } else { None })
+    }
+
+    pub fn method(&self, method: &Reference) -> Result<MethodDescriptor, Diagnostic> {
+        if self.schemas().next().is_none() {
+            let problem =
+                method.span.error(format!("the environment has no gRPC service, so `{}` is not known", method.name));
+            return Err(problem.help("add the service with its `proto`, or give the request a `target` and a `proto`"));
+        }
+        let found = self.schemas().flat_map(|(_, schema)| schema.named(&method.name)).collect();
+        schema::the_only(&method.name, found, self.schemas().flat_map(|(_, schema)| schema.methods()))
+            .map_err(|it| it.at(&method.span))
+    }
+
+    /// Where a gRPC step without a target goes.
+    pub fn service_with(&self, method: &Reference) -> Result<&str, Diagnostic> {
+        self.method(method)?;
+        let having = self.schemas().filter(|(_, schema)| !schema.named(&method.name).is_empty()).map(|(id, _)| id);
+        having.exactly_one().map_err(|_| {
+            method.span.error("more than one service has this method").help("add `target: \"{{ID.address}}\"`")
+        })
+    }
+
+    /// The first fault in the test's expected calls.
+    pub fn check_calls(&self, test: &Test) -> Result<(), Diagnostic> {
+        self.call_faults(test).next().map_or(Ok(()), Err)
+    }
+
+    fn call_faults<'a>(&'a self, test: &'a Test) -> impl Iterator<Item = Diagnostic> + 'a {
+        let entries = test.steps.iter().chain(&test.cleanup).map(|step| &step.calls).chain([&test.calls]);
+        let idle = entries.clone().flat_map(|calls| &calls.only).filter(|_| self.0.is_empty());
+        let entries = entries.flat_map(|calls| &calls.entries).filter(|entry| !self.is_unknown(&entry.service));
+        let faults = entries
+            .flat_map(|entry| self.schema(&entry.service).and_then(|schema| entry.request.bind(None, schema)).err());
+        faults.chain(idle.map(|only| only.error("`only` can see no call, since the environment has no service")))
+    }
+
+    fn schemas(&self) -> impl Iterator<Item = (&str, &Schema)> {
+        self.0
+            .iter()
+            .flat_map(|(id, speech)| if let Speech::Grpc(schema) = speech { Some((id.as_str(), schema)) } else { None })
+    }
+
+    fn is_unknown(&self, service: &Reference) -> bool {
+        self.0.iter().any(|(id, speech)| *id == service.name && matches!(speech, Speech::Unknown))
+    }
+
+    fn fixture_faults(&self, service: &Reference, fixtures: &[Fixture]) -> Vec<Diagnostic> {
+        let check = |fixture: &Fixture| {
+            let schema = self.schema(service)?;
+            let protocol = environment::protocol_of(&fixture.when.bind(None, schema)?, schema);
+            let is_constant = fixture.uses.is_empty() && (schema.is_none() || protocol.method().is_some());
+            fixture
+                .replies
+                .iter()
+                .filter(|_| is_constant)
+                .try_for_each(|reply| environment::prepare(reply, &no_variables(), &protocol).map(drop))
+        };
+        fixtures.iter().filter(|_| !self.is_unknown(service)).flat_map(|fixture| check(fixture).err()).collect()
+    }
+
+    fn step_faults(&self, step: &Step, catalog: &Catalog) -> Vec<Diagnostic> {
+        let (method, mut faults) = match &step.action {
+            Action::Grpc(grpc) => match self.known_method(grpc, catalog) {
+                Some(Ok(method)) => {
+                    let is_constant = matches!(&grpc.content, Content::Json(it) | Content::Messages(it) if it.placeholders().is_empty());
+                    let encoded = payload::messages(
+                        &grpc.content,
+                        &method.input(),
+                        method.is_client_streaming(),
+                        &no_variables(),
+                        &step.span,
+                    );
+                    (Some(method), Vec::from_iter(encoded.err().filter(|_| is_constant)))
+                }
+                other => return Vec::from_iter(other.and_then(Result::err)),
+            },
+            _ => (None, Vec::new()),
+        };
+        faults.extend(
+            step.expect
+                .iter()
+                .flat_map(|check| check.bind(None, method.as_ref().map(MethodDescriptor::output).as_ref()).err()),
+        );
+        faults
+    }
+
+    /// `None` when only the run can tell.
+    fn known_method(&self, action: &GrpcAction, catalog: &Catalog) -> Option<Result<MethodDescriptor, Diagnostic>> {
+        if let Some(proto) = &action.proto {
+            return Some(
+                catalog
+                    .local(proto)?
+                    .and_then(|schema| schema.method(&action.method.name).map_err(|it| it.at(&action.method.span))),
+            );
+        }
+        let may_come_later = self.0.iter().any(|(_, speech)| matches!(speech, Speech::Unknown))
+            || (action.may_reflect && action.target.is_some());
+        Some(self.method(&action.method)).filter(|found| found.is_ok() || !may_come_later)
+    }
+}
+
+fn no_variables() -> Scope {
+    Scope::new(Vec::new(), Layer::default())
+}
+
+/// Checks the plan's tests in their environments, and also `other_environments`.
+pub fn verify(plan: &Plan, other_environments: &[Arc<Environment>], catalog: &Catalog) -> Vec<Diagnostic> {
+    let mut problems = Vec::new();
+    let mut tests =
+        plan.cases.iter().unique_by(|case| case.place).into_group_map_by(|case| Arc::as_ptr(&case.environment));
+    for environment in
+        plan.cases.iter().map(|case| &case.environment).chain(other_environments).unique_by(|it| Arc::as_ptr(it))
+    {
+        let seams = Seams::before_start(environment, catalog, &mut problems);
+        problems.extend(
+            environment.services.iter().flat_map(|service| seams.fixture_faults(&service.id, &service.fixtures)),
+        );
+        let chores = Test {
+            steps: environment.setup.clone(),
+            cleanup: environment.teardown.clone(),
+            ..Test::empty(Default::default(), &environment.span)
+        };
+        let own = tests.remove(&Arc::as_ptr(environment)).unwrap_or_default();
+        for test in own.into_iter().map(|case| &*case.test).chain([&chores]) {
+            problems.extend(
+                test.fixtures
+                    .iter()
+                    .flat_map(|(service, fixtures)| seams.fixture_faults(service, fixtures))
+                    .dedup_by(|a, b| a.message == b.message),
+            );
+            problems.extend(test.steps.iter().chain(&test.cleanup).flat_map(|step| seams.step_faults(step, catalog)));
+            problems.extend(seams.call_faults(test));
+        }
+    }
+    problems
+}
+
+/// The placeholders that nothing will give a value. In a run, each would be an error of its own test alone.
+pub fn undefined_variables(plan: &Plan, other_environments: &[Arc<Environment>]) -> Vec<Diagnostic> {
+    let mut problems = Vec::new();
+    let mut check = |scope: &Scope, used: Vec<&Placeholder>, coming: &dyn Fn(&str) -> bool, names: &[String]| {
+        let open = scope.reach(used).into_iter().filter(|it| !it.has_default() && !scope.defines(&it.name));
+        let undefined = open.filter(|it| !coming(&it.name) && !coming(root_of(&it.name)));
+        problems.extend(undefined.map(|it| it.undefined([&crate::template::Variables::names(scope), names].concat())));
+    };
+    let scope_of = |environment: &Environment, layers: &[Layer]| {
+        Scope::new([&[environment.variables.clone()], layers].concat(), plan.overrides.clone())
+    };
+    for environment in
+        plan.cases.iter().map(|case| &case.environment).chain(other_environments).unique_by(|it| Arc::as_ptr(it))
+    {
+        let chores = environment.setup.iter().chain(&environment.teardown);
+        let made = [environment.made_names(), captured_by(chores.clone())].concat();
+        let used = environment.uses.iter().chain(chores.flat_map(|step| &step.uses)).collect();
+        check(&scope_of(environment, &plan.env_files), used, &|name| made.iter().any(|it| it == name), &made);
+    }
+    let mut handed_over = HashSet::new();
+    for Case { test, environment, layers, session, .. } in plan.cases.iter().unique_by(|case| case.place) {
+        let (scope, mut known) = (scope_of(environment, layers), environment.made_names());
+        for step in test.steps.iter().chain(&test.cleanup) {
+            // Its expected calls can use what it captures itself.
+            let own = if step.calls.is_empty() { Vec::new() } else { captured_by([step]) };
+            let comes = |name: &str| {
+                known.iter().chain(&own).any(|it| it == name) || handed_over.contains(&(*session, name.to_owned()))
+            };
+            check(&scope, step.uses.iter().collect(), &comes, &known);
+            known.extend(captured_by([step]));
+        }
+        check(
+            &scope,
+            test.uses.iter().collect(),
+            &|name| known.iter().any(|it| it == name) || handed_over.contains(&(*session, name.to_owned())),
+            &known,
+        );
+        handed_over
+            .extend(captured_by(&test.steps).into_iter().filter(|_| session.is_some()).map(|name| (*session, name)));
+    }
+    problems
+        .into_iter()
+        .unique_by(|problem| (problem.message.clone(), problem.span.as_ref().map(ToString::to_string)))
+        .collect()
+}
+
+fn captured_by<'a>(steps: impl IntoIterator<Item = &'a Step>) -> Vec<String> {
+    steps.into_iter().flat_map(Step::all_captures).flat_map(Capture::names).cloned().collect()
+}
