@@ -1,18 +1,24 @@
 //! seamtest tests a service at its seams. The library exists for the binary alone, and has no public API.
 
+mod cli;
 mod environment;
 mod files;
+mod invocation;
 mod mask;
 mod message;
 mod model;
 mod pattern;
 mod process;
 mod protocol;
+mod report;
 mod run;
 mod schema;
 mod source;
+mod store;
 mod template;
 mod value;
+
+pub use cli::main;
 
 /// Property tests take the same cases on every run.
 #[cfg(test)]

@@ -4,6 +4,7 @@ use base64::prelude::{BASE64_STANDARD_NO_PAD, BASE64_URL_SAFE_NO_PAD, Engine};
 use percent_encoding::utf8_percent_encode;
 
 use crate::message::Headers;
+use crate::source::Location;
 use crate::template::URL_COMPONENT;
 use crate::value::Value;
 
@@ -84,6 +85,12 @@ impl Secrets {
             }
             other => other,
         }
+    }
+
+    pub fn location(&self, location: Location) -> Location {
+        let length_up_to = |end: usize| self.text(location.text.chars().take(end).collect::<String>()).chars().count();
+        let (start, end) = (length_up_to(location.column - 1), length_up_to(location.column - 1 + location.length));
+        Location { column: start + 1, length: end.saturating_sub(start), text: self.text(&location.text), ..location }
     }
 
     pub fn occurs_in(&self, bytes: &[u8]) -> bool {

@@ -44,10 +44,6 @@ impl Listening {
         &self.seam.id
     }
 
-    pub fn is_mock(&self) -> bool {
-        self.seam.upstream.is_none()
-    }
-
     pub fn schema(&self) -> Option<&Schema> {
         self.seam.mock.get()?.schema.as_ref()
     }

@@ -25,7 +25,6 @@ pub use fixtures::Fixtures;
 pub use instance::Instance;
 pub use journal::{Journal, Script};
 pub use ports::{address_of, url_in};
-pub use processes::unstartable;
 pub use reply::{prepare, protocol_of};
 pub use switchboard::{Owner, Strays, Switchboard, traceparent};
 

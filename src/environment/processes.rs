@@ -221,6 +221,6 @@ fn start(command: &Command, span: &Span) -> Result<Child, Diagnostic> {
     Child::start(command).map_err(|cause| unstartable(command, span, &cause))
 }
 
-pub fn unstartable(command: &Command, span: &Span, cause: &std::io::Error) -> Diagnostic {
+fn unstartable(command: &Command, span: &Span, cause: &std::io::Error) -> Diagnostic {
     span.error(format!("cannot start `{}`: {cause}", command.program))
 }

@@ -12,7 +12,7 @@ mod settings;
 mod tree;
 
 pub use native::JSON_SCHEMA;
-pub use resource::{Definition, Reading, Resource, Selectors, read_alone, read_stored};
+pub use resource::{Definition, Reading, Resource, read_alone, read_stored};
 pub use settings::{Settings, project_root};
 
 const MAX_FILE_BYTES: usize = 16 << 20;

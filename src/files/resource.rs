@@ -64,6 +64,14 @@ impl Resource {
         }
     }
 
+    pub fn variables(&self) -> &Layer {
+        match &self.definition {
+            Definition::Environment(environment) => &environment.variables,
+            Definition::Test(test, _) => &test.variables,
+            Definition::Suite(suite) => &suite.variables,
+        }
+    }
+
     pub fn test(&self) -> Option<&Arc<Test>> {
         if let Definition::Test(test, _) = &self.definition { Some(test) } else { None }
     }

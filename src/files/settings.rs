@@ -19,7 +19,7 @@ pub struct Settings {
     pub store_name: String,
     /// How many tests run at once under `tagged`.
     pub workers: usize,
-    pub test_timeout: Option<Duration>,
+    pub test_timeout: Duration,
     pub request_timeout: Duration,
     pub check_timeout: Duration,
     pub max_resolved_tests: Option<usize>,
@@ -71,12 +71,17 @@ impl Sources<'_> {
         let positive = |field: Field| field.whole(1..=i128::from(u32::MAX));
         self.get("db.driver", "", |driver| driver.choice("a supported driver", &[("sqlite", ())]));
         let token = |key| self.get(key, "", |token| token.string());
+        let test_timeout = self.get("runner.worker.test_timeout", "test_timeout", |it| it.duration());
+        let request_timeout = self.get("", "request_timeout", |it| it.duration());
         Settings {
             list_max_size: self.get("output.list_max_size", "", positive).unwrap_or(50),
             store_name: self.get("db.name", "", |name| name.string()).unwrap_or_else(|| "seamtest.sqlite".to_owned()),
             workers: self.get("runner.workers_pool_size", "", positive).unwrap_or(8),
-            test_timeout: self.get("runner.worker.test_timeout", "test_timeout", |it| it.duration()),
-            request_timeout: self.get("", "request_timeout", |it| it.duration()).unwrap_or(Duration::from_secs(30)),
+            test_timeout: test_timeout.unwrap_or(Duration::from_secs(300)),
+            // In E2Engine a test is one request, so its limit is the request's too.
+            request_timeout: request_timeout
+                .or(self.get("runner.worker.test_timeout", "", |it| it.duration()))
+                .unwrap_or(Duration::from_secs(30)),
             check_timeout: self
                 .get("runtime.execution_check_timeout", "", |it| it.duration())
                 .unwrap_or(Duration::from_secs(30)),

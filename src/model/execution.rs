@@ -1,11 +1,14 @@
+use std::borrow::Cow;
 use std::fmt;
 use std::time::Duration;
 
+use indexmap::IndexMap;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{CallRecord, Case, Identity, Plan, Summary, new_id};
 use crate::source::Location;
+use crate::value;
 
 /// The time of something that has not happened: `0001-01-01T00:00:00Z`.
 pub const UNSET: Timestamp = Timestamp::constant(-62_135_596_800, 0);
@@ -197,6 +200,12 @@ impl SuiteExecution {
         elapsed(self.started_at, self.finished_at)
     }
 
+    /// What its tests captured, as text. The last value of each name counts.
+    pub fn captures(&self) -> IndexMap<&str, Cow<'_, str>> {
+        let all = self.tests.iter().flat_map(|test| &test.summary).flat_map(|summary| &summary.captures);
+        all.map(|(name, captured)| (name.as_str(), value::text(captured))).collect()
+    }
+
     /// Counts the tests and derives the status. `summary` holds what the tests do not tell.
     pub fn conclude(&mut self, mut summary: SuiteSummary) {
         let count = |status| self.tests.iter().filter(|test| test.status == status).count();
@@ -229,6 +238,12 @@ impl Summary {
             _ if self.deviations.is_empty() => Verdict::Passed,
             _ => Verdict::Failed,
         }
+    }
+
+    /// Why it did not pass, in one line.
+    pub fn cause(&self) -> String {
+        let deviation = || self.deviations.first().map(super::Deviation::in_one_line);
+        self.error.clone().or_else(|| self.skip_reason.clone()).or_else(deviation).unwrap_or_default()
     }
 
     /// Where the first thing that went wrong is written.

@@ -19,7 +19,6 @@ use std::sync::Arc;
 pub use bind::Domain;
 pub use check::{Answer, Check, Finding};
 pub use count::{Count, MAX_CALLS};
-pub use diff::Difference;
 pub use judge::Mismatch;
 use regex::Regex;
 pub use request::{RequestPattern, RequestSpec, RouteSpec};

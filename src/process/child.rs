@@ -40,10 +40,6 @@ impl Child {
         status
     }
 
-    pub fn has_exited(&self) -> bool {
-        self.exit.borrow().is_some()
-    }
-
     /// Asks the whole group to end, and kills what does not.
     pub async fn stop(&self) {
         for signal in [Signal::SIGTERM, Signal::SIGKILL] {

@@ -13,7 +13,7 @@ use crate::message::{Body, EXECUTION_HEADER, Headers, Method, RequestHead, Respo
 use crate::model::{CallRecord, Deviation, Difference, Exchange, LogExcerpt, MessageRecord, Side, StepRecord, Summary};
 use crate::pattern::View;
 use crate::schema::Spelling;
-use crate::source::{Location, shown};
+use crate::source::shown;
 use crate::value::{Map, Value};
 
 const KEPT_OF_PASS: usize = 64 << 10;
@@ -53,7 +53,7 @@ impl<'a> Recorder<'a> {
     pub fn failure(&self, Failure { problem, logs }: Failure) -> Summary {
         Summary {
             error: Some(self.text(problem.message)),
-            error_source: problem.span.map(|span| self.location(span.location())),
+            error_source: problem.span.map(|span| self.secrets.location(span.location())),
             help: problem.help.map(|help| self.text(help)),
             logs: logs.into_iter().map(|excerpt| self.log(excerpt)).collect(),
             ..Summary::default()
@@ -76,7 +76,7 @@ impl<'a> Recorder<'a> {
             actual: self.text(deviation.actual),
             message: self.text(deviation.message),
             path: deviation.path.map(|path| self.text(path)),
-            source: deviation.source.map(|location| self.location(location)),
+            source: deviation.source.map(|location| self.secrets.location(location)),
             differences: deviation.differences.into_iter().map(difference).collect(),
             hints: deviation.hints.into_iter().map(|hint| self.text(hint)).collect(),
         }
@@ -251,18 +251,6 @@ impl<'a> Recorder<'a> {
             });
         }
         map
-    }
-
-    fn location(&self, location: Location) -> Location {
-        let length_up_to =
-            |end: usize| self.secrets.text(location.text.chars().take(end).collect::<String>()).chars().count();
-        let (start, end) = (length_up_to(location.column - 1), length_up_to(location.column - 1 + location.length));
-        Location {
-            column: start + 1,
-            length: end.saturating_sub(start),
-            text: self.secrets.text(&location.text),
-            ..location
-        }
     }
 
     fn text(&self, text: impl Into<String>) -> String {

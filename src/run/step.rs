@@ -105,8 +105,9 @@ impl Trial<'_> {
         match Ledger::open(&step.calls, start, &self.scope, &self.site.seams) {
             // It may lack a variable that the failure kept from being captured.
             Err(_) if !trace.deviations.is_empty() => Ok(()),
-            Ok(ledger) if !trace.deviations.is_empty() => {
-                trace.ledger.insert(Ledger { is_cut_short: true, ..ledger }).read(&self.journal);
+            Ok(mut ledger) if !trace.deviations.is_empty() => {
+                ledger.is_cut_short = true;
+                trace.ledger.insert(ledger).read(&self.journal);
                 Ok(())
             }
             opened => {

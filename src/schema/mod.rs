@@ -94,7 +94,3 @@ pub fn the_only<'a>(
 pub fn path_of(method: &MethodDescriptor) -> String {
     format!("/{}/{}", method.parent_service().full_name(), method.name())
 }
-
-pub fn is_unary(method: &MethodDescriptor) -> bool {
-    !method.is_client_streaming() && !method.is_server_streaming()
-}

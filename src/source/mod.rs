@@ -10,7 +10,7 @@ use std::sync::{Arc, LazyLock, OnceLock};
 
 use serde::{Deserialize, Serialize};
 
-pub use diagnostic::{Diagnostic, Rule, Severity, did_you_mean, listing, nearest};
+pub use diagnostic::{Diagnostic, Rule, did_you_mean, listing, nearest};
 
 /// How much of a source line a [`Location`] keeps, so that a minified file stays out of the store.
 const KEPT_LINE_CHARS: usize = 1000;

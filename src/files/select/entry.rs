@@ -33,7 +33,8 @@ impl Selector<'_> {
     pub(super) fn entry(&mut self, place: usize) -> Entry {
         let mut member = self.expansion.members[place].clone();
         let source = member.test.span.source.clone();
-        let inherited = self.context.inherited(&mut self.library, source.folder());
+        let inherited =
+            if self.inherits { self.context.inherited(&mut self.library, source.folder()) } else { Default::default() };
         let in_own_file = || context::environments_among(&self.library.known(&source.path)).pop();
         let environment = (self.environment.clone().or_else(in_own_file))
             .or_else(|| self.context.environment(&mut self.library, source.folder()))

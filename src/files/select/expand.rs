@@ -86,6 +86,14 @@ impl Expansion {
         None
     }
 
+    /// Makes all members so far those of `suite`, whose selectors were resolved elsewhere.
+    pub fn put_under(&mut self, suite: &Suite) {
+        for (step, member) in self.members.iter_mut().enumerate() {
+            member.suite_variables = suite.variables.clone();
+            member.link = suite.ordered.then_some(Link { chain: 1, step });
+        }
+    }
+
     fn place(&mut self, test: &Arc<Test>, wiring: &Option<Arc<Wiring>>, link: Option<Link>) -> usize {
         *self.places.entry(Arc::as_ptr(test)).or_insert_with(|| {
             self.members.push(Member {
@@ -195,7 +203,7 @@ impl Open {
 /// A folder stands for its tests. A file stands for its suites, or else for its tests.
 fn resources_at(library: &mut Library, path: &Path) -> Vec<Resource> {
     let is_folder = path.is_dir();
-    let mut resources = if is_folder { library.below(path) } else { library.named(path).to_vec() };
+    let mut resources = library.at(path);
     let is_suite = |resource: &Resource| matches!(resource.definition, Definition::Suite(_));
     let wants_suites = !is_folder && resources.iter().any(is_suite);
     resources.retain(|resource| if wants_suites { is_suite(resource) } else { resource.test().is_some() });

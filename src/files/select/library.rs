@@ -12,6 +12,7 @@ use crate::files::rumour::{self, Role};
 use crate::files::tree::Syntax;
 use crate::files::{MAX_FILE_BYTES, recognise};
 use crate::source::{Diagnostic, Source, shown};
+use crate::template::Layer;
 
 /// With fewer files, starting threads costs more than it saves.
 const MANY_FILES: usize = 64;
@@ -49,8 +50,12 @@ impl Library {
         self.take(path)
     }
 
-    /// Every resource in and below `folder`.
-    pub fn below(&mut self, folder: &Path) -> Vec<Resource> {
+    /// Every resource of a file, or in and below a folder.
+    pub fn at(&mut self, path: &Path) -> Vec<Resource> {
+        if path.is_dir() { self.below(path) } else { self.named(path).to_vec() }
+    }
+
+    fn below(&mut self, folder: &Path) -> Vec<Resource> {
         let walk = self.walker.walk(folder);
         if self.walked.insert(folder.to_owned()) {
             self.hidden += walk.hidden;
@@ -87,6 +92,11 @@ impl Library {
 
     pub fn is_broken(&self, path: &Path) -> bool {
         self.files.get(path).is_some_and(|file| file.is_broken)
+    }
+
+    pub fn declared_secrets(&self) -> Vec<Layer> {
+        let layers = self.files.values().flat_map(|file| file.resources.iter()).map(Resource::variables);
+        layers.filter(|layer| layer.values().any(|variable| variable.secret)).cloned().collect()
     }
 
     pub fn has_errors(&self) -> bool {

@@ -7,6 +7,7 @@ mod expand;
 mod library;
 mod order;
 mod producers;
+mod stored;
 mod walk;
 
 use std::collections::HashMap;
@@ -16,7 +17,9 @@ use std::sync::Arc;
 use context::Context;
 use entry::Entry;
 use expand::Expansion;
+use itertools::Itertools;
 use library::Library;
+pub use stored::{read_all, select_stored};
 
 use super::resource::{Definition, Reading};
 use super::{data, rumour};
@@ -61,6 +64,8 @@ pub struct Selection {
     pub has_requests: bool,
     /// In a survey, every environment that was seen.
     pub environments: Vec<Arc<Environment>>,
+    /// The layers that have secrets, which the source line of a problem could show.
+    pub declared_secrets: Vec<Layer>,
 }
 
 struct Selector<'a> {
@@ -73,6 +78,8 @@ struct Selector<'a> {
     no_environment: Arc<Environment>,
     env_files: Vec<Layer>,
     rows: Vec<Layer>,
+    /// Whether the folders above a test's file have a say.
+    inherits: bool,
     parallel: bool,
 }
 
@@ -82,28 +89,11 @@ pub fn select(request: &Request) -> Selection {
     paths.iter().for_each(|path| selector.expansion.add_path(&mut selector.library, path));
     let environments = if request.is_survey { selector.survey(&paths) } else { Vec::new() };
 
-    let places = selector.narrow(!environments.is_empty());
-    let mut entries: Vec<Entry> = places.into_iter().map(|place| selector.entry(place)).collect();
-    producers::pull_in(&mut selector, &mut entries);
-    if entries.iter().flat_map(|entry| &entry.uses).any(|used| rumour::is_token_name(&used.name)) {
-        entries.iter_mut().for_each(Entry::offer_token);
-    }
-    let Selector { library: Library { mut problems, hidden, .. }, expansion, env_files, rows, parallel, .. } = selector;
-    problems.extend(namesakes(&entries));
-    let limit = request.max_tests.unwrap_or(USUAL_MAX_TESTS);
-    let cases = order::turns(&entries).and_then(|turns| cases::lay_out(&entries, &turns, &rows, request.repeat, limit));
-    let plan = Plan {
-        identity: match expansion.named_suites.as_slice() {
-            [suite] if paths.len() == 1 => suite.clone(),
-            _ => Identity::of(Kind::TestSuite, paths.iter().map(|path| shown(path)).collect::<Vec<_>>().join(" ")),
-        },
-        cases: cases.map_err(|problem| problems.push(problem)).unwrap_or_default(),
-        suites: expansion.suites,
-        env_files,
-        overrides: request.overrides.clone(),
+    let identity = match selector.expansion.named_suites.as_slice() {
+        [suite] if paths.len() == 1 => suite.clone(),
+        _ => Identity::of(Kind::TestSuite, paths.iter().map(|path| shown(path)).join(" ")),
     };
-    let has_requests = entries.iter().any(|entry| entry.member.wiring.is_some());
-    Selection { plan, problems, hidden, parallel, has_requests, environments }
+    selector.finish(identity, environments)
 }
 
 /// The environment that `--env` names, or else the working directory's, in a plan without tests.
@@ -117,7 +107,8 @@ pub fn select_environment(request: &Request) -> Selection {
             .push(Diagnostic::error("there is no environment in or above this folder").help("name its file"));
     }
     let plan = Plan { env_files, overrides: request.overrides.clone(), ..Plan::default() };
-    Selection { plan, problems: library.problems, environments: Vec::from_iter(environment), ..Selection::default() }
+    let (declared_secrets, environments) = (library.declared_secrets(), Vec::from_iter(environment));
+    Selection { plan, problems: library.problems, environments, declared_secrets, ..Selection::default() }
 }
 
 impl<'a> Selector<'a> {
@@ -139,15 +130,47 @@ impl<'a> Selector<'a> {
             .flat_map(|path| data::read_rows(&absolute(path)).map_err(|it| library.problems.push(it)));
         let rows = rows.flatten().collect();
         let (context, expansion, parallel) = Default::default();
-        Self { request, library, context, expansion, environment, no_environment, env_files, rows, parallel }
+        Self {
+            request,
+            library,
+            context,
+            expansion,
+            environment,
+            no_environment,
+            env_files,
+            rows,
+            inherits: true,
+            parallel,
+        }
+    }
+
+    fn finish(mut self, identity: Identity, environments: Vec<Arc<Environment>>) -> Selection {
+        let places = self.narrow(!environments.is_empty());
+        let mut entries: Vec<Entry> = places.into_iter().map(|place| self.entry(place)).collect();
+        producers::pull_in(&mut self, &mut entries);
+        if entries.iter().flat_map(|entry| &entry.uses).any(|used| rumour::is_token_name(&used.name)) {
+            entries.iter_mut().for_each(Entry::offer_token);
+        }
+        let Self { request, mut library, expansion, env_files, rows, parallel, .. } = self;
+        library.problems.extend(namesakes(&entries));
+        let limit = request.max_tests.unwrap_or(USUAL_MAX_TESTS);
+        let cases =
+            order::turns(&entries).and_then(|turns| cases::lay_out(&entries, &turns, &rows, request.repeat, limit));
+        let cases = cases.map_err(|problem| library.problems.push(problem)).unwrap_or_default();
+        Selection {
+            plan: Plan { identity, cases, suites: expansion.suites, env_files, overrides: request.overrides.clone() },
+            declared_secrets: library.declared_secrets(),
+            problems: library.problems,
+            hidden: library.hidden,
+            parallel,
+            has_requests: entries.iter().any(|entry| entry.member.wiring.is_some()),
+            environments,
+        }
     }
 
     /// Expands the suites in the folders, which a run passes over, and gives the environments.
     fn survey(&mut self, paths: &[PathBuf]) -> Vec<Arc<Environment>> {
-        let mut resources = Vec::new();
-        for path in paths {
-            resources.extend(if path.is_dir() { self.library.below(path) } else { self.library.named(path).to_vec() });
-        }
+        let resources: Vec<_> = paths.iter().flat_map(|path| self.library.at(path)).collect();
         for suite in resources.iter().filter(|resource| matches!(resource.definition, Definition::Suite(_))) {
             self.expansion.add(&mut self.library, suite);
         }

@@ -14,7 +14,7 @@ use hyper::body::Frame;
 use percent_encoding::{CONTROLS, utf8_percent_encode};
 use url::Url;
 
-use super::{Client, Fault, Stream, Transport, Trust, Version, collect, scripted, whole};
+use super::{Client, Fault, Stream, Transport, Trust, Version, collect, scripted};
 use crate::message::grpc::{self, Code};
 use crate::message::{Body, Headers, MAX_MATCHED_BYTES, Response, Status};
 
@@ -71,10 +71,6 @@ pub fn respond(mut headers: HeaderMap, body: Stream) -> http::Response<Stream> {
     let mut response = http::Response::new(body);
     *response.headers_mut() = headers;
     response
-}
-
-pub fn refuse(code: Code, text: &str) -> http::Response<Stream> {
-    respond(status(code, text), whole(Bytes::new()))
 }
 
 /// Splits a request into its messages as they arrive.

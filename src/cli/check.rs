@@ -1,0 +1,54 @@
+use std::time::Duration;
+
+use clap::Args;
+
+use super::nouns::{self, ExecutionNoun};
+use super::{Context, Refusal};
+use crate::model::{Summary, Verdict};
+use crate::source::Diagnostic;
+use crate::value::duration_in;
+
+#[derive(Args)]
+pub struct Check {
+    noun: ExecutionNoun,
+    /// The start of its id
+    #[arg(value_name = "REF", value_parser = nouns::reference)]
+    reference: String,
+    /// How long to wait for its end [default: 30s]
+    #[arg(short, long, value_name = "DURATION", value_parser = duration_in)]
+    timeout: Option<Duration>,
+}
+
+impl Check {
+    pub fn run(&self, context: &Context) -> Result<(), Refusal> {
+        let (mut store, timeout) = (context.store()?, self.timeout.unwrap_or(context.settings.check_timeout));
+        let (run_id, test_id) = match self.noun {
+            ExecutionNoun::TestExecution => {
+                store.test_execution(&self.reference).map(|test| (test.run_id, Some(test.id)))?
+            }
+            ExecutionNoun::TestSuiteExecution => (store.run(&self.reference)?.id, None),
+        };
+        // A late call can revise a test's verdict until its whole run has ended.
+        store.await_run(&run_id, timeout)?;
+        let run = store.run(&run_id)?;
+        let test = run.tests.iter().find(|test| Some(&test.id) == test_id.as_ref());
+        let (id, status) = test.map_or((&run.id, run.status), |test| (&test.id, test.status));
+        let problem = match status {
+            _ if !run.status.is_final() => {
+                Diagnostic::error(format!("the execution {id} has not ended within {timeout:?}"))
+            }
+            Verdict::Passed => {
+                context.globals.print_one(&status);
+                return Ok(());
+            }
+            _ => {
+                let culprit = test.or_else(|| run.tests.iter().find(|test| test.status.is_bad()));
+                let cause = culprit.map(|test| {
+                    format!("{}: {}", test.label(), test.summary.as_deref().map(Summary::cause).unwrap_or_default())
+                });
+                Diagnostic { help: cause, ..Diagnostic::error(format!("the execution {id} has the status {status}")) }
+            }
+        };
+        Err(problem.into())
+    }
+}

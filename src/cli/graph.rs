@@ -1,0 +1,21 @@
+use clap::Args;
+
+use super::output::say;
+use super::selecting::Selecting;
+use super::{Context, Refusal};
+use crate::invocation::Loaded;
+use crate::report;
+
+#[derive(Args)]
+pub struct Graph {
+    #[command(flatten)]
+    selecting: Selecting,
+}
+
+impl Graph {
+    pub fn run(&self, context: &Context) -> Result<(), Refusal> {
+        let loaded = context.accept(Loaded::tests(&self.selecting.request(context), &context.settings, false))?;
+        say(&report::mermaid(&loaded.selection.plan));
+        Ok(())
+    }
+}

@@ -1,0 +1,226 @@
+//! Arguments and exit codes.
+
+mod check;
+mod create;
+mod delete;
+mod get;
+mod graph;
+mod init;
+mod nouns;
+mod output;
+mod run;
+mod run_stored;
+mod selecting;
+mod unsupported;
+mod up;
+mod validate;
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
+use output::{Format, say};
+
+use crate::files::{JSON_SCHEMA, Settings};
+use crate::invocation;
+use crate::mask::Secrets;
+use crate::process::watchdog;
+use crate::source::Diagnostic;
+use crate::store::{self, Store};
+
+/// Tests a service at its seams: starts it, mocks or proxies its dependencies, and checks every call that it makes
+#[derive(Parser)]
+#[command(name = "seamtest", version, max_term_width = 110)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    globals: Globals,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Global options")]
+struct Globals {
+    /// Print less: the totals of a run, the id of what was stored
+    #[arg(short, long, global = true)]
+    quiet: bool,
+    /// Print more: each request of a run, whole resources
+    #[arg(short, long, global = true)]
+    verbose: bool,
+    /// How to print resources and executions [default: table for lists, else yaml]
+    #[arg(short, long, global = true, value_name = "FORMAT")]
+    output: Option<Format>,
+    /// Leave out the first line of a table
+    #[arg(long, global = true)]
+    no_headers: bool,
+    /// Make unknown keys warnings instead of errors
+    #[arg(long, global = true)]
+    lenient: bool,
+    /// The SQLite file that keeps resources and executions [default: in .seamtest/ at the project's root]
+    #[arg(long, global = true, env = "SEAMTEST_STORE", value_name = "FILE")]
+    store: Option<PathBuf>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run tests, folders and suites, or a stored resource
+    Run(Box<run::Run>),
+    /// Check everything that can be known without running
+    Validate(validate::Validate),
+    /// Write a small project that passes at once
+    Init(init::Init),
+    /// Start an environment and show its calls, until Ctrl-C
+    Up(up::Up),
+    /// Print the order of the tests as a Mermaid graph
+    Graph(graph::Graph),
+    /// Store a resource
+    Create(create::Create),
+    /// Store resources, replacing those of the same name
+    Apply(create::Apply),
+    /// Print stored resources and executions
+    Get(get::Get),
+    /// Delete a stored resource or execution
+    Delete(delete::Delete),
+    /// Wait for an execution, and exit with 0 only if it passed
+    Check(check::Check),
+    /// Print the JSON Schema of seamtest's own format, for editors
+    Schema,
+    /// Print a script that completes seamtest's arguments in a shell
+    Completions { shell: clap_complete::Shell },
+    /// Print the version
+    Version,
+    #[command(name = watchdog::SUBCOMMAND, hide = true)]
+    Watchdog,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Exit {
+    Passed = 0,
+    Failed = 1,
+    Usage = 2,
+    Error = 3,
+    Interrupted = invocation::INTERRUPTED as isize,
+}
+
+/// Why a command did not do its job.
+struct Refusal {
+    problems: Vec<Diagnostic>,
+    exit: Exit,
+}
+
+type Done = Result<Exit, Refusal>;
+
+struct Context {
+    globals: Globals,
+    settings: Settings,
+}
+
+pub fn main() -> ExitCode {
+    let arguments: Vec<_> = std::env::args_os().collect();
+    let words: Vec<_> = arguments.iter().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
+    let parsed = unsupported::declare(Cli::command()).try_get_matches_from(&arguments);
+    let refused = parsed.as_ref().map(unsupported::used).unwrap_or_default();
+    if !refused.is_empty() {
+        output::complain(&refused, &Secrets::default());
+        return ExitCode::from(Exit::Usage as u8);
+    }
+    let cli = match parsed.and_then(|matches| Cli::from_arg_matches(&matches)) {
+        Ok(cli) => cli,
+        Err(message) => {
+            let _ = message.print();
+            let misuse = if nouns::is_e2engine_command(&words) { Exit::Failed } else { Exit::Usage };
+            return ExitCode::from(if message.use_stderr() { misuse } else { Exit::Passed } as u8);
+        }
+    };
+    let keeps_e2engine_codes = cli.command.keeps_e2engine_codes();
+    let exit = cli.command.run(cli.globals).unwrap_or_else(|Refusal { problems, exit }| {
+        output::complain(&problems, &Secrets::default());
+        exit
+    });
+    ExitCode::from(
+        if keeps_e2engine_codes && matches!(exit, Exit::Usage | Exit::Error) { Exit::Failed } else { exit } as u8
+    )
+}
+
+impl Command {
+    /// Scripts written for E2Engine know only 0 and 1.
+    fn keeps_e2engine_codes(&self) -> bool {
+        match self {
+            Self::Run(run) => run.stored_form().is_some() && !run.check,
+            Self::Validate(validate) => validate.single_form().is_some(),
+            other => matches!(
+                other,
+                Self::Create(_) | Self::Apply(_) | Self::Get(_) | Self::Delete(_) | Self::Check(_) | Self::Version
+            ),
+        }
+    }
+
+    fn run(self, globals: Globals) -> Done {
+        let context = |globals| Settings::load().map(|settings| Context { globals, settings });
+        match self {
+            Self::Run(command) => return command.run(&context(globals)?),
+            Self::Validate(command) => return command.run(&context(globals)?),
+            Self::Up(command) => return command.run(&context(globals)?),
+            Self::Graph(command) => command.run(&context(globals)?)?,
+            Self::Create(command) => command.run(&context(globals)?)?,
+            Self::Apply(command) => command.run(&context(globals)?)?,
+            Self::Get(command) => command.run(&context(globals)?)?,
+            Self::Delete(command) => command.run(&context(globals)?)?,
+            Self::Check(command) => command.run(&context(globals)?)?,
+            Self::Init(command) => command.run()?,
+            Self::Schema => say(JSON_SCHEMA),
+            Self::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Cli::command(), "seamtest", &mut script);
+                say(&String::from_utf8_lossy(&script));
+            }
+            Self::Version => globals.print_one(&output::Version),
+            Self::Watchdog => watchdog::watch(),
+        }
+        Ok(Exit::Passed)
+    }
+}
+
+impl Context {
+    fn store(&self) -> Result<Store, Refusal> {
+        self.store_near(None)
+    }
+
+    fn store_near(&self, path: Option<&Path>) -> Result<Store, Refusal> {
+        invocation::open_store(self.globals.store.as_deref(), path, &self.settings).map_err(Refusal::fault)
+    }
+}
+
+impl Refusal {
+    /// Something that is not the user's slip.
+    fn fault(problem: Diagnostic) -> Self {
+        Self { problems: vec![problem], exit: Exit::Error }
+    }
+
+    /// Its problems have been printed.
+    fn told() -> Self {
+        Vec::new().into()
+    }
+}
+
+impl From<Vec<Diagnostic>> for Refusal {
+    fn from(problems: Vec<Diagnostic>) -> Self {
+        Self { problems, exit: Exit::Usage }
+    }
+}
+
+impl From<Diagnostic> for Refusal {
+    fn from(problem: Diagnostic) -> Self {
+        vec![problem].into()
+    }
+}
+
+impl From<store::Error> for Refusal {
+    fn from(error: store::Error) -> Self {
+        if matches!(error, store::Error::Refused(_)) {
+            Diagnostic::from(error).into()
+        } else {
+            Self::fault(error.into())
+        }
+    }
+}

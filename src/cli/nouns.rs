@@ -1,0 +1,69 @@
+//! The words by which E2Engine's commands name what is stored.
+
+use clap::ValueEnum;
+
+use crate::model::Kind;
+
+#[derive(Clone, Copy, ValueEnum)]
+#[value(rename_all = "lower")]
+pub enum ResourceNoun {
+    #[value(alias = "env")]
+    Environment,
+    #[value(alias = "t")]
+    Test,
+    #[value(alias = "ts")]
+    TestSuite,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+#[value(rename_all = "lower")]
+pub enum ExecutionNoun {
+    #[value(alias = "te")]
+    TestExecution,
+    #[value(alias = "tse")]
+    TestSuiteExecution,
+}
+
+#[derive(Clone, Copy)]
+pub enum Noun {
+    Resource(Kind),
+    Execution(ExecutionNoun),
+}
+
+impl ResourceNoun {
+    pub fn kind(self) -> Kind {
+        match self {
+            Self::Environment => Kind::Environment,
+            Self::Test => Kind::Test,
+            Self::TestSuite => Kind::TestSuite,
+        }
+    }
+}
+
+pub fn kind_named(word: &str) -> Option<Kind> {
+    ResourceNoun::from_str(word, false).ok().map(ResourceNoun::kind)
+}
+
+pub fn noun(word: &str) -> Result<Noun, String> {
+    let execution = || ExecutionNoun::from_str(word, false).ok().map(Noun::Execution);
+    let known = "use environment (env), test (t), testsuite (ts), testexecution (te) or testsuiteexecution (tse)";
+    kind_named(word).map(Noun::Resource).or_else(execution).ok_or_else(|| known.to_owned())
+}
+
+/// For arguments that did not parse, and so only a guess.
+pub fn is_e2engine_command(words: &[String]) -> bool {
+    let takes_kind = |pair: &[String]| matches!(pair[0].as_str(), "run" | "validate") && kind_named(&pair[1]).is_some();
+    let command = words.iter().find(|word| {
+        ["run", "validate", "create", "apply", "get", "delete", "check", "version"].contains(&word.as_str())
+    });
+    command.is_some_and(|command| !matches!(command.as_str(), "run" | "validate")) || words.windows(2).any(takes_kind)
+}
+
+/// E2Engine's bounds, which also keep a slip of one letter from deleting something.
+pub fn reference(text: &str) -> Result<String, String> {
+    if (3..=200).contains(&text.chars().count()) {
+        Ok(text.to_owned())
+    } else {
+        Err("a reference has 3 to 200 characters".to_owned())
+    }
+}

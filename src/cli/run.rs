@@ -1,0 +1,210 @@
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::Args;
+use clap::builder::RangedU64ValueParser;
+
+use super::output::{complain, say, say_aside, say_raw};
+use super::selecting::Selecting;
+use super::{Context, Done, Exit, Refusal, nouns, run_stored};
+use crate::files::select::Request;
+use crate::invocation::{self, Loaded, Options, Outcome, Outlets, Watcher};
+use crate::mask::Secrets;
+use crate::model::{Isolation, Kind, Pairs, Plan, Verdict};
+use crate::report::{self, Detail, Terminal};
+use crate::template::Expr;
+
+/// Rumour's.
+const USUAL_CONCURRENCY: usize = 20;
+
+#[derive(Args)]
+#[command(
+    override_usage = "seamtest run [OPTIONS] [PATH]...\n       seamtest run [OPTIONS] test|testsuite REF ENV",
+    after_help = "Exit codes: 0 passed, 1 failed, 2 bad usage or a load error, 3 error, 130 interrupted.\n\
+                  The second form runs a stored resource, prints the execution's id and exits with 0; `check` gates."
+)]
+pub struct Run {
+    #[command(flatten)]
+    selecting: Selecting,
+    /// Add or replace a header in every HTTP request
+    #[arg(long = "header", value_name = "NAME: VALUE", value_parser = header)]
+    headers: Vec<(String, String)>,
+
+    /// Run up to N tests at once
+    #[arg(short, long, value_name = "N", value_parser = at_least_one(), help_heading = "Scheduling")]
+    jobs: Option<usize>,
+    /// Run what is independent together, as many as --concurrency says
+    #[arg(short, long, help_heading = "Scheduling")]
+    parallel: bool,
+    /// The limit for --parallel [default: 20]
+    #[arg(short, long, value_name = "N", value_parser = at_least_one(), help_heading = "Scheduling")]
+    concurrency: Option<usize>,
+    /// How calls are told apart between tests [default: the environment's]
+    #[arg(long, help_heading = "Scheduling")]
+    isolation: Option<Isolation>,
+    /// Try a test that did not pass up to N more times; a later pass is marked flaky
+    #[arg(long, value_name = "N", default_value_t, value_parser = clap::value_parser!(u32).range(..=100), help_heading = "Scheduling")]
+    retries: u32,
+    /// Run everything N times, to hunt for flakiness
+    #[arg(long, value_name = "N", value_parser = at_least_one(), help_heading = "Scheduling")]
+    repeat: Option<usize>,
+    /// Start no further test once one has not passed
+    #[arg(long, help_heading = "Scheduling")]
+    stop_on_fail: bool,
+    /// Pause between tests
+    #[arg(long, value_name = "MILLISECONDS", default_value_t, help_heading = "Scheduling")]
+    delay: u32,
+    /// Check the files and the variables, print the order, and send nothing
+    #[arg(long, help_heading = "Scheduling")]
+    dry_run: bool,
+    /// Run again whenever a file of the project changes
+    #[arg(long, help_heading = "Scheduling")]
+    watch: bool,
+
+    /// Print the execution as JSON; the lines for people go to the standard error
+    #[arg(long, help_heading = "Results")]
+    json: bool,
+    /// Write a JUnit XML report
+    #[arg(long, value_name = "FILE", help_heading = "Results")]
+    junit: Option<PathBuf>,
+    /// Show whole messages, with their headers, for what did not pass
+    #[arg(short, long, help_heading = "Results")]
+    trace: bool,
+    /// Print what the tests captured, as KEY=VALUE
+    #[arg(long, help_heading = "Results")]
+    vars: bool,
+    /// Keep nothing in the store
+    #[arg(long, help_heading = "Results")]
+    no_store: bool,
+    /// Give a stored resource's run the exit codes of a file's
+    #[arg(long, help_heading = "Results")]
+    pub check: bool,
+    /// Rumour's, which answers prompts. There are none.
+    #[arg(short, long, hide = true)]
+    yes: bool,
+}
+
+fn at_least_one() -> RangedU64ValueParser<usize> {
+    RangedU64ValueParser::new().range(1..=1_000_000)
+}
+
+fn header(text: &str) -> Result<(String, String), String> {
+    let (name, value) = text.split_once(':').ok_or("write it as \"Name: Value\"")?;
+    let pair = (name.trim().to_owned(), value.trim().to_owned());
+    crate::protocol::header_map([pair.clone()]).map(|_| pair).map_err(|fault| fault.0)
+}
+
+impl Run {
+    /// The kind, the resource and the environment.
+    pub fn stored_form(&self) -> Option<(Kind, &str, &str)> {
+        let [noun, subject, environment] = self.selecting.paths.as_slice() else { return None };
+        let kind = nouns::kind_named(noun.to_str()?).filter(|kind| *kind != Kind::Environment)?;
+        Some((kind, subject.to_str()?, environment.to_str()?))
+    }
+
+    pub fn run(&self, context: &Context) -> Done {
+        if let Some(stored) = self.stored_form() {
+            return run_stored::run(self, stored, context);
+        }
+        if !self.watch {
+            return self.run_once(context);
+        }
+        let mut watcher = Watcher::new(&self.selecting.paths);
+        loop {
+            match self.run_once(context) {
+                Ok(Exit::Interrupted) => return Ok(Exit::Interrupted),
+                Ok(_) => {}
+                Err(refusal) => complain(&refusal.problems, &Secrets::default()),
+            }
+            if !watcher.next_change(|| say_aside("\nwatching for changes; Ctrl-C ends it\n")).map_err(Refusal::fault)? {
+                return Ok(Exit::Interrupted);
+            }
+        }
+    }
+
+    fn run_once(&self, context: &Context) -> Done {
+        self.remove_old_reports();
+        let Loaded { selection, catalog } =
+            context.accept(Loaded::tests(&self.request(context), &context.settings, self.dry_run))?;
+        if self.dry_run {
+            return Ok(self.show_order(&selection.plan));
+        }
+        let near = self.selecting.paths.first().map(PathBuf::as_path);
+        let store = if self.no_store { None } else { Some(context.store_near(near)?) };
+        let detail = Detail {
+            quiet: context.globals.quiet,
+            verbose: context.globals.verbose,
+            trace: self.trace,
+            captures: self.vars,
+        };
+        let terminal = if self.json {
+            Terminal::new(anstream::stderr(), detail)
+        } else {
+            Terminal::new(anstream::stdout(), detail)
+        };
+        let outlets = Outlets { terminal: Some(terminal), store, ..Outlets::default() };
+        let outcome =
+            invocation::execute(&selection.plan, &self.options(context, selection.parallel), catalog, outlets);
+        self.conclude(outcome.map_err(Refusal::fault)?, selection.has_requests.then_some(&selection.plan))
+    }
+
+    pub fn request(&self, context: &Context) -> Request {
+        let headers = self.headers.iter().map(|(name, value)| (name.clone(), Expr::constant(value.as_str())));
+        Request { headers: Pairs(headers.collect()), repeat: self.repeat, ..self.selecting.request(context) }
+    }
+
+    pub fn options(&self, context: &Context, files_ask_for_parallel: bool) -> Options {
+        let parallel =
+            (self.parallel || files_ask_for_parallel).then_some(self.concurrency.unwrap_or(USUAL_CONCURRENCY));
+        Options {
+            jobs: self.jobs.or(parallel),
+            isolation: self.isolation,
+            retries: self.retries,
+            stop_on_fail: self.stop_on_fail,
+            delay: Duration::from_millis(self.delay.into()),
+            ..context.options()
+        }
+    }
+
+    /// A report of an earlier run must not pass for this one's, however this one ends.
+    pub fn remove_old_reports(&self) {
+        self.junit.iter().filter(|path| path.is_file()).for_each(|path| drop(std::fs::remove_file(path)));
+    }
+
+    /// The first flag that has no meaning for a stored resource.
+    pub fn flag_for_files(&self, request: &Request) -> Option<&'static str> {
+        let flags = [
+            ("--env", request.environment.is_some()),
+            ("--no-store", self.no_store),
+            ("--watch", self.watch),
+            ("--dry-run", self.dry_run),
+            ("--json", self.json),
+        ];
+        flags.into_iter().find(|(_, is_given)| *is_given).map(|(flag, _)| flag)
+    }
+
+    fn show_order(&self, plan: &Plan) -> Exit {
+        if self.json {
+            say_aside(&report::dry_run(plan))
+        } else {
+            say(&report::dry_run(plan))
+        }
+        Exit::Passed
+    }
+
+    /// Writes the reports.
+    pub fn conclude(&self, Outcome { run, store_failure }: Outcome, rumour_plan: Option<&Plan>) -> Done {
+        if self.json {
+            say_raw(&report::json(&run, rumour_plan));
+        }
+        let written = self.junit.iter().map(|path| report::write_file(path, &report::junit(&run)));
+        let problems: Vec<_> = written.filter_map(Result::err).chain(store_failure).collect();
+        match run.status {
+            _ if !problems.is_empty() => Err(Refusal { problems, exit: Exit::Error }),
+            _ if run.summary.is_some_and(|summary| summary.interrupted) => Ok(Exit::Interrupted),
+            Verdict::Passed => Ok(Exit::Passed),
+            Verdict::Failed => Ok(Exit::Failed),
+            _ => Ok(Exit::Error),
+        }
+    }
+}

@@ -1,0 +1,99 @@
+//! The arguments that say which tests are meant, and with which variables.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use clap::Args;
+
+use super::{Context, Refusal, output};
+use crate::files::select::Request;
+use crate::invocation::{Loaded, Options};
+use crate::report::counted;
+use crate::template::Variable;
+
+#[derive(Args, Clone)]
+pub struct Variables {
+    /// Read variables from a TOML file, above those that the folders have
+    #[arg(short = 'e', long = "env-file", value_name = "FILE")]
+    env_files: Vec<PathBuf>,
+    /// Set a variable, above everything else
+    #[arg(short = 'V', long = "var", alias = "variable", value_name = "KEY=VALUE", value_parser = assignment)]
+    variables: Vec<(String, String)>,
+    /// The same for a value that is masked wherever it shows
+    #[arg(long = "secret", value_name = "KEY=VALUE", value_parser = assignment)]
+    secrets: Vec<(String, String)>,
+}
+
+#[derive(Args, Clone)]
+pub struct Selecting {
+    /// Files, folders or suites [default: the current folder]
+    #[arg(value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+    /// The environment [default: the only one in the test's folder, or in the nearest folder above it]
+    #[arg(long = "env", value_name = "FILE_OR_NAME")]
+    environment: Option<String>,
+    /// Only the tests that have one of these tags
+    #[arg(long = "tag", value_name = "TAG", value_delimiter = ',')]
+    tags: Vec<String>,
+    /// Only the tests whose name contains one of these
+    #[arg(long = "name", value_name = "TEXT")]
+    names: Vec<String>,
+    /// Run everything once for each row of a CSV or JSON file
+    #[arg(long, value_name = "FILE")]
+    data: Option<PathBuf>,
+    #[command(flatten)]
+    variables: Variables,
+}
+
+fn assignment(text: &str) -> Result<(String, String), String> {
+    let pair = text.split_once('=').filter(|(name, _)| !name.is_empty());
+    pair.map(|(name, value)| (name.to_owned(), value.to_owned())).ok_or_else(|| "write it as KEY=VALUE".to_owned())
+}
+
+impl Variables {
+    pub fn request(&self, context: &Context) -> Request {
+        let given = self.variables.iter().map(|pair| (pair, false)).chain(self.secrets.iter().map(|pair| (pair, true)));
+        let overrides = given
+            .map(|((name, value), secret)| (name.clone(), Variable { secret, ..Variable::constant(value.as_str()) }));
+        Request {
+            env_files: self.env_files.clone(),
+            overrides: Arc::new(overrides.collect()),
+            max_tests: context.settings.max_resolved_tests,
+            lenient: context.globals.lenient,
+            ..Request::default()
+        }
+    }
+}
+
+impl Selecting {
+    pub fn request(&self, context: &Context) -> Request {
+        let Self { paths, environment, tags, names, data, variables } = self.clone();
+        Request { paths, environment, tags, names, data, ..variables.request(context) }
+    }
+}
+
+impl Context {
+    /// Prints the warnings and the errors. Only a selection without errors comes back.
+    pub fn accept(&self, loaded: Loaded) -> Result<Loaded, Refusal> {
+        output::complain(&loaded.selection.problems, &loaded.secrets());
+        if loaded.selection.hidden > 0 && (!self.globals.quiet || loaded.has_errors()) {
+            output::say_aside(&format!("note: ignore files hid {}\n", counted(loaded.selection.hidden, "path")));
+        }
+        if loaded.has_errors() { Err(Refusal::told()) } else { Ok(loaded) }
+    }
+
+    /// Those that no flag has changed.
+    pub fn options(&self) -> Options {
+        Options {
+            jobs: None,
+            isolation: None,
+            retries: 0,
+            stop_on_fail: false,
+            delay: std::time::Duration::ZERO,
+            request_timeout: self.settings.request_timeout,
+            test_timeout: self.settings.test_timeout,
+            jobs_when_tagged: self.settings.workers,
+            interface: self.settings.listen_interface,
+        }
+    }
+}

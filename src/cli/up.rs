@@ -1,0 +1,51 @@
+use clap::Args;
+
+use super::output::{say, say_aside};
+use super::selecting::Variables;
+use super::{Context, Done, Exit, Refusal};
+use crate::files::select::Request;
+use crate::invocation::{self, Loaded, Sighting};
+use crate::model::Event;
+use crate::report::{self, inert};
+
+#[derive(Args)]
+pub struct Up {
+    /// A file or a name [default: the only one in or above the current folder]
+    #[arg(value_name = "ENV")]
+    environment: Option<String>,
+    #[command(flatten)]
+    variables: Variables,
+}
+
+impl Up {
+    pub fn run(&self, context: &Context) -> Done {
+        let request = Request { environment: self.environment.clone(), ..self.variables.request(context) };
+        let loaded = context.accept(Loaded::environment(&request, &context.settings))?;
+        let environment = loaded.selection.environments.first().cloned().ok_or_else(Refusal::told)?;
+        let body_chars = if context.globals.verbose { usize::MAX } else { 100 };
+        let show = |sighting| match sighting {
+            Sighting::Ready(places) => {
+                say(&report::table(&[], places.into_iter().map(|(id, url)| vec![id, url])));
+                say(&format!("{} is up; Ctrl-C stops it\n", inert(&environment.identity.name)));
+            }
+            Sighting::Call(call, hints) => {
+                let hints: String = hints.iter().map(|hint| format!("  {}\n", inert(hint))).collect();
+                say(&format!("{}\n{hints}", report::call_line(&call, body_chars)));
+            }
+        };
+        let mut exit = Exit::Passed;
+        for event in invocation::up(loaded, &environment, &context.options(), !context.globals.quiet, show)
+            .map_err(Refusal::fault)?
+        {
+            match event {
+                Event::Incident(incident) => {
+                    say_aside(&report::incident(&incident));
+                    exit = Exit::Error;
+                }
+                Event::Note(note) => say_aside(&format!("note: {}\n", inert(&note))),
+                _ => {}
+            }
+        }
+        Ok(exit)
+    }
+}

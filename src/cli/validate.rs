@@ -1,0 +1,71 @@
+use std::path::Path;
+
+use clap::Args;
+
+use super::output::{complain, say_aside};
+use super::selecting::Selecting;
+use super::{Context, Done, Exit, Refusal, nouns};
+use crate::files::select::Request;
+use crate::files::{self, Reading};
+use crate::invocation::{Loaded, stored};
+use crate::mask::Secrets;
+use crate::model::Kind;
+use crate::report::counted;
+use crate::source::Diagnostic;
+
+#[derive(Args)]
+#[command(
+    override_usage = "seamtest validate [OPTIONS] [PATH]...\n       seamtest validate [OPTIONS] env|test|testsuite FILE",
+    after_help = "The second form checks one file alone, as E2Engine does: protos, services and selectors are not resolved."
+)]
+pub struct Validate {
+    #[command(flatten)]
+    selecting: Selecting,
+}
+
+impl Validate {
+    pub fn single_form(&self) -> Option<(Kind, &Path)> {
+        let [noun, file] = self.selecting.paths.as_slice() else { return None };
+        Some((nouns::kind_named(noun.to_str()?)?, file.as_path())).filter(|_| !file.is_dir())
+    }
+
+    pub fn run(&self, context: &Context) -> Done {
+        if let Some((kind, file)) = self.single_form() {
+            return validate_alone(kind, file, context);
+        }
+        let request = Request { is_survey: true, ..self.selecting.request(context) };
+        let selection = context.accept(Loaded::tests(&request, &context.settings, true))?.selection;
+        let mut tests: Vec<_> = selection.plan.cases.iter().map(|case| case.place).collect();
+        tests.sort_unstable();
+        tests.dedup();
+        let counts = [
+            (tests.len(), "test"),
+            (selection.plan.suites.len(), "suite"),
+            (selection.environments.len(), "environment"),
+        ];
+        context.globals.tell(&format!("valid: {}", counts.map(|(number, noun)| counted(number, noun)).join(", ")));
+        Ok(Exit::Passed)
+    }
+}
+
+fn validate_alone(kind: Kind, file: &Path, Context { globals, .. }: &Context) -> Done {
+    let (resources, mut problems) =
+        files::read_alone(file, Reading { lenient: globals.lenient, kind: Some(kind), for_store: false });
+    let is_valid = !problems.iter().any(Diagnostic::is_error);
+    if globals.verbose && !is_valid {
+        problems.retain(Diagnostic::is_error);
+        say_aside(&globals.render(&problems, false));
+        return Err(Refusal::told());
+    }
+    complain(&problems, &Secrets::default());
+    if !is_valid {
+        say_aside(&format!("\ninvalid {} spec\n", kind.noun()));
+        return Err(Refusal::told());
+    }
+    if globals.verbose {
+        resources.iter().for_each(|resource| globals.print_one(&stored::storable(resource)));
+    } else {
+        globals.tell(&format!("{} spec is valid", crate::message::title_case(&kind.noun())));
+    }
+    Ok(Exit::Passed)
+}

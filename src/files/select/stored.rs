@@ -1,0 +1,52 @@
+//! Resources that go into the store or come from it, where no folder says anything about them.
+
+use std::path::PathBuf;
+
+use itertools::Itertools;
+
+use super::library::Library;
+use super::{Request, Selector, canonical};
+use crate::files::resource::{Definition, Reading, Resource};
+use crate::files::rumour::Role;
+use crate::model::Plan;
+use crate::source::{Diagnostic, shown};
+
+/// Every resource in these files and folders that can be stored, which Rumour's cannot.
+pub fn read_all(paths: &[PathBuf], reading: Reading) -> (Vec<Resource>, Vec<Diagnostic>) {
+    let (paths, mut problems) = canonical(paths);
+    let mut library = Library::new(&paths, reading);
+    let found = paths.iter().flat_map(|path| library.at(path)).filter(|it| Role::of(&it.span.source.path).is_none());
+    let resources: Vec<_> = found.unique_by(|it| (it.span.source.path.clone(), it.span.range())).collect();
+    problems.append(&mut library.problems);
+    for twin in resources.iter().duplicates_by(|resource| &resource.identity.id) {
+        problems.push(twin.span.error(format!(
+            "another {} has the name `{}` too",
+            twin.kind().noun(),
+            twin.identity.name
+        )));
+    }
+    if resources.is_empty() && problems.is_empty() {
+        let named = paths.iter().map(|path| shown(path)).join(", ");
+        problems.push(Diagnostic::error(format!("there is no YAML or JSON resource in {named}")));
+    }
+    (resources, problems)
+}
+
+/// `subject` is the suite that selected `tests`, or the one test.
+pub fn select_stored(
+    subject: &Resource,
+    tests: &[Resource],
+    environment: &Resource,
+    request: &Request,
+) -> Result<Plan, Vec<Diagnostic>> {
+    let mut selector = Selector::new(request, &[], Vec::new());
+    (selector.environment, selector.inherits) = (environment.environment().cloned(), false);
+    for test in tests {
+        selector.expansion.add(&mut selector.library, test);
+    }
+    if let Definition::Suite(suite) = &subject.definition {
+        selector.expansion.put_under(suite);
+    }
+    let selection = selector.finish(subject.identity.clone(), Vec::new());
+    if selection.problems.iter().any(Diagnostic::is_error) { Err(selection.problems) } else { Ok(selection.plan) }
+}

@@ -1,0 +1,148 @@
+//! Folds the engine's events into an execution, and keeps the terminal and the store up to date with it.
+
+use std::collections::BTreeSet;
+use std::sync::mpsc::{Receiver, RecvTimeoutError};
+use std::time::{Duration, Instant};
+
+use jiff::Timestamp;
+
+use super::{Outcome, Outlets};
+use crate::model::{Event, Plan, SuiteExecution, SuiteMembers, SuiteSummary, Totals, Verdict};
+use crate::source::Diagnostic;
+use crate::store::{self, Lease};
+
+/// Results are written in batches, since a commit costs as much as many tests do.
+const BATCH: Duration = Duration::from_millis(25);
+
+pub struct Chronicle<'a> {
+    run: SuiteExecution,
+    summary: SuiteSummary,
+    outlets: Outlets<'a>,
+    /// The tests that the store has an older state of.
+    changed: BTreeSet<usize>,
+    store_failure: Option<Diagnostic>,
+}
+
+impl<'a> Chronicle<'a> {
+    /// Ends when the engine has dropped its end of `events`.
+    pub fn keep(run: SuiteExecution, plan: &Plan, outlets: Outlets<'a>, events: Receiver<Event>) -> Outcome {
+        let (summary, changed, store_failure) = Default::default();
+        let mut chronicle = Self { run, summary, outlets, changed, store_failure };
+        let _lease = chronicle.begin();
+        // The first event of a batch is waited for without a limit.
+        while let Ok(first) = events.recv() {
+            chronicle.note(first);
+            let due = Instant::now() + BATCH;
+            let end = loop {
+                match events.recv_timeout(due.saturating_duration_since(Instant::now())) {
+                    Ok(event) => chronicle.note(event),
+                    Err(end) => break end,
+                }
+                if Instant::now() > due + BATCH {
+                    break RecvTimeoutError::Timeout;
+                }
+            };
+            if end == RecvTimeoutError::Timeout {
+                chronicle.flush();
+            }
+        }
+        chronicle.end(plan)
+    }
+
+    fn begin(&mut self) -> Option<Lease> {
+        (self.run.started_at, self.run.status) = (Timestamp::now(), Verdict::Running);
+        self.outlets.terminal.iter_mut().for_each(|terminal| terminal.begin(self.run.tests.len()));
+        let begun = self.outlets.store.as_mut()?.begin(&mut self.run, !self.outlets.is_unlisted);
+        let lease = self.unless_failed(begun)?;
+        self.outlets.on_stored.iter().for_each(|announce| announce(&self.run));
+        Some(lease)
+    }
+
+    fn note(&mut self, event: Event) {
+        let terminal = self.outlets.terminal.iter_mut();
+        match event {
+            Event::Progress(what) => terminal.for_each(|terminal| terminal.progress(&what)),
+            Event::Started(case, at) => {
+                let test = &mut self.run.tests[case];
+                (test.status, test.started_at) = (Verdict::Running, at);
+                terminal.for_each(|terminal| terminal.progress(&test.test_name));
+                self.changed.insert(case);
+            }
+            Event::Finished(case, attempts) => {
+                self.run.tests[case].finish(attempts);
+                terminal.for_each(|terminal| terminal.finished(&self.run.tests[case]));
+                self.changed.insert(case);
+            }
+            Event::Revised(case, revision) => {
+                let (before, test) = (self.run.tests[case].status, &mut self.run.tests[case]);
+                test.revise(*revision);
+                terminal.filter(|_| test.status != before).for_each(|terminal| terminal.revised(test));
+                self.changed.insert(case);
+            }
+            Event::Abandoned(cause) => _ = self.summary.error.get_or_insert(cause),
+            Event::Incident(incident) => {
+                self.summary.error = self.summary.error.take().or(incident.error.clone());
+                self.summary.incidents.push(*incident);
+            }
+            Event::Strays(calls) => self.summary.strays.extend(calls),
+            Event::Note(note) => self.summary.notes.push(note),
+            Event::Interrupted => {
+                (self.summary.interrupted, self.summary.error) = (true, Some("the run was interrupted".to_owned()))
+            }
+        }
+    }
+
+    fn flush(&mut self) {
+        self.outlets.terminal.iter_mut().for_each(|terminal| terminal.flush());
+        let changed = std::mem::take(&mut self.changed);
+        if let Some(updated) = self.outlets.store.as_ref().map(|store| store.update(&mut self.run, changed)) {
+            self.unless_failed(updated);
+        }
+    }
+
+    /// The run goes on without a store that has failed, so that its results are at least shown.
+    fn unless_failed<T>(&mut self, result: Result<T, store::Error>) -> Option<T> {
+        result.map_err(|cause| (self.outlets.store, self.store_failure) = (None, Some(cause.into()))).ok()
+    }
+
+    fn end(mut self, plan: &Plan) -> Outcome {
+        for (case, test) in self.run.tests.iter_mut().enumerate().filter(|(_, test)| !test.status.is_final()) {
+            test.abandon("the run ended before this test did");
+            self.changed.insert(case);
+        }
+        let suites = suite_totals(plan, &self.run);
+        self.run.conclude(SuiteSummary { suites, ..std::mem::take(&mut self.summary) });
+        self.flush();
+        self.outlets.terminal.into_iter().for_each(|terminal| terminal.end(&self.run, self.outlets.store.is_some()));
+        Outcome { run: self.run, store_failure: self.store_failure }
+    }
+}
+
+/// Running sums over the places make each suite's count independent of its size.
+fn suite_totals(plan: &Plan, run: &SuiteExecution) -> Vec<Totals> {
+    const COUNTED: [Verdict; 4] = [Verdict::Passed, Verdict::Failed, Verdict::Error, Verdict::Skipped];
+    let ends = plan.suites.iter().flat_map(|suite| &suite.places).map(|places| places.end);
+    let mut before = vec![[0; 4]; ends.max().unwrap_or_default() + 1];
+    for (case, test) in plan.cases.iter().zip(&run.tests) {
+        let sums = before.get_mut(case.place + 1).zip(COUNTED.iter().position(|counted| *counted == test.status));
+        sums.into_iter().for_each(|(sums, column)| sums[column] += 1);
+    }
+    (1..before.len()).for_each(|place| {
+        before[place] = std::array::from_fn(|column| before[place][column] + before[place - 1][column])
+    });
+    let totals = |SuiteMembers { file, places }: &SuiteMembers| {
+        let counts: [usize; 4] = std::array::from_fn(|column| {
+            places.iter().map(|it| before[it.end][column] - before[it.start][column]).sum()
+        });
+        let [passed, failed, errors, skipped] = counts;
+        let by_rank = [
+            (errors, Verdict::Error),
+            (failed, Verdict::Failed),
+            (skipped, Verdict::Skipped),
+            (passed, Verdict::Passed),
+        ];
+        let (_, status) = by_rank.into_iter().find(|(count, _)| *count > 0)?;
+        Some(Totals { file: file.clone(), status, passed, failed, errors, skipped })
+    };
+    plan.suites.iter().filter_map(totals).collect()
+}

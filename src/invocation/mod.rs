@@ -1,0 +1,158 @@
+//! One invocation's life: it ties files, engine, store, reports and signals together.
+
+mod chronicle;
+mod runtime;
+pub mod stored;
+mod watch;
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, mpsc};
+
+use chronicle::Chronicle;
+pub use runtime::INTERRUPTED;
+pub use watch::Watcher;
+
+use crate::environment::Catalog;
+use crate::files::select::{self, Request, Selection};
+use crate::files::{Settings, project_root};
+use crate::mask::Secrets;
+use crate::model::{Environment, Event, Plan, SuiteExecution};
+use crate::report::Terminal;
+use crate::run::{self, Engine};
+pub use crate::run::{Options, Sighting};
+use crate::source::{Diagnostic, Source, working_directory};
+use crate::store::Store;
+use crate::template::Scope;
+
+/// A selection that has been checked as far as it can be without running.
+pub struct Loaded {
+    pub selection: Selection,
+    pub catalog: Catalog,
+}
+
+/// Where a run leaves its evidence.
+#[derive(Default)]
+pub struct Outlets<'a> {
+    pub terminal: Option<Terminal>,
+    pub store: Option<Store>,
+    /// Whether the run stays out of the list of suite executions, as that of one stored test does.
+    pub is_unlisted: bool,
+    /// Called once the run can be looked up.
+    pub on_stored: Option<&'a (dyn Fn(&SuiteExecution) + Sync)>,
+}
+
+pub struct Outcome {
+    pub run: SuiteExecution,
+    /// Why the store does not have the whole run.
+    pub store_failure: Option<Diagnostic>,
+}
+
+impl Loaded {
+    /// With `wants_variables`, one that nothing will set is a load error too.
+    pub fn tests(request: &Request, settings: &Settings, wants_variables: bool) -> Self {
+        Self::check(select::select(request), settings, wants_variables)
+    }
+
+    pub fn environment(request: &Request, settings: &Settings) -> Self {
+        Self::check(select::select_environment(request), settings, true)
+    }
+
+    fn check(mut selection: Selection, settings: &Settings, wants_variables: bool) -> Self {
+        let catalog = Catalog::new(settings.buf_token.clone());
+        let Selection { plan, problems, environments, .. } = &mut selection;
+        // What was read from a file with errors is incomplete, and would only give errors that follow from those.
+        let broken: Vec<_> =
+            problems.iter().filter(|it| it.is_error()).flat_map(|it| Some(it.span.as_ref()?.source.clone())).collect();
+        let is_sound = |source: &Arc<Source>| !broken.iter().any(|other| Arc::ptr_eq(other, source));
+        let is_complete = !problems.iter().any(Diagnostic::is_error);
+        if !is_complete {
+            let keeps =
+                |case: &crate::model::Case| is_sound(&case.test.span.source) && is_sound(&case.environment.span.source);
+            plan.cases = plan
+                .cases
+                .iter()
+                .filter(|case| keeps(case) && !case.environment.identity.id.is_empty())
+                .cloned()
+                .collect();
+            *environments = environments.iter().filter(|it| is_sound(&it.span.source)).cloned().collect();
+        }
+        problems.extend(run::verify(plan, environments, &catalog));
+        if wants_variables && is_complete {
+            problems.extend(run::undefined_variables(plan, environments));
+        }
+        Self { selection, catalog }
+    }
+
+    pub fn has_errors(&self) -> bool {
+        self.selection.problems.iter().any(Diagnostic::is_error)
+    }
+
+    /// Those that a load error could show.
+    pub fn secrets(&self) -> Secrets {
+        let Selection { plan, problems, declared_secrets, .. } = &self.selection;
+        let mut secrets = Secrets::default();
+        if !problems.is_empty() {
+            secrets.extend(Scope::new(declared_secrets.clone(), plan.overrides.clone()).secrets());
+        }
+        secrets
+    }
+}
+
+pub fn execute(plan: &Plan, options: &Options, catalog: Catalog, outlets: Outlets) -> Result<Outcome, Diagnostic> {
+    let run = SuiteExecution::scheduled(plan);
+    let ids = run.tests.iter().map(|test| test.id.clone()).collect();
+    let (events, told) = mpsc::channel();
+    std::thread::scope(|threads| {
+        let chronicle = threads.spawn(|| Chronicle::keep(run, plan, outlets, told));
+        let ran = runtime::block_on(async |interrupt| {
+            Engine::new(plan, ids, options, catalog, events, interrupt).run().await
+        });
+        let outcome = chronicle.join().map_err(|_| Diagnostic::error("the results could not be collected"));
+        ran.and(outcome)
+    })
+}
+
+/// Gives what went wrong, once the environment has stopped.
+pub fn up(
+    loaded: Loaded,
+    environment: &Arc<Environment>,
+    options: &Options,
+    shows_calls: bool,
+    show: impl FnMut(Sighting),
+) -> Result<Vec<Event>, Diagnostic> {
+    let (events, told) = mpsc::channel();
+    runtime::block_on(async |interrupt| {
+        let engine = Engine::new(&loaded.selection.plan, Vec::new(), options, loaded.catalog, events, interrupt);
+        run::up(engine, environment, shows_calls, show).await;
+    })?;
+    Ok(told.into_iter().collect())
+}
+
+/// The store that was `named`, else the one under `E2ENGINE_DATA_DIR`, in the project of `near`, or in the user's data.
+pub fn open_store(named: Option<&Path>, near: Option<&Path>, settings: &Settings) -> Result<Store, Diagnostic> {
+    if let Some(path) = named {
+        return match path.to_string_lossy().split_once("://") {
+            Some((scheme, _)) => {
+                Err(Diagnostic::error(format!("a `{scheme}` store is not supported")).help("name a SQLite file"))
+            }
+            None => Store::open(&working_directory().join(path)),
+        };
+    }
+    let near = near.and_then(|path| path.canonicalize().ok());
+    let root = project_root(working_directory()).or_else(|| project_root(near.as_deref()?));
+    let folder = match (std::env::var_os("E2ENGINE_DATA_DIR").filter(|folder| !folder.is_empty()), root) {
+        (Some(folder), _) => PathBuf::from(folder),
+        (None, Some(root)) => {
+            let folder = root.join(".seamtest");
+            if std::fs::create_dir(&folder).is_ok() {
+                // If this fails, so does opening the store, which says why.
+                let _ = std::fs::write(folder.join(".gitignore"), "*\n");
+            }
+            folder
+        }
+        (None, None) => dirs::data_dir()
+            .ok_or_else(|| Diagnostic::error("there is no folder for the store").help("name one with --store"))?
+            .join("seamtest"),
+    };
+    Store::open(&working_directory().join(folder).join(&settings.store_name))
+}

@@ -1,0 +1,193 @@
+//! Why a test did not pass, in full.
+
+use std::time::Duration;
+
+use super::problems::snippet;
+use super::style::{BAD, BOLD, DIM, GOOD, WARY, badge, clipped, inert, paint, time};
+use crate::model::{CallRecord, Deviation, MessageRecord, Summary, TestExecution};
+
+const MOST_LISTED: usize = 20;
+
+/// How much of the messages is shown.
+#[derive(Clone, Copy)]
+pub struct Extent {
+    pub chars: usize,
+    pub headers: bool,
+}
+
+impl Extent {
+    pub const BRIEF: Self = Self { chars: 400, headers: false };
+    pub const WHOLE: Self = Self { chars: usize::MAX, headers: true };
+}
+
+pub fn test(execution: &TestExecution, extent: Extent) -> String {
+    let attempts = if execution.attempts.is_empty() {
+        String::new()
+    } else {
+        format!(", attempt {}", execution.attempts.len() + 1)
+    };
+    let head = format!(
+        "{} {} {}",
+        badge(execution.status, execution.flaky),
+        paint(BOLD, inert(&execution.label())),
+        paint(DIM, format_args!("({}{attempts})", &execution.id[..12]))
+    );
+    let earlier = execution.attempts.iter().zip(1..).map(|(attempt, number)| {
+        labelled(&format!("attempt {number}"), clipped(&attempt.summary.cause(), extent.chars))
+    });
+    indented(head, execution.summary.iter().flat_map(|summary| lines(summary, extent)).chain(earlier))
+}
+
+pub fn incident(summary: &Summary) -> String {
+    indented(
+        format!("{} {}", badge(summary.verdict(), false), paint(BOLD, "outside the tests")),
+        lines(summary, Extent::BRIEF),
+    )
+}
+
+fn indented(head: String, lines: impl IntoIterator<Item = String>) -> String {
+    lines.into_iter().fold(head + "\n", |text, line| text + if line.is_empty() { "" } else { "  " } + &line + "\n")
+}
+
+pub fn lines(summary: &Summary, extent: Extent) -> Vec<String> {
+    let mut lines = Vec::new();
+    if let Some(error) = &summary.error {
+        lines.push(paint(BAD, inert(error)));
+        lines.extend(
+            summary
+                .error_source
+                .iter()
+                .flat_map(|source| snippet(source).lines().map(str::to_owned).collect::<Vec<_>>()),
+        );
+        lines.extend(summary.help.iter().map(|help| labelled("help", inert(help))));
+        lines.push(String::new());
+    }
+    lines.extend(summary.skip_reason.iter().map(|reason| labelled("skipped", inert(reason))));
+    lines.extend(some_of(&summary.deviations, extent, "deviations", |it| deviation(it, extent)));
+    if summary.steps.len() > 1 {
+        let steps = summary.steps.iter().map(|step| {
+            let remarks = [
+                step.cleanup.then(|| "cleanup".to_owned()),
+                (step.sends > 1).then(|| format!("sent {} times", step.sends)),
+            ];
+            let remarks: String = remarks.into_iter().flatten().map(|remark| remark + ", ").collect();
+            format!(
+                "{} {} {}",
+                badge(step.status, false),
+                clipped(&step.name, 100),
+                paint(DIM, remarks + &time(Duration::from_micros(step.duration_us)))
+            )
+        });
+        lines.extend(column("steps", steps));
+    }
+    lines.extend(
+        summary.request.message().iter().flat_map(|sent| column("sent", message(sent.headline(), sent, extent))),
+    );
+    lines.extend(summary.response.message().iter().flat_map(|got| column("got", message(got.outcome(), got, extent))));
+    lines.extend(column(
+        "calls",
+        some_of(&summary.calls, extent, "calls", |call| {
+            vec![call_line(call, extent.chars.min(if extent.headers { usize::MAX } else { 100 }))]
+        }),
+    ));
+    lines.extend(summary.notes.iter().map(|note| labelled("note", inert(note))));
+    for log in &summary.logs {
+        lines.push(paint(DIM, format_args!("log of {}", inert(&log.process))));
+        let plain = anstream::adapter::strip_str(&log.text).to_string().replace('\t', "    ");
+        lines.extend(plain.lines().map(|line| format!("{} {}", paint(DIM, "  |"), clipped(line, extent.chars))));
+    }
+    lines.pop_if(|last| last.is_empty());
+    lines
+}
+
+fn deviation(deviation: &Deviation, extent: Extent) -> Vec<String> {
+    let said = if deviation.message.is_empty() {
+        String::new()
+    } else {
+        format!(": {}", clipped(&deviation.message, extent.chars))
+    };
+    let mut lines = vec![paint(BAD, inert(&deviation.subject())) + &said];
+    lines.extend(
+        deviation.source.iter().flat_map(|source| snippet(source).lines().map(str::to_owned).collect::<Vec<_>>()),
+    );
+    let value = |style, text: &str| {
+        if text.is_empty() { paint(DIM, "(nothing)") } else { paint(style, clipped(text, extent.chars)) }
+    };
+    let pair = |expected: &str, actual: &str| {
+        [labelled("expected", value(GOOD, expected)), labelled("actual", value(BAD, actual))]
+    };
+    match (deviation.expected.as_str(), deviation.actual.as_str()) {
+        _ if !deviation.differences.is_empty() => {
+            lines.extend(some_of(&deviation.differences, extent, "differences", |it| {
+                [labelled("at", paint(BOLD, inert(&it.path)))]
+                    .into_iter()
+                    .chain(pair(&it.expected, &it.actual))
+                    .collect()
+            }))
+        }
+        ("", "") => {}
+        ("", actual) => lines.push(labelled("actual", value(BAD, actual))),
+        (expected, actual) => lines.extend(pair(expected, actual)),
+    }
+    lines.extend(column("hint", deviation.hints.iter().map(|hint| clipped(hint, extent.chars))));
+    lines.push(String::new());
+    lines
+}
+
+fn message(first_line: String, record: &MessageRecord, extent: Extent) -> Vec<String> {
+    let headers = record.headers.iter().chain(&record.metadata).filter(|_| extent.headers);
+    let headers = headers
+        .flat_map(|(name, values)| values.iter().map(move |value| paint(DIM, inert(&format!("{name}: {value}")))));
+    let texts =
+        [record.body(), record.details.as_ref().map(ToString::to_string).unwrap_or_default(), record.stderr.clone()];
+    let texts = texts.iter().filter(|text| !text.is_empty()).map(|text| clipped(text.trim_end(), extent.chars));
+    let cut = record.truncated.then(|| paint(DIM, "(only the start was kept)"));
+    [clipped(&first_line, extent.chars)].into_iter().chain(headers).chain(texts).chain(cut).collect()
+}
+
+/// `chars` is how much of the request's body it shows.
+pub fn call_line(call: &CallRecord, chars: usize) -> String {
+    let Some(exchange) = call.exchange() else { return inert(&call.service_id).into_owned() };
+    let marks = [
+        (call.missed, "no fixture matched"),
+        (call.late, "late"),
+        (call.own, "the test's own"),
+        (call.duration_us.is_none(), "not answered yet"),
+    ];
+    let marks = marks.into_iter().filter(|(applies, _)| *applies).map(|(_, mark)| mark).chain(call.error.as_deref());
+    let pieces = [
+        paint(BOLD, inert(&call.service_id)),
+        clipped(&exchange.request.headline(), 200),
+        Some(exchange.request.body())
+            .filter(|body| !body.is_empty())
+            .map(|body| paint(DIM, clipped(&body, chars)))
+            .unwrap_or_default(),
+        Some(exchange.response.outcome())
+            .filter(|it| !it.is_empty())
+            .map(|outcome| format!("-> {}", clipped(&outcome, 200)))
+            .unwrap_or_default(),
+        call.duration_us.map(|micros| paint(DIM, time(Duration::from_micros(micros)))).unwrap_or_default(),
+    ];
+    pieces
+        .into_iter()
+        .filter(|piece| !piece.is_empty())
+        .chain(marks.map(|mark| paint(WARY, format_args!("({})", inert(mark)))))
+        .collect::<Vec<_>>()
+        .join(" ")
+}
+
+fn some_of<T>(items: &[T], extent: Extent, noun: &str, show: impl Fn(&T) -> Vec<String>) -> Vec<String> {
+    let shown = if extent.headers { items.len() } else { items.len().min(MOST_LISTED) };
+    let rest = (shown < items.len())
+        .then(|| paint(DIM, format_args!("and {} more {noun}; -t shows all", items.len() - shown)));
+    items[..shown].iter().flat_map(show).chain(rest).collect()
+}
+
+/// Only the first line has the label.
+fn column(label: &str, lines: impl IntoIterator<Item = String>) -> Vec<String> {
+    lines.into_iter().enumerate().map(|(number, line)| labelled(if number == 0 { label } else { "" }, line)).collect()
+}
+
+fn labelled(label: &str, text: impl std::fmt::Display) -> String {
+    format!("{} {text}", paint(DIM, format_args!("{label:<9}")))
+}

@@ -1,0 +1,86 @@
+//! `--json`: one suite execution, and for Rumour's files the keys that scripts written for Rumour read.
+
+use std::collections::HashMap;
+
+use serde::Serialize;
+use serde_json::json;
+
+use crate::model::{MessageRecord, Plan, SuiteExecution, Summary, TestExecution, Verdict};
+use crate::value::{self, Map, Value};
+
+/// Goes up only when a key changes its meaning or goes.
+const FORMAT: u32 = 1;
+
+#[derive(Serialize)]
+struct Report<'a> {
+    format: u32,
+    #[serde(flatten)]
+    run: &'a SuiteExecution,
+    #[serde(flatten)]
+    rumour: Option<Value>,
+}
+
+/// With the `rumour_plan` that the run was made from, it has Rumour's keys too.
+pub fn json(run: &SuiteExecution, rumour_plan: Option<&Plan>) -> String {
+    let report = Report { format: FORMAT, run, rumour: rumour_plan.map(|plan| rumour_keys(run, plan)) };
+    serde_json::to_string_pretty(&report).unwrap_or_default() + "\n"
+}
+
+fn rumour_keys(run: &SuiteExecution, plan: &Plan) -> Value {
+    let none = Summary::default();
+    let paths = plan.cases.iter().map(|case| case.test.span.source.path.display().to_string());
+    let requests: Vec<(String, &TestExecution, &Summary)> =
+        paths.zip(&run.tests).map(|(id, test)| (id, test, test.summary.as_deref().unwrap_or(&none))).collect();
+    let those = |is_wanted: fn(Verdict) -> bool| requests.iter().filter(move |(_, test, _)| is_wanted(test.status));
+    let mut downstream = HashMap::<&String, Vec<&String>>::new();
+    for (id, _, summary) in &requests {
+        summary.skipped_for.iter().for_each(|culprit| downstream.entry(culprit).or_default().push(id));
+    }
+    let failed = those(Verdict::is_bad).map(|(id, test, summary)| {
+        json!({
+            "id": id,
+            "reason": summary.cause(),
+            "message": summary.response.message().map(MessageRecord::body),
+            "affected_downstream": downstream.remove(&test.id).unwrap_or_default(),
+            "duration_ms": test.duration().as_millis(),
+        })
+    });
+    let results = requests.iter().flat_map(|(id, test, summary)| {
+        Some((format!("{id}{}", &test.label()[test.test_name.len()..]), result(test, summary)?))
+    });
+    json!({
+        "total_requests": requests.len(),
+        "successful": Value::from_iter(those(|it| it == Verdict::Passed).map(|(id, test, _)| json!({"id": id, "duration_ms": test.duration().as_millis()}))),
+        "failed": Value::from_iter(failed),
+        "skipped": Value::from_iter(those(|it| it == Verdict::Skipped).map(|(id, ..)| id.as_str())),
+        "recovery_log": [],
+        "results": Map::from_iter(results),
+        "runtime_vars": run.captures(),
+        "session_vars": {},
+        "execution_levels": [Value::from_iter(requests.iter().map(|(id, ..)| id.as_str()))],
+        "total_time_ms": run.duration().as_millis(),
+    })
+}
+
+fn result(test: &TestExecution, summary: &Summary) -> Option<Value> {
+    let (request, response) = summary.request.http.as_ref().zip(summary.response.http.as_ref())?;
+    let headers = |record: &MessageRecord| {
+        Map::from_iter(record.headers.iter().map(|(name, values)| (name.to_lowercase(), values.join(", ").into())))
+    };
+    let assertions = summary
+        .deviations
+        .iter()
+        .map(|it| json!({"name": it.subject(), "success": false, "message": it.in_one_line()}));
+    Some(json!({
+        "status": response.status_code,
+        "body": response.body(),
+        "body_path": null,
+        "headers": headers(response),
+        "success": test.status == Verdict::Passed,
+        "failure_reason": test.status.is_bad().then(|| summary.cause()),
+        "extracted_vars": Map::from_iter(summary.captures.iter().map(|(name, it)| (name.clone(), value::text(it).into()))),
+        "assertion_results": Value::from_iter(assertions),
+        "duration_ms": test.duration().as_millis(),
+        "request_sent": {"method": request.method, "url": request.url, "headers": headers(request), "body": request.body()},
+    }))
+}

@@ -1,0 +1,196 @@
+//! A run as it goes: a line a test, a progress bar, and at the end the failures and the totals.
+
+use std::io::Write;
+use std::time::Duration;
+
+use indicatif::{ProgressBar, ProgressStyle};
+use itertools::Itertools;
+
+use super::details::{self, Extent};
+use super::style::{BAD, BOLD, DIM, GOOD, WARY, badge, clipped, counted, inert, paint, time};
+use crate::model::{SuiteExecution, SuiteSummary, TestExecution, Totals, Verdict};
+
+const MOST_STRAYS: usize = 5;
+const MOST_EXPLAINED: usize = 50;
+
+#[derive(Clone, Copy, Default)]
+pub struct Detail {
+    /// Only the totals.
+    pub quiet: bool,
+    /// Each test's request and status too.
+    pub verbose: bool,
+    /// Whole messages for failures.
+    pub trace: bool,
+    /// What the tests captured.
+    pub captures: bool,
+}
+
+pub struct Terminal {
+    out: Box<dyn Write + Send>,
+    detail: Detail,
+    bar: ProgressBar,
+    /// Written together, since tests can end faster than a terminal takes single lines.
+    pending: String,
+}
+
+impl Terminal {
+    pub fn new(out: impl Write + Send + 'static, detail: Detail) -> Self {
+        Self { out: Box::new(out), detail, bar: ProgressBar::hidden(), pending: String::new() }
+    }
+
+    /// The bar shows only where the standard error is a terminal.
+    pub fn begin(&mut self, tests: usize) {
+        if let (false, Ok(style)) =
+            (self.detail.quiet, ProgressStyle::with_template("{bar:30} {pos}/{len} {elapsed} {wide_msg}"))
+        {
+            self.bar = ProgressBar::new(tests as u64).with_style(style.progress_chars("━╸─"));
+        }
+        if !self.bar.is_hidden() {
+            self.bar.enable_steady_tick(Duration::from_millis(200));
+        }
+    }
+
+    pub fn progress(&self, what: &str) {
+        self.bar.set_message(inert(what).into_owned());
+    }
+
+    pub fn finished(&mut self, test: &TestExecution) {
+        self.bar.inc(1);
+        let remark = match test.summary.as_ref().and_then(|summary| summary.skip_reason.as_ref()) {
+            Some(reason) => clipped(reason, 200),
+            None => time(test.duration()),
+        };
+        self.line(test, &remark);
+        if let Some(summary) = test.summary.as_ref().filter(|_| self.detail.verbose && !self.detail.quiet) {
+            let steps = summary
+                .steps
+                .iter()
+                .map(|step| (&step.request, &step.response))
+                .filter(|(request, _)| !request.is_empty());
+            let only = (summary.steps.len() == 1).then_some((&summary.request, &summary.response));
+            for (request, response) in
+                steps.chain(only).flat_map(|(request, response)| Some((request.message()?, response.message())))
+            {
+                let outcome = response.map_or("no answer".to_owned(), |response| response.outcome());
+                self.pending += &format!("      {} -> {}\n", clipped(&request.headline(), 300), inert(&outcome));
+            }
+            self.pending.extend(
+                summary
+                    .calls
+                    .iter()
+                    .filter(|call| !call.own)
+                    .map(|call| format!("        {}\n", details::call_line(call, 100))),
+            );
+        }
+    }
+
+    pub fn revised(&mut self, test: &TestExecution) {
+        self.line(test, "revised for a call that came after its end");
+    }
+
+    fn line(&mut self, test: &TestExecution, remark: &str) {
+        if !self.detail.quiet {
+            self.pending +=
+                &format!("{} {} {}\n", badge(test.status, test.flaky), inert(&test.label()), paint(DIM, remark));
+        }
+    }
+
+    pub fn flush(&mut self) {
+        let text = std::mem::take(&mut self.pending);
+        if !text.is_empty() {
+            // A reader that has gone, such as `head`, does not stop the run.
+            let _ = self.bar.suspend(|| self.out.write_all(text.as_bytes()).and_then(|()| self.out.flush()));
+        }
+    }
+
+    pub fn end(mut self, run: &SuiteExecution, is_stored: bool) {
+        self.bar.finish_and_clear();
+        let (summary, extent) =
+            (run.summary.clone().unwrap_or_default(), if self.detail.trace { Extent::WHOLE } else { Extent::BRIEF });
+        let mut blocks = Vec::new();
+        if !self.detail.quiet {
+            let mut bad = run.tests.iter().filter(|test| test.status.is_bad() || test.flaky);
+            blocks.extend(
+                bad.by_ref()
+                    .take(if self.detail.trace { usize::MAX } else { MOST_EXPLAINED })
+                    .map(|test| details::test(test, extent)),
+            );
+            blocks.extend(
+                Some(bad.count()).filter(|rest| *rest > 0).map(|rest| format!("and {rest} more; -t explains all\n")),
+            );
+            blocks.extend(summary.incidents.iter().map(details::incident));
+            blocks.extend([
+                strays(&summary),
+                summary.notes.iter().map(|note| format!("{}: {}\n", paint(WARY, "note"), inert(note))).collect(),
+            ]);
+            blocks.push(summary.suites.iter().map(suite_line).collect());
+        }
+        if self.detail.captures {
+            blocks.push(
+                run.captures().iter().map(|(name, value)| format!("{}={}\n", inert(name), inert(value))).collect(),
+            );
+        }
+        blocks.push(totals(run, &summary, is_stored));
+        self.pending += if self.detail.quiet { "" } else { "\n" };
+        self.pending += &blocks.iter().filter(|block| !block.is_empty()).join("\n");
+        self.flush();
+    }
+}
+
+fn strays(summary: &SuiteSummary) -> String {
+    let head = format!(
+        "{}: {} came without a tag and counted in no test\n",
+        paint(WARY, "note"),
+        counted(summary.strays.len(), "call")
+    );
+    let lines = summary.strays.iter().take(MOST_STRAYS).map(|call| format!("  {}\n", details::call_line(call, 100)));
+    if summary.strays.is_empty() { String::new() } else { [head].into_iter().chain(lines).collect() }
+}
+
+fn suite_line(suite: &Totals) -> String {
+    format!(
+        "{} {} {}\n",
+        badge(suite.status, false),
+        inert(&suite.file),
+        counts(suite.passed, suite.failed, suite.errors, suite.skipped)
+    )
+}
+
+fn counts(passed: usize, failed: usize, errors: usize, skipped: usize) -> String {
+    let others = [
+        (failed, format!("{failed} failed"), BAD),
+        (errors, counted(errors, "error"), BAD),
+        (skipped, format!("{skipped} skipped"), WARY),
+    ];
+    let others = others.into_iter().filter(|(number, ..)| *number > 0).map(|(_, text, style)| paint(style, text));
+    [paint(if passed > 0 { GOOD } else { DIM }, format_args!("{passed} passed"))].into_iter().chain(others).join(", ")
+}
+
+fn totals(run: &SuiteExecution, summary: &SuiteSummary, is_stored: bool) -> String {
+    // Rounded down, so that only a full pass shows as 100.
+    let permille = summary.passed * 1000 / summary.total.max(1);
+    let mut text = format!(
+        "{} {}: {}{} ({}.{}%) in {}",
+        badge(run.status, false),
+        paint(BOLD, counted(summary.total, "test")),
+        counts(summary.passed, summary.failed, summary.errors, summary.skipped),
+        if summary.flaky > 0 { paint(WARY, format_args!(", {} flaky", summary.flaky)) } else { String::new() },
+        permille / 10,
+        permille % 10,
+        time(run.duration()),
+    );
+    text.extend(is_stored.then(|| paint(DIM, format_args!(", stored as {}", &run.id[..12]))));
+    let is_told = run.tests.iter().any(|test| test.summary.as_ref().is_some_and(|own| own.error == summary.error));
+    text.extend(
+        summary
+            .error
+            .iter()
+            .filter(|_| !is_told && summary.incidents.is_empty())
+            .map(|error| format!("\n      {}", inert(error))),
+    );
+    text.extend(
+        (run.status != Verdict::Passed && !summary.incidents.is_empty())
+            .then_some("\n      something went wrong outside the tests"),
+    );
+    text + "\n"
+}
