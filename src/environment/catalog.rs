@@ -20,9 +20,11 @@ const FETCH_TIMEOUT: Duration = Duration::from_secs(30);
 #[derive(Default)]
 pub struct Catalog {
     buf_token: Option<String>,
-    /// A reflected pool is also known by its server.
-    pools: RefCell<HashMap<(ProtoSource, Option<Url>), Result<DescriptorPool, Diagnostic>>>,
+    pools: RefCell<HashMap<Origin, Result<DescriptorPool, Diagnostic>>>,
 }
+
+/// A reflected pool is also known by its server.
+type Origin = (ProtoSource, Option<Url>);
 
 impl Catalog {
     pub fn new(buf_token: Option<String>) -> Self {

@@ -97,13 +97,13 @@ impl Running {
     /// Never ready for a process that lives, or that ends as it should.
     pub(super) async fn death(&self) -> Failure {
         let Some(child) = self.child.get() else { return std::future::pending().await };
-        let code = process::exit_code(child.exited().await);
+        let status = child.exited().await;
         // With `stop`, the command may only set off something that runs elsewhere, such as a container.
-        if code == 0 && (matches!(self.spec.ready, Probe::Exit) || self.stop.is_some()) {
+        if status.success() && (matches!(self.spec.ready, Probe::Exit) || self.stop.is_some()) {
             return std::future::pending().await;
         }
         self.failure(
-            self.spec.id.span.error(format!("the process `{}` exited with {code}", self.spec.id.name)),
+            self.spec.id.span.error(format!("the process `{}` {}", self.spec.id.name, process::ending(status))),
             Some(child),
         )
     }

@@ -93,11 +93,12 @@ impl<'a> Chronicle<'a> {
     }
 
     fn flush(&mut self) {
-        self.outlets.terminal.iter_mut().for_each(|terminal| terminal.flush());
         let changed = std::mem::take(&mut self.changed);
         if let Some(updated) = self.outlets.store.as_ref().map(|store| store.update(&mut self.run, changed)) {
             self.unless_failed(updated);
         }
+        // Last, so that a result that was shown is in the store.
+        self.outlets.terminal.iter_mut().for_each(|terminal| terminal.flush());
     }
 
     /// The run goes on without a store that has failed, so that its results are at least shown.

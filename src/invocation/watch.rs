@@ -54,7 +54,7 @@ impl Watcher {
             .map_err(|cause| Diagnostic::error(format!("cannot watch the files: {cause}")))?;
         let mut look =
             |watcher: &Self| watcher.look(|folder| drop(notifier.watch(folder, RecursiveMode::NonRecursive)));
-        let before = std::mem::replace(&mut self.seen, Snapshot::new());
+        let before = std::mem::take(&mut self.seen);
         self.seen = look(self);
         let changed: HashSet<_> = before
             .into_iter()

@@ -4,6 +4,7 @@ mod child;
 mod log;
 pub mod watchdog;
 
+use std::ffi::OsString;
 use std::io;
 use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
@@ -62,7 +63,13 @@ impl Command {
         }
         let program =
             if self.program.contains('/') { self.cwd.join(&self.program) } else { self.program.clone().into() };
-        let child = tokio::process::Command::new(program)
+        let mut command = tokio::process::Command::new(program);
+        // Under `cargo run` these describe seamtest itself, and would make a child's cargo rebuild its dependencies.
+        let is_about_us = |name: &OsString| {
+            name.to_str().is_some_and(|it| it.starts_with("CARGO_PKG_") || it.starts_with("CARGO_MANIFEST_"))
+        };
+        std::env::vars_os().map(|(name, _)| name).filter(is_about_us).for_each(|name| _ = command.env_remove(name));
+        let child = command
             .args(&self.arguments)
             .envs(self.env.iter().cloned())
             .current_dir(&self.cwd)
@@ -87,4 +94,12 @@ async fn capped(pipe: Option<impl AsyncRead + Unpin>) -> io::Result<Body> {
 /// As a shell reports it: death by a signal is 128 plus the signal.
 pub fn exit_code(status: ExitStatus) -> i32 {
     status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or_default())
+}
+
+/// How a process ended, to follow its name.
+pub fn ending(status: ExitStatus) -> String {
+    match status.signal().and_then(|number| nix::sys::signal::Signal::try_from(number).ok()) {
+        Some(signal) => format!("was killed by {signal}"),
+        None => format!("exited with {}", exit_code(status)),
+    }
 }

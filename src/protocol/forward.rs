@@ -40,12 +40,10 @@ pub async fn forward(
         _ => Version::Http1,
     };
     *request.version_mut() = http::Version::HTTP_11;
-    let accepts_trailers = request.headers().get(TE).cloned();
+    let accepts_trailers = request.headers_mut().remove(TE).filter(|codings| codings == "trailers");
     drop_hop_headers(request.headers_mut(), upgrade.is_some());
     request.headers_mut().remove(HOST);
-    request
-        .headers_mut()
-        .extend(accepts_trailers.map(|codings| (TE, codings)).into_iter().filter(|(_, it)| it == "trailers"));
+    request.headers_mut().extend(accepts_trailers.map(|codings| (TE, codings)));
 
     let mut response = client.send(request, &Transport { version, trust: upstream.trust.clone() }).await?;
     *response.version_mut() = http::Version::HTTP_11;

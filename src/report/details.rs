@@ -35,7 +35,14 @@ pub fn test(execution: &TestExecution, extent: Extent) -> String {
     let earlier = execution.attempts.iter().zip(1..).map(|(attempt, number)| {
         labelled(&format!("attempt {number}"), clipped(&attempt.summary.cause(), extent.chars))
     });
-    indented(head, execution.summary.iter().flat_map(|summary| lines(summary, extent)).chain(earlier))
+    // Of a flaky test, what matters is how it failed.
+    let telling = execution
+        .attempts
+        .last()
+        .filter(|_| execution.flaky)
+        .map(|attempt| &attempt.summary)
+        .or(execution.summary.as_ref());
+    indented(head, telling.iter().flat_map(|summary| lines(summary, extent)).chain(earlier))
 }
 
 pub fn incident(summary: &Summary) -> String {
@@ -84,9 +91,13 @@ pub fn lines(summary: &Summary, extent: Extent) -> Vec<String> {
         summary.request.message().iter().flat_map(|sent| column("sent", message(sent.headline(), sent, extent))),
     );
     lines.extend(summary.response.message().iter().flat_map(|got| column("got", message(got.outcome(), got, extent))));
+    // The test's own request is under `sent` already.
+    let are_calls_at_fault = summary.deviations.iter().any(|deviation| deviation.field.starts_with("calls."));
+    let calls: Vec<_> =
+        summary.calls.iter().filter(|call| !call.own || call.error.is_some() || are_calls_at_fault).collect();
     lines.extend(column(
         "calls",
-        some_of(&summary.calls, extent, "calls", |call| {
+        some_of(&calls, extent, "calls", |call| {
             vec![call_line(call, extent.chars.min(if extent.headers { usize::MAX } else { 100 }))]
         }),
     ));

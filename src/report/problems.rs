@@ -5,7 +5,7 @@ use crate::mask::Secrets;
 use crate::source::{Diagnostic, Location};
 
 /// How much of a long line is shown on either side of the mark.
-const CONTEXT_CHARS: usize = 80;
+const CONTEXT_CHARS: usize = 100;
 
 pub fn problems(problems: &[Diagnostic], secrets: &Secrets) -> String {
     let render = |problem: &Diagnostic| {
@@ -29,6 +29,7 @@ pub fn snippet(Location { file, line, column, length, text }: &Location) -> Stri
     let skipped = start.saturating_sub(CONTEXT_CHARS);
     let (before, marked, after) =
         (piece(skipped, start - skipped), piece(start, length), piece(start + length, CONTEXT_CHARS));
+    let before = if skipped > 0 { format!("…{before}") } else { before };
     let (number, width) = (line.to_string(), |text: &str| unicode_width::UnicodeWidthStr::width(text));
     let (gap, bar) = (" ".repeat(number.len()), paint(DIM, "|"));
     let marks = paint(BAD, "^".repeat(width(&marked).max(1)));

@@ -90,8 +90,12 @@ impl Terminal {
 
     fn line(&mut self, test: &TestExecution, remark: &str) {
         if !self.detail.quiet {
-            self.pending +=
-                &format!("{} {} {}\n", badge(test.status, test.flaky), inert(&test.label()), paint(DIM, remark));
+            self.pending += &format!(
+                "{} {} {}\n",
+                badge(test.status, test.flaky),
+                inert(&test.label()),
+                paint(DIM, format_args!("({remark})"))
+            );
         }
     }
 

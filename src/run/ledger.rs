@@ -206,7 +206,7 @@ impl Ledger {
                 hints.extend([format!("the nearest call is {}", call.headline())].into_iter().chain(differences))
             }
             None if hints.is_empty() && tally.matched == 0 => {
-                hints.push(format!("no call of this test reached `{}`", tally.service))
+                hints.push(format!("no call of this test had reached `{}`", tally.service))
             }
             None => {}
         }

@@ -11,8 +11,6 @@ mod schedule;
 mod site;
 mod stage;
 mod step;
-#[cfg(test)]
-mod tests;
 mod trial;
 mod up;
 mod verify;

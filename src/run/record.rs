@@ -118,7 +118,7 @@ impl<'a> Recorder<'a> {
             target: "".into(),
             headers: headers.into(),
         };
-        let (sent, side): (_, fn(Option<Box<MessageRecord>>) -> Side) = match request {
+        let (sent, side): (_, fn(_) -> Side) = match request {
             Request::Http { outgoing, .. } => {
                 let content = self.request(&head(&outgoing.headers), &Body::whole(outgoing.body.clone()), &protocol);
                 let record = MessageRecord {

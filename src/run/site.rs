@@ -76,7 +76,9 @@ impl Site {
         self.layers.push(Arc::new(scope.settled()));
         self.secrets = secrets;
         if attempt.status != Verdict::Passed {
-            return Err(Box::new(Summary { error: Some(failed("setup", &attempt.summary)), ..*attempt.summary }));
+            let cause = attempt.summary.error.as_ref().map(|cause| format!(": {cause}")).unwrap_or_default();
+            let error = format!("the environment's setup failed{cause}");
+            return Err(Box::new(Summary { error: Some(error), ..*attempt.summary }));
         }
         self.setup = Some(Some(afterlife));
         Ok(())
@@ -91,7 +93,8 @@ impl Site {
         if self.setup.is_some() && !cleanup.is_empty() {
             let summary = *self.chore(engine, Test { cleanup, ..self.chore_named("teardown") }).await.attempt.summary;
             if summary.verdict().is_bad() {
-                incident(Summary { error: summary.error.as_ref().map(|_| failed("teardown", &summary)), ..summary });
+                let notes = [&summary.notes[..], &["this is the environment's teardown".to_owned()]].concat();
+                incident(Summary { notes, ..summary });
             }
         }
         self.instance.switchboard.make_current(&self.house);
@@ -147,11 +150,4 @@ impl Site {
         self.instance.switchboard.make_current(&self.house);
         ended
     }
-}
-
-fn failed(chore: &str, summary: &Summary) -> String {
-    format!(
-        "the environment's {chore} failed{}",
-        summary.error.as_ref().map(|cause| format!(": {cause}")).unwrap_or_default()
-    )
 }

@@ -82,7 +82,9 @@ impl<'a> Stage<'a> {
         self.sites.iter().for_each(|site| site.instance.switchboard.set_tests_on(true));
         let afterlives = self.run_cases(cases).await;
         if !self.environment.services.is_empty() {
-            self.settle(afterlives.iter().flat_map(|(.., afterlife)| afterlife.window_end()).max()).await;
+            // A test that has failed already is not worth the wait.
+            let passed = afterlives.iter().filter(|(case, ..)| self.engine.verdict(*case) == Verdict::Passed);
+            self.settle(passed.flat_map(|(.., afterlife)| afterlife.window_end()).max()).await;
         }
         self.sites.iter().for_each(|site| site.instance.switchboard.set_tests_on(false));
         let strays: Vec<_> = self.sites.iter().map(|site| site.instance.switchboard.strays()).collect();

@@ -204,7 +204,7 @@ pub fn undefined_variables(plan: &Plan, other_environments: &[Arc<Environment>])
         problems.extend(undefined.map(|it| it.undefined([&crate::template::Variables::names(scope), names].concat())));
     };
     let scope_of = |environment: &Environment, layers: &[Layer]| {
-        Scope::new([&[environment.variables.clone()], layers].concat(), plan.overrides.clone())
+        Scope::new([std::slice::from_ref(&environment.variables), layers].concat(), plan.overrides.clone())
     };
     for environment in
         plan.cases.iter().map(|case| &case.environment).chain(other_environments).unique_by(|it| Arc::as_ptr(it))

@@ -59,6 +59,14 @@ impl Placeholder {
     }
 
     pub fn undefined(&self, known: Vec<String>) -> Diagnostic {
+        const DEFAULT: &str = "`| default: VALUE` stands in for what is missing";
+        match self.name.split_once('.') {
+            Some(("env", name)) => {
+                return self.span.error(format!("the environment variable {name} is not set")).help(DEFAULT);
+            }
+            Some(("request", part)) => return self.span.error(format!("the request has no `{part}`")).help(DEFAULT),
+            _ => {}
+        }
         let help = did_you_mean(&self.name, known)
             .unwrap_or_else(|| format!("declare it, or pass it with -V {}=VALUE", self.name));
         self.span.error(format!("the variable `{}` is not defined", self.name)).help(help)

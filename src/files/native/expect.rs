@@ -4,7 +4,7 @@ use super::parts::{self, METHODS};
 use super::{fixture, pattern};
 use crate::files::reader::{Field, Table, refuse_repeats};
 use crate::files::tree::Entry;
-use crate::model::{Action, CallCheck, CallChecks, Capture};
+use crate::model::{CallCheck, CallChecks, Capture};
 use crate::pattern::{self as patterns, Check, Count, Domain, Subject};
 use crate::source::Diagnostic;
 
@@ -13,17 +13,18 @@ const HTTP: [&str; 3] = ["status", "headers", "trailers"];
 const GRPC: [&str; 5] = ["status", "headers", "trailers", "messages", "details"];
 const CALL: [&str; 6] = ["service", "name", "count", "within", "after", "capture"];
 
-pub fn read(field: Field, action: &Action) -> Option<(Vec<Check>, CallChecks)> {
-    let (keys, status_field, body): (&[&str], _, _) = match action {
-        Action::Http(_) => (&HTTP, "status_code", "body"),
-        Action::Grpc(_) => (&GRPC, "status", "message"),
-        Action::Exec(_) => (&["code"], "code", "output"),
+/// `verb` is the key that says what the step does.
+pub fn read(field: Field, verb: &str) -> Option<(Vec<Check>, CallChecks)> {
+    let (keys, status_field, body): (&[&str], _, _) = match verb {
+        "grpc" => (&GRPC, "status", "message"),
+        "exec" => (&["code"], "code", "output"),
+        _ => (&HTTP, "status_code", "body"),
     };
     let table = field.table(&[keys, &ANY_STEP])?;
-    let status = table.read(keys[0], |status| match action {
-        Action::Http(_) => status.accept(pattern::for_number(status)?.conform(&Domain::HttpStatus)),
-        Action::Grpc(_) => pattern::read(status),
-        Action::Exec(_) => pattern::for_number(status),
+    let status = table.read(keys[0], |status| match verb {
+        "grpc" => pattern::read(status),
+        "exec" => pattern::for_number(status),
+        _ => status.accept(pattern::for_number(status)?.conform(&Domain::HttpStatus)),
     });
     let duration = table.read("duration", pattern::read);
     let checks = (status.map(|status| Check::new(status_field, Subject::Status, status)).into_iter())

@@ -27,17 +27,17 @@ fn step(field: Field) -> Option<Step> {
     let table = field.table(&[&verbs, &own_keys, &ANY_STEP])?;
     let (verb, subject) = table.need_either(&verbs)?;
     let action = match verb {
-        "grpc" => Action::Grpc(Box::new(grpc(table, subject)?)),
-        "exec" => Action::Exec(Box::new(exec(table, subject)?)),
-        _ => Action::Http(Box::new(http(table, verb, subject)?)),
+        "grpc" => grpc(table, subject).map(Box::new).map(Action::Grpc),
+        "exec" => exec(table, subject).map(Box::new).map(Action::Exec),
+        _ => http(table, verb, subject).map(Box::new).map(Action::Http),
     };
-    if let (Action::Http(http), Some(_), false) = (&action, table.get("until"), table.flag("resend"))
+    if let (Some(Action::Http(http)), Some(_), false) = (&action, table.get("until"), table.flag("resend"))
         && !http.method.is_safe()
     {
         let problem = table.key_span("until").error(format!("`until` would send this {} again and again", http.method));
         field.reader.report(problem.help("add `resend: true` if that does no harm"));
     }
-    let (checks, calls) = table.read("expect", |expected| expect::read(expected, &action)).unwrap_or_default();
+    let (checks, calls) = table.read("expect", |expected| expect::read(expected, verb)).unwrap_or_default();
     Some(Step {
         name: table.read("name", Field::string),
         calls,
@@ -45,7 +45,7 @@ fn step(field: Field) -> Option<Step> {
         timeout: table.read("timeout", parts::interval),
         until: table.read("until", parts::interval),
         quiet: table.read("quiet", parts::interval),
-        ..Step::new(action, checks, subject.span())
+        ..Step::new(action?, checks, subject.span())
     })
 }
 

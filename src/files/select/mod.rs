@@ -10,7 +10,7 @@ mod producers;
 mod stored;
 mod walk;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -148,7 +148,9 @@ impl<'a> Selector<'a> {
         let places = self.narrow(!environments.is_empty());
         let mut entries: Vec<Entry> = places.into_iter().map(|place| self.entry(place)).collect();
         producers::pull_in(&mut self, &mut entries);
-        if entries.iter().flat_map(|entry| &entry.uses).any(|used| rumour::is_token_name(&used.name)) {
+        let promised: HashSet<&String> = entries.iter().flat_map(Entry::produces).collect();
+        let wanted = entries.iter().flat_map(|entry| &entry.uses).filter(|used| !used.has_value);
+        if wanted.into_iter().any(|used| rumour::is_token_name(&used.name) && !promised.contains(&used.name)) {
             entries.iter_mut().for_each(Entry::offer_token);
         }
         let Self { request, mut library, expansion, env_files, rows, parallel, .. } = self;

@@ -1,0 +1,5 @@
+seamtest: 1
+kind: TestSuite
+name: smoke
+selectors:
+  tags: [smoke]

@@ -1,0 +1,5 @@
+kind: TestSuite
+version: 1.0.0
+name: unknown-tag
+spec:
+  selectors: {tags: [nowhere]}

@@ -1,0 +1,3 @@
+seamtest: 1
+owner: somebody
+steps: [exec: "true"]

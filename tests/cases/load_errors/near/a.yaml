@@ -1,0 +1,2 @@
+kind: Tset
+spec: {}

@@ -1,0 +1,3 @@
+seamtest: 1
+steps:
+  - GET: {{api.url}}/a

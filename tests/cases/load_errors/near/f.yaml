@@ -1,0 +1,3 @@
+seamtest: 1
+data: f.csv
+steps: [exec: "true"]

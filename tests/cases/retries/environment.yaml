@@ -1,0 +1,4 @@
+seamtest: 1
+kind: Environment
+services:
+  bank: {fixtures: [{then: {}}]}

@@ -1,0 +1,3 @@
+seamtest: 1
+name: draft
+steps: [exec: "true"]

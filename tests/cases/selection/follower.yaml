@@ -1,0 +1,3 @@
+seamtest: 1
+name: passes-with-captures-from-earlier-tests
+steps: [{exec: "echo {{seen}} {{inner}}", expect: {text: "outer inner\n"}}]

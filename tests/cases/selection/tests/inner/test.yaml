@@ -1,0 +1,3 @@
+seamtest: 1
+name: inner-test
+steps: [{exec: "printf {{place}}", capture: {inner: text}}]

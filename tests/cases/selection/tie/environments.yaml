@@ -1,0 +1,7 @@
+seamtest: 1
+kind: Environment
+name: one
+---
+seamtest: 1
+kind: Environment
+name: two

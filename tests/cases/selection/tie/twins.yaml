@@ -1,0 +1,7 @@
+seamtest: 1
+name: twin
+steps: [exec: "true"]
+---
+seamtest: 1
+name: twin
+steps: [exec: "true"]

@@ -1,0 +1,2 @@
+seamtest: 1
+kind: Environment

@@ -1,0 +1,109 @@
+//! Many tests, deep suites, and calls in every order.
+
+use std::fmt::Write;
+
+use serde_json::{Value, json};
+
+use crate::support::Project;
+
+const TRACED: &str = "
+seamtest: 1
+kind: Environment
+isolation: trace
+settle: 0s
+processes: {api: {url: PUPPET_URL}}
+services: {bank: {fixtures: [then: {}]}}
+";
+
+#[test]
+fn two_thousand_tests_at_once_each_get_their_own_fixture_and_calls() {
+    let project = Project::new();
+    let rows: String = (0..2000).map(|number| format!("{number},{}\n", ["header", "trace"][number % 2])).collect();
+    project.write("environment.yaml", TRACED).write("rows.csv", &format!("n,tag\n{rows}")).write(
+        "test.yaml",
+        "
+seamtest: 1
+data: rows.csv
+fixtures: {bank: [{when: {POST: /same}, then: {json: '{{n}}'}}]}
+steps:
+  - POST: '{{api.url}}/call'
+    json: [{url: '{{bank.url}}/same', method: POST, json: '{{n}}', tag: '{{tag}}'}]
+    expect: {json: [json: '{{n}}'], calls: [{service: bank, json: '{{n}}', count: 1}], only: true}
+",
+    );
+    project.run("seamtest run --jobs 64 -q").exits(0).says("2000 passed");
+}
+
+/// Four tests run at once. Each causes calls, tagged or not, now or whenever one of the four releases them.
+#[test]
+fn no_order_of_tagged_untagged_and_late_calls_gives_a_false_pass() {
+    let (project, mut random) = (Project::new(), fastrand::Rng::with_seed(1));
+    project.write("environment.yaml", TRACED);
+    let (mut passes, mut caught_by_doubt) = (0, 0);
+    for _ in 0..60 {
+        let (mut tests, mut should_pass) = (String::new(), Vec::new());
+        let untagged_in_ten = random.u8(..4);
+        for number in 0..4 {
+            let mut call = |_| {
+                let tag = if random.u8(..10) < untagged_in_ten { ["none", "foreign"] } else { ["header", "trace"] }
+                    [random.usize(..2)];
+                let hold = random.bool().then(|| random.u8(..4).to_string());
+                json!({"url": format!("{{{{bank.url}}}}/{}", random.u8(..2)), "tag": tag, "hold": hold})
+            };
+            let calls: Vec<Value> = (0..number % 3 + 1).map(&mut call).collect();
+            let caused = calls.iter().filter(|call| call["url"] == "{{bank.url}}/0").count();
+            let (count, only) = (random.usize(..3), random.u8(..4) == 0);
+            should_pass.push(caused == count && !(only && caused < calls.len()));
+            let steps = json!([
+                {"GET": "{{api.url}}/meet/start/4"},
+                {"POST": "{{api.url}}/call", "json": calls},
+                {"GET": "{{api.url}}/meet/held/4"},
+                {"GET": format!("{{{{api.url}}}}/release/{number}")},
+            ]);
+            let expected = json!([{"service": "bank", "GET": "/0", "count": count}]);
+            let test = json!({"seamtest": 1, "steps": steps, "calls": expected, "only": only});
+            writeln!(tests, "---\n{test}").unwrap();
+        }
+        let run = project.write("tests.yaml", &tests).run("seamtest run --jobs 4 --no-store --json").json();
+        for (test, should_pass) in run["tests"].as_array().unwrap().iter().zip(should_pass) {
+            assert!(should_pass || test["status"] != "passed", "a false pass of {} in\n{tests}", test["test_name"]);
+            passes += usize::from(test["status"] == "passed");
+            caught_by_doubt += usize::from(test["status"] == "error" && !should_pass);
+        }
+    }
+    assert!(passes > 5 && caught_by_doubt > 5, "{passes} passes and {caught_by_doubt} errors prove too little");
+}
+
+#[test]
+fn suites_nest_to_any_depth_and_diamonds_do_not_multiply() {
+    let project = Project::new();
+    for level in 0..5000 {
+        let next = format!("'{}.suite.toml'", level + 1);
+        project.write(
+            format!("{level}.suite.toml"),
+            &format!("[suite]\nrequests = [{next}, {next}]\n[variables]\nlevel = '{level}'"),
+        );
+    }
+    project.write("5000.suite.toml", "requests = ['last.toml']");
+    project.write("last.toml", "[request]\nurl = 'PUPPET_URL/{{level}}'\n[assert]\n'json.target' = '/4999'");
+    project.run("seamtest run 0.suite.toml -q").exits(0).says("1 test: 1 passed");
+}
+
+#[test]
+fn files_as_people_save_them_give_the_clean_result() {
+    let project = Project::new();
+    let test = "seamtest: 1\nsteps:\n  - exec: test {{code}}-{{name}} = 00420-Zoë\n";
+    let utf16 =
+        |text: &str| [0xfeff].into_iter().chain(text.encode_utf16()).flat_map(u16::to_le_bytes).collect::<Vec<_>>();
+    let tables = ["code,name\n00420,Zoë\n", "code;name\r\n\r\n\"00420\";Zoë\r\n;\r\n", "code\tname\n00420\tZoë"];
+    for table in tables {
+        let saves: [&dyn Fn(&str) -> Vec<u8>; 3] =
+            [&|text| text.into(), &|text| format!("\u{feff}{text}").into(), &utf16];
+        for save in saves {
+            project
+                .write_bytes("rows ä.csv", &save(table))
+                .write_bytes("a test.yaml", &save(&test.replace('\n', "\r\n")));
+            project.run("seamtest run --data 'rows ä.csv' --no-store").exits(0).says("1 test: 1 passed");
+        }
+    }
+}

@@ -1,0 +1,13 @@
+//! Tests of the real binary, as a user runs it.
+
+#![expect(clippy::unwrap_used, reason = "a panic is how a test fails")]
+
+mod cases;
+mod docs;
+mod examples;
+mod layering;
+mod lifecycle;
+mod load;
+mod proxy;
+mod stored;
+mod support;
