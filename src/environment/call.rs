@@ -8,7 +8,7 @@ use crate::pattern::{Answer, Encoding, RequestPattern, View};
 use crate::schema::MethodDescriptor;
 use crate::source::{Diagnostic, Span};
 
-static NOT_ARRIVED: Body = Body { bytes: bytes::Bytes::new(), partial: true };
+static NOT_ARRIVED: Body = Body::unfinished(bytes::Bytes::new());
 
 /// One request to a service. It exists from the arrival of its head, and its other parts are filled in as they come.
 #[derive(Debug)]

@@ -142,7 +142,7 @@ impl Seam {
             }
             (reply, _) => {
                 // A caller that is still sending would lose the answer.
-                if visit.call.body.get().is_some_and(|body| body.partial) {
+                if visit.call.body.get().is_some_and(|body| body.gap.is_some()) {
                     protocol::collect(body).await;
                 }
                 visit

@@ -81,13 +81,13 @@ impl Visit {
             Some(Fault::Truncate) => {
                 headers.extend(is_http.then(|| (CONTENT_LENGTH, reply.body.len().max(1).into())));
                 let half = reply.body.slice(..reply.body.len() / 2);
-                (cut_off(half.clone()), Body { bytes: half, partial: true })
+                (cut_off(half.clone()), Body::unfinished(half))
             }
             None => (with_trailers(reply, &mut headers, is_http), Body::whole(reply.body.clone())),
         };
         let mut seen = Headers::from(&reply.headers);
         seen.append(&reply.trailers);
-        let fault = fault.or(kept.partial.then(|| "the fixture cut the answer off".to_owned()));
+        let fault = fault.or(kept.gap.map(|_| "the fixture cut the answer off".to_owned()));
         self.end(Some(self.response(reply.status.as_u16(), seen, kept)), fault);
         let mut response = http::Response::new(body);
         (*response.status_mut(), *response.headers_mut()) = (reply.status, headers);

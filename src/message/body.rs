@@ -12,8 +12,15 @@ pub const MAX_MATCHED_BYTES: usize = 16 << 20;
 #[derive(Clone, Debug, Default)]
 pub struct Body {
     pub bytes: Bytes,
-    /// Whether more was sent, or should have been, than `bytes` holds.
-    pub partial: bool,
+    /// Why `bytes` is not all of it.
+    pub gap: Option<Gap>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Gap {
+    /// It broke off, or has not ended yet.
+    Unfinished,
+    TooLarge,
 }
 
 /// Why a body gives no value.
@@ -27,14 +34,20 @@ pub enum Unreadable {
 
 impl Body {
     pub fn whole(bytes: impl Into<Bytes>) -> Self {
-        Self { bytes: bytes.into(), partial: false }
+        Self { bytes: bytes.into(), gap: None }
+    }
+
+    pub const fn unfinished(bytes: Bytes) -> Self {
+        Self { bytes, gap: Some(Gap::Unfinished) }
     }
 
     pub fn complete(&self) -> Result<&Bytes, Unreadable> {
-        match (self.partial, self.bytes.len() >= MAX_MATCHED_BYTES) {
-            (false, _) => Ok(&self.bytes),
-            (true, true) => Err(too_large()),
-            (true, false) => Err(Unreadable::Unknown(format!("only {} bytes of the body were seen", self.bytes.len()))),
+        match self.gap {
+            None => Ok(&self.bytes),
+            Some(Gap::TooLarge) => Err(too_large()),
+            Some(Gap::Unfinished) => {
+                Err(Unreadable::Unknown(format!("only {} bytes of the body were seen", self.bytes.len())))
+            }
         }
     }
 

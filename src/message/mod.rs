@@ -8,7 +8,7 @@ use std::borrow::Cow;
 use std::fmt;
 use std::time::Duration;
 
-pub use body::{Body, MAX_MATCHED_BYTES, Unreadable};
+pub use body::{Body, Gap, MAX_MATCHED_BYTES, Unreadable};
 pub use headers::{Headers, title_case};
 pub use http::Method;
 

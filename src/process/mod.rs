@@ -15,7 +15,7 @@ pub use log::Log;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use watchdog::Group;
 
-use crate::message::{Body, MAX_MATCHED_BYTES};
+use crate::message::{Body, Gap, MAX_MATCHED_BYTES};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Command {
@@ -88,7 +88,7 @@ async fn capped(pipe: Option<impl AsyncRead + Unpin>) -> io::Result<Body> {
     let mut bytes = Vec::new();
     (&mut pipe).take(MAX_MATCHED_BYTES as u64).read_to_end(&mut bytes).await?;
     let dropped = tokio::io::copy(&mut pipe, &mut tokio::io::sink()).await?;
-    Ok(Body { bytes: bytes.into(), partial: dropped > 0 })
+    Ok(Body { bytes: bytes.into(), gap: (dropped > 0).then_some(Gap::TooLarge) })
 }
 
 /// As a shell reports it: death by a signal is 128 plus the signal.

@@ -11,7 +11,10 @@ use http_body_util::{BodyExt, BodyStream, Full, StreamBody};
 use hyper::body::{Body as HttpBody, Frame, SizeHint};
 
 use super::{BoxError, Fault};
-use crate::message::{Body, MAX_MATCHED_BYTES};
+use crate::message::{Body, Gap, MAX_MATCHED_BYTES};
+
+/// Of a body that is too large to match, this much is kept to show.
+const SHOWN_BYTES: usize = 1 << 20;
 
 pub type Stream = UnsyncBoxBody<Bytes, BoxError>;
 
@@ -38,27 +41,40 @@ pub struct Ending {
 #[derive(Default)]
 struct Kept {
     bytes: Vec<u8>,
-    overflowed: bool,
+    /// Of the whole body so far.
+    size: usize,
     trailers: Option<HeaderMap>,
 }
 
 impl Kept {
     fn add(&mut self, frame: &Frame<Bytes>) {
-        if let Some(data) = frame.data_ref() {
-            let room = MAX_MATCHED_BYTES - self.bytes.len();
-            self.overflowed |= data.len() > room;
-            self.bytes.extend_from_slice(&data[..data.len().min(room)]);
+        let data = frame.data_ref().map_or(&[][..], |data| data);
+        self.size += data.len();
+        if !self.is_too_large() {
+            // Doubling up to the limit would touch twice the memory.
+            self.bytes.reserve(if self.size > SHOWN_BYTES { MAX_MATCHED_BYTES - self.bytes.len() } else { 0 });
+            self.bytes.extend_from_slice(data);
+        } else if self.bytes.len() > SHOWN_BYTES {
+            self.bytes = self.bytes[..SHOWN_BYTES].to_vec();
         }
         if let Some(trailers) = frame.trailers_ref() {
             self.trailers = Some(trailers.clone());
         }
     }
 
-    fn end(self, error: Option<&BoxError>, abandoned: bool) -> Ending {
-        let fault =
-            error.map(|cause| Fault::of(format!("the body broke off after {} bytes", self.bytes.len()), &**cause));
-        let partial = self.overflowed || fault.is_some() || abandoned;
-        Ending { body: Body { bytes: self.bytes.into(), partial }, trailers: self.trailers, fault, abandoned }
+    fn is_too_large(&self) -> bool {
+        self.size > MAX_MATCHED_BYTES
+    }
+
+    fn end(mut self, error: Option<&BoxError>, abandoned: bool) -> Ending {
+        let fault = error.map(|cause| Fault::of(format!("the body broke off after {} bytes", self.size), &**cause));
+        let gap = if self.is_too_large() {
+            Some(Gap::TooLarge)
+        } else {
+            (fault.is_some() || abandoned).then_some(Gap::Unfinished)
+        };
+        self.bytes.shrink_to_fit();
+        Ending { body: Body { bytes: self.bytes.into(), gap }, trailers: self.trailers, fault, abandoned }
     }
 }
 
@@ -79,25 +95,33 @@ pub async fn read_ahead(mut body: Stream) -> (Ending, Stream) {
         return (Ending::default(), body);
     }
     let mut kept = Kept::default();
-    let (mut error, mut last_read) = (None, None);
-    while !kept.overflowed && error.is_none() {
-        let before = kept.bytes.len();
+    let (mut error, mut excess) = (None, None);
+    while excess.is_none() && error.is_none() {
         match body.frame().await {
             None => break,
             Some(Err(cause)) => error = Some(cause),
-            Some(Ok(frame)) => {
-                kept.add(&frame);
-                last_read = frame.into_data().ok().map(|data| data.slice(kept.bytes.len() - before..));
+            Some(Ok(frame)) if frame.data_ref().is_some_and(|data| kept.size + data.len() > MAX_MATCHED_BYTES) => {
+                excess = Some(frame)
             }
+            Some(Ok(frame)) => kept.add(&frame),
         }
     }
-    let unread = kept.overflowed.then_some(body);
-    let ending = kept.end(error.as_ref(), false);
-    let data = [Some(ending.body.bytes.clone()), last_read].into_iter().flatten().filter(|data| !data.is_empty());
-    let frames =
-        data.map(Frame::data).chain(ending.trailers.clone().map(Frame::trailers)).map(Ok).chain(error.map(Err));
-    let replay = scripted(stream::iter(frames).chain(stream::iter(unread).flat_map(BodyStream::new)));
-    (ending, replay)
+    let mut ending = kept.end(error.as_ref(), false);
+    let start = Some(ending.body.bytes.clone()).filter(|data| !data.is_empty()).map(Frame::data);
+    if excess.is_some() {
+        ending.body = Body {
+            bytes: Bytes::copy_from_slice(&ending.body.bytes[..SHOWN_BYTES.min(ending.body.bytes.len())]),
+            gap: Some(Gap::TooLarge),
+        };
+    }
+    let unread = excess.is_some().then_some(body);
+    let frames = start
+        .into_iter()
+        .chain(excess)
+        .chain(ending.trailers.clone().map(Frame::trailers))
+        .map(Ok)
+        .chain(error.map(Err));
+    (ending, scripted(stream::iter(frames).chain(stream::iter(unread).flat_map(BodyStream::new))))
 }
 
 /// Passes a body through untouched, and reports once how it ended, before its last bytes go on.

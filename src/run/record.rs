@@ -212,7 +212,7 @@ impl<'a> Recorder<'a> {
 
     fn content(&self, view: &View, headers: &Headers, body: &Body, is_stream: bool) -> MessageRecord {
         let mut record =
-            MessageRecord { truncated: body.partial && !body.bytes.is_empty(), ..MessageRecord::default() };
+            MessageRecord { truncated: body.gap.is_some() && !body.bytes.is_empty(), ..MessageRecord::default() };
         if view.is_grpc() {
             record.metadata = self.headers(headers, str::to_owned);
             let decoded = if is_stream { view.messages(Spelling::Standard) } else { view.spelt(Spelling::Standard) };

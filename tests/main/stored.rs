@@ -92,7 +92,8 @@ fn a_suite_keeps_its_selectors_and_resolves_them_at_each_run() {
 #[test]
 fn a_selection_over_the_limit_is_refused_whole() {
     let project = library();
-    ["first", "second"].map(|name| create_passing(&project, name, "smoke"));
+    create_passing(&project, "first", "smoke");
+    create_passing(&project, "second", "smoke");
     create_suite(&project, "smoke", "{tags: [smoke]}");
     project.run("E2ENGINE_RUNTIME_MAX_RESOLVED_TESTS=1 seamtest run ts smoke library").exits(1).says("the limit is 1");
     assert_eq!(project.run("seamtest get testexecutions -o json").json(), json!([]));
@@ -106,7 +107,7 @@ fn a_suite_execution_sums_up_its_tests_in_whichever_environment() {
     create_passing(&project, "good", "all, calm");
     create_test(&project, "wrong", "all, calm", "http://127.0.0.1:PORT_1/ok", 201);
     create_test(&project, "broken", "all", "http://127.0.0.1:1/", 200);
-    ["all", "calm"].map(|tag| create_suite(&project, tag, &format!("{{tags: [{tag}]}}")));
+    ["all", "calm"].into_iter().for_each(|tag| create_suite(&project, tag, &format!("{{tags: [{tag}]}}")));
 
     let run = run_suite(&project, "all", "library");
     let expected = "id started_at finished_at status environment_id environment_name testsuite_id testsuite_name";

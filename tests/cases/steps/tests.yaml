@@ -55,6 +55,11 @@ steps:
   - {exec: echo waiting, until: 30ms, expect: {text: "ready\n"}}
 ---
 seamtest: 1
+name: errs-on-a-body-too-large-to-match
+steps:
+  - {exec: "yes | head -c 17000000", expect: {text: {$not: {$contains: n}}}}
+---
+seamtest: 1
 name: errs-on-a-program-that-is-not-there
 steps:
   - exec: [no-such-program]
