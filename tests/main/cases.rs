@@ -50,7 +50,7 @@ fn check(name: &str) {
 }
 
 /// Replaces what differs from run to run.
-fn steady(output: &str, project: &Project) -> String {
+pub fn steady(output: &str, project: &Project) -> String {
     let volatile = [
         (r"\d{4}-\d\d-\d\dT[\d:.]+Z", "DATE"),
         (r"\w{3}, \d\d \w{3} \d{4} [\d:]+ GMT", "DATE"),
