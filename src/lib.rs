@@ -3,6 +3,7 @@
 mod cli;
 mod environment;
 mod files;
+mod history;
 mod invocation;
 mod mask;
 mod message;
@@ -16,6 +17,7 @@ mod schema;
 mod source;
 mod store;
 mod template;
+mod ui;
 mod value;
 
 pub use cli::main;

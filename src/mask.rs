@@ -1,5 +1,7 @@
 //! Hides secrets in text that is about to be printed or stored.
 
+use std::collections::VecDeque;
+
 use base64::prelude::{BASE64_STANDARD_NO_PAD, BASE64_URL_SAFE_NO_PAD, Engine};
 use percent_encoding::utf8_percent_encode;
 
@@ -19,7 +21,7 @@ pub fn is_credential(header: &str) -> bool {
     NAMES.iter().any(|name| name.eq_ignore_ascii_case(header))
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Secrets {
     /// Longest first, so that a secret that holds another is hidden whole.
     forms: Vec<String>,
@@ -40,8 +42,7 @@ impl Secrets {
             BASE64_STANDARD_NO_PAD.encode(secret),
             BASE64_URL_SAFE_NO_PAD.encode(secret),
         ]);
-        self.forms.sort_by(|left, right| right.len().cmp(&left.len()).then_with(|| left.cmp(right)));
-        self.forms.dedup();
+        self.sort();
     }
 
     /// Hides the credentials among `headers` wherever else they turn up.
@@ -66,6 +67,11 @@ impl Secrets {
             .map(str::trim)
             .filter(|secret| secret.len() >= SHORTEST_LEARNED)
             .for_each(|it| self.add(it));
+    }
+
+    fn sort(&mut self) {
+        self.forms.sort_by(|left, right| right.len().cmp(&left.len()).then_with(|| left.cmp(right)));
+        self.forms.dedup();
     }
 
     pub fn text(&self, text: impl Into<String>) -> String {
@@ -104,5 +110,27 @@ impl Secrets {
 impl<S: AsRef<str>> Extend<S> for Secrets {
     fn extend<I: IntoIterator<Item = S>>(&mut self, secrets: I) {
         secrets.into_iter().for_each(|secret| self.add(secret.as_ref()));
+    }
+}
+
+/// The secrets of the latest tests, which a service can still echo or log during another one.
+#[derive(Default)]
+pub struct RecentSecrets(VecDeque<Secrets>);
+
+impl RecentSecrets {
+    /// Masking costs time for each secret, so only so many different sets are kept.
+    const KEPT: usize = 32;
+
+    pub fn remember(&mut self, secrets: &Secrets) {
+        if !secrets.forms.is_empty() && !self.0.contains(secrets) {
+            self.0.push_front(secrets.clone());
+            self.0.truncate(Self::KEPT);
+        }
+    }
+
+    pub fn with(&self, own: &Secrets) -> Secrets {
+        let mut all = Secrets { forms: self.0.iter().chain([own]).flat_map(|secrets| secrets.forms.clone()).collect() };
+        all.sort();
+        all
     }
 }

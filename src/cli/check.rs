@@ -21,7 +21,7 @@ pub struct Check {
 
 impl Check {
     pub fn run(&self, context: &Context) -> Result<(), Refusal> {
-        let (mut store, timeout) = (context.store()?, self.timeout.unwrap_or(context.settings.check_timeout));
+        let (store, timeout) = (context.store()?, self.timeout.unwrap_or(context.settings.check_timeout));
         let (run_id, test_id) = match self.noun {
             ExecutionNoun::TestExecution => {
                 store.test_execution(&self.reference).map(|test| (test.run_id, Some(test.id)))?

@@ -3,14 +3,20 @@
 mod check;
 mod create;
 mod delete;
+mod diff;
 mod get;
 mod graph;
+mod history;
 mod init;
 mod nouns;
 mod output;
+mod prune;
+mod reports;
 mod run;
 mod run_stored;
 mod selecting;
+mod show;
+mod ui;
 mod unsupported;
 mod up;
 mod validate;
@@ -73,6 +79,18 @@ enum Command {
     Up(up::Up),
     /// Print the order of the tests as a Mermaid graph
     Graph(graph::Graph),
+    /// Print a stored execution as its run did
+    Show(show::Show),
+    /// Write the reports of a stored run
+    Report(reports::Report),
+    /// List verdicts and times over past runs, and which tests are flaky
+    History(history::History),
+    /// Show what changed since the last pass, or between two executions
+    Diff(diff::Diff),
+    /// Serve the store to a browser on this machine
+    Ui(ui::Ui),
+    /// Delete old runs from the store
+    Prune(prune::Prune),
     /// Store a resource
     Create(create::Create),
     /// Store resources, replacing those of the same name
@@ -162,6 +180,12 @@ impl Command {
             Self::Validate(command) => return command.run(&context(globals)?),
             Self::Up(command) => return command.run(&context(globals)?),
             Self::Graph(command) => command.run(&context(globals)?)?,
+            Self::Show(command) => command.run(&context(globals)?)?,
+            Self::Report(command) => command.run(&context(globals)?)?,
+            Self::History(command) => command.run(&context(globals)?)?,
+            Self::Diff(command) => command.run(&context(globals)?)?,
+            Self::Ui(command) => command.run(&context(globals)?)?,
+            Self::Prune(command) => command.run(&context(globals)?)?,
             Self::Create(command) => command.run(&context(globals)?)?,
             Self::Apply(command) => command.run(&context(globals)?)?,
             Self::Get(command) => command.run(&context(globals)?)?,

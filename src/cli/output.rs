@@ -9,7 +9,7 @@ use serde_json::json;
 use super::Globals;
 use crate::files::Resource;
 use crate::mask::Secrets;
-use crate::model::{SuiteExecution, TestExecution, UNSET, Verdict};
+use crate::model::{SuiteExecution, TestExecution, UNSET, Verdict, new_id};
 use crate::report;
 use crate::source::Diagnostic;
 use crate::store::StoredResource;
@@ -45,7 +45,37 @@ pub fn say_aside(text: &str) {
 }
 
 pub fn complain(problems: &[Diagnostic], secrets: &Secrets) {
+    if problems.is_empty() {
+        return;
+    }
+    let workflow = Workflow::pause(true);
     say_aside(&report::problems(problems, secrets));
+    let placed = problems.iter().filter(|problem| problem.is_error() && problem.span.is_some());
+    workflow.annotate(|| {
+        placed.map(|problem| report::annotations::of_problem(problem, &secrets.text(&problem.message))).collect()
+    });
+}
+
+/// GitHub Actions takes commands from a job's output, so it is told not to while users' text is printed.
+pub struct Workflow {
+    /// What resumes the commands. `None` outside of Actions.
+    token: Option<String>,
+    say: fn(&str),
+}
+
+impl Workflow {
+    pub fn pause(is_aside: bool) -> Self {
+        let token = std::env::var_os("GITHUB_ACTIONS").filter(|flag| flag == "true").map(|_| new_id());
+        let say = if is_aside { say_aside } else { say };
+        token.iter().for_each(|token| say(&format!("::stop-commands::{token}\n")));
+        Self { token, say }
+    }
+
+    pub fn annotate(self, annotations: impl FnOnce() -> String) {
+        if let Some(token) = self.token {
+            (self.say)(&format!("::{token}::\n{}", annotations()));
+        }
+    }
 }
 
 impl Globals {

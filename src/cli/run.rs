@@ -4,7 +4,8 @@ use std::time::Duration;
 use clap::Args;
 use clap::builder::RangedU64ValueParser;
 
-use super::output::{complain, say, say_aside, say_raw};
+use super::output::{Workflow, complain, say, say_aside};
+use super::reports::Reports;
 use super::selecting::Selecting;
 use super::{Context, Done, Exit, Refusal, nouns, run_stored};
 use crate::files::select::Request;
@@ -26,6 +27,9 @@ const USUAL_CONCURRENCY: usize = 20;
 pub struct Run {
     #[command(flatten)]
     selecting: Selecting,
+    /// Only the tests that did not pass when they last ran
+    #[arg(long, conflicts_with = "no_store")]
+    failed: bool,
     /// Add or replace a header in every HTTP request
     #[arg(long = "header", value_name = "NAME: VALUE", value_parser = header)]
     headers: Vec<(String, String)>,
@@ -61,12 +65,6 @@ pub struct Run {
     #[arg(long, help_heading = "Scheduling")]
     watch: bool,
 
-    /// Print the execution as JSON; the lines for people go to the standard error
-    #[arg(long, help_heading = "Results")]
-    json: bool,
-    /// Write a JUnit XML report
-    #[arg(long, value_name = "FILE", help_heading = "Results")]
-    junit: Option<PathBuf>,
     /// Show whole messages, with their headers, for what did not pass
     #[arg(short, long, help_heading = "Results")]
     trace: bool,
@@ -82,6 +80,8 @@ pub struct Run {
     /// Rumour's, which answers prompts. There are none.
     #[arg(short, long, hide = true)]
     yes: bool,
+    #[command(flatten)]
+    pub reports: Reports,
 }
 
 fn at_least_one() -> RangedU64ValueParser<usize> {
@@ -123,13 +123,15 @@ impl Run {
     }
 
     fn run_once(&self, context: &Context) -> Done {
-        self.remove_old_reports();
-        let Loaded { selection, catalog } =
-            context.accept(Loaded::tests(&self.request(context), &context.settings, self.dry_run))?;
+        self.reports.remove_old();
+        let near = self.selecting.paths.first().map(PathBuf::as_path);
+        let ids =
+            if self.failed { Some(context.store_near(near)?.unpassed_tests()?.into_iter().collect()) } else { None };
+        let request = Request { ids, ..self.request(context) };
+        let Loaded { selection, catalog } = context.accept(Loaded::tests(&request, &context.settings, self.dry_run))?;
         if self.dry_run {
             return Ok(self.show_order(&selection.plan));
         }
-        let near = self.selecting.paths.first().map(PathBuf::as_path);
         let store = if self.no_store { None } else { Some(context.store_near(near)?) };
         let detail = Detail {
             quiet: context.globals.quiet,
@@ -137,14 +139,16 @@ impl Run {
             trace: self.trace,
             captures: self.vars,
         };
-        let terminal = if self.json {
+        let terminal = if self.reports.json {
             Terminal::new(anstream::stderr(), detail)
         } else {
             Terminal::new(anstream::stdout(), detail)
         };
         let outlets = Outlets { terminal: Some(terminal), store, ..Outlets::default() };
+        let workflow = Workflow::pause(self.reports.json);
         let outcome =
             invocation::execute(&selection.plan, &self.options(context, selection.parallel), catalog, outlets);
+        workflow.annotate(|| outcome.iter().map(|outcome| report::annotations::of_run(&outcome.run)).collect());
         self.conclude(outcome.map_err(Refusal::fault)?, selection.has_requests.then_some(&selection.plan))
     }
 
@@ -166,11 +170,6 @@ impl Run {
         }
     }
 
-    /// A report of an earlier run must not pass for this one's, however this one ends.
-    pub fn remove_old_reports(&self) {
-        self.junit.iter().filter(|path| path.is_file()).for_each(|path| drop(std::fs::remove_file(path)));
-    }
-
     /// The first flag that has no meaning for a stored resource.
     pub fn flag_for_files(&self, request: &Request) -> Option<&'static str> {
         let flags = [
@@ -178,13 +177,14 @@ impl Run {
             ("--no-store", self.no_store),
             ("--watch", self.watch),
             ("--dry-run", self.dry_run),
-            ("--json", self.json),
+            ("--json", self.reports.json),
+            ("--failed", self.failed),
         ];
         flags.into_iter().find(|(_, is_given)| *is_given).map(|(flag, _)| flag)
     }
 
     fn show_order(&self, plan: &Plan) -> Exit {
-        if self.json {
+        if self.reports.json {
             say_aside(&report::dry_run(plan))
         } else {
             say(&report::dry_run(plan))
@@ -194,11 +194,7 @@ impl Run {
 
     /// Writes the reports.
     pub fn conclude(&self, Outcome { run, store_failure }: Outcome, rumour_plan: Option<&Plan>) -> Done {
-        if self.json {
-            say_raw(&report::json(&run, rumour_plan));
-        }
-        let written = self.junit.iter().map(|path| report::write_file(path, &report::junit(&run)));
-        let problems: Vec<_> = written.filter_map(Result::err).chain(store_failure).collect();
+        let problems: Vec<_> = self.reports.write(&run, rumour_plan).into_iter().chain(store_failure).collect();
         match run.status {
             _ if !problems.is_empty() => Err(Refusal { problems, exit: Exit::Error }),
             _ if run.summary.is_some_and(|summary| summary.interrupted) => Ok(Exit::Interrupted),

@@ -30,7 +30,7 @@ pub fn run(command: &Run, (kind, subject, environment): (Kind, &str, &str), cont
         return detach()
             .map_err(|cause| Refusal::fault(Diagnostic::error(format!("cannot start the runner: {cause}"))));
     }
-    command.remove_old_reports();
+    command.reports.remove_old();
     let store = context.store()?;
     let plan = stored::plan(&store, kind, subject, environment, &request)?;
     let is_one_test = kind == Kind::Test && plan.cases.len() == 1;

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, mpsc};
 
 use chronicle::Chronicle;
-pub use runtime::INTERRUPTED;
+pub use runtime::{INTERRUPTED, block_on};
 pub use watch::Watcher;
 
 use crate::environment::Catalog;

@@ -183,6 +183,17 @@ pub struct CallRecord {
 }
 
 impl CallRecord {
+    /// What is out of the ordinary about it.
+    pub fn remarks(&self) -> impl Iterator<Item = &str> {
+        let marks = [
+            (self.missed, "no fixture matched"),
+            (self.late, "late"),
+            (self.own, "the test's own"),
+            (self.duration_us.is_none(), "not answered yet"),
+        ];
+        marks.into_iter().filter(|(applies, _)| *applies).map(|(_, mark)| mark).chain(self.error.as_deref())
+    }
+
     pub fn exchange(&self) -> Option<&Exchange> {
         self.http.as_deref().or(self.grpc.as_deref())
     }
@@ -257,6 +268,11 @@ pub struct StepRecord {
     pub line: usize,
     pub started_at: Timestamp,
     pub duration_us: u64,
+    /// Of its last send.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sent_at: Option<Timestamp>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub answered_at: Option<Timestamp>,
     /// How often it was sent, under `until`.
     pub sends: usize,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]

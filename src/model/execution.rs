@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{CallRecord, Case, Identity, Plan, Summary, new_id};
+use super::{CallRecord, Case, Identity, MessageRecord, Plan, StepRecord, Summary, new_id};
 use crate::source::Location;
 use crate::value;
 
@@ -226,7 +226,7 @@ impl SuiteExecution {
     }
 }
 
-fn elapsed(from: Timestamp, to: Timestamp) -> Duration {
+pub fn elapsed(from: Timestamp, to: Timestamp) -> Duration {
     if from == UNSET { Duration::ZERO } else { to.duration_since(from).try_into().unwrap_or_default() }
 }
 
@@ -238,6 +238,16 @@ impl Summary {
             _ if self.deviations.is_empty() => Verdict::Passed,
             _ => Verdict::Failed,
         }
+    }
+
+    /// The steps that made a request, each with that and its answer.
+    pub fn exchanges(&self) -> Vec<(&StepRecord, &MessageRecord, Option<&MessageRecord>)> {
+        let exchanges = self.steps.iter().flat_map(|step| {
+            let (request, response) =
+                if self.steps.len() == 1 { (&self.request, &self.response) } else { (&step.request, &step.response) };
+            Some((step, request.message()?, response.message()))
+        });
+        exchanges.collect()
     }
 
     /// Why it did not pass, in one line.

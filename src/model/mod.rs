@@ -15,7 +15,7 @@ pub use environment::{
 };
 pub use event::{Event, Revision};
 pub use evidence::{CallRecord, Deviation, Difference, Exchange, LogExcerpt, MessageRecord, Side, StepRecord, Summary};
-pub use execution::{Attempt, SuiteExecution, SuiteSummary, TestExecution, Totals, UNSET, Verdict};
+pub use execution::{Attempt, SuiteExecution, SuiteSummary, TestExecution, Totals, UNSET, Verdict, elapsed};
 pub use parts::{CommandLine, Content, FilePath, Interval, Pairs, Part, Proto, ProtoSource, TlsSpec};
 pub use plan::{Case, Plan, SuiteMembers};
 pub use test::{

@@ -159,13 +159,7 @@ fn message(first_line: String, record: &MessageRecord, extent: Extent) -> Vec<St
 /// `chars` is how much of the request's body it shows.
 pub fn call_line(call: &CallRecord, chars: usize) -> String {
     let Some(exchange) = call.exchange() else { return inert(&call.service_id).into_owned() };
-    let marks = [
-        (call.missed, "no fixture matched"),
-        (call.late, "late"),
-        (call.own, "the test's own"),
-        (call.duration_us.is_none(), "not answered yet"),
-    ];
-    let marks = marks.into_iter().filter(|(applies, _)| *applies).map(|(_, mark)| mark).chain(call.error.as_deref());
+    let marks = call.remarks();
     let pieces = [
         paint(BOLD, inert(&call.service_id)),
         clipped(&exchange.request.headline(), 200),

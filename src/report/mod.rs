@@ -1,7 +1,9 @@
 //! Executions and problems as people and other tools read them.
 
+pub mod annotations;
 mod details;
 mod graph;
+pub mod html;
 mod json;
 mod junit;
 mod problems;
@@ -12,12 +14,12 @@ mod terminal;
 use std::io::{self, Write};
 use std::path::Path;
 
-pub use details::{call_line, incident};
+pub use details::{call_line, incident, test as test_in_full};
 pub use graph::{dry_run, mermaid};
 pub use json::json;
 pub use junit::junit;
 pub use problems::problems;
-pub use style::{counted, inert};
+pub use style::{BAD, BOLD, DIM, GOOD, clipped, counted, inert, paint, time};
 pub use table::table;
 pub use terminal::{Detail, Terminal};
 

@@ -25,6 +25,12 @@ pub struct Detail {
     pub captures: bool,
 }
 
+impl Detail {
+    pub fn extent(self) -> Extent {
+        if self.trace { Extent::WHOLE } else { Extent::BRIEF }
+    }
+}
+
 pub struct Terminal {
     out: Box<dyn Write + Send>,
     detail: Detail,
@@ -62,15 +68,7 @@ impl Terminal {
         };
         self.line(test, &remark);
         if let Some(summary) = test.summary.as_ref().filter(|_| self.detail.verbose && !self.detail.quiet) {
-            let steps = summary
-                .steps
-                .iter()
-                .map(|step| (&step.request, &step.response))
-                .filter(|(request, _)| !request.is_empty());
-            let only = (summary.steps.len() == 1).then_some((&summary.request, &summary.response));
-            for (request, response) in
-                steps.chain(only).flat_map(|(request, response)| Some((request.message()?, response.message())))
-            {
+            for (_, request, response) in summary.exchanges() {
                 let outcome = response.map_or("no answer".to_owned(), |response| response.outcome());
                 self.pending += &format!("      {} -> {}\n", clipped(&request.headline(), 300), inert(&outcome));
             }
@@ -109,8 +107,7 @@ impl Terminal {
 
     pub fn end(mut self, run: &SuiteExecution, is_stored: bool) {
         self.bar.finish_and_clear();
-        let (summary, extent) =
-            (run.summary.clone().unwrap_or_default(), if self.detail.trace { Extent::WHOLE } else { Extent::BRIEF });
+        let (summary, extent) = (run.summary.clone().unwrap_or_default(), self.detail.extent());
         let mut blocks = Vec::new();
         if !self.detail.quiet {
             let mut bad = run.tests.iter().filter(|test| test.status.is_bad() || test.flaky);

@@ -28,6 +28,7 @@ pub use up::{Sighting, up};
 pub use verify::{undefined_variables, verify};
 
 use crate::environment::{Catalog, Commons};
+use crate::mask::RecentSecrets;
 use crate::model::{Attempt, Event, Isolation, Plan, Summary, Verdict};
 
 #[derive(Clone, Debug)]
@@ -55,6 +56,7 @@ pub struct Engine<'a> {
     sessions: RefCell<HashMap<usize, case::Session>>,
     /// For each case, its execution's id and its verdict so far.
     executions: Vec<(String, Cell<Verdict>)>,
+    secrets: RefCell<RecentSecrets>,
     /// Why no further test starts.
     halted: RefCell<Option<String>>,
 }
@@ -81,6 +83,7 @@ impl<'a> Engine<'a> {
             interrupt,
             sessions: RefCell::default(),
             executions,
+            secrets: RefCell::default(),
             halted: RefCell::default(),
         }
     }

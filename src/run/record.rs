@@ -102,6 +102,8 @@ impl<'a> Recorder<'a> {
             line: trace.step.span.line(),
             started_at: trace.started_at,
             duration_us: elapsed.as_micros().try_into().unwrap_or_default(),
+            sent_at: trace.sent_at,
+            answered_at: trace.answered_at,
             sends: trace.sends,
             cleanup: trace.is_cleanup,
             request,

@@ -85,6 +85,7 @@ impl Site {
     }
 
     pub async fn stop(mut self, engine: &Engine<'_>) {
+        self.secrets = engine.secrets.borrow().with(&self.secrets);
         let incident = |summary| engine.tell(Event::Incident(Box::new(summary)));
         if let (Some(failure), None, Some(_)) = (self.instance.death().now_or_never(), self.lost.get(), &self.setup) {
             incident(Recorder::of_failure(&self.secrets).failure(failure));
@@ -127,7 +128,8 @@ impl Site {
     }
 
     pub fn report_strays(&self, engine: &Engine<'_>, strays: &Strays) {
-        let recorder = Recorder::of_pass(&self.secrets);
+        let secrets = engine.secrets.borrow().with(&self.secrets);
+        let recorder = Recorder::of_pass(&secrets);
         if !strays.calls.is_empty() {
             engine.tell(Event::Strays(strays.calls.iter().map(|(call, _)| recorder.call(call, false)).collect()));
         }

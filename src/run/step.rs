@@ -26,6 +26,8 @@ pub struct Trace<'a> {
     pub started_at: Timestamp,
     pub finished_at: Option<Timestamp>,
     pub sends: usize,
+    pub sent_at: Option<Timestamp>,
+    pub answered_at: Option<Timestamp>,
     pub request: Option<Request>,
     pub answered: Option<Answered>,
     pub checks: Vec<Check>,
@@ -35,9 +37,24 @@ pub struct Trace<'a> {
 
 impl<'a> Trace<'a> {
     pub fn new(step: &'a Step, is_cleanup: bool) -> Self {
-        let (finished_at, sends, request, answered, checks, deviations, ledger) = Default::default();
+        let (finished_at, sends, sent_at, answered_at, request, answered, checks, deviations, ledger) =
+            Default::default();
         let (status, started_at) = (Verdict::Error, Timestamp::now());
-        Self { step, is_cleanup, status, started_at, finished_at, sends, request, answered, checks, deviations, ledger }
+        Self {
+            step,
+            is_cleanup,
+            status,
+            started_at,
+            finished_at,
+            sends,
+            sent_at,
+            answered_at,
+            request,
+            answered,
+            checks,
+            deviations,
+            ledger,
+        }
     }
 
     pub fn has_deviated(&self) -> bool {
@@ -82,10 +99,12 @@ impl Trial<'_> {
             seams: &self.site.seams,
             tag: &self.tag,
         };
+        (trace.sent_at, trace.answered_at) = (Some(Timestamp::now()), None);
         let answered = match sender.send(request, &mut self.jar, timeout).await {
             Ok(answered) => answered,
             Err(unanswered) => stand_in(step, &trace.checks, request.protocol(), unanswered)?,
         };
+        trace.answered_at = Some(Timestamp::now());
         let response = &trace.answered.insert(answered).response;
         let view = View::of_response(response, request.protocol().of_response());
         trace.deviations = judge::response(&trace.checks, response, &view, &step.span)?;

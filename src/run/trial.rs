@@ -88,7 +88,8 @@ impl<'a> Trial<'a> {
         afterlife.open_calls = open.map(|call| (call.clone(), call.trouble.get().is_some())).collect();
         afterlife.secrets = self.secrets(&found);
 
-        let summary = Box::new(self.summary(found, &afterlife.secrets, &logs));
+        self.engine.secrets.borrow_mut().remember(&afterlife.secrets);
+        let summary = Box::new(self.summary(found, &self.engine.secrets.borrow().with(&afterlife.secrets), &logs));
         let attempt = Attempt { started_at, finished_at: Timestamp::now(), status: summary.verdict(), summary };
         Ended { attempt, scope: self.scope, secrets: afterlife.secrets.clone(), afterlife }
     }

@@ -24,7 +24,7 @@ impl Store {
                 record
             ],
         )?;
-        let mut insert = change.prepare("INSERT INTO test_executions VALUES (?, ?, ?, ?, ?, ?, ?, ?)")?;
+        let mut insert = change.prepare("INSERT INTO test_executions VALUES (?, ?, ?, ?, ?, FALSE, ?, ?, ?, ?)")?;
         for test in &run.tests {
             let (status, started, finished, record) = columns(test)?;
             insert.execute(params![
@@ -32,6 +32,7 @@ impl Store {
                 run.id,
                 test.test_id,
                 test.test_name,
+                test.row.map(|row| row as i64),
                 status,
                 started,
                 finished,
@@ -45,16 +46,16 @@ impl Store {
 
     /// Writes the run and those of its tests that have `changed`, all at once.
     pub fn update(&self, run: &mut SuiteExecution, changed: impl IntoIterator<Item = usize>) -> Result<()> {
-        const SET: &str = "SET (status, started_at, finished_at, record) = (?, ?, ?, ?) WHERE id = ?";
+        const CHANGE: &str = "(status, started_at, finished_at, record) = (?, ?, ?, ?) WHERE id = ?";
         let change = self.db.unchecked_transaction()?;
-        let mut update = change.prepare_cached(&format!("UPDATE test_executions {SET}"))?;
+        let mut update = change.prepare_cached(&format!("UPDATE test_executions SET flaky = ?, {CHANGE}"))?;
         for test in changed.into_iter().map(|place| &run.tests[place]) {
             let (status, started, finished, record) = columns(test)?;
-            update.execute(params![status, started, finished, record, test.id])?;
+            update.execute(params![test.flaky, status, started, finished, record, test.id])?;
         }
         drop(update);
         change.execute(
-            &format!("UPDATE runs {SET}"),
+            &format!("UPDATE runs SET {CHANGE}"),
             params![
                 run.status.to_string(),
                 sortable(run.started_at),

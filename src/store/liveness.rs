@@ -37,7 +37,7 @@ impl Store {
     }
 
     /// Waits until the run has ended, one way or another, or `timeout` has passed.
-    pub fn await_run(&mut self, run_id: &str, timeout: Duration) -> Result<()> {
+    pub fn await_run(&self, run_id: &str, timeout: Duration) -> Result<()> {
         if let Ok(lock) = File::open(folder(&self.path)?.join(run_id)) {
             let (ended, end) = mpsc::channel();
             std::thread::spawn(move || ended.send(lock.lock_shared()));
@@ -46,10 +46,8 @@ impl Store {
         self.end_dead_runs()
     }
 
-    pub(super) fn end_dead_runs(&mut self) -> Result<()> {
-        let mut query = self.db.prepare("SELECT id FROM runs WHERE status IN ('scheduled', 'running')")?;
-        let open: Vec<String> = query.query_map([], |row| row.get(0))?.collect::<rusqlite::Result<_>>()?;
-        for id in open {
+    pub fn end_dead_runs(&self) -> Result<()> {
+        for id in self.texts("SELECT id FROM runs WHERE status IN ('scheduled', 'running')", [])? {
             let path = folder(&self.path)?.join(&id);
             if File::open(&path).is_ok_and(|lock| lock.try_lock_shared().is_err()) {
                 continue;

@@ -36,6 +36,8 @@ const STEPS: [&str; 1] = ["
         run_id TEXT NOT NULL REFERENCES runs ON DELETE CASCADE,
         test_id TEXT NOT NULL,
         test_name TEXT NOT NULL,
+        data_row INTEGER,
+        flaky INTEGER NOT NULL,
         status TEXT NOT NULL,
         started_at TEXT NOT NULL,
         finished_at TEXT NOT NULL,

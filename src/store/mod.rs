@@ -1,6 +1,7 @@
 //! Resources and executions, in one SQLite file that several runs can share.
 
 mod executions;
+mod history;
 mod liveness;
 mod migrations;
 mod resources;
@@ -9,6 +10,7 @@ use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+pub use history::Point;
 pub use liveness::Lease;
 pub use resources::StoredResource;
 use rusqlite::{Connection, TransactionBehavior};
@@ -54,7 +56,7 @@ impl Store {
             db.set_transaction_behavior(TransactionBehavior::Immediate);
             migrations::migrate(&mut db, path)?;
             db.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON")?;
-            let mut store = Self { db, path: path.to_owned() };
+            let store = Self { db, path: path.to_owned() };
             store.end_dead_runs()?;
             Ok(store)
         };
@@ -84,7 +86,7 @@ fn the_only<T>(mut found: Vec<T>, noun: impl Display, reference: &str) -> Result
     match (found.pop(), found.is_empty()) {
         (Some(only), true) => Ok(only),
         (Some(_), false) => {
-            Err(Error::Refused(format!("entity prefix is ambiguous: more than one {noun} starts with `{reference}`")))
+            Err(Error::Refused(format!("entity prefix is ambiguous: more than one {noun} fits `{reference}`")))
         }
         (None, _) => Err(Error::Refused(format!("entity not found: there is no {noun} `{reference}`"))),
     }

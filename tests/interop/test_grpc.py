@@ -47,7 +47,9 @@ class Talker(services.TalkServicer):
         if note.text == "refuse":
             detail = any_pb2.Any()
             detail.Pack(error_details_pb2.ErrorInfo(reason="GONE"))
-            context.abort_with_status(rpc_status.to_status(status_pb2.Status(code=5, message="gone ✓", details=[detail])))
+            context.abort_with_status(
+                rpc_status.to_status(status_pb2.Status(code=5, message="gone ✓", details=[detail]))
+            )
         if note.text == "hang":
             context.add_callback(self.cancelled.set)
             self.entered.set()

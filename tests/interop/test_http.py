@@ -86,7 +86,9 @@ services:
         parts = {"title": "Zoë", "upload": {"file": "talk.proto"}}
         steps.append({"POST": "{{real.url}}/post", "multipart": parts, "expect": {"json": upload}})
         self.write("test.json", json.dumps({"seamtest": 1, "steps": steps}))
-        self.write("environment.yaml", f"{{seamtest: 1, kind: Environment, services: {{real: {{target: '{self.address}'}}}}}}")
+        self.write(
+            "environment.yaml", f"{{seamtest: 1, kind: Environment, services: {{real: {{target: '{self.address}'}}}}}}"
+        )
         self.seamtest("run")
 
     def test_junit_passes_an_independent_parser(self):

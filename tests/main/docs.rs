@@ -36,10 +36,19 @@ fn the_examples_in_the_docs_hold() {
 fn links_lead_somewhere() {
     let link = Regex::new(r"\]\(([^)#:]*)#?([^):]*)\)").unwrap();
     for page in pages() {
-        for [path, anchor] in link.captures_iter(&std::fs::read_to_string(&page).unwrap()).map(|found| found.extract().1) {
+        for [path, anchor] in
+            link.captures_iter(&std::fs::read_to_string(&page).unwrap()).map(|found| found.extract().1)
+        {
             let target = if path.is_empty() { page.clone() } else { page.with_file_name(path) };
-            let slug = |heading: &str| heading.trim_start_matches(['#', ' ']).to_lowercase().replace(['`', '?'], "").replace(' ', "-");
-            let has_anchor = || std::fs::read_to_string(&target).unwrap().lines().any(|line| line.starts_with('#') && slug(line) == anchor);
+            let slug = |heading: &str| {
+                heading.trim_start_matches(['#', ' ']).to_lowercase().replace(['`', '?'], "").replace(' ', "-")
+            };
+            let has_anchor = || {
+                std::fs::read_to_string(&target)
+                    .unwrap()
+                    .lines()
+                    .any(|line| line.starts_with('#') && slug(line) == anchor)
+            };
             assert!(target.exists() && (anchor.is_empty() || has_anchor()), "{path}#{anchor} in {}", page.display());
         }
     }
@@ -53,7 +62,9 @@ fn pages() -> Vec<std::path::PathBuf> {
 
 fn project_with_examples() -> Project {
     let project = Project::new();
-    for file in ["e2engine", "rumour"].iter().flat_map(|name| files_below(&Path::new(REPOSITORY).join("examples").join(name))) {
+    for file in
+        ["e2engine", "rumour"].iter().flat_map(|name| files_below(&Path::new(REPOSITORY).join("examples").join(name)))
+    {
         let text = std::fs::read_to_string(&file).unwrap().replace("18461", "PORT_1").replace("18462", "PORT_2");
         project.write(file.strip_prefix(REPOSITORY).unwrap(), &text);
     }

@@ -4,6 +4,7 @@
 
 mod cases;
 mod docs;
+mod evidence;
 mod examples;
 mod layering;
 mod lifecycle;

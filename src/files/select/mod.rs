@@ -38,7 +38,7 @@ pub struct Request {
     pub tags: Vec<String>,
     pub names: Vec<String>,
     /// The ids of the only tests to run.
-    pub ids: Option<Vec<String>>,
+    pub ids: Option<HashSet<String>>,
     pub env_files: Vec<PathBuf>,
     pub overrides: Layer,
     pub data: Option<PathBuf>,
@@ -195,6 +195,7 @@ impl<'a> Selector<'a> {
                 (true, ..) => {
                     nothing.help("name a test, a suite or a folder that has tests; `seamtest init` writes a first one")
                 }
+                _ if ids.is_some() => nothing.help("--failed leaves none, since each passed when it last ran"),
                 (_, Some(tag), _) => nothing.suggest(tag, members.iter().flat_map(|member| &member.test.tags)),
                 (_, _, Some(name)) => nothing.suggest(name, members.iter().map(|member| &member.test.identity.name)),
                 _ => nothing,

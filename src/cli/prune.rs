@@ -1,0 +1,25 @@
+use clap::Args;
+use jiff::{SignedDuration, Timestamp};
+
+use super::{Context, Refusal};
+use crate::report::counted;
+
+#[derive(Args)]
+#[group(required = true, multiple = true)]
+pub struct Prune {
+    /// Keep the last N runs
+    #[arg(long, value_name = "N")]
+    keep: Option<u32>,
+    /// Keep the runs of the last N days
+    #[arg(long, value_name = "N")]
+    days: Option<u16>,
+}
+
+impl Prune {
+    pub fn run(&self, context: &Context) -> Result<(), Refusal> {
+        let since = self.days.map(|days| Timestamp::now() - SignedDuration::from_hours(24 * i64::from(days)));
+        let deleted = context.store()?.prune(self.keep.unwrap_or_default(), since)?;
+        context.globals.tell(&format!("deleted {}", counted(deleted, "run")));
+        Ok(())
+    }
+}

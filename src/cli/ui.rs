@@ -1,0 +1,30 @@
+use std::net::Ipv4Addr;
+
+use clap::Args;
+
+use super::output::say;
+use super::{Context, Refusal};
+use crate::source::Diagnostic;
+use crate::{invocation, protocol, ui};
+
+#[derive(Args)]
+pub struct Ui {
+    /// The port on 127.0.0.1 [default: a free one]
+    #[arg(long)]
+    port: Option<u16>,
+}
+
+impl Ui {
+    pub fn run(&self, context: &Context) -> Result<(), Refusal> {
+        let store = context.store()?;
+        let served = invocation::block_on(async |mut interrupt| {
+            let listener = protocol::listen((Ipv4Addr::LOCALHOST, self.port.unwrap_or_default()).into())?;
+            say(&format!("Ctrl-C stops the pages at http://{}\n", listener.local_addr()?));
+            tokio::select!(() = ui::serve(listener, store) => {}, _ = interrupt.changed() => {});
+            Ok(())
+        });
+        served
+            .and_then(|it| it.map_err(|cause: std::io::Error| Diagnostic::error(format!("cannot listen: {cause}"))))
+            .map_err(Refusal::fault)
+    }
+}

@@ -1,0 +1,147 @@
+//! A test's messages as a sequence diagram.
+
+use std::time::Duration;
+
+use indexmap::IndexSet;
+use jiff::Timestamp;
+use maud::{Markup, html};
+
+use crate::model::{MessageRecord, Summary};
+use crate::report::style::{inert, time};
+
+const MOST_ARROWS: usize = 120;
+const LABEL_CHARS: usize = 30;
+const MARGIN: usize = 130;
+const LANE: usize = 200;
+const ROW: usize = 28;
+const TOP: usize = 58;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Lane<'a> {
+    Test,
+    /// Whatever the test's requests go to, and so the caller of every service.
+    Subject,
+    Shell,
+    Service(&'a str),
+}
+
+struct Arrow<'a> {
+    at: Timestamp,
+    from: Lane<'a>,
+    to: Lane<'a>,
+    label: String,
+    is_answer: bool,
+    is_bad: bool,
+}
+
+pub fn draw(summary: &Summary) -> Markup {
+    let mut arrows = arrows(summary);
+    arrows.sort_by_key(|arrow| arrow.at);
+    let left_out = arrows.split_off(arrows.len().min(MOST_ARROWS)).len();
+    let mut lanes: IndexSet<Lane> =
+        [Lane::Test].into_iter().chain(arrows.iter().flat_map(|it| [it.from, it.to])).collect();
+    // A call that is missing shows as a lane that nothing reaches.
+    let missed = summary.deviations.iter().flat_map(|it| it.field.strip_prefix("calls.")?.strip_suffix(".count"));
+    let missed: Vec<Lane> = missed.map(Lane::Service).collect();
+    lanes.extend(&missed);
+    let x = |lane: &Lane| MARGIN + LANE * lanes.get_index_of(lane).unwrap_or_default();
+    let (width, height) = (MARGIN + LANE * lanes.len() - LANE / 2, TOP + ROW * arrows.len());
+    let since_start = |arrow: &Arrow| Duration::try_from(arrow.at.duration_since(arrows[0].at)).unwrap_or_default();
+    html! {
+        .diagram tabindex="0" {
+            svg role="img" aria-label="Sequence diagram" viewBox={"0 0 " (width) " " (height)} style={"max-width:" (width) "px;min-width:" (width * 2 / 3) "px"} {
+                @for lane in &lanes {
+                    g.lane.failed[missed.contains(lane)] {
+                        line x1=(x(lane)) x2=(x(lane)) y1="28" y2=(height) {}
+                        rect x=(x(lane) - 66) y="1" width="132" height="27" rx="6" {}
+                        text x=(x(lane)) y="19" { (short(lane.name(), 17)) }
+                    }
+                }
+                @for (arrow, y) in arrows.iter().zip((TOP..).step_by(ROW)) {
+                    @let (from, to) = (x(&arrow.from), x(&arrow.to));
+                    @let back = if from < to { -8 } else { 8 };
+                    text.when x="0" y=(y + 4) { (time(since_start(arrow))) }
+                    g.arrow.answer[arrow.is_answer].failed[arrow.is_bad] {
+                        title { (inert(&arrow.label)) }
+                        line x1=(from) x2=(to) y1=(y) y2=(y) {}
+                        path d={"M" (to) " " (y) "l" (back) " -4v8z"} {}
+                        text x=(from.midpoint(to)) y=(y - 6) { (short(&arrow.label, LABEL_CHARS * from.abs_diff(to).max(LANE) / LANE)) }
+                    }
+                }
+            }
+        }
+        @if left_out > 0 { p.facts { "The last " (left_out) " messages are not drawn." } }
+    }
+}
+
+fn arrows(summary: &Summary) -> Vec<Arrow<'_>> {
+    let mut arrows = Vec::new();
+    let mut exchange = |from, to, request: &MessageRecord, sent, answer: Option<(Timestamp, String)>, is_bad| {
+        arrows.push(Arrow {
+            at: sent,
+            from,
+            to,
+            label: label(request),
+            is_answer: false,
+            is_bad: is_bad && answer.is_none(),
+        });
+        arrows.extend(answer.map(|(at, label)| Arrow { at, from: to, to: from, label, is_answer: true, is_bad }));
+    };
+    let are_answers_wrong = summary.deviations.iter().any(|deviation| !deviation.field.starts_with("calls."));
+    for (step, request, response) in summary.exchanges() {
+        let (sent, end) = (step.sent_at.unwrap_or(step.started_at), step.answered_at.unwrap_or(Timestamp::MAX));
+        // A request to a service is drawn as the call that it is there.
+        if !summary.calls.iter().any(|call| call.own && (sent..=end).contains(&call.started_at)) {
+            let to = if request.command.is_empty() { Lane::Subject } else { Lane::Shell };
+            let is_bad = step.status.is_bad() && (are_answers_wrong || response.is_none());
+            exchange(Lane::Test, to, request, sent, step.answered_at.zip(response.map(MessageRecord::outcome)), is_bad);
+        }
+    }
+    for (call, messages) in summary.calls.iter().flat_map(|call| Some((call, call.exchange()?))) {
+        let end = call.duration_us.and_then(|micros| call.started_at.checked_add(Duration::from_micros(micros)).ok());
+        let outcome = [messages.response.outcome()]
+            .into_iter()
+            .chain(call.late.then(|| "(late)".to_owned()))
+            .collect::<Vec<_>>()
+            .join(" ");
+        let from = if call.own { Lane::Test } else { Lane::Subject };
+        let answer = end.filter(|_| !outcome.is_empty()).zip(Some(outcome));
+        exchange(
+            from,
+            Lane::Service(&call.service_id),
+            &messages.request,
+            call.started_at,
+            answer,
+            call.missed || call.error.is_some(),
+        );
+    }
+    arrows
+}
+
+/// Without the host or the package, which the lane stands for.
+fn label(request: &MessageRecord) -> String {
+    let headline = request.headline();
+    match url::Url::parse(&request.url) {
+        Ok(url) => format!("{} {}", request.method, &url[url::Position::BeforePath..]),
+        Err(_) if headline.starts_with('/') => {
+            headline.rsplit(['.']).next().unwrap_or_default().trim_start_matches('/').to_owned()
+        }
+        Err(_) => headline,
+    }
+}
+
+fn short(text: &str, chars: usize) -> String {
+    let start: String = text.chars().take(chars).collect();
+    format!("{}{}", inert(&start), if start.len() < text.len() { "…" } else { "" })
+}
+
+impl Lane<'_> {
+    fn name(&self) -> &str {
+        match self {
+            Self::Test => "test",
+            Self::Subject => "service",
+            Self::Shell => "shell",
+            Self::Service(id) => id,
+        }
+    }
+}

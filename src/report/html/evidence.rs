@@ -1,0 +1,149 @@
+//! One test: why it ended as it did, and every message.
+
+use std::time::Duration;
+
+use itertools::Itertools;
+use maud::{Markup, html};
+
+use super::{badge, diagram};
+use crate::model::{CallRecord, Deviation, MessageRecord, Summary, TestExecution};
+use crate::report::style::{clipped, inert, time};
+use crate::source::Location;
+use crate::value::Value;
+
+pub fn test_view(test: &TestExecution) -> Markup {
+    html! {
+        @if let Some(summary) = &test.summary { (summary_view(summary)) }
+        @for (attempt, number) in test.attempts.iter().zip(1..) {
+            details.exchange open[test.flaky] {
+                summary { (badge(attempt.status, false)) " Attempt " (number) ": " (clipped(&attempt.summary.cause(), 160)) }
+                .evidence { (summary_view(&attempt.summary)) }
+            }
+        }
+        p.facts { span { "execution " code { (test.id[..12]) } } }
+    }
+}
+
+pub fn summary_view(summary: &Summary) -> Markup {
+    let steps = summary.exchanges();
+    let calls = || summary.calls.iter().sorted_by_key(|call| call.started_at);
+    html! {
+        @if let Some(error) = &summary.error {
+            section.deviation.error {
+                h3 { (inert(error)) }
+                @if let Some(location) = &summary.error_source { (source(location)) }
+                @if let Some(help) = &summary.help { p.hint { (inert(help)) } }
+            }
+        }
+        @for line in summary.skip_reason.iter().chain(&summary.notes) { p.notice { (inert(line)) } }
+        @for it in &summary.deviations { (deviation(it)) }
+        @if !steps.is_empty() || !summary.calls.is_empty() {
+            h2 { "Sequence" }
+            (diagram::draw(summary))
+            h2 { "Messages" }
+        }
+        @for (step, request, response) in &steps {
+            details.exchange open[step.status.is_bad() && !summary.deviations.iter().all(|it| it.field.starts_with("calls."))] {
+                summary {
+                    b { @if step.cleanup { "cleanup" } @else { "step" } }
+                    code { (clipped(&request.headline(), 200)) }
+                    span.outcome.(super::class_of(step.status, false)) { (response.map_or("no answer".into(), |it| clipped(&it.outcome(), 80))) }
+                    span.time { (time(Duration::from_micros(step.duration_us))) }
+                }
+                (pair(request, *response))
+            }
+        }
+        @for call in calls().filter(|call| !call.own || call.missed) { (call_view(call)) }
+        @for log in &summary.logs {
+            h2 { "Log of " (inert(&log.process)) }
+            pre.log { (lines(&anstream::adapter::strip_str(&log.text).to_string())) }
+        }
+    }
+}
+
+pub fn call_view(call: &CallRecord) -> Markup {
+    let Some(exchange) = call.exchange() else { return html! {} };
+    let outcome = exchange.response.outcome();
+    html! {
+        details.exchange {
+            summary {
+                b { (inert(&call.service_id)) }
+                code { (clipped(&exchange.request.headline(), 200)) }
+                span.outcome.failed[call.missed || call.error.is_some()] { (clipped(&outcome, 80)) @for mark in call.remarks() { " · " (inert(mark)) } }
+                span.time { (call.duration_us.map(Duration::from_micros).map(time).unwrap_or_default()) }
+            }
+            (pair(&exchange.request, Some(&exchange.response).filter(|_| !outcome.is_empty())))
+        }
+    }
+}
+
+fn deviation(deviation: &Deviation) -> Markup {
+    let Deviation { expected, actual, message, differences, hints, .. } = deviation;
+    html! {
+        section.deviation.failed {
+            h3 { code { (inert(&deviation.subject())) } @if !message.is_empty() { " " (inert(message)) } }
+            @if let Some(location) = &deviation.source { (source(location)) }
+            @for difference in differences { (contrast(Some(&difference.path), &difference.expected, &difference.actual)) }
+            @if differences.is_empty() && !expected.is_empty() { (contrast(None, expected, actual)) }
+            @else if differences.is_empty() && !actual.is_empty() { pre { (lines(actual)) } }
+            @for hint in hints { p.hint { (inert(hint)) } }
+        }
+    }
+}
+
+fn contrast(path: Option<&str>, expected: &str, actual: &str) -> Markup {
+    let value = |text: &str| html! { @if text.is_empty() { i { "nothing" } } @else { (lines(&pretty(text))) } };
+    html! {
+        @if let Some(path) = path { code.path { (inert(path)) } }
+        dl.contrast {
+            div.passed { dt { "expected" } dd { (value(expected)) } }
+            div.failed { dt { "actual" } dd { (value(actual)) } }
+        }
+    }
+}
+
+fn source(Location { file, line, column, length, text }: &Location) -> Markup {
+    let piece =
+        |from: usize, count: usize| inert(&text.chars().skip(from).take(count).collect::<String>()).into_owned();
+    html! {
+        figure.source {
+            figcaption { (inert(file)) ":" (line) }
+            pre { (piece(0, column - 1).trim_start()) mark { (piece(column - 1, *length)) } (piece(column - 1 + length, usize::MAX)) }
+        }
+    }
+}
+
+fn pair(request: &MessageRecord, response: Option<&MessageRecord>) -> Markup {
+    html! {
+        .pair {
+            (message("Request", &request.headline(), request))
+            @if let Some(response) = response { (message("Response", &response.outcome(), response)) }
+        }
+    }
+}
+
+fn message(title: &str, first_line: &str, record: &MessageRecord) -> Markup {
+    let headers = record.headers.iter().chain(&record.metadata);
+    let texts =
+        [record.body(), record.details.as_ref().map(ToString::to_string).unwrap_or_default(), record.stderr.clone()];
+    html! {
+        div {
+            h4 { (title) }
+            pre {
+                b { (inert(first_line)) }
+                small { @for (name, values) in headers { @for value in values { "\n" (inert(name)) ": " (inert(value)) } } }
+                @for text in texts.iter().filter(|text| !text.is_empty()) { "\n\n" (lines(&pretty(text))) }
+                @if record.truncated { i { "\nOnly the start was kept." } }
+            }
+        }
+    }
+}
+
+fn pretty(text: &str) -> String {
+    serde_json::from_str::<Value>(text).map_or_else(|_| text.to_owned(), |json| format!("{json:#}"))
+}
+
+/// Inert, but for its line breaks.
+fn lines(text: &str) -> String {
+    text.replace('\t', "    ").lines().map(inert).join("\n")
+}

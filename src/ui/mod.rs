@@ -1,0 +1,62 @@
+//! The store in a browser: read-only, and for this machine alone.
+
+mod pages;
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use http::header::{CACHE_CONTROL, CONTENT_TYPE, HOST, X_FRAME_OPTIONS};
+use http::{Method, Request, Response, StatusCode};
+use tokio::net::TcpListener;
+
+use crate::protocol::{self, Abort, Connection, Handler, Serving, Stream};
+use crate::store::{self, Store};
+
+struct Ui(Mutex<Store>);
+
+pub async fn serve(listener: TcpListener, store: Store) {
+    protocol::serve(listener, Serving::default(), Arc::new(Ui(Mutex::new(store)))).await;
+}
+
+impl Handler for Ui {
+    async fn handle(self: Arc<Self>, request: Request<Stream>, _: Connection) -> Result<Response<Stream>, Abort> {
+        let (status, page) = match self.page(&request) {
+            Ok(page) => (StatusCode::OK, page),
+            Err((status, cause)) => (status, pages::refusal(&cause)),
+        };
+        let headers =
+            [(CONTENT_TYPE, "text/html; charset=utf-8"), (CACHE_CONTROL, "no-store"), (X_FRAME_OPTIONS, "DENY")];
+        let response = headers
+            .into_iter()
+            .fold(Response::builder().status(status), |response, (name, value)| response.header(name, value));
+        response.body(protocol::whole(page)).map_err(|_| Abort)
+    }
+}
+
+impl Ui {
+    fn page(&self, request: &Request<Stream>) -> Result<String, (StatusCode, String)> {
+        // A page of some other site can have its own name resolve to this machine, but it cannot hide that name.
+        let host = request.headers().get(HOST).and_then(|host| http::uri::Authority::try_from(host.as_bytes()).ok());
+        if !host.is_some_and(|host| matches!(host.host(), "127.0.0.1" | "localhost" | "[::1]")) {
+            return Err((StatusCode::FORBIDDEN, "these pages answer only under 127.0.0.1 and localhost".to_owned()));
+        }
+        if !matches!(*request.method(), Method::GET | Method::HEAD) {
+            return Err((StatusCode::METHOD_NOT_ALLOWED, "these pages are read-only".to_owned()));
+        }
+        let store = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let page =
+            store.end_dead_runs().and_then(
+                |()| match request.uri().path().split('/').skip(1).collect::<Vec<_>>()[..] {
+                    [""] => pages::runs(&store),
+                    ["runs", id] => pages::run(&store, id),
+                    ["tests"] => pages::tests(&store),
+                    ["tests", id] => pages::test(&store, id),
+                    ["executions", id] => pages::execution(&store, id),
+                    _ => Err(store::Error::Refused("there is no such page".to_owned())),
+                },
+            );
+        page.map_err(|cause| match cause {
+            store::Error::Refused(cause) => (StatusCode::NOT_FOUND, cause),
+            other => (StatusCode::INTERNAL_SERVER_ERROR, other.to_string()),
+        })
+    }
+}
