@@ -1,7 +1,8 @@
 use clap::Args;
 use itertools::Itertools;
 
-use super::output::{moment, say, short};
+use super::output::say;
+use super::printable::{moment, short};
 use super::show::Execution;
 use super::{Context, Refusal};
 use crate::history::{self, Change, Comparison};

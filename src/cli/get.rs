@@ -1,7 +1,7 @@
 use clap::{Args, ValueEnum};
 
 use super::nouns::{self, ExecutionNoun, Noun};
-use super::output::Format;
+use super::printable::Format;
 use super::{Context, Refusal};
 use crate::source::Diagnostic;
 use crate::store::Page;

@@ -1,7 +1,7 @@
 use clap::Args;
 use serde_json::json;
 
-use super::output::{Printable, moment, short};
+use super::printable::{Printable, moment, short};
 use super::{Context, Refusal};
 use crate::history::{self, Trend};
 use crate::model::Verdict;
@@ -59,7 +59,8 @@ impl Printable for Trend {
 
     fn object(&self) -> Value {
         let (last, results) = (self.last(), Value::from_iter(self.0.iter().map(Point::object)));
-        json!({"test_id": last.test_id, "test_name": last.test_name, "row": last.row, "flaky": self.is_flaky(), "results": results})
+        let Point { test_id, test_name, row, .. } = last;
+        json!({"test_id": test_id, "test_name": test_name, "row": row, "flaky": self.is_flaky(), "results": results})
     }
 }
 
@@ -74,6 +75,14 @@ impl Printable for Point {
 
     fn object(&self) -> Value {
         let Self { id, run_id, row, status, flaky, started_at, duration, .. } = self;
-        json!({"id": id, "run_id": run_id, "row": row, "status": status, "flaky": flaky, "started_at": started_at, "duration_us": duration.as_micros()})
+        json!({
+            "id": id,
+            "run_id": run_id,
+            "row": row,
+            "status": status,
+            "flaky": flaky,
+            "started_at": started_at,
+            "duration_us": duration.as_micros(),
+        })
     }
 }

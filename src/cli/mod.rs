@@ -10,6 +10,7 @@ mod history;
 mod init;
 mod nouns;
 mod output;
+mod printable;
 mod prune;
 mod reports;
 mod run;
@@ -25,7 +26,8 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
-use output::{Format, say};
+use output::say;
+use printable::Format;
 
 use crate::files::{JSON_SCHEMA, Settings};
 use crate::invocation;
@@ -198,7 +200,7 @@ impl Command {
                 clap_complete::generate(shell, &mut Cli::command(), "seamtest", &mut script);
                 say(&String::from_utf8_lossy(&script));
             }
-            Self::Version => globals.print_one(&output::Version),
+            Self::Version => globals.print_one(&printable::Version),
             Self::Watchdog => watchdog::watch(),
         }
         Ok(Exit::Passed)

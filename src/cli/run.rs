@@ -47,8 +47,8 @@ pub struct Run {
     #[arg(long, help_heading = "Scheduling")]
     isolation: Option<Isolation>,
     /// Try a test that did not pass up to N more times; a later pass is marked flaky
-    #[arg(long, value_name = "N", default_value_t, value_parser = clap::value_parser!(u32).range(..=100), help_heading = "Scheduling")]
-    retries: u32,
+    #[arg(long, value_name = "N", default_value_t, help_heading = "Scheduling")]
+    retries: u8,
     /// Run everything N times, to hunt for flakiness
     #[arg(long, value_name = "N", value_parser = at_least_one(), help_heading = "Scheduling")]
     repeat: Option<usize>,
@@ -163,7 +163,7 @@ impl Run {
         Options {
             jobs: self.jobs.or(parallel),
             isolation: self.isolation,
-            retries: self.retries,
+            retries: self.retries.into(),
             stop_on_fail: self.stop_on_fail,
             delay: Duration::from_millis(self.delay.into()),
             ..context.options()

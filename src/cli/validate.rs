@@ -15,8 +15,8 @@ use crate::source::Diagnostic;
 
 #[derive(Args)]
 #[command(
-    override_usage = "seamtest validate [OPTIONS] [PATH]...\n       seamtest validate [OPTIONS] env|test|testsuite FILE",
-    after_help = "The second form checks one file alone, as E2Engine does: protos, services and selectors are not resolved."
+    override_usage = "seamtest validate [OPTIONS] [PATH]...\n       seamtest validate env|test|testsuite FILE",
+    after_help = "The second form checks one file alone, as E2Engine does: nothing that it names is looked up."
 )]
 pub struct Validate {
     #[command(flatten)]

@@ -123,6 +123,10 @@ impl Running {
         result
     }
 
+    pub fn log_position(&self) -> usize {
+        self.child.get().map_or(0, |child| child.log.position())
+    }
+
     pub fn log_since(&self, position: usize) -> Option<LogExcerpt> {
         self.excerpt(self.child.get()?, position)
     }

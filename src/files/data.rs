@@ -35,7 +35,7 @@ fn json_rows(source: &Arc<Source>) -> Result<Vec<Layer>, Diagnostic> {
     document.items().iter().map(row).collect()
 }
 
-/// Cells are text, exactly as written.
+/// Cells are text, exactly as written, unless the header shows that the columns are padded with spaces.
 fn csv_rows(source: &Arc<Source>) -> Result<Vec<Layer>, Diagnostic> {
     let (skipped, separator) = dialect(&source.text);
     let text = &source.text[skipped..];
@@ -65,10 +65,11 @@ fn csv_rows(source: &Arc<Source>) -> Result<Vec<Layer>, Diagnostic> {
     {
         return Err(header_span.error(format!("two columns are named `{twice}`")).help("rename one"));
     }
-    rows.iter().map(|(cells, span)| row(&names, cells, span)).collect()
+    let is_padded = header.iter().skip(1).any(|name| name.starts_with(' '));
+    rows.iter().map(|(cells, span)| row(&names, cells, is_padded, span)).collect()
 }
 
-fn row(names: &[&str], cells: &csv::StringRecord, span: &Span) -> Result<Layer, Diagnostic> {
+fn row(names: &[&str], cells: &csv::StringRecord, is_padded: bool, span: &Span) -> Result<Layer, Diagnostic> {
     let named = names.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
     let is_nameless =
         |(at, cell): (usize, &str)| !cell.trim().is_empty() && names.get(at).is_none_or(|name| name.is_empty());
@@ -80,8 +81,11 @@ fn row(names: &[&str], cells: &csv::StringRecord, span: &Span) -> Result<Layer, 
             .error(format!("this row has {} cells, but the header names {columns}", cells.len()))
             .help(help));
     }
-    let named_cells = names.iter().zip(cells).filter(|(name, _)| !name.is_empty());
-    Ok(Arc::new(named_cells.map(|(name, cell)| ((*name).to_owned(), Variable::constant(cell))).collect()))
+    let values = cells.iter().map(|cell| Variable::constant(if is_padded { cell.trim() } else { cell }));
+    let columns: Vec<_> = names.iter().zip(values).filter(|(name, _)| !name.is_empty()).collect();
+    // Spreadsheets capitalise their headers. A column that has exactly that name comes later, and so wins.
+    let lower_case = columns.iter().map(|(name, value)| (name.to_lowercase(), value.clone()));
+    Ok(Arc::new(lower_case.chain(columns.iter().map(|(name, value)| (name.to_string(), value.clone()))).collect()))
 }
 
 /// Where the table starts, and its separator: the one that a `sep=` line names, or that the header has most of.

@@ -48,7 +48,7 @@ pub struct Change {
     pub after: Option<String>,
 }
 
-/// Each value of an execution, by the exchange that it is in and its place there. The place `""` stands for the exchange.
+/// Each value of an execution, by its exchange and its place there. The place `""` stands for the whole exchange.
 type Facts = IndexMap<(String, String), String>;
 
 impl Comparison {
@@ -62,6 +62,8 @@ impl Comparison {
             let whole = (exchange.clone(), String::new());
             match (old.get(key), new.get(key)) {
                 (was, is) if was == is => {}
+                // A failed step ends the test, which says nothing about the later ones.
+                (_, None) if exchange.starts_with("step") && after.status.is_bad() && !new.contains_key(&whole) => {}
                 // An exchange that came or went is one change.
                 _ if !place.is_empty() && old.contains_key(&whole) != new.contains_key(&whole) => {}
                 (Some(_), Some(_)) if place.is_empty() => {}

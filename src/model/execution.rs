@@ -175,12 +175,8 @@ pub struct Totals {
 impl SuiteExecution {
     pub fn scheduled(plan: &Plan) -> Self {
         let id = new_id();
-        let mut environments: Vec<&Identity> = Vec::new();
-        for identity in plan.cases.iter().map(|case| &case.environment.identity) {
-            if !identity.id.is_empty() && !environments.iter().any(|known| known.id == identity.id) {
-                environments.push(identity);
-            }
-        }
+        let named = plan.environments(&[]).map(|environment| &environment.identity).filter(|it| !it.id.is_empty());
+        let environments: Vec<&Identity> = named.collect();
         Self {
             started_at: UNSET,
             finished_at: UNSET,
@@ -248,6 +244,12 @@ impl Summary {
             Some((step, request.message()?, response.message()))
         });
         exchanges.collect()
+    }
+
+    /// Whether the step went wrong itself, and not only in the calls that it caused.
+    pub fn has_wrong_answer(&self, step: &StepRecord) -> bool {
+        step.status.is_bad()
+            && (step.answered_at.is_none() || self.deviations.iter().any(|it| !it.field.starts_with("calls.")))
     }
 
     /// Why it did not pass, in one line.

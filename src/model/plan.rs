@@ -1,6 +1,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use itertools::Itertools;
+
 use super::{Environment, Identity, Test};
 use crate::template::Layer;
 
@@ -44,6 +46,13 @@ pub struct Case {
 pub struct SuiteMembers {
     pub file: String,
     pub places: Vec<Range<usize>>,
+}
+
+impl Plan {
+    /// Those of its cases, and then `others`, each once.
+    pub fn environments<'a>(&'a self, others: &'a [Arc<Environment>]) -> impl Iterator<Item = &'a Arc<Environment>> {
+        self.cases.iter().map(|case| &case.environment).chain(others).unique_by(|it| Arc::as_ptr(it))
+    }
 }
 
 impl Case {

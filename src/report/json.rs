@@ -36,6 +36,8 @@ fn rumour_keys(run: &SuiteExecution, plan: &Plan) -> Value {
     for (id, _, summary) in &requests {
         summary.skipped_for.iter().for_each(|culprit| downstream.entry(culprit).or_default().push(id));
     }
+    let passed = those(|status| status == Verdict::Passed)
+        .map(|(id, test, _)| json!({"id": id, "duration_ms": test.duration().as_millis()}));
     let failed = those(Verdict::is_bad).map(|(id, test, summary)| {
         json!({
             "id": id,
@@ -50,7 +52,7 @@ fn rumour_keys(run: &SuiteExecution, plan: &Plan) -> Value {
     });
     json!({
         "total_requests": requests.len(),
-        "successful": Value::from_iter(those(|it| it == Verdict::Passed).map(|(id, test, _)| json!({"id": id, "duration_ms": test.duration().as_millis()}))),
+        "successful": Value::from_iter(passed),
         "failed": Value::from_iter(failed),
         "skipped": Value::from_iter(those(|it| it == Verdict::Skipped).map(|(id, ..)| id.as_str())),
         "recovery_log": [],
@@ -67,6 +69,9 @@ fn result(test: &TestExecution, summary: &Summary) -> Option<Value> {
     let headers = |record: &MessageRecord| {
         Map::from_iter(record.headers.iter().map(|(name, values)| (name.to_lowercase(), values.join(", ").into())))
     };
+    let captured = summary.captures.iter().map(|(name, it)| (name.clone(), value::text(it).into()));
+    let sent =
+        json!({"method": request.method, "url": request.url, "headers": headers(request), "body": request.body()});
     let assertions = summary
         .deviations
         .iter()
@@ -78,9 +83,9 @@ fn result(test: &TestExecution, summary: &Summary) -> Option<Value> {
         "headers": headers(response),
         "success": test.status == Verdict::Passed,
         "failure_reason": test.status.is_bad().then(|| summary.cause()),
-        "extracted_vars": Map::from_iter(summary.captures.iter().map(|(name, it)| (name.clone(), value::text(it).into()))),
+        "extracted_vars": Map::from_iter(captured),
         "assertion_results": Value::from_iter(assertions),
         "duration_ms": test.duration().as_millis(),
-        "request_sent": {"method": request.method, "url": request.url, "headers": headers(request), "body": request.body()},
+        "request_sent": sent,
     }))
 }

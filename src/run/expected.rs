@@ -50,7 +50,8 @@ fn call(entry: &CallCheck) -> Value {
         route.insert("method".to_owned(), method.as_str().into());
     }
     let count = entry.count.as_ref().map(|count| count.as_written());
-    stated(json!({"service_id": entry.service.name, "count": count, protocol: checks(&entry.request.checks, protocol, route)})).into()
+    let request = checks(&entry.request.checks, protocol, route);
+    stated(json!({"service_id": entry.service.name, "count": count, protocol: request})).into()
 }
 
 fn checks(checks: &[Check], protocol: &str, mut record: Map) -> Map {

@@ -3,6 +3,7 @@
 mod afterlife;
 mod case;
 mod expected;
+mod findings;
 mod judge;
 mod ledger;
 mod record;
@@ -12,6 +13,7 @@ mod site;
 mod stage;
 mod step;
 mod trial;
+mod undefined;
 mod up;
 mod verify;
 
@@ -24,8 +26,9 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use tokio::sync::watch;
+pub use undefined::undefined_variables;
 pub use up::{Sighting, up};
-pub use verify::{undefined_variables, verify};
+pub use verify::verify;
 
 use crate::environment::{Catalog, Commons};
 use crate::mask::RecentSecrets;

@@ -25,22 +25,6 @@ pub struct Recorder<'a> {
     kept_bytes: usize,
 }
 
-impl Trace<'_> {
-    /// Shows `secrets` the credentials that went by.
-    pub fn teach(&self, secrets: &mut Secrets) {
-        if let Some(
-            Request::Http { outgoing: crate::protocol::Outgoing { headers, .. }, .. }
-            | Request::Grpc { metadata: headers, .. },
-        ) = &self.request
-        {
-            headers.iter().for_each(|(name, value)| {
-                secrets.learn_header(name.as_str(), &String::from_utf8_lossy(value.as_bytes()))
-            });
-        }
-        self.answered.iter().for_each(|answered| secrets.learn(&answered.response.headers));
-    }
-}
-
 impl<'a> Recorder<'a> {
     pub fn of_pass(secrets: &'a Secrets) -> Self {
         Self { secrets, kept_bytes: KEPT_OF_PASS }

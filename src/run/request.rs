@@ -46,6 +46,14 @@ pub struct Sender<'a> {
 }
 
 impl Request {
+    pub fn headers(&self) -> Option<&HeaderMap> {
+        match self {
+            Self::Http { outgoing, .. } => Some(&outgoing.headers),
+            Self::Grpc { metadata, .. } => Some(metadata),
+            Self::Exec { .. } => None,
+        }
+    }
+
     pub fn protocol(&self) -> Protocol {
         if let Self::Grpc { method, .. } = self { Protocol::Grpc(Some(method.clone())) } else { Protocol::Http }
     }

@@ -61,7 +61,7 @@ impl<'a> Stage<'a> {
             Isolation::Serial if jobs > 1 && !environment.services.is_empty() => {
                 let name = &environment.identity.name;
                 engine.tell(Event::Note(format!(
-                    "{name} ran one test at a time, since its isolation is `serial`; `trace` and `instance` allow {jobs} jobs"
+                    "{name} ran one test at a time, since its isolation is `serial`; `trace` and `instance` take jobs"
                 )));
                 (1, 1)
             }

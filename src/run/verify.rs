@@ -1,16 +1,14 @@
 //! Finds what is wrong between a test and its environment before anything is sent.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::case::root_of;
 use crate::environment::{self, Catalog, Instance, payload};
-use crate::model::{Action, Capture, Case, Content, Environment, Fixture, GrpcAction, Plan, Reference, Step, Test};
+use crate::model::{Action, Content, Environment, Fixture, GrpcAction, Plan, Reference, Step, Test};
 use crate::schema::{self, MethodDescriptor, Schema};
 use crate::source::Diagnostic;
-use crate::template::{Layer, Placeholder, Scope};
+use crate::template::{Layer, Scope};
 
 /// What each service of an environment speaks.
 #[derive(Default)]
@@ -122,7 +120,10 @@ impl Seams {
         let (method, mut faults) = match &step.action {
             Action::Grpc(grpc) => match self.known_method(grpc, catalog) {
                 Some(Ok(method)) => {
-                    let is_constant = matches!(&grpc.content, Content::Json(it) | Content::Messages(it) if it.placeholders().is_empty());
+                    let is_constant = match &grpc.content {
+                        Content::Json(messages) | Content::Messages(messages) => messages.placeholders().is_empty(),
+                        _ => false,
+                    };
                     let encoded = payload::messages(
                         &grpc.content,
                         &method.input(),
@@ -168,9 +169,7 @@ pub fn verify(plan: &Plan, other_environments: &[Arc<Environment>], catalog: &Ca
     let mut problems = Vec::new();
     let mut tests =
         plan.cases.iter().unique_by(|case| case.place).into_group_map_by(|case| Arc::as_ptr(&case.environment));
-    for environment in
-        plan.cases.iter().map(|case| &case.environment).chain(other_environments).unique_by(|it| Arc::as_ptr(it))
-    {
+    for environment in plan.environments(other_environments) {
         let seams = Seams::before_start(environment, catalog, &mut problems);
         problems.extend(
             environment.services.iter().flat_map(|service| seams.fixture_faults(&service.id, &service.fixtures)),
@@ -193,54 +192,4 @@ pub fn verify(plan: &Plan, other_environments: &[Arc<Environment>], catalog: &Ca
         }
     }
     problems
-}
-
-/// The placeholders that nothing will give a value. In a run, each would be an error of its own test alone.
-pub fn undefined_variables(plan: &Plan, other_environments: &[Arc<Environment>]) -> Vec<Diagnostic> {
-    let mut problems = Vec::new();
-    let mut check = |scope: &Scope, used: Vec<&Placeholder>, coming: &dyn Fn(&str) -> bool, names: &[String]| {
-        let open = scope.reach(used).into_iter().filter(|it| !it.has_default() && !scope.defines(&it.name));
-        let undefined = open.filter(|it| !coming(&it.name) && !coming(root_of(&it.name)));
-        problems.extend(undefined.map(|it| it.undefined([&crate::template::Variables::names(scope), names].concat())));
-    };
-    let scope_of = |environment: &Environment, layers: &[Layer]| {
-        Scope::new([std::slice::from_ref(&environment.variables), layers].concat(), plan.overrides.clone())
-    };
-    for environment in
-        plan.cases.iter().map(|case| &case.environment).chain(other_environments).unique_by(|it| Arc::as_ptr(it))
-    {
-        let chores = environment.setup.iter().chain(&environment.teardown);
-        let made = [environment.made_names(), captured_by(chores.clone())].concat();
-        let used = environment.uses.iter().chain(chores.flat_map(|step| &step.uses)).collect();
-        check(&scope_of(environment, &plan.env_files), used, &|name| made.iter().any(|it| it == name), &made);
-    }
-    let mut handed_over = HashSet::new();
-    for Case { test, environment, layers, session, .. } in plan.cases.iter().unique_by(|case| case.place) {
-        let (scope, mut known) = (scope_of(environment, layers), environment.made_names());
-        for step in test.steps.iter().chain(&test.cleanup) {
-            // Its expected calls can use what it captures itself.
-            let own = if step.calls.is_empty() { Vec::new() } else { captured_by([step]) };
-            let comes = |name: &str| {
-                known.iter().chain(&own).any(|it| it == name) || handed_over.contains(&(*session, name.to_owned()))
-            };
-            check(&scope, step.uses.iter().collect(), &comes, &known);
-            known.extend(captured_by([step]));
-        }
-        check(
-            &scope,
-            test.uses.iter().collect(),
-            &|name| known.iter().any(|it| it == name) || handed_over.contains(&(*session, name.to_owned())),
-            &known,
-        );
-        handed_over
-            .extend(captured_by(&test.steps).into_iter().filter(|_| session.is_some()).map(|name| (*session, name)));
-    }
-    problems
-        .into_iter()
-        .unique_by(|problem| (problem.message.clone(), problem.span.as_ref().map(ToString::to_string)))
-        .collect()
-}
-
-fn captured_by<'a>(steps: impl IntoIterator<Item = &'a Step>) -> Vec<String> {
-    steps.into_iter().flat_map(Step::all_captures).flat_map(Capture::names).cloned().collect()
 }

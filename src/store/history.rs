@@ -51,8 +51,8 @@ impl Store {
     /// The tests that did not pass in the last run that had them.
     pub fn unpassed_tests(&self) -> Result<Vec<String>> {
         self.texts(
-            "SELECT DISTINCT test_id FROM test_executions AS this WHERE status != 'passed'
-             AND run_id = (SELECT run_id FROM test_executions WHERE test_id = this.test_id ORDER BY rowid DESC LIMIT 1)",
+            "SELECT DISTINCT test_id FROM test_executions AS this WHERE status != 'passed' AND run_id =
+             (SELECT run_id FROM test_executions WHERE test_id = this.test_id ORDER BY rowid DESC LIMIT 1)",
             [],
         )
     }

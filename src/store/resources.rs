@@ -29,16 +29,7 @@ impl Store {
         let change = self.db.unchecked_transaction()?;
         let mut stored = Vec::new();
         for resource in resources {
-            let StoredResource {
-                kind,
-                identity: Identity { id, name },
-                version,
-                description,
-                origin,
-                text,
-                created_at,
-                updated_at,
-            } = resource;
+            let StoredResource { kind, identity: Identity { id, name }, version, description, text, .. } = resource;
             let is_new = self.resources_where(*kind, "AND name = ?2", name)?.is_empty();
             if !is_new && !may_replace {
                 return Err(Error::Refused(format!(
@@ -46,12 +37,11 @@ impl Store {
                     kind.noun()
                 )));
             }
+            let (origin, now) = (resource.origin.to_string_lossy(), sortable(resource.updated_at));
             change.execute(
-                &format!(
-                    "INSERT INTO resources (kind, {COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
-                     (description, origin, text, updated_at) = (excluded.description, excluded.origin, excluded.text, excluded.updated_at)"
-                ),
-                params![kind.name(), id, name, version, description, origin.to_string_lossy(), text, sortable(*created_at), sortable(*updated_at)],
+                "INSERT INTO resources VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?8)
+                 ON CONFLICT DO UPDATE SET (description, origin, text, updated_at) = (?5, ?6, ?7, ?8)",
+                params![id, kind.name(), name, version, description, origin, text, now],
             )?;
             stored.push((self.resource(*kind, name)?, is_new));
         }

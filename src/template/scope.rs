@@ -93,6 +93,11 @@ impl Scope {
         reached.into_values().collect()
     }
 
+    /// Those that `used` reaches and that cannot be filled.
+    pub fn unset<'a>(&'a self, used: impl IntoIterator<Item = &'a Placeholder>) -> Vec<&'a Placeholder> {
+        self.reach(used).into_iter().filter(|it| !it.has_default() && !self.defines(&it.name)).collect()
+    }
+
     /// What has been resolved or captured so far, as constants.
     pub fn settled(&self) -> IndexMap<String, Variable> {
         let constant = |(name, value): (&String, &Value)| {

@@ -31,7 +31,11 @@ pub fn runs(store: &Store) -> Result<String, Error> {
 
 pub fn run(store: &Store, id: &str) -> Result<String, Error> {
     let run = store.run(id)?;
-    let links = |test: &TestExecution| html! { nav { (history_link(test)) a href={"/executions/" (test.id)} { "Changes since the last pass" } } };
+    let links = |test: &TestExecution| {
+        html! {
+            nav { (history_link(test)) a href={"/executions/" (test.id)} { "Changes since the last pass" } }
+        }
+    };
     Ok(page(&run.testsuite_name, parts::run_view(&run, &links)))
 }
 
@@ -55,7 +59,9 @@ pub fn test(store: &Store, id: &str) -> Result<String, Error> {
     let body = html! {
         @for trend in &trends {
             h1 { (badge(trend.last().status, trend.is_flaky())) " " (inert(&trend.label())) }
-            p.facts { span { (trend.passes()) " of " (trend.0.len()) " passed" } span { "median " (time(trend.median())) } }
+            p.facts {
+                span { (trend.passes()) " of " (trend.0.len()) " passed" } span { "median " (time(trend.median())) }
+            }
             .card.evidence { (chart(trend)) }
             (table(&["Status", "Execution", "Started", "Time", "Run"], html! {
                 @for point in trend.0.iter().rev() {
@@ -77,7 +83,12 @@ pub fn execution(store: &Store, id: &str) -> Result<String, Error> {
     let test = store.test_execution(id)?;
     let body = html! {
         h1 { (badge(test.status, test.flaky)) " " (inert(&test.label())) }
-        p.facts { span { (moment(test.started_at)) } span { (time(test.duration())) } (history_link(&test)) a href={"/runs/" (test.run_id)} { "Its run" } }
+        p.facts {
+            span { (moment(test.started_at)) } span { (time(test.duration())) } (history_link(&test))
+            a href={"/runs/" (test.run_id)} {
+                "Its run"
+            }
+        }
         h2 { "Changes since the last pass" }
         @match history::against_last_pass(store, &test)? {
             Some(comparison) => (changes(&comparison)),
@@ -94,9 +105,15 @@ pub fn refusal(cause: &str) -> String {
 }
 
 fn changes(Comparison { before, changes, set_aside, .. }: &Comparison) -> Markup {
-    let value = |value: &Option<String>| html! { @match value { Some(text) => (clipped(text, 2000)), None => i { "nothing" } } };
+    let value = |value: &Option<String>| {
+        html! {
+            @match value { Some(text) => (clipped(text, 2000)), None => i { "nothing" } }
+        }
+    };
     let rows = html! {
-        @for Change { place, before, after } in changes { tr { td { code { (inert(place)) } } td.passed { (value(before)) } td.failed { (value(after)) } } }
+        @for Change { place, before, after } in changes {
+            tr { td { code { (inert(place)) } } td.passed { (value(before)) } td.failed { (value(after)) } }
+        }
     };
     html! {
         @if changes.is_empty() { p { "Nothing changed." } } @else { (table(&["Where", "Then", "Now"], rows)) }
@@ -115,7 +132,8 @@ fn chart(trend: &Trend) -> Markup {
     let step = ((WIDTH - LEFT) / trend.0.len()).min(48);
     html! {
         .scrolls {
-            svg aria-label="Time and verdict of each result, the oldest first" viewBox={"0 -16 " (WIDTH) " " (HEIGHT + 24.0)} style="min-width:600px" {
+            svg aria-label="Time and verdict of each result, the oldest first"
+                viewBox={"0 -16 " (WIDTH) " " (HEIGHT + 24.0)} style="min-width:600px" {
                 @for share in [0.0, 0.5, 1.0] {
                     line.grid x1=(LEFT) x2=(WIDTH) y1=(HEIGHT * (1.0 - share)) y2=(HEIGHT * (1.0 - share)) {}
                     text.when x="0" y=(HEIGHT * (1.0 - share) + 4.0) { (time(trend.longest().mul_f64(share))) }
@@ -123,7 +141,8 @@ fn chart(trend: &Trend) -> Markup {
                 @for (point, x) in trend.0.iter().zip((LEFT + 4..).step_by(step)) {
                     @let height = (HEIGHT * point.duration.div_duration_f64(trend.longest())).max(3.0);
                     a href={"/executions/" (point.id)} {
-                        rect.column.(class_of(point.status, point.flaky)) x=(x) y=(HEIGHT - height) width=(step - 4) height=(height) rx="2" {
+                        rect.column.(class_of(point.status, point.flaky)) x=(x) y=(HEIGHT - height)
+                            width=(step - 4) height=(height) rx="2" {
                             title { (point.status) ", " (time(point.duration)) ", " (moment(point.started_at)) }
                         }
                     }
@@ -140,7 +159,9 @@ fn history_link(test: &TestExecution) -> Markup {
 fn table(columns: &[&str], rows: Markup) -> Markup {
     html! {
         @if rows.0.is_empty() { p { "Nothing is stored yet." } }
-        @else { .card.scrolls { table { thead { tr { @for column in columns { th { (column) } } } } tbody { (rows) } } } }
+        @else {
+            .card.scrolls { table { thead { tr { @for column in columns { th { (column) } } } } tbody { (rows) } } }
+        }
     }
 }
 

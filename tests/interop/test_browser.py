@@ -38,7 +38,7 @@ class Browser(ProjectCase):
         self.page = browser.new_page()
         complaints = []
         self.page.on("console", lambda message: complaints.append(message.text))
-        self.page.on("pageerror", complaints.append)
+        self.page.on("pageerror", lambda error: complaints.append(error.message))
         self.addCleanup(self.assertEqual, complaints, [])
 
     def check_failing_run(self):

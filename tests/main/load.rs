@@ -95,7 +95,12 @@ fn files_as_people_save_them_give_the_clean_result() {
     let test = "seamtest: 1\nsteps:\n  - exec: test {{code}}-{{name}} = 00420-Zoë\n";
     let utf16 =
         |text: &str| [0xfeff].into_iter().chain(text.encode_utf16()).flat_map(u16::to_le_bytes).collect::<Vec<_>>();
-    let tables = ["code,name\n00420,Zoë\n", "code;name\r\n\r\n\"00420\";Zoë\r\n;\r\n", "code\tname\n00420\tZoë"];
+    let tables = [
+        "code,name\n00420,Zoë\n",
+        "code;name\r\n\r\n\"00420\";Zoë\r\n;\r\n",
+        "code\tname\n00420\tZoë",
+        "Code, NAME\n00420, Zoë",
+    ];
     for table in tables {
         let saves: [&dyn Fn(&str) -> Vec<u8>; 3] =
             [&|text| text.into(), &|text| format!("\u{feff}{text}").into(), &utf16];

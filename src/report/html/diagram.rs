@@ -10,7 +10,7 @@ use crate::model::{MessageRecord, Summary};
 use crate::report::style::{inert, time};
 
 const MOST_ARROWS: usize = 120;
-const LABEL_CHARS: usize = 30;
+const LABEL_CHARS: usize = 25;
 const MARGIN: usize = 130;
 const LANE: usize = 200;
 const ROW: usize = 28;
@@ -49,7 +49,8 @@ pub fn draw(summary: &Summary) -> Markup {
     let since_start = |arrow: &Arrow| Duration::try_from(arrow.at.duration_since(arrows[0].at)).unwrap_or_default();
     html! {
         .diagram tabindex="0" {
-            svg role="img" aria-label="Sequence diagram" viewBox={"0 0 " (width) " " (height)} style={"max-width:" (width) "px;min-width:" (width * 2 / 3) "px"} {
+            svg role="img" aria-label="Sequence diagram" viewBox={"0 0 " (width) " " (height)}
+                style={"max-width:" (width) "px;min-width:" (width * 4 / 5) "px"} {
                 @for lane in &lanes {
                     g.lane.failed[missed.contains(lane)] {
                         line x1=(x(lane)) x2=(x(lane)) y1="28" y2=(height) {}
@@ -65,7 +66,9 @@ pub fn draw(summary: &Summary) -> Markup {
                         title { (inert(&arrow.label)) }
                         line x1=(from) x2=(to) y1=(y) y2=(y) {}
                         path d={"M" (to) " " (y) "l" (back) " -4v8z"} {}
-                        text x=(from.midpoint(to)) y=(y - 6) { (short(&arrow.label, LABEL_CHARS * from.abs_diff(to).max(LANE) / LANE)) }
+                        text x=(from.midpoint(to)) y=(y - 6) {
+                            (short(&arrow.label, LABEL_CHARS * from.abs_diff(to).max(LANE) / LANE))
+                        }
                     }
                 }
             }
@@ -87,13 +90,12 @@ fn arrows(summary: &Summary) -> Vec<Arrow<'_>> {
         });
         arrows.extend(answer.map(|(at, label)| Arrow { at, from: to, to: from, label, is_answer: true, is_bad }));
     };
-    let are_answers_wrong = summary.deviations.iter().any(|deviation| !deviation.field.starts_with("calls."));
     for (step, request, response) in summary.exchanges() {
         let (sent, end) = (step.sent_at.unwrap_or(step.started_at), step.answered_at.unwrap_or(Timestamp::MAX));
         // A request to a service is drawn as the call that it is there.
         if !summary.calls.iter().any(|call| call.own && (sent..=end).contains(&call.started_at)) {
             let to = if request.command.is_empty() { Lane::Subject } else { Lane::Shell };
-            let is_bad = step.status.is_bad() && (are_answers_wrong || response.is_none());
+            let is_bad = summary.has_wrong_answer(step);
             exchange(Lane::Test, to, request, sent, step.answered_at.zip(response.map(MessageRecord::outcome)), is_bad);
         }
     }

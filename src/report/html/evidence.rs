@@ -16,7 +16,9 @@ pub fn test_view(test: &TestExecution) -> Markup {
         @if let Some(summary) = &test.summary { (summary_view(summary)) }
         @for (attempt, number) in test.attempts.iter().zip(1..) {
             details.exchange open[test.flaky] {
-                summary { (badge(attempt.status, false)) " Attempt " (number) ": " (clipped(&attempt.summary.cause(), 160)) }
+                summary {
+                    (badge(attempt.status, false)) " Attempt " (number) ": " (clipped(&attempt.summary.cause(), 160))
+                }
                 .evidence { (summary_view(&attempt.summary)) }
             }
         }
@@ -43,11 +45,14 @@ pub fn summary_view(summary: &Summary) -> Markup {
             h2 { "Messages" }
         }
         @for (step, request, response) in &steps {
-            details.exchange open[step.status.is_bad() && !summary.deviations.iter().all(|it| it.field.starts_with("calls."))] {
+            @let is_wrong = summary.has_wrong_answer(step);
+            details.exchange open[is_wrong] {
                 summary {
                     b { @if step.cleanup { "cleanup" } @else { "step" } }
                     code { (clipped(&request.headline(), 200)) }
-                    span.outcome.(super::class_of(step.status, false)) { (response.map_or("no answer".into(), |it| clipped(&it.outcome(), 80))) }
+                    span.outcome.failed[is_wrong] {
+                        (response.map_or("no answer".into(), |it| clipped(&it.outcome(), 80)))
+                    }
                     span.time { (time(Duration::from_micros(step.duration_us))) }
                 }
                 (pair(request, *response))
@@ -69,7 +74,9 @@ pub fn call_view(call: &CallRecord) -> Markup {
             summary {
                 b { (inert(&call.service_id)) }
                 code { (clipped(&exchange.request.headline(), 200)) }
-                span.outcome.failed[call.missed || call.error.is_some()] { (clipped(&outcome, 80)) @for mark in call.remarks() { " · " (inert(mark)) } }
+                span.outcome.failed[call.missed || call.error.is_some()] {
+                    (clipped(&outcome, 80)) @for mark in call.remarks() { " · " (inert(mark)) }
+                }
                 span.time { (call.duration_us.map(Duration::from_micros).map(time).unwrap_or_default()) }
             }
             (pair(&exchange.request, Some(&exchange.response).filter(|_| !outcome.is_empty())))
@@ -83,7 +90,9 @@ fn deviation(deviation: &Deviation) -> Markup {
         section.deviation.failed {
             h3 { code { (inert(&deviation.subject())) } @if !message.is_empty() { " " (inert(message)) } }
             @if let Some(location) = &deviation.source { (source(location)) }
-            @for difference in differences { (contrast(Some(&difference.path), &difference.expected, &difference.actual)) }
+            @for difference in differences {
+                (contrast(Some(&difference.path), &difference.expected, &difference.actual))
+            }
             @if differences.is_empty() && !expected.is_empty() { (contrast(None, expected, actual)) }
             @else if differences.is_empty() && !actual.is_empty() { pre { (lines(actual)) } }
             @for hint in hints { p.hint { (inert(hint)) } }
@@ -108,7 +117,9 @@ fn source(Location { file, line, column, length, text }: &Location) -> Markup {
     html! {
         figure.source {
             figcaption { (inert(file)) ":" (line) }
-            pre { (piece(0, column - 1).trim_start()) mark { (piece(column - 1, *length)) } (piece(column - 1 + length, usize::MAX)) }
+            pre {
+                (piece(0, column - 1).trim_start()) mark { (piece(column - 1, *length)) } (piece(column - 1 + length, usize::MAX))
+            }
         }
     }
 }
@@ -131,7 +142,9 @@ fn message(title: &str, first_line: &str, record: &MessageRecord) -> Markup {
             h4 { (title) }
             pre {
                 b { (inert(first_line)) }
-                small { @for (name, values) in headers { @for value in values { "\n" (inert(name)) ": " (inert(value)) } } }
+                small {
+                    @for (name, values) in headers { @for value in values { "\n" (inert(name)) ": " (inert(value)) } }
+                }
                 @for text in texts.iter().filter(|text| !text.is_empty()) { "\n\n" (lines(&pretty(text))) }
                 @if record.truncated { i { "\nOnly the start was kept." } }
             }

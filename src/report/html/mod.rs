@@ -59,7 +59,9 @@ pub fn run_view(run: &SuiteExecution, links: Links) -> Markup {
                 span { (moment(run.started_at)) }
                 code { (run.id[..12]) }
             }
-            .bar aria-hidden="true" { @for (group, count) in groups() { span class=(group) style={"flex:" (count)} {} } }
+            .bar aria-hidden="true" {
+                @for (group, count) in groups() { span class=(group) style={"flex:" (count)} {} }
+            }
         }
         (outside_the_tests(&summary))
         form #filters role="search" {
@@ -72,7 +74,9 @@ pub fn run_view(run: &SuiteExecution, links: Links) -> Markup {
             }
         }
         p #nothing hidden role="status" { "No test fits." }
-        @for (number, test) in tests.iter().enumerate() { (row(test, number < OPEN_AT_FIRST && test.status.is_bad(), links)) }
+        @for (number, test) in tests.iter().enumerate() {
+            (row(test, number < OPEN_AT_FIRST && test.status.is_bad(), links))
+        }
     }
 }
 
@@ -123,7 +127,11 @@ fn outside_the_tests(summary: &SuiteSummary) -> Markup {
     html! {
         @for line in summary.error.iter().chain(&summary.notes) { p.notice { (inert(line)) } }
         @for incident in &summary.incidents {
-            details.aside open { summary { (badge(incident.verdict(), false)) " Outside the tests" } .evidence { (evidence::summary_view(incident)) } }
+            details.aside open {
+                summary { (badge(incident.verdict(), false)) " Outside the tests" } .evidence {
+                    (evidence::summary_view(incident))
+                }
+            }
         }
         @if !summary.strays.is_empty() {
             details.aside {

@@ -1,0 +1,110 @@
+//! What a trial has found so far, unmasked, and the summary that is made of it.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use super::ledger::Ledger;
+use super::record::Recorder;
+use super::step::Trace;
+use super::{expected, judge};
+use crate::environment::{Call, Failure, Instance, Journal};
+use crate::mask::Secrets;
+use crate::model::{Deviation, LogExcerpt, Step, Summary, Verdict};
+use crate::source::Diagnostic;
+use crate::template::Scope;
+
+#[derive(Default)]
+pub struct Findings<'a> {
+    pub traces: Vec<Trace<'a>>,
+    /// For `calls` at the top of the test.
+    pub ledger: Option<Ledger>,
+    pub deviations: Vec<Deviation>,
+    pub failure: Option<Failure>,
+    pub skip_reason: Option<String>,
+    pub notes: Vec<String>,
+    pub calls: Vec<Arc<Call>>,
+}
+
+impl Findings<'_> {
+    /// Takes the journal's calls, and orders the deviations: the answers', the misses by service, then the counts.
+    pub fn judge_calls(&mut self, journal: &Arc<Journal>, instance: &Instance) {
+        let of_answers: Vec<_> =
+            self.traces.iter_mut().flat_map(|trace| std::mem::take(&mut trace.deviations)).collect();
+        let is_broken_off = self.failure.is_some() || self.skip_reason.is_some();
+        let (mut of_counts, mut blindness) = (Vec::new(), None);
+        for ledger in self.traces.iter_mut().flat_map(|trace| &mut trace.ledger).chain(&mut self.ledger) {
+            ledger.is_cut_short |= is_broken_off;
+            ledger.read(journal);
+            of_counts.extend(ledger.deviations(|tally| ledger.explain(tally, journal, &instance.switchboard)));
+            blindness = blindness.or_else(|| ledger.blindness());
+        }
+        let calls = journal.drain();
+        let by_service =
+            instance.services.iter().flat_map(|service| calls.iter().filter(|call| *call.service == *service.id()));
+        self.deviations.splice(..0, [of_answers, judge::misses(by_service), of_counts].concat());
+        let problem = journal.overflow().map(Diagnostic::error).or_else(|| judge::breakage(&calls)).or(blindness);
+        self.failure = self.failure.take().or(problem.map(Failure::from));
+        self.calls.extend(calls);
+    }
+
+    /// A failed cleanup fails a test that had passed. Otherwise it is only noted, so that the cause stays first.
+    pub fn absorb(&mut self, cleanup: Self) {
+        if !self.is_bad() && self.skip_reason.is_none() {
+            (self.failure, self.deviations) = (cleanup.failure, cleanup.deviations);
+        } else {
+            let deviations = cleanup.deviations.iter().map(Deviation::in_one_line);
+            let causes = cleanup.failure.into_iter().map(|failure| failure.problem.message).chain(deviations);
+            self.notes.extend(causes.map(|cause| format!("the cleanup failed too: {cause}")));
+        }
+        self.traces.extend(cleanup.traces);
+        self.calls.extend(cleanup.calls);
+    }
+
+    /// Shows `secrets` the credentials that went by.
+    pub fn teach(&self, secrets: &mut Secrets) {
+        for trace in &self.traces {
+            let sent = trace.request.iter().flat_map(|request| request.headers()).flatten();
+            sent.for_each(|(name, value)| {
+                secrets.learn_header(name.as_str(), &String::from_utf8_lossy(value.as_bytes()))
+            });
+            trace.answered.iter().for_each(|answered| secrets.learn(&answered.response.headers));
+        }
+        for call in &self.calls {
+            secrets.learn(&call.head.headers);
+            call.response().into_iter().for_each(|response| secrets.learn(&response.headers));
+        }
+    }
+
+    /// `logs` are read only for a test that did not pass.
+    pub fn into_summary(mut self, scope: &Scope, secrets: &Secrets, logs: impl Iterator<Item = LogExcerpt>) -> Summary {
+        let is_bad = self.is_bad();
+        let recorder = if is_bad { Recorder::of_failure(secrets) } else { Recorder::of_pass(secrets) };
+        let mut summary = self.failure.map(|failure| recorder.failure(failure)).unwrap_or_default();
+        if is_bad && summary.logs.is_empty() {
+            summary.logs = logs.map(|excerpt| recorder.log(excerpt)).collect();
+        }
+        let unpassed = self.traces.iter().find(|trace| trace.status != Verdict::Passed && is_bad);
+        if let Some(decisive) = unpassed.or_else(|| self.traces.iter().rfind(|trace| !trace.is_cleanup)) {
+            (summary.request, summary.response) = recorder.messages(decisive);
+            summary.expect = recorder.map(expected::record(decisive));
+        }
+        let now = Instant::now();
+        self.calls.sort_by_key(|call| call.outcome.get().map_or(now, |outcome| call.arrived + outcome.elapsed));
+        let captured = self.traces.iter().map(|trace| trace.step).flat_map(Step::all_captures).flat_map(|capture| {
+            Some((capture.name.clone(), recorder.value(scope.captured().get(&capture.name)?.value.as_constant()?)))
+        });
+        Summary {
+            calls: self.calls.iter().map(|call| recorder.call(call, false)).collect(),
+            deviations: self.deviations.into_iter().map(|deviation| recorder.deviation(deviation)).collect(),
+            skip_reason: self.skip_reason,
+            steps: self.traces.iter().map(|trace| recorder.step(trace, self.traces.len() > 1)).collect(),
+            captures: captured.collect(),
+            notes: self.notes.into_iter().map(|note| secrets.text(note)).collect(),
+            ..summary
+        }
+    }
+
+    fn is_bad(&self) -> bool {
+        self.failure.is_some() || !self.deviations.is_empty()
+    }
+}
