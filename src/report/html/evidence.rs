@@ -118,7 +118,9 @@ fn source(Location { file, line, column, length, text }: &Location) -> Markup {
         figure.source {
             figcaption { (inert(file)) ":" (line) }
             pre {
-                (piece(0, column - 1).trim_start()) mark { (piece(column - 1, *length)) } (piece(column - 1 + length, usize::MAX))
+                (piece(0, column - 1).trim_start())
+                mark { (piece(column - 1, *length)) }
+                (piece(column - 1 + length, usize::MAX))
             }
         }
     }
