@@ -33,6 +33,9 @@ impl Secrets {
         if secret.is_empty() || self.forms.iter().any(|form| form == secret) {
             return;
         }
+        // A log is cut into lines, and a key file has many.
+        self.forms
+            .extend(secret.lines().map(str::trim).filter(|line| line.len() >= SHORTEST_LEARNED).map(str::to_owned));
         let json = Value::from(secret).to_string();
         self.forms.extend([
             secret.to_owned(),

@@ -10,7 +10,7 @@ use crate::report::{self, inert};
 
 #[derive(Args)]
 pub struct Up {
-    /// A file or a name [default: the only one in or above the current folder]
+    /// A file or a name [default: the nearest in or above the current folder, else the only one below]
     #[arg(value_name = "ENV")]
     environment: Option<String>,
     #[command(flatten)]

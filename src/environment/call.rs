@@ -21,6 +21,8 @@ pub struct Call {
     pub is_tagged: bool,
     /// Whether a test sent it, and not the service under test.
     pub is_own: bool,
+    /// Set once the caller has no more to wait for: the answer has begun, or will never come.
+    pub released: OnceLock<()>,
     pub body: OnceLock<Body>,
     pub trouble: OnceLock<Trouble>,
     pub outcome: OnceLock<Outcome>,

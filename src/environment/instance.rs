@@ -130,6 +130,10 @@ impl Instance {
         self.listeners.shutdown().await;
     }
 
+    pub fn has_a_dead_process(&self) -> bool {
+        self.processes.iter().any(Running::is_dead)
+    }
+
     /// Ready when a process has died.
     pub async fn death(&self) -> Failure {
         if self.processes.is_empty() {

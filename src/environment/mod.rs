@@ -16,7 +16,6 @@ mod visit;
 
 use std::collections::HashSet;
 use std::net::IpAddr;
-use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 pub use call::{Call, Protocol, Trouble};
@@ -45,8 +44,8 @@ pub struct Commons {
     env_files: Vec<Layer>,
     overrides: Layer,
     ports: ports::Ports,
-    /// The builds that have run, each with its folder.
-    built: tokio::sync::Mutex<HashSet<(String, PathBuf)>>,
+    /// The builds that have run, by their process and the place where they are written.
+    built: tokio::sync::Mutex<HashSet<(String, String)>>,
     progress: Box<dyn Fn(String)>,
 }
 

@@ -52,7 +52,7 @@ impl Running {
         let build = command(launch, line, scope)?;
         // Held to the end, so that another copy of the environment waits for this build.
         let mut built = commons.built.lock().await;
-        if !built.insert((build.shown.clone(), build.cwd.clone())) {
+        if !built.insert((self.spec.id.name.clone(), line.span().to_string())) {
             return Ok(());
         }
         (commons.progress)(format!("building {}", self.spec.id.name));
@@ -86,7 +86,9 @@ impl Running {
         }
         let problem = id.span.error(format!("`{}` was not ready within {limit:?}: {obstacle}", id.name));
         let help = match self.spec.ready {
-            Probe::Port if self.spec.launch.is_some() => {
+            Probe::Port | Probe::Get(_) | Probe::GrpcHealth
+                if self.spec.launch.is_some() && ports::connect(&self.urls[0]).await.is_err() =>
+            {
                 format!("tell it to listen on {{{{{}.port}}}}, or say under `ready` how to know", id.name)
             }
             _ => "change `ready`, or give it a longer `timeout`".to_owned(),
@@ -94,12 +96,17 @@ impl Running {
         Err(self.failure(problem.help(help), self.child.get()))
     }
 
+    pub(super) fn is_dead(&self) -> bool {
+        // With `stop`, the command may only set off something that runs elsewhere, such as a container.
+        let may_end = matches!(self.spec.ready, Probe::Exit) || self.stop.is_some();
+        self.child.get().and_then(Child::status).is_some_and(|status| !(status.success() && may_end))
+    }
+
     /// Never ready for a process that lives, or that ends as it should.
     pub(super) async fn death(&self) -> Failure {
         let Some(child) = self.child.get() else { return std::future::pending().await };
         let status = child.exited().await;
-        // With `stop`, the command may only set off something that runs elsewhere, such as a container.
-        if status.success() && (matches!(self.spec.ready, Probe::Exit) || self.stop.is_some()) {
+        if !self.is_dead() {
             return std::future::pending().await;
         }
         self.failure(

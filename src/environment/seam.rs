@@ -98,6 +98,7 @@ impl Seam {
             arrived: Instant::now(),
             is_tagged,
             is_own,
+            released: OnceLock::new(),
             body: OnceLock::new(),
             trouble: OnceLock::new(),
             outcome: OnceLock::new(),

@@ -35,6 +35,8 @@ struct State {
     strays: Strays,
     recent: VecDeque<(Arc<Call>, Owner)>,
     last_activity: Instant,
+    /// How many callers wait for an answer to begin.
+    waiting: usize,
     tagged: usize,
     untagged: usize,
 }
@@ -64,8 +66,17 @@ pub fn traceparent(tag: &str) -> String {
 impl Switchboard {
     pub fn new(isolation: Isolation, is_alone: bool, observer: Option<mpsc::Sender<Arc<Call>>>) -> Self {
         let (journals, current, are_tests_on, strays, recent, tagged, untagged) = Default::default();
-        let state =
-            State { journals, current, are_tests_on, strays, recent, last_activity: Instant::now(), tagged, untagged };
+        let state = State {
+            journals,
+            current,
+            are_tests_on,
+            strays,
+            recent,
+            last_activity: Instant::now(),
+            waiting: 0,
+            tagged,
+            untagged,
+        };
         Self { isolation, is_alone, observer, state: Mutex::new(state) }
     }
 
@@ -84,7 +95,7 @@ impl Switchboard {
         locked(&self.state).current.clone()
     }
 
-    /// Before and after the tests, every untagged call is the run's.
+    /// Before and after the tests, every call is the run's.
     pub fn set_tests_on(&self, are_on: bool) {
         locked(&self.state).are_tests_on = are_on;
     }
@@ -97,8 +108,10 @@ impl Switchboard {
         locked(&self.state).recent.iter().cloned().collect()
     }
 
-    pub fn last_activity(&self) -> Instant {
-        locked(&self.state).last_activity
+    /// `None` while a caller waits for an answer, after which it may call again.
+    pub fn silent_since(&self) -> Option<Instant> {
+        let state = locked(&self.state);
+        (state.waiting == 0).then_some(state.last_activity)
     }
 
     /// Whether the service made calls during the tests, and tagged all of them.
@@ -117,7 +130,9 @@ impl Switchboard {
         let tags = values(EXECUTION_HEADER).flat_map(|tag| tag.get(..TRACE_ID_DIGITS));
         let traces = values(TRACE_HEADER).flat_map(|parent| parent.split('-').nth(1));
         let state = locked(&self.state);
-        if let Some(journal) = tags.chain(traces).filter(|_| trusts_tags).find_map(|id| state.journals.get(id)) {
+        let tagged = tags.chain(traces).filter(|_| trusts_tags).find_map(|id| state.journals.get(id));
+        // Once the verdicts are final, nobody reads a test's journal any more.
+        if let Some(journal) = tagged.filter(|journal| state.are_tests_on || Arc::ptr_eq(journal, &state.current)) {
             return (Owner::Journal(journal.clone()), true);
         }
         let owner = match self.isolation {
@@ -132,6 +147,7 @@ impl Switchboard {
     pub(super) fn record(&self, call: &Arc<Call>, owner: &Owner) {
         let mut state = locked(&self.state);
         state.last_activity = Instant::now();
+        state.waiting += 1;
         if state.are_tests_on && !call.is_own {
             *(if call.is_tagged { &mut state.tagged } else { &mut state.untagged }) += 1;
         }
@@ -141,6 +157,11 @@ impl Switchboard {
             _ if state.strays.calls.len() < KEPT_STRAYS => state.strays.calls.push((call.clone(), counts)),
             _ => state.strays.overflowed |= counts,
         }
+    }
+
+    pub(super) fn released(&self) {
+        let mut state = locked(&self.state);
+        (state.waiting, state.last_activity) = (state.waiting.saturating_sub(1), Instant::now());
     }
 
     pub(super) fn ended(&self, call: &Arc<Call>, owner: &Owner) {

@@ -46,6 +46,7 @@ impl Visit {
 
     /// Passes a response on, and ends the call when its body has ended.
     pub fn relay(self: Arc<Self>, response: http::Response<Stream>) -> http::Response<Stream> {
+        self.release();
         let (status, mut headers) = (response.status().as_u16(), Headers::from(response.headers()));
         response.map(|body| {
             protocol::tee(body, move |ending| {
@@ -70,6 +71,7 @@ impl Visit {
         if let Some(delay) = reply.delay {
             tokio::time::sleep(delay).await;
         }
+        self.release();
         let (mut headers, is_http) = (reply.headers.clone(), matches!(self.call.protocol, Protocol::Http));
         let (body, kept) = match reply.fault {
             Some(Fault::Hang) => std::future::pending().await,
@@ -111,6 +113,12 @@ impl Visit {
         }
     }
 
+    fn release(&self) {
+        if self.call.released.set(()).is_ok() && self.recorded.get().is_some() {
+            self.switchboard.released();
+        }
+    }
+
     fn grew_by(&self, bytes: usize) {
         if let (Owner::Journal(journal), Some(())) = (&self.owner, self.recorded.get()) {
             journal.grew_by(bytes);
@@ -120,6 +128,7 @@ impl Visit {
 
 impl Drop for Visit {
     fn drop(&mut self) {
+        self.release();
         if self.call.outcome.get().is_none() {
             self.end(None, Some("the caller left before there was an answer".to_owned()));
         }

@@ -162,6 +162,18 @@ impl<'a> Field<'a> {
         self.reader.report(if self.reader.lenient { problem.into_warning() } else { problem });
     }
 
+    /// Keys are never filled, and a check under one with a placeholder would look at nothing.
+    pub fn refuse_placeholders_in_keys(self) {
+        for entry in self.node.entries().iter().filter(|entry| !entry.key.starts_with("x-")) {
+            if entry.key.contains("{{") {
+                let help = "only values are filled; `$contains` looks for an item in a list";
+                self.reader.report(entry.key_span.error("a key cannot hold a placeholder").help(help));
+            }
+            Self { node: &entry.value, ..self }.refuse_placeholders_in_keys();
+        }
+        self.node.items().iter().for_each(|node| Self { node, ..self }.refuse_placeholders_in_keys());
+    }
+
     pub fn template(self) -> Option<Template> {
         self.template_of(self.text()?)
     }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use nix::sys::signal::Signal;
 use tokio::net::unix::pipe;
 use tokio::sync::watch;
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout, timeout_at};
 
 use super::watchdog::Group;
 use super::{Command, Log};
@@ -18,7 +18,8 @@ const LAST_WORDS: Duration = Duration::from_millis(200);
 /// A process that runs in the background. Dropping it kills its whole group.
 pub struct Child {
     pub log: Log,
-    exit: watch::Receiver<Option<ExitStatus>>,
+    /// With the time at which it came.
+    exit: watch::Receiver<Option<(ExitStatus, Instant)>>,
     group: Group,
 }
 
@@ -28,16 +29,21 @@ impl Child {
         let (reader, writer) = io::pipe()?;
         let (mut child, group) = command.spawn(Stdio::null(), writer.try_clone()?.into(), writer.into())?;
         let (report, exit) = watch::channel(None);
-        tokio::spawn(async move { report.send(child.wait().await.ok()) });
+        tokio::spawn(async move { report.send(child.wait().await.ok().map(|status| (status, Instant::now()))) });
         Ok(Self { log: Log::follow(pipe::Receiver::from_owned_fd(reader.into())?), exit, group })
     }
 
     /// Waits for the exit, and for the log to be complete.
     pub async fn exited(&self) -> ExitStatus {
         let status = self.exit.clone().wait_for(Option::is_some).await.ok().and_then(|status| *status);
-        let Some(status) = status else { return std::future::pending().await };
-        let _ = timeout(LAST_WORDS, self.log.ended()).await;
+        let Some((status, at)) = status else { return std::future::pending().await };
+        let _ = timeout_at(at + LAST_WORDS, self.log.ended()).await;
         status
+    }
+
+    /// `None` while it runs.
+    pub fn status(&self) -> Option<ExitStatus> {
+        self.exit.borrow().map(|(status, _)| status)
     }
 
     /// Asks the whole group to end, and kills what does not.

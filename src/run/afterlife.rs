@@ -15,6 +15,8 @@ pub struct Afterlife {
     /// The test's, and then its cleanup's. The ledgers read the first.
     pub journals: Vec<Arc<Journal>>,
     pub ledgers: Vec<Ledger>,
+    /// Which of them is the last step's.
+    pub last_step: Option<usize>,
     /// The calls that had no answer yet, each with whether it was known to be in trouble.
     pub open_calls: Vec<(Arc<Call>, bool)>,
     pub started: Instant,
@@ -25,10 +27,11 @@ pub struct Afterlife {
 
 impl Afterlife {
     pub fn of_journal(journal: &Arc<Journal>, secrets: &Secrets) -> Self {
-        let (ledgers, open_calls) = Default::default();
+        let (ledgers, last_step, open_calls) = Default::default();
         Self {
             journals: vec![journal.clone()],
             ledgers,
+            last_step,
             open_calls,
             started: Instant::now(),
             ended: None,
@@ -42,6 +45,9 @@ impl Afterlife {
 
     /// `None` if nothing has happened since the end.
     pub fn revision(&mut self, strays: &Strays) -> Option<Revision> {
+        // A late call that the last step does not expect may be an echo of any earlier one.
+        let mut unclaimed = self.journals[0].since(0);
+        unclaimed.retain(|call| self.last_step.is_none_or(|last| !self.ledgers[last].mentions(call)));
         let mut deviations = Vec::new();
         for ledger in &mut self.ledgers {
             let (before, known) = (
@@ -49,6 +55,7 @@ impl Afterlife {
                 ledger.deviations(|_| Vec::new()),
             );
             ledger.read(&self.journals[0]);
+            unclaimed.iter().for_each(|call| ledger.charge_late(call));
             let is_new = |new: &Deviation| {
                 !known
                     .iter()

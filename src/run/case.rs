@@ -23,13 +23,14 @@ pub struct Session {
     lost: HashMap<String, (usize, usize)>,
 }
 
-pub async fn run(engine: &Engine<'_>, site: &Site, index: usize, not_before: Option<Instant>) -> Option<Afterlife> {
+/// Gives the attempts that a late call could still tell against.
+pub async fn run(engine: &Engine<'_>, site: &Site, index: usize, not_before: Option<Instant>) -> Vec<Afterlife> {
     let case = &engine.plan.cases[index];
     if let Some((reason, culprit)) = reason_to_skip(engine, site, case) {
         let skipped_for = vec![engine.executions[culprit].0.clone()];
         engine.finish_unrun(index, Summary { skip_reason: Some(reason), skipped_for, ..Summary::default() });
         leave_gaps(engine, index, culprit);
-        return None;
+        return Vec::new();
     }
     if let Some(start) = not_before {
         tokio::time::sleep_until(start.into()).await;
@@ -37,6 +38,7 @@ pub async fn run(engine: &Engine<'_>, site: &Site, index: usize, not_before: Opt
     engine.tell(Event::Started(index, Timestamp::now()));
     let retries = case.test.retries.unwrap_or(engine.options.retries) as usize;
     let (mut attempts, mut tag, mut backoff) = (Vec::new(), engine.executions[index].0.clone(), FIRST_BACKOFF);
+    let mut afterlives = Vec::new();
     loop {
         let ended = Trial::new(engine, site, &case.test, scope(engine, site, case), tag).run().await;
         let (status, has_sent) = (ended.attempt.status, ended.attempt.summary.steps.iter().any(|step| step.sends > 0));
@@ -58,8 +60,11 @@ pub async fn run(engine: &Engine<'_>, site: &Site, index: usize, not_before: Opt
                 _ => leave_gaps(engine, index, index),
             }
             engine.finish(index, attempts);
-            return status.is_judged().then_some(ended.afterlife);
+            afterlives.push(ended.afterlife);
+            return if status.is_judged() { afterlives } else { Vec::new() };
         }
+        // Its counts no longer matter, but a miss does.
+        afterlives.push(Afterlife { ledgers: Vec::new(), last_step: None, open_calls: Vec::new(), ..ended.afterlife });
         tokio::time::sleep(backoff).await;
         // A late call of this attempt must not count in the next.
         (tag, backoff) = (new_id(), LONGEST_BACKOFF.min(backoff * 2));

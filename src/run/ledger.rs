@@ -85,6 +85,20 @@ impl Ledger {
         }
     }
 
+    /// Counts a call that came after the test's end against the upper bounds whose `within` was still running.
+    pub fn charge_late(&mut self, call: &Call) {
+        let is_still_open =
+            |tally: &&mut Tally| tally.count.has_upper_bound && tally.deadline.is_some_and(|end| call.arrived <= end);
+        for tally in self.tallies.iter_mut().filter(|_| self.end.is_some()).filter(is_still_open) {
+            tally.matched += usize::from(call.could_match(&tally.service, &tally.pattern));
+        }
+    }
+
+    pub fn mentions(&self, call: &Call) -> bool {
+        let request = call.request();
+        self.tallies.iter().any(|it| *it.service == *call.service && it.pattern.answer(&request) == Answer::Yes)
+    }
+
     pub fn close(&mut self, end: Mark) {
         self.end.get_or_insert(end);
     }
@@ -216,10 +230,10 @@ impl Ledger {
     /// One of `strays` that could change the judgement if it were this test's, and the check that it touches.
     pub fn doubt<'a>(&'a self, strays: &[&'a Arc<Call>]) -> Option<(&'a Arc<Call>, &'a Span)> {
         let in_window = || {
-            strays
-                .iter()
-                .copied()
-                .filter(|call| call.arrived >= self.start.at && self.end.is_none_or(|end| call.arrived <= end.at))
+            strays.iter().copied().filter(|call| {
+                call.arrived >= self.start.at
+                    && self.end.is_none_or(|end| Some(call.arrived) <= self.window_end().max(Some(end.at)))
+            })
         };
         let counted = self.tallies.iter().enumerate().find_map(|(place, tally)| {
             let matching: Vec<_> =
@@ -229,12 +243,7 @@ impl Ledger {
             let matters = is_ordered || !tally.count.is_steady_over(tally.matched..=tally.matched + matching.len());
             matching.first().filter(|_| matters).map(|call| (*call, &tally.pattern.span))
         });
-        let is_mentioned = |call: &Call| {
-            self.tallies
-                .iter()
-                .any(|it| *it.service == *call.service && it.pattern.answer(&call.request()) == Answer::Yes)
-        };
-        counted.or_else(|| in_window().find(|call| !is_mentioned(call)).zip(self.only.as_ref()))
+        counted.or_else(|| in_window().find(|call| !self.mentions(call)).zip(self.only.as_ref()))
     }
 }
 

@@ -1,5 +1,6 @@
 //! A step's action with its placeholders filled, and the sending of it.
 
+use std::cell::Cell;
 use std::time::{Duration, Instant};
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
@@ -29,6 +30,7 @@ pub enum Request {
 pub struct Answered {
     pub response: Response,
     pub stderr: Body,
+    pub was_redirected: bool,
 }
 
 /// Why there is no answer, and the gRPC status that says the same.
@@ -83,10 +85,11 @@ impl Sender<'_> {
     }
 
     async fn exchange(&self, request: &Request, jar: &mut CookieStore, timeout: Duration) -> Result<Answered, String> {
-        let client = &self.commons.client;
+        let (client, hops) = (&self.commons.client, Cell::new(0));
         let response = match request {
             Request::Http { outgoing, transport, max_redirects, keeps_cookies } => {
                 let per_hop = |url: &Url, headers: &mut HeaderMap| {
+                    hops.set(hops.get() + 1);
                     headers.entry(ACCEPT).or_insert(HeaderValue::from_static("*/*"));
                     self.mark(url, headers);
                 };
@@ -105,7 +108,9 @@ impl Sender<'_> {
             }
             Request::Exec { command, stdin } => return Box::pin(self.exec(command.clone(), stdin.clone())).await,
         };
-        response.map(|response| Answered { response, stderr: Body::default() }).map_err(|fault| fault.0)
+        response
+            .map(|response| Answered { response, stderr: Body::default(), was_redirected: hops.get() > 1 })
+            .map_err(|fault| fault.0)
     }
 
     async fn exec(&self, mut command: Command, stdin: Option<String>) -> Result<Answered, String> {
@@ -118,7 +123,7 @@ impl Sender<'_> {
         let status = Status::Exit(process::exit_code(output.status));
         let response =
             Response { status, headers: Headers::default(), body: output.stdout, elapsed: started.elapsed() };
-        Ok(Answered { response, stderr: output.stderr })
+        Ok(Answered { response, stderr: output.stderr, was_redirected: false })
     }
 
     /// A `traceparent` that the test wrote itself stays.

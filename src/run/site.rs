@@ -3,8 +3,6 @@
 use std::cell::OnceCell;
 use std::sync::Arc;
 
-use futures_util::FutureExt;
-
 use super::Engine;
 use super::afterlife::Afterlife;
 use super::record::Recorder;
@@ -87,8 +85,8 @@ impl Site {
     pub async fn stop(mut self, engine: &Engine<'_>) {
         self.secrets = engine.secrets.borrow().with(&self.secrets);
         let incident = |summary| engine.tell(Event::Incident(Box::new(summary)));
-        if let (Some(failure), None, Some(_)) = (self.instance.death().now_or_never(), self.lost.get(), &self.setup) {
-            incident(Recorder::of_failure(&self.secrets).failure(failure));
+        if self.instance.has_a_dead_process() && self.lost.get().is_none() && self.setup.is_some() {
+            incident(Recorder::of_failure(&self.secrets).failure(self.instance.death().await));
         }
         let cleanup = self.instance.environment.teardown.clone();
         if self.setup.is_some() && !cleanup.is_empty() {

@@ -16,6 +16,7 @@ use crate::model::{Environment, Event, Isolation, Summary, Verdict};
 
 /// How long past `settle` a run waits for services that never fall silent.
 const LONGEST_CHATTER: Duration = Duration::from_secs(5);
+const SHORTEST_WAIT: Duration = Duration::from_millis(10);
 
 struct Stage<'a> {
     engine: &'a Engine<'a>,
@@ -125,7 +126,9 @@ impl<'a> Stage<'a> {
             let Some((case, number, afterlife)) = running.next().await else { return afterlives };
             load[number] -= 1;
             schedule.ended(case);
-            afterlives.extend(afterlife.filter(|_| !self.environment.services.is_empty()).map(|it| (case, number, it)));
+            afterlives.extend(
+                afterlife.into_iter().filter(|_| !self.environment.services.is_empty()).map(|it| (case, number, it)),
+            );
             if self.jobs_a_site == 1 {
                 next_start = Instant::now() + engine.options.delay;
             }
@@ -138,7 +141,9 @@ impl<'a> Stage<'a> {
         let earliest = (tests_ended + settle).max(window_end.unwrap_or(tests_ended));
         self.engine.tell(Event::Progress("waiting for late calls".to_owned()));
         loop {
-            let last_calls = self.sites.iter().map(|site| site.instance.switchboard.last_activity() + settle);
+            let last_calls = self.sites.iter().map(|site| site.instance.switchboard.silent_since());
+            let last_calls = last_calls
+                .map(|since| since.map_or_else(|| Instant::now() + settle.max(SHORTEST_WAIT), |since| since + settle));
             let silent_at = last_calls.fold(earliest, Instant::max);
             if silent_at <= Instant::now() {
                 return;

@@ -105,9 +105,12 @@ impl Trial<'_> {
             Err(unanswered) => stand_in(step, &trace.checks, request.protocol(), unanswered)?,
         };
         trace.answered_at = Some(Timestamp::now());
-        let response = &trace.answered.insert(answered).response;
+        let Answered { response, was_redirected, .. } = &*trace.answered.insert(answered);
         let view = View::of_response(response, request.protocol().of_response());
         trace.deviations = judge::response(&trace.checks, response, &view, &step.span)?;
+        if let (Some(first), true) = (trace.deviations.first_mut(), was_redirected) {
+            first.hints.push("this is the answer after a redirect; `redirects: false` stops before it".to_owned());
+        }
         // A failed step captures too, since cleanup may need what it made.
         let has_failed = !trace.deviations.is_empty();
         for capture in &step.captures {
@@ -156,7 +159,8 @@ impl Trial<'_> {
 
     async fn stay_for_quiet(&self, quiet: Option<Duration>) {
         while let Some(quiet) = quiet
-            && tokio::time::timeout(quiet, self.journal.changed()).await.is_ok()
+            && (tokio::time::timeout(quiet, self.journal.changed()).await.is_ok()
+                || self.journal.since(0).iter().any(|call| call.released.get().is_none()))
         {}
     }
 
@@ -202,5 +206,5 @@ fn stand_in(
         Action::Grpc(grpc) if grpc.unreachable_is_status && code == crate::message::grpc::Code::UNAVAILABLE => {}
         _ => return Err(step.span.error(cause)),
     }
-    Ok(Answered { response, stderr: Body::default() })
+    Ok(Answered { response, stderr: Body::default(), was_redirected: false })
 }

@@ -54,6 +54,9 @@ impl<'a> Trial<'a> {
         self.announce();
         self.guard_steps(&mut found).await;
         found.judge_calls(&self.journal, &self.site.instance);
+        let has_ledger = |trace: &&Trace| trace.ledger.is_some();
+        afterlife.last_step =
+            found.traces.last().filter(has_ledger).map(|_| found.traces.iter().filter(has_ledger).count() - 1);
         afterlife.ledgers =
             found.traces.iter_mut().flat_map(|trace| trace.ledger.take()).chain(found.ledger.take()).collect();
         if !self.test.cleanup.is_empty() {
@@ -70,6 +73,8 @@ impl<'a> Trial<'a> {
         afterlife.open_calls = open.map(|call| (call.clone(), call.trouble.get().is_some())).collect();
         afterlife.secrets.extend(self.scope.secrets());
         found.teach(&mut afterlife.secrets);
+        // The jar also has the cookies that redirects set.
+        self.jar.iter_any().for_each(|it| afterlife.secrets.learn_header("cookie", &format!("={}", it.value())));
 
         self.engine.secrets.borrow_mut().remember(&afterlife.secrets);
         let secrets = self.engine.secrets.borrow().with(&afterlife.secrets);
@@ -100,8 +105,11 @@ impl<'a> Trial<'a> {
             () = tokio::time::sleep(limit) => problem = Some(too_slow()),
         }
         let got_no_answer = found.traces.last().is_some_and(|trace| trace.sends > 0 && trace.answered.is_none());
-        if got_no_answer && death.is_none() && !site.instance.processes.is_empty() {
+        if death.is_none() && got_no_answer && !site.instance.processes.is_empty() {
             death = tokio::time::timeout(NEWS_OF_DEATH, site.instance.death()).await.ok();
+        }
+        if death.is_none() && site.instance.has_a_dead_process() {
+            death = Some(site.instance.death().await);
         }
         match death {
             Some(failure) if !site.lose(&failure) => found.skip_reason = Some(failure.problem.message),
@@ -160,6 +168,7 @@ impl<'a> Trial<'a> {
         self.tag = new_id();
         self.announce();
         let (test, mut cleanup) = (self.test, Findings::default());
+        let limit = test.timeout.unwrap_or(self.engine.options.test_timeout);
         let could_be_set = |name: &str| {
             [&test.steps, &test.cleanup, &self.site.instance.environment.setup]
                 .iter()
@@ -174,7 +183,8 @@ impl<'a> Trial<'a> {
                 continue;
             }
             let trace = cleanup.traces.push_mut(Trace::new(step, true));
-            match self.run_step(trace, false).await {
+            let too_slow = |_| Err(step.span.error(format!("this step took longer than {limit:?}")));
+            match tokio::time::timeout(limit, self.run_step(trace, false)).await.unwrap_or_else(too_slow) {
                 Ok(()) => trace.status = if trace.has_deviated() { Verdict::Failed } else { Verdict::Passed },
                 Err(problem) => _ = cleanup.failure.get_or_insert(problem.into()),
             }

@@ -35,6 +35,7 @@ pub struct Scope {
     /// From the lowest precedence to the highest. Captures outrank them, and `overrides` outrank captures.
     layers: Vec<Layer>,
     captured: IndexMap<String, Variable>,
+    former_secrets: Vec<Value>,
     overrides: Layer,
     resolved: RefCell<IndexMap<String, Value>>,
     resolved_bytes: Cell<usize>,
@@ -46,6 +47,7 @@ impl Scope {
         Self {
             layers,
             captured: IndexMap::new(),
+            former_secrets: Vec::new(),
             overrides,
             resolved: RefCell::default(),
             resolved_bytes: Cell::new(0),
@@ -54,8 +56,10 @@ impl Scope {
     }
 
     pub fn capture(&mut self, name: &str, variable: Variable) {
-        self.resolved.get_mut().swap_remove(name);
-        self.captured.insert(name.to_owned(), variable);
+        let resolved =
+            self.resolved.get_mut().swap_remove(name).filter(|_| self.exact(name).is_some_and(|it| it.secret));
+        let replaced = self.captured.insert(name.to_owned(), variable).filter(|old| old.secret);
+        self.former_secrets.extend(replaced.and_then(|old| old.value.as_constant()).into_iter().chain(resolved));
     }
 
     pub fn captured(&self) -> &IndexMap<String, Variable> {
@@ -112,7 +116,7 @@ impl Scope {
         let declared = self.all().filter(|(_, variable)| variable.secret);
         let values =
             declared.flat_map(|(name, variable)| [variable.value.as_constant(), self.value(name).ok().flatten()]);
-        values.flatten().map(|value| value::text(&value).into_owned()).collect()
+        values.flatten().chain(self.former_secrets.clone()).flat_map(|value| texts_in(&value)).collect()
     }
 
     fn all(&self) -> impl Iterator<Item = (&String, &Variable)> {
@@ -185,6 +189,16 @@ impl Variables for Scope {
     fn names(&self) -> Vec<String> {
         let built_in = ["uuid", "random", "now", "timestamp"].map(str::to_owned);
         self.all().map(|(name, _)| name.clone()).chain(built_in).collect()
+    }
+}
+
+/// Each piece of a secret can show by itself.
+fn texts_in(secret: &Value) -> Vec<String> {
+    match secret {
+        Value::Array(items) => items.iter().flat_map(texts_in).collect(),
+        Value::Object(fields) => fields.values().flat_map(texts_in).collect(),
+        Value::Null | Value::Bool(_) => Vec::new(),
+        scalar => vec![value::text(scalar).into_owned()],
     }
 }
 

@@ -92,7 +92,7 @@ fn init_passes_at_once_and_up_shows_its_calls() {
     project.run("seamtest init && seamtest run").exits(0).says("1 passed");
     project.run("seamtest init").exits(2).says("exists already");
 
-    let mut up = project.start("seamtest up local");
+    let mut up = project.start("seamtest up");
     let url = up.url_of("greeter");
     project.write("poke.yaml", &format!("{{seamtest: 1, steps: [GET: {url}/greetings/Bo, GET: {url}/greeting/Bo]}}"));
     project.run("seamtest run poke.yaml").exits(1);

@@ -27,8 +27,9 @@ pub fn read(document: Field, default_name: String, reading: Reading) -> Option<R
     }
     let kind = match envelope.get("kind") {
         Some(kind) => read_kind(kind, reading)?,
-        None => reading.kind.unwrap_or(Kind::Test),
+        None => reading.kind.map_or_else(|| default_kind(envelope), Some)?,
     };
+    document.refuse_placeholders_in_keys();
     let identity = Identity::of(kind, envelope.read("name", parts::name).map_or(default_name, |name| name.name));
     let span = envelope.get("name").unwrap_or(version).span();
     let definition = match kind {
@@ -44,6 +45,21 @@ pub fn read(document: Field, default_name: String, reading: Reading) -> Option<R
     };
     let description = envelope.read("description", Field::string);
     Some(Resource { identity, description, span: document.span().clone(), definition })
+}
+
+fn default_kind(document: Table) -> Option<Kind> {
+    let clues = [
+        ("services", "Environment"),
+        ("processes", "Environment"),
+        ("include", "TestSuite"),
+        ("selectors", "TestSuite"),
+    ];
+    match clues.into_iter().find(|(key, _)| document.get(key).is_some() && document.get("steps").is_none()) {
+        Some((key, kind)) => document
+            .0
+            .reject(document.key_span(key).error(format!("a test has no `{key}`")).help(format!("add `kind: {kind}`"))),
+        None => Some(Kind::Test),
+    }
 }
 
 fn suite(table: Table) -> Option<Suite> {

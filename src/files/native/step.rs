@@ -1,6 +1,7 @@
 use super::expect;
 use super::parts::{self, METHODS};
 use crate::files::reader::{Field, Table};
+use crate::files::tree::Syntax;
 use crate::model::{Action, Auth, ExecAction, GrpcAction, HttpAction, Step, Url};
 
 const OTHER_VERBS: [&str; 3] = ["url", "grpc", "exec"];
@@ -9,6 +10,7 @@ const HTTP: [&str; 7] = ["method", "query", "headers", "auth", "redirects", "tls
 const HTTP_CONTENT: [&str; 5] = ["json", "text", "form", "multipart", "file"];
 const GRPC: [&str; 6] = ["target", "proto", "headers", "auth", "tls", "gzip"];
 const GRPC_CONTENT: [&str; 2] = ["json", "messages"];
+const EXPECTATIONS: [&str; 4] = ["status", "paths", "calls", "only"];
 const EXEC: [&str; 3] = ["stdin", "env", "cwd"];
 
 pub fn read(field: Field) -> Option<Step> {
@@ -24,7 +26,8 @@ fn step(field: Field) -> Option<Step> {
         Some(_) => [&HTTP[..], &HTTP_CONTENT].concat(),
         None => [&HTTP[..], &HTTP_CONTENT, &GRPC, &GRPC_CONTENT, &EXEC].concat(),
     };
-    let table = field.table(&[&verbs, &own_keys, &ANY_STEP])?;
+    let table = field.table(&[&verbs, &own_keys, &ANY_STEP, &EXPECTATIONS])?;
+    check_indentation(table);
     let (verb, subject) = table.need_either(&verbs)?;
     let action = match verb {
         "grpc" => grpc(table, subject).map(Box::new).map(Action::Grpc),
@@ -49,6 +52,21 @@ fn step(field: Field) -> Option<Step> {
     })
 }
 
+/// A check that is indented too little would be lost, or would become a part of the request.
+fn check_indentation(step: Table) {
+    for key in EXPECTATIONS.into_iter().filter(|key| step.get(key).is_some()) {
+        step.0.reader.report(step.key_span(key).error(format!("`{key}` belongs under `expect`")));
+    }
+    let Some(expect) = step.get("expect").filter(|_| Syntax::of(&step.span().source.path) == Some(Syntax::Yaml)) else {
+        return;
+    };
+    let follows = |key: &&str| step.get(key).is_some() && step.key_span(key).line() > expect.span().line();
+    for key in ["json", "text", "headers", "messages"].into_iter().filter(follows) {
+        let problem = step.key_span(key).error(format!("this `{key}` is sent, and not checked"));
+        step.0.reader.report(problem.help("indent it to put it under `expect`, or move it above").into_warning());
+    }
+}
+
 fn http(table: Table, verb: &str, url: Field) -> Option<HttpAction> {
     let method = if verb == "url" {
         table.required("method", |method| parts::method(method.text()?, method))
@@ -56,6 +74,9 @@ fn http(table: Table, verb: &str, url: Field) -> Option<HttpAction> {
         table.forbid("method", &format!("cannot stand beside `{verb}`"));
         parts::method(verb, url)
     };
+    if url.node.as_text().is_some_and(|text| !text.contains("://") && !text.trim_start().starts_with("{{")) {
+        url.refuse::<()>("this is not a whole URL", "start it with http://, or with {{ID.url}}");
+    }
     let redirects = |limit: Field| match limit.node.to_value().as_bool() {
         Some(follows) => Some(if follows { HttpAction::USUAL_REDIRECTS } else { 0 }),
         None => limit.whole(0..=100),

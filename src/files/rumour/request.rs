@@ -22,6 +22,7 @@ static PATH_PARAMETER: LazyLock<Regex> = LazyLock::new(|| Regex::new("/:([A-Za-z
 pub fn read(document: Field, identity: Identity) -> Option<Resource> {
     let top = document.table(&[&TABLES, &["scripts"]])?;
     let request = top.need("request")?.table(&[&["method", "url", "timeout", "retries", "id", "body"], &SCRIPTS])?;
+    document.refuse_placeholders_in_keys();
     let instead = "write the test in seamtest's own format, where an `exec` step can prepare or check a request";
     refuse_unsupported(top, "scripts", instead);
     SCRIPTS.iter().for_each(|key| refuse_unsupported(request, key, instead));

@@ -47,13 +47,11 @@ impl Context {
             return known.clone();
         }
         let listing = library.walker.list(folder);
-        let here = environments_among(&library.near_environments(&listing.documents));
-        let found = match library.walker.upwards(folder).get(1) {
-            Some(parent) if here.is_empty() => self.environment(library, parent),
-            _ if here.is_empty() => None,
-            // After a tie the run does not start, so any will do.
-            _ => choose(&here).map_err(|tie| library.problems.push(tie)).ok().or(Some(Arc::new(Environment::none()))),
-        };
+        let here = chosen_among(&library.near_environments(&listing.documents), &mut library.problems);
+        let found = here.or_else(|| {
+            let parent = *library.walker.upwards(folder).get(1)?;
+            self.environment(library, parent)
+        });
         self.environments.insert(folder.to_owned(), found.clone());
         found
     }
@@ -114,6 +112,17 @@ pub fn named_environment(
 
 pub fn environments_among(resources: &[Resource]) -> Vec<Arc<Environment>> {
     resources.iter().flat_map(Resource::environment).cloned().collect()
+}
+
+/// `None` if there is no environment. After a tie the run does not start, so any will do.
+pub fn chosen_among(resources: &[Resource], problems: &mut Vec<Diagnostic>) -> Option<Arc<Environment>> {
+    let candidates = Some(environments_among(resources)).filter(|found| !found.is_empty())?;
+    Some(choose(&candidates).unwrap_or_else(|tie| {
+        if !problems.iter().any(|known| known.message == tie.message) {
+            problems.push(tie);
+        }
+        Arc::new(Environment::none())
+    }))
 }
 
 fn choose(candidates: &[Arc<Environment>]) -> Result<Arc<Environment>, Diagnostic> {

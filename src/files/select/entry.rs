@@ -35,7 +35,7 @@ impl Selector<'_> {
         let source = member.test.span.source.clone();
         let inherited =
             if self.inherits { self.context.inherited(&mut self.library, source.folder()) } else { Default::default() };
-        let in_own_file = || context::environments_among(&self.library.known(&source.path)).pop();
+        let in_own_file = || context::chosen_among(&self.library.known(&source.path), &mut self.library.problems);
         let environment = (self.environment.clone().or_else(in_own_file))
             .or_else(|| self.context.environment(&mut self.library, source.folder()))
             .unwrap_or_else(|| self.no_environment.clone());

@@ -62,13 +62,16 @@ struct Open {
 }
 
 impl Expansion {
-    pub fn add_path(&mut self, library: &mut Library, path: &Path) {
-        for resource in resources_at(library, path) {
+    /// False if the path stands for nothing.
+    pub fn add_path(&mut self, library: &mut Library, path: &Path) -> bool {
+        let resources = resources_at(library, path);
+        for resource in &resources {
             if matches!(resource.definition, Definition::Suite(_)) {
                 self.named_suites.push(resource.identity.clone());
             }
-            self.add(library, &resource);
+            self.add(library, resource);
         }
+        !resources.is_empty()
     }
 
     pub fn add(&mut self, library: &mut Library, resource: &Resource) -> Option<usize> {

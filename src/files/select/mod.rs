@@ -86,7 +86,14 @@ struct Selector<'a> {
 pub fn select(request: &Request) -> Selection {
     let (paths, problems) = canonical(&request.paths);
     let mut selector = Selector::new(request, &paths, problems);
-    paths.iter().for_each(|path| selector.expansion.add_path(&mut selector.library, path));
+    let idle: Vec<_> = paths.iter().filter(|path| !selector.expansion.add_path(&mut selector.library, path)).collect();
+    if !request.is_survey && idle.len() < paths.len() && !selector.library.has_errors() {
+        // A shell's `*` names the environment's file too, so that is only worth a warning.
+        let problem = |path: &PathBuf| Diagnostic::error(format!("there is no test in {}", shown(path)));
+        selector.library.problems.extend(
+            idle.into_iter().map(|path| if path.is_dir() { problem(path) } else { problem(path).into_warning() }),
+        );
+    }
     let environments = if request.is_survey { selector.survey(&paths) } else { Vec::new() };
 
     let identity = match selector.expansion.named_suites.as_slice() {
@@ -101,10 +108,14 @@ pub fn select_environment(request: &Request) -> Selection {
     let here = [working_directory().to_owned()];
     let Selector { mut library, mut context, environment, env_files, .. } = Selector::new(request, &here, Vec::new());
     let environment = environment.or_else(|| context.environment(&mut library, working_directory()));
+    let environment = environment.or_else(|| {
+        let below = library.walker.walk(working_directory()).documents;
+        context::chosen_among(&library.near_environments(&below), &mut library.problems)
+    });
     if environment.is_none() && !library.has_errors() {
         library
             .problems
-            .push(Diagnostic::error("there is no environment in or above this folder").help("name its file"));
+            .push(Diagnostic::error("there is no environment in, above or below this folder").help("name its file"));
     }
     let plan = Plan { env_files, overrides: request.overrides.clone(), ..Plan::default() };
     let (declared_secrets, environments) = (library.declared_secrets(), Vec::from_iter(environment));

@@ -113,7 +113,9 @@ impl Walker {
             };
             match Role::of(&written) {
                 _ if is_folder && NEVER_ENTERED.iter().any(|name| entry.file_name() == *name) => {}
-                _ if !(is_folder || kind.is_file() || path.is_file()) => {}
+                // A link that leads nowhere may have been a test. Emacs marks an open file with one.
+                _ if entry.file_name().as_encoded_bytes().starts_with(b".#") => {}
+                _ if !(is_folder || kind.is_file() || path.is_file() || !path.exists()) => {}
                 Some(Role::Variables) if !is_folder => listing.env_files.push(path),
                 Some(Role::Config) if !is_folder => listing.config_files.push(path),
                 _ if !is_folder && Syntax::of(&path).is_none() => {}

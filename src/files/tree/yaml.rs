@@ -18,7 +18,7 @@ pub fn parse(source: &Arc<Source>) -> Result<Vec<Node>, Diagnostic> {
             let at = cause.marker().byte_offset().unwrap_or_default();
             let problem = source.span(at..at).error(format!("this is not valid YAML: {}", cause.info()));
             let line = problem.span.as_ref().map(|span| span.location().text).unwrap_or_default();
-            if line.contains("{{") { problem.help(QUOTE_IT) } else { problem }
+            if line.contains("{{") && !line.contains(['"', '\'']) { problem.help(QUOTE_IT) } else { problem }
         })?;
         builder.take(event, source.span(place.byte_range().unwrap_or_default()))?;
     }
