@@ -126,6 +126,8 @@ pub struct HttpAction {
     pub headers: Pairs,
     pub auth: Option<Auth>,
     pub content: Content,
+    /// For when no header says. The default suits the content.
+    pub media_type: Option<&'static str>,
     pub max_redirects: usize,
     pub keeps_cookies: bool,
     /// HTTP/2 by prior knowledge. Over TLS it is negotiated anyway.
@@ -144,6 +146,7 @@ impl HttpAction {
             headers: Pairs::default(),
             auth: None,
             content: Content::None,
+            media_type: None,
             max_redirects: Self::USUAL_REDIRECTS,
             keeps_cookies: false,
             http2: false,

@@ -150,7 +150,8 @@ impl Sender<'_> {
             url.query_pairs_mut().extend_pairs(query);
         }
         let mut headers = headers(&action.headers, &action.auth, scope, span)?;
-        let (body, media_type) = payload::body(&action.content, scope, span)?;
+        let (body, suitable_type) = payload::body(&action.content, scope, span)?;
+        let media_type = action.media_type.map(str::to_owned).or(suitable_type);
         if let Some(media_type) = media_type.and_then(|text| HeaderValue::try_from(text).ok()) {
             headers.entry(CONTENT_TYPE).or_insert(media_type);
         }

@@ -7,7 +7,7 @@ import subprocess
 from playwright.sync_api import expect, sync_playwright
 from support import SEAMTEST, ProjectCase
 
-MARKUP = "</script><img src=x onerror=alert(1)>"
+MARKUP = "</script><!--<script><img src=x onerror=alert(1)>"
 TESTS = f"""
 seamtest: 1
 kind: Environment
@@ -69,6 +69,20 @@ class Browser(ProjectCase):
         self.page.context.set_offline(True)
         self.page.goto((self.folder / "report.html").as_uri())
         self.check_failing_run()
+
+    def test_a_large_run_lists_a_page_at_a_time_and_searches_all(self):
+        self.write("rows.csv", "\n".join(["n", *map(str, range(450))]))
+        self.seamtest("run", "-V", "state=paid", "--html", "report.html")
+        page = self.page
+        page.goto((self.folder / "report.html").as_uri())
+        shown = page.locator("details.test")
+        expect(shown).to_have_count(200)
+        page.get_by_role("button", name="Show more").click()
+        expect(shown).to_have_count(400)
+        page.get_by_label("Search tests").fill("row 449")
+        shown.locator("summary").first.click()
+        expect(shown.locator(".pair")).to_contain_text(MARKUP)
+        expect(page.locator("img")).to_have_count(0)
 
     def test_the_ui_leads_from_a_run_to_its_diff_and_history(self):
         ui = self.enterContext(subprocess.Popen([SEAMTEST, "ui"], cwd=self.folder, stdout=subprocess.PIPE, text=True))

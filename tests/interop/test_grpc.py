@@ -11,6 +11,7 @@ from google.protobuf import any_pb2
 from google.rpc import error_details_pb2, status_pb2
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
+from grpc_reflection.v1alpha.proto_reflection_descriptor_database import ProtoReflectionDescriptorDatabase
 from grpc_status import rpc_status
 from support import HERE, PATIENCE, ProjectCase
 
@@ -115,6 +116,8 @@ class Grpc(ProjectCase):
         self.check_every_kind_of_call(channel)
         health = health_pb2_grpc.HealthStub(channel).Check(health_pb2.HealthCheckRequest(), timeout=PATIENCE)
         self.assertEqual(health.status, health_pb2.HealthCheckResponse.SERVING)
+        reflected = ProtoReflectionDescriptorDatabase(channel)
+        self.assertEqual(reflected.FindFileContainingSymbol("talk.Talk").name, "talk.proto")
 
         trust = grpc.ssl_channel_credentials((self.folder / "ca.pem").read_bytes())
         self.check_every_kind_of_call(self.enterContext(grpc.secure_channel(urls["secure"][len("https://") :], trust)))

@@ -1,8 +1,10 @@
 //! E2Engine's commands over stored resources and executions.
 
+use std::path::Path;
+
 use serde_json::{Value, json};
 
-use crate::support::Project;
+use crate::support::{Project, REPOSITORY, files_below};
 
 const ENVIRONMENT: &str = "
 kind: Environment
@@ -280,4 +282,36 @@ steps: [{grpc: Ping, target: '{{ping.address}}', proto: ../ping.binpb, expect: {
     let run = format!("SEAMTEST_BUF_URL={} seamtest run tests", registry.url_of("buf"));
     project.run(&format!("E2ENGINE_RUNTIME_SERVICE_BUF_DESCRIPTOR_LOADER_TOKEN=open {run}")).exits(0).says("2 passed");
     project.run(&run).exits(3).says("cannot fetch buf.build/acme/ping: the registry answers 501");
+}
+
+#[test]
+fn a_missing_proto_or_service_is_an_execution_with_an_error() {
+    let project = library();
+    let real = "{id: loans, kind: grpc, mode: real, address: '127.0.0.1:PORT_2', grpc_target: '127.0.0.1:1', \
+                proto: {external: {file: absent.proto, service: a.B}}}";
+    project.write("broken.yml", &format!("{}    - {real}\n", ENVIRONMENT.replace("library", "broken")));
+    project.run("seamtest create env broken.yml").exits(0);
+    create_passing(&project, "good", "");
+    let execution =
+        |environment| project.run(&format!("seamtest get te $(seamtest run t good {environment} -q)")).exits(0);
+    execution("broken").says("status: error").says("absent.proto");
+
+    let calls = "{status: 200}, calls: [{service_id: nobody, http: {method: GET, path: /}}]";
+    project
+        .write("test.yml", &project.read("test.yml").replace("{status: 200}", calls))
+        .run("seamtest apply test.yml")
+        .exits(0);
+    execution("library").says("status: error").says("no service `nobody`");
+}
+
+/// `tests/stores` has a store of each released format. None is ever made anew.
+#[test]
+fn the_stores_of_earlier_releases_open_whole() {
+    for store in files_below(&Path::new(REPOSITORY).join("tests/stores")) {
+        let project = Project::new();
+        project.write_bytes(".seamtest/seamtest.sqlite", &std::fs::read(store).unwrap());
+        project.run("seamtest show").exits(0).says("expected  201").says("greeter GET /greetings/Ada -> 200");
+        assert_eq!(each(&project.run("seamtest get testexecutions -o json").json(), "status"), ["failed", "passed"]);
+        project.run("seamtest run test greets-by-name local --check").exits(0);
+    }
 }

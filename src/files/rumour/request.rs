@@ -7,9 +7,7 @@ use super::{Wiring, assertions, extract, pairs, refuse_unsupported, text, variab
 use crate::files::reader::{Field, Table};
 use crate::files::resource::{Definition, Resource};
 use crate::message::Method;
-use crate::model::{
-    Action, Content, FilePath, HttpAction, Identity, Interval, Pairs, Part, Reference, Step, Test, Url,
-};
+use crate::model::{Action, Content, FilePath, HttpAction, Identity, Interval, Part, Reference, Step, Test, Url};
 use crate::template::Template;
 
 const TABLES: [&str; 10] =
@@ -49,11 +47,11 @@ fn step(top: Table, request: Table, stem: &str) -> Option<Step> {
         parsed.or_else(|| method.refuse("this is not an HTTP method", "write it like GET"))
     });
     let url = request.required("url", url);
-    let (query, mut headers) = (top.or_empty("params", pairs), top.or_empty("headers", pairs));
+    let (query, headers) = (top.or_empty("params", pairs), top.or_empty("headers", pairs));
     if top.get("body").is_some() {
         request.forbid("body", "cannot stand beside `[body]`");
     }
-    let content = top.get("body").or(request.get("body")).and_then(|field| body(field, &mut headers));
+    let (content, media_type) = top.get("body").or(request.get("body")).and_then(body).unwrap_or_default();
     let checks = ["assert", "assertions"].map(|key| top.or_empty(key, assertions::read)).concat();
     let captures = extract::read(top, stem);
     let timeout =
@@ -63,7 +61,8 @@ fn step(top: Table, request: Table, stem: &str) -> Option<Step> {
     let action = HttpAction {
         query,
         headers,
-        content: content.unwrap_or_default(),
+        content,
+        media_type,
         ..HttpAction::new(method?, Url { template: url, skips_repeats: true })
     };
     Some(Step { captures, timeout, ..Step::new(Action::Http(Box::new(action)), checks, &span) })
@@ -75,7 +74,8 @@ fn url(field: Field) -> Option<Template> {
     field.template_of(&(PATH_PARAMETER.replace_all(path, "/{{$1}}") + query)).map(Template::into_raw)
 }
 
-fn body(field: Field, headers: &mut Pairs) -> Option<Content> {
+/// Also gives the media type.
+fn body(field: Field) -> Option<(Content, Option<&'static str>)> {
     const JSON: Option<&str> = Some("application/json");
     const BYTES: Option<&str> = Some("application/octet-stream");
     const TYPES: [(&str, Option<&str>); 6] = [
@@ -92,9 +92,8 @@ fn body(field: Field, headers: &mut Pairs) -> Option<Content> {
     } else {
         (JSON, field)
     };
-    let Some(media_type) = media_type else { return form_data(raw) };
-    headers.default_to("Content-Type", media_type);
-    text(raw).map(Content::Text)
+    let content = if media_type.is_some() { text(raw).map(Content::Text) } else { form_data(raw) };
+    Some((content?, media_type))
 }
 
 fn form_data(raw: Field) -> Option<Content> {

@@ -6,15 +6,18 @@ mod evidence;
 use base64::prelude::{BASE64_STANDARD, Engine};
 pub use evidence::test_view;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
+use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use super::style::{counted, inert, time};
+use super::style::{clipped, counted, inert, time};
 use crate::model::{SuiteExecution, SuiteSummary, TestExecution, Verdict};
 
 const STYLE: &str = include_str!("page.css");
 const SCRIPT: &str = include_str!("page.js");
 /// The rest open on a click, and only then become part of the page.
 const OPEN_AT_FIRST: usize = 5;
+/// A browser takes seconds to lay out thousands of rows, so the rest wait as data until a search finds them.
+const LISTED_AT_FIRST: usize = 200;
 
 /// Links to put above a test's evidence.
 pub type Links<'a> = &'a dyn Fn(&TestExecution) -> Markup;
@@ -49,6 +52,7 @@ pub fn run_view(run: &SuiteExecution, links: Links) -> Markup {
     let mut tests: Vec<&TestExecution> = run.tests.iter().collect();
     tests.sort_by_key(|test| GROUPS.iter().position(|group| *group == group_of(test)));
     let groups = GROUPS.map(|group| (group, tests.iter().filter(|test| group_of(test) == group).count()));
+    let (listed, further) = tests.split_at(tests.len().min(LISTED_AT_FIRST));
     let groups = || groups.iter().filter(|(_, count)| *count > 0);
     html! {
         header {
@@ -74,10 +78,28 @@ pub fn run_view(run: &SuiteExecution, links: Links) -> Markup {
             }
         }
         p #nothing hidden role="status" { "No test fits." }
-        @for (number, test) in tests.iter().enumerate() {
-            (row(test, number < OPEN_AT_FIRST && test.status.is_bad(), links))
+        #tests {
+            @for (number, test) in listed.iter().enumerate() {
+                (row(test, number < OPEN_AT_FIRST && test.status.is_bad(), links))
+            }
         }
+        button #more type="button" hidden[further.is_empty()] { "Show more" }
+        script #further type="application/json" { (PreEscaped(as_data(further, links))) }
     }
+}
+
+/// For each test its group, the text that a search looks at, and its row.
+fn as_data(tests: &[&TestExecution], links: Links) -> String {
+    let entry = |test: &&TestExecution| {
+        let text = format!("{} {}", inert(&test.label()), cause_of(test));
+        json!([group_of(test), text, row(test, false, links).into_string()])
+    };
+    // These two are all that could end the element early, or keep it from ending.
+    Value::from_iter(tests.iter().map(entry)).to_string().replace("</", r"<\/").replace("<!", r"<\u0021")
+}
+
+fn cause_of(test: &TestExecution) -> String {
+    test.summary.as_ref().map(|summary| clipped(&summary.cause(), 160)).unwrap_or_default()
 }
 
 /// In the order in which they are listed.
@@ -109,7 +131,7 @@ pub fn moment(time: jiff::Timestamp) -> String {
 
 fn row(test: &TestExecution, is_open: bool, links: Links) -> Markup {
     let view = html! { (links(test)) (test_view(test)) };
-    let cause = test.summary.as_ref().map(|summary| super::style::clipped(&summary.cause(), 160)).unwrap_or_default();
+    let cause = cause_of(test);
     html! {
         details.test data-group=(group_of(test)) open[is_open] {
             summary {

@@ -1,21 +1,50 @@
 // Filters the tests, and puts a test's evidence into the page when it is opened.
 "use strict";
 
-/** @param {HTMLFormElement} filters @param {HTMLInputElement} search @param {HTMLElement} nothing */
-function enableFilters(filters, search, nothing) {
-  const tests = Array.from(document.querySelectorAll("details"))
-    .filter((row) => row.dataset.group)
-    .map((row) => ({ row, text: (row.querySelector(".name")?.textContent ?? "").toLowerCase() }));
+const PAGE = 200;
 
-  filters.addEventListener("submit", (event) => event.preventDefault());
-  filters.addEventListener("input", () => {
+/** @typedef {{ group: string, text: string, row: Node | string }} Test */
+
+/** @param {HTMLElement} list @param {HTMLElement} further @returns {Test[]} */
+function readTests(list, further) {
+  const listed = Array.from(list.children, (row) => ({
+    group: row.getAttribute("data-group") ?? "",
+    text: (row.querySelector(".name")?.textContent ?? "").toLowerCase(),
+    row,
+  }));
+  /** @type {[string, string, string][]} */
+  const waiting = JSON.parse(further.textContent ?? "[]");
+  return [...listed, ...waiting.map(([group, text, row]) => ({ group, text: text.toLowerCase(), row }))];
+}
+
+/** @param {Test} test @returns {Node} */
+function rowOf(test) {
+  if (typeof test.row === "string") {
+    test.row = document.createRange().createContextualFragment(test.row).childNodes[0];
+  }
+  return test.row;
+}
+
+/** @param {HTMLFormElement} filters @param {HTMLInputElement} search */
+function enableFilters(filters, search) {
+  const [list, further, more, nothing] = ["tests", "further", "more", "nothing"].map((id) => document.getElementById(id));
+  if (!list || !further || !more || !nothing) {
+    return;
+  }
+  const tests = readTests(list, further);
+  /** @param {number} most */
+  const show = (most) => {
     const words = search.value.toLowerCase().split(/\s+/);
     const group = new FormData(filters).get("group");
-    for (const { row, text } of tests) {
-      row.hidden = (group !== "" && row.dataset.group !== group) || !words.every((word) => text.includes(word));
-    }
-    nothing.hidden = tests.some(({ row }) => !row.hidden);
-  });
+    const found = tests.filter((it) => (!group || it.group === group) && words.every((word) => it.text.includes(word)));
+    list.replaceChildren(...found.slice(0, most).map(rowOf));
+    more.hidden = found.length <= most;
+    nothing.hidden = found.length > 0;
+  };
+
+  filters.addEventListener("submit", (event) => event.preventDefault());
+  filters.addEventListener("input", () => show(PAGE));
+  more.addEventListener("click", () => show(list.children.length + PAGE));
   document.addEventListener("keydown", (event) => {
     if (event.key === "/" && event.target !== search) {
       event.preventDefault();
@@ -33,7 +62,7 @@ function unfold({ target }) {
 }
 
 document.addEventListener("toggle", unfold, true);
-const [form, input, note] = ["filters", "search", "nothing"].map((id) => document.getElementById(id));
-if (form instanceof HTMLFormElement && input instanceof HTMLInputElement && note) {
-  enableFilters(form, input, note);
+const [form, input] = ["filters", "search"].map((id) => document.getElementById(id));
+if (form instanceof HTMLFormElement && input instanceof HTMLInputElement) {
+  enableFilters(form, input);
 }
