@@ -75,12 +75,12 @@ impl Findings<'_> {
         }
     }
 
-    /// `logs` are read only for a test that did not pass.
+    /// `logs` are those of its span. A failure that brings a log of its own keeps that.
     pub fn into_summary(mut self, scope: &Scope, secrets: &Secrets, logs: impl Iterator<Item = LogExcerpt>) -> Summary {
         let is_bad = self.is_bad();
         let recorder = if is_bad { Recorder::of_failure(secrets) } else { Recorder::of_pass(secrets) };
         let mut summary = self.failure.map(|failure| recorder.failure(failure)).unwrap_or_default();
-        if is_bad && summary.logs.is_empty() {
+        if summary.logs.is_empty() {
             summary.logs = logs.map(|excerpt| recorder.log(excerpt)).collect();
         }
         let unpassed = self.traces.iter().find(|trace| trace.status != Verdict::Passed && is_bad);

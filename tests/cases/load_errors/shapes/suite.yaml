@@ -1,0 +1,3 @@
+seamtest: 1
+kind: TestSuite
+ordered: true
