@@ -7,8 +7,7 @@ use super::output::{complain, say};
 use super::{Context, Refusal};
 use crate::files::select::read_all;
 use crate::files::{self, Reading, Resource};
-use crate::invocation::stored;
-use crate::mask::Secrets;
+use crate::invocation::{secrets_of, stored};
 use crate::source::Diagnostic;
 use crate::store::StoredResource;
 
@@ -53,10 +52,10 @@ fn put(
     may_replace: bool,
     context: &Context,
 ) -> Result<(), Refusal> {
+    complain(&problems, &secrets_of(&resources));
     if problems.iter().any(Diagnostic::is_error) {
-        return Err(problems.into());
+        return Err(Refusal::told());
     }
-    complain(&problems, &Secrets::default());
     let resources: Vec<_> = resources.iter().map(stored::storable).collect();
     for (resource, is_new) in context.store()?.put(&resources, may_replace)? {
         match &context.globals {

@@ -7,8 +7,7 @@ use super::selecting::Selecting;
 use super::{Context, Done, Exit, Refusal, nouns};
 use crate::files::select::Request;
 use crate::files::{self, Reading};
-use crate::invocation::{Loaded, stored};
-use crate::mask::Secrets;
+use crate::invocation::{Loaded, secrets_of, stored};
 use crate::model::Kind;
 use crate::report::counted;
 use crate::source::Diagnostic;
@@ -57,7 +56,7 @@ fn validate_alone(kind: Kind, file: &Path, Context { globals, .. }: &Context) ->
         say_aside(&globals.render(&problems, false));
         return Err(Refusal::told());
     }
-    complain(&problems, &Secrets::default());
+    complain(&problems, &secrets_of(&resources));
     if !is_valid {
         say_aside(&format!("\ninvalid {} spec\n", kind.noun()));
         return Err(Refusal::told());

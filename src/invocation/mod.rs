@@ -13,6 +13,7 @@ pub use runtime::{INTERRUPTED, block_on};
 pub use watch::Watcher;
 
 use crate::environment::Catalog;
+use crate::files::Resource;
 use crate::files::select::{self, Request, Selection};
 use crate::files::{Settings, project_root};
 use crate::mask::Secrets;
@@ -22,7 +23,7 @@ use crate::run::{self, Engine};
 pub use crate::run::{Options, Sighting};
 use crate::source::{Diagnostic, Source, working_directory};
 use crate::store::Store;
-use crate::template::Scope;
+use crate::template::{Layer, Scope};
 
 /// A selection that has been checked as far as it can be without running.
 pub struct Loaded {
@@ -96,6 +97,14 @@ impl Loaded {
         }
         secrets
     }
+}
+
+/// What to hide in the problems of files that are read without a plan.
+pub fn secrets_of(resources: &[Resource]) -> Secrets {
+    let layers = resources.iter().map(Resource::variables).cloned().collect();
+    let mut secrets = Secrets::default();
+    secrets.extend(Scope::new(layers, Layer::default()).secrets());
+    secrets
 }
 
 pub fn execute(plan: &Plan, options: &Options, catalog: Catalog, outlets: Outlets) -> Result<Outcome, Diagnostic> {

@@ -158,6 +158,18 @@ steps:
 }
 
 #[test]
+fn a_problem_in_a_file_that_is_read_alone_shows_no_secret() {
+    let project = Project::new();
+    project.write("t.yaml", "{seamtest: 1, name: t, secrets: {key: okapi-42}, steps: [exec: 'true'], retrys: 1}");
+    for command in ["validate test", "create test", "apply"] {
+        let output = format!("seamtest {command} t.yaml > said 2>&1");
+        project.run(&output);
+        let said = project.read("said");
+        assert!(said.contains("{key: ***}") && !said.contains("okapi"), "{command}: {said}");
+    }
+}
+
+#[test]
 fn the_ui_is_read_only_and_refuses_a_foreign_host() {
     let project = shop();
     project.run("seamtest run").exits(0);
