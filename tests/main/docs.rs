@@ -35,6 +35,7 @@ fn the_examples_in_the_docs_hold() {
 #[test]
 fn links_lead_somewhere() {
     let link = Regex::new(r"\]\(([^)#:]*)#?([^):]*)\)").unwrap();
+    let mut checked = 0;
     for page in pages() {
         for [path, anchor] in
             link.captures_iter(&std::fs::read_to_string(&page).unwrap()).map(|found| found.extract().1)
@@ -50,8 +51,10 @@ fn links_lead_somewhere() {
                     .any(|line| line.starts_with('#') && slug(line) == anchor)
             };
             assert!(target.exists() && (anchor.is_empty() || has_anchor()), "{path}#{anchor} in {}", page.display());
+            checked += 1;
         }
     }
+    assert!(checked > 0);
 }
 
 fn pages() -> Vec<std::path::PathBuf> {

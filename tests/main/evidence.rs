@@ -147,6 +147,10 @@ steps:
         seamtest show -t; seamtest diff; seamtest get testexecutions -o yaml";
     project.run(commands).exits(0);
     assert!(project.read("out/terminal").contains("heard *** ***"), "{}", project.read("out/terminal"));
+    for file in ["out/junit", "out/html", ".seamtest/seamtest.sqlite"] {
+        let bytes = std::fs::read(project.path().join(file)).unwrap();
+        assert!(String::from_utf8_lossy(&bytes).contains("leaks"), "{file} does not have the test");
+    }
     let encoded =
         ["zebra/\"crossing\" &1", "ada:zebra/\"crossing\" &1"].map(|secret| BASE64_STANDARD_NO_PAD.encode(secret));
     for file in ["out", ".seamtest"].iter().flat_map(|folder| files_below(&project.path().join(folder))) {

@@ -307,7 +307,9 @@ fn a_missing_proto_or_service_is_an_execution_with_an_error() {
 /// `tests/stores` has a store of each released format. None is ever made anew.
 #[test]
 fn the_stores_of_earlier_releases_open_whole() {
-    for store in files_below(&Path::new(REPOSITORY).join("tests/stores")) {
+    let stores = files_below(&Path::new(REPOSITORY).join("tests/stores"));
+    assert!(!stores.is_empty());
+    for store in stores {
         let project = Project::new();
         project.write_bytes(".seamtest/seamtest.sqlite", &std::fs::read(store).unwrap());
         project.run("seamtest show").exits(0).says("expected  201").says("greeter GET /greetings/Ada -> 200");
