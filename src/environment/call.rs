@@ -58,6 +58,10 @@ pub struct Outcome {
 }
 
 impl Protocol {
+    pub fn streams_both_ways(&self) -> bool {
+        self.method().is_some_and(|method| method.is_client_streaming() && method.is_server_streaming())
+    }
+
     pub fn of_request(&self) -> Encoding {
         match self {
             Self::Http => Encoding::Plain,

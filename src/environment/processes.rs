@@ -180,7 +180,7 @@ impl Running {
 
     async fn probe(&self, scope: &Scope, commons: &Commons) -> Result<Result<(), String>, Diagnostic> {
         let (url, client) = (&self.urls[0], &commons.client);
-        // Readiness sends nothing secret to a process of ours, whose certificate is often its own.
+        // A process that we started often signs its own certificate.
         let trust = Trust { insecure: self.spec.launch.is_some(), ..Trust::default() };
         Ok(match &self.spec.ready {
             Probe::Get(path) => {

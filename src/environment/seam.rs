@@ -116,8 +116,7 @@ impl Seam {
     ) -> Result<Response<Stream>, Abort> {
         let (head, body) = request.into_parts();
         // A caller may wait for an answer before it ends its stream.
-        let is_open_ended =
-            visit.call.protocol.method().is_some_and(|it| it.is_client_streaming() && it.is_server_streaming());
+        let is_open_ended = visit.call.protocol.streams_both_ways();
         let has_candidates = choice.on_route().next().is_some();
         let body = if has_candidates || (self.upstream.is_none() && !is_open_ended) {
             let (ending, replay) = protocol::read_ahead(body).await;
@@ -172,11 +171,7 @@ impl<'a> Choice<'a> {
     fn is_conversation(&self) -> bool {
         let wants_all =
             |fixture: &Bound| fixture.when.checks.iter().any(|check| matches!(check.subject, Subject::Messages(_)));
-        self.visit
-            .call
-            .protocol
-            .method()
-            .is_some_and(|method| method.is_client_streaming() && method.is_server_streaming())
+        self.visit.call.protocol.streams_both_ways()
             && self.on_route().next().is_some()
             && !self.on_route().any(|(fixture, _)| wants_all(fixture) || fixture.replies.has_fault())
     }

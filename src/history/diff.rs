@@ -120,10 +120,11 @@ fn message(side: &str, record: &MessageRecord, note: &mut impl FnMut(String, Str
             note(format!("{side} header {name}"), values.join(", "));
         }
     }
-    match (record.body(), serde_json::from_str(&record.body())) {
-        (_, Ok(json)) => leaves(format!("{side} $"), &json, note),
-        (text, Err(_)) if !text.is_empty() => note(format!("{side} body"), text),
-        _ => {}
+    let body = record.body();
+    match serde_json::from_str(&body) {
+        Ok(json) => leaves(format!("{side} $"), &json, note),
+        Err(_) if !body.is_empty() => note(format!("{side} body"), body),
+        Err(_) => {}
     }
 }
 

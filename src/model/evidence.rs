@@ -115,6 +115,11 @@ pub struct MessageRecord {
 }
 
 impl MessageRecord {
+    /// What it says beside its first line and headers. Any of them can be empty.
+    pub fn texts(&self) -> [String; 3] {
+        [self.body(), self.details.as_ref().map(ToString::to_string).unwrap_or_default(), self.stderr.clone()]
+    }
+
     /// What a request asks for, in one line.
     pub fn headline(&self) -> String {
         match self {
@@ -222,6 +227,10 @@ pub struct Deviation {
 }
 
 impl Deviation {
+    pub fn is_about_calls(&self) -> bool {
+        self.field.starts_with("calls.")
+    }
+
     pub fn at(field: impl Into<String>, span: &Span) -> Self {
         Self { field: field.into(), source: Some(span.location()), ..Self::default() }
     }

@@ -248,8 +248,7 @@ impl Summary {
 
     /// Whether the step went wrong itself, and not only in the calls that it caused.
     pub fn has_wrong_answer(&self, step: &StepRecord) -> bool {
-        step.status.is_bad()
-            && (step.answered_at.is_none() || self.deviations.iter().any(|it| !it.field.starts_with("calls.")))
+        step.status.is_bad() && (step.answered_at.is_none() || self.deviations.iter().any(|it| !it.is_about_calls()))
     }
 
     /// Why it did not pass, in one line.

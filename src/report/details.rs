@@ -92,7 +92,7 @@ pub fn lines(summary: &Summary, extent: Extent) -> Vec<String> {
     );
     lines.extend(summary.response.message().iter().flat_map(|got| column("got", message(got.outcome(), got, extent))));
     // The test's own request is under `sent` already.
-    let are_calls_at_fault = summary.deviations.iter().any(|deviation| deviation.field.starts_with("calls."));
+    let are_calls_at_fault = summary.deviations.iter().any(Deviation::is_about_calls);
     let calls: Vec<_> =
         summary.calls.iter().filter(|call| !call.own || call.error.is_some() || are_calls_at_fault).collect();
     lines.extend(column(
@@ -149,8 +149,7 @@ fn message(first_line: String, record: &MessageRecord, extent: Extent) -> Vec<St
     let headers = record.headers.iter().chain(&record.metadata).filter(|_| extent.headers);
     let headers = headers
         .flat_map(|(name, values)| values.iter().map(move |value| paint(DIM, inert(&format!("{name}: {value}")))));
-    let texts =
-        [record.body(), record.details.as_ref().map(ToString::to_string).unwrap_or_default(), record.stderr.clone()];
+    let texts = record.texts();
     let texts = texts.iter().filter(|text| !text.is_empty()).map(|text| clipped(text.trim_end(), extent.chars));
     let cut = record.truncated.then(|| paint(DIM, "(only the start was kept)"));
     [clipped(&first_line, extent.chars)].into_iter().chain(headers).chain(texts).chain(cut).collect()

@@ -72,7 +72,7 @@ pub async fn run(engine: &Engine<'_>, site: &Site, index: usize, not_before: Opt
 }
 
 fn scope(engine: &Engine, site: &Site, case: &Case) -> Scope {
-    let mut scope = Scope::new([&site.layers[..], &case.layers].concat(), engine.plan.overrides.clone());
+    let mut scope = site.scope(engine, &case.layers);
     let sessions = engine.sessions.borrow();
     let Some(session) = case.session.and_then(|session| sessions.get(&session)) else { return scope };
     // A session can hold many thousand values. All are needed only to suggest a name for one that is not there.
@@ -97,7 +97,7 @@ fn reason_to_skip(engine: &Engine, site: &Site, case: &Case) -> Option<(String, 
     }
     let sessions = engine.sessions.borrow();
     let session = sessions.get(&case.session?).filter(|session| !session.lost.is_empty())?;
-    let scope = Scope::new([&site.layers[..], &case.layers].concat(), engine.plan.overrides.clone());
+    let scope = site.scope(engine, &case.layers);
     let names = scope.reach(case.test.placeholders()).into_iter().filter(|used| !used.has_default());
     let names = names.flat_map(|used| [&used.name, root_of(&used.name)]);
     let sets_itself = |name: &str| case.test.steps.len() > 1 && case.test.produces().any(|own| own == name);

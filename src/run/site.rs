@@ -69,10 +69,10 @@ impl Site {
         if environment.setup.is_empty() {
             return Ok(());
         }
-        let Ended { attempt, scope, afterlife, secrets } =
+        let Ended { attempt, scope, afterlife } =
             self.chore(engine, Test { steps: environment.setup.clone(), ..self.chore_named("setup") }).await;
         self.layers.push(Arc::new(scope.settled()));
-        self.secrets = secrets;
+        self.secrets = afterlife.secrets.clone();
         if attempt.status != Verdict::Passed {
             let cause = attempt.summary.error.as_ref().map(|cause| format!(": {cause}")).unwrap_or_default();
             let error = format!("the environment's setup failed{cause}");
@@ -144,8 +144,13 @@ impl Site {
         Test::empty(Identity::of(Kind::Test, name), &self.instance.environment.span)
     }
 
+    /// The site's variables, with `layers` on top.
+    pub fn scope(&self, engine: &Engine, layers: &[Layer]) -> Scope {
+        Scope::new([&self.layers, layers].concat(), engine.plan.overrides.clone())
+    }
+
     async fn chore(&self, engine: &Engine<'_>, test: Test) -> Ended {
-        let scope = Scope::new([&self.layers[..], &engine.plan.env_files].concat(), engine.plan.overrides.clone());
+        let scope = self.scope(engine, &engine.plan.env_files);
         let ended = Trial::new(engine, self, &test, scope, new_id()).run().await;
         self.instance.switchboard.make_current(&self.house);
         ended

@@ -13,7 +13,6 @@ use super::ledger::{Ledger, Mark};
 use super::site::Site;
 use super::step::Trace;
 use crate::environment::{Failure, Fixtures, Journal};
-use crate::mask::Secrets;
 use crate::model::{Attempt, Capture, Fixture, Step, Test, Verdict, new_id};
 use crate::protocol::CookieStore;
 use crate::source::Diagnostic;
@@ -37,7 +36,6 @@ pub struct Ended {
     pub attempt: Attempt,
     pub scope: Scope,
     pub afterlife: Afterlife,
-    pub secrets: Secrets,
 }
 
 impl<'a> Trial<'a> {
@@ -81,7 +79,7 @@ impl<'a> Trial<'a> {
         let logs = processes.iter().zip(log_starts).flat_map(|(process, start)| process.log_since(start));
         let summary = Box::new(found.into_summary(&self.scope, &secrets, logs));
         let attempt = Attempt { started_at, finished_at: Timestamp::now(), status: summary.verdict(), summary };
-        Ended { attempt, scope: self.scope, secrets: afterlife.secrets.clone(), afterlife }
+        Ended { attempt, scope: self.scope, afterlife }
     }
 
     fn announce(&self) {

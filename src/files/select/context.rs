@@ -26,9 +26,16 @@ pub struct Inherited {
 pub struct Context {
     inherited: HashMap<PathBuf, Rc<Inherited>>,
     environments: HashMap<PathBuf, Option<Arc<Environment>>>,
+    own_environments: HashMap<PathBuf, Option<Arc<Environment>>>,
 }
 
 impl Context {
+    /// The environment that a file declares beside its tests.
+    pub fn own_environment(&mut self, library: &mut Library, file: &Path) -> Option<Arc<Environment>> {
+        let known = self.own_environments.entry(file.to_owned());
+        known.or_insert_with(|| chosen_among(&library.known(file), &mut library.problems)).clone()
+    }
+
     pub fn inherited(&mut self, library: &mut Library, folder: &Path) -> Rc<Inherited> {
         if let Some(known) = self.inherited.get(folder) {
             return known.clone();

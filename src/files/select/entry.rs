@@ -3,8 +3,8 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use super::Selector;
 use super::expand::Member;
-use super::{Selector, context};
 use crate::files::rumour;
 use crate::model::{Action, Capture, Environment, Pairs, Step, Test};
 use crate::template::{Layer, Scope};
@@ -35,7 +35,7 @@ impl Selector<'_> {
         let source = member.test.span.source.clone();
         let inherited =
             if self.inherits { self.context.inherited(&mut self.library, source.folder()) } else { Default::default() };
-        let in_own_file = || context::chosen_among(&self.library.known(&source.path), &mut self.library.problems);
+        let in_own_file = || self.context.own_environment(&mut self.library, &source.path);
         let environment = (self.environment.clone().or_else(in_own_file))
             .or_else(|| self.context.environment(&mut self.library, source.folder()))
             .unwrap_or_else(|| self.no_environment.clone());

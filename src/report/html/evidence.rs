@@ -137,8 +137,7 @@ fn pair(request: &MessageRecord, response: Option<&MessageRecord>) -> Markup {
 
 fn message(title: &str, first_line: &str, record: &MessageRecord) -> Markup {
     let headers = record.headers.iter().chain(&record.metadata);
-    let texts =
-        [record.body(), record.details.as_ref().map(ToString::to_string).unwrap_or_default(), record.stderr.clone()];
+    let texts = record.texts();
     html! {
         div {
             h4 { (title) }
