@@ -1,5 +1,6 @@
 //! seamtest tests a service at its seams. The library exists for the binary alone, and has no public API.
 
+mod bench;
 mod cli;
 mod environment;
 mod files;

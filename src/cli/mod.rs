@@ -1,5 +1,6 @@
 //! Arguments and exit codes.
 
+mod bench;
 mod check;
 mod create;
 mod delete;
@@ -32,6 +33,7 @@ use printable::Format;
 use crate::files::{JSON_SCHEMA, Settings};
 use crate::invocation;
 use crate::mask::Secrets;
+use crate::model::Verdict;
 use crate::process::watchdog;
 use crate::source::Diagnostic;
 use crate::store::{self, Store};
@@ -79,6 +81,8 @@ enum Command {
     Init(init::Init),
     /// Start an environment and show its calls, until Ctrl-C
     Up(up::Up),
+    /// Run tests as load: measure their latency, and still check every answer and call
+    Bench(Box<bench::Bench>),
     /// Print the order of the tests as a Mermaid graph
     Graph(graph::Graph),
     /// Print a stored execution as its run did
@@ -181,6 +185,7 @@ impl Command {
             Self::Run(command) => return command.run(&context(globals)?),
             Self::Validate(command) => return command.run(&context(globals)?),
             Self::Up(command) => return command.run(&context(globals)?),
+            Self::Bench(command) => return command.run(&context(globals)?),
             Self::Graph(command) => command.run(&context(globals)?)?,
             Self::Show(command) => command.run(&context(globals)?)?,
             Self::Report(command) => command.run(&context(globals)?)?,
@@ -214,6 +219,17 @@ impl Context {
 
     fn store_near(&self, path: Option<&Path>) -> Result<Store, Refusal> {
         invocation::open_store(self.globals.store.as_deref(), path, &self.settings).map_err(Refusal::fault)
+    }
+}
+
+impl Exit {
+    fn of(status: Verdict, is_interrupted: bool) -> Self {
+        match status {
+            _ if is_interrupted => Self::Interrupted,
+            Verdict::Passed => Self::Passed,
+            Verdict::Failed => Self::Failed,
+            _ => Self::Error,
+        }
     }
 }
 

@@ -1,6 +1,6 @@
 //! The reports that `run` and `report` write.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 
@@ -33,14 +33,17 @@ pub struct Report {
     reports: Reports,
 }
 
+/// A report of an earlier run must not pass for this one's, however this one ends.
+pub fn remove_old(path: &Path) {
+    if path.is_file() {
+        // If it stays, so does the cause, and writing the new one tells of that.
+        let _ = std::fs::remove_file(path);
+    }
+}
+
 impl Reports {
-    /// A report of an earlier run must not pass for this one's, however this one ends.
     pub fn remove_old(&self) {
-        self.junit
-            .iter()
-            .chain(&self.html)
-            .filter(|path| path.is_file())
-            .for_each(|path| drop(std::fs::remove_file(path)));
+        self.junit.iter().chain(&self.html).for_each(|path| remove_old(path));
     }
 
     /// Gives the failures. One does not keep the other reports from being written.

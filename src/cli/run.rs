@@ -2,16 +2,15 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::Args;
-use clap::builder::RangedU64ValueParser;
 
 use super::output::{Workflow, complain, say, say_aside};
 use super::reports::Reports;
-use super::selecting::Selecting;
+use super::selecting::{Selecting, at_least_one};
 use super::{Context, Done, Exit, Refusal, nouns, run_stored};
 use crate::files::select::Request;
 use crate::invocation::{self, Loaded, Options, Outcome, Outlets, Watcher};
 use crate::mask::Secrets;
-use crate::model::{Isolation, Kind, Pairs, Plan, Verdict};
+use crate::model::{Isolation, Kind, Pairs, Plan};
 use crate::report::{self, Detail, Terminal};
 use crate::template::Expr;
 
@@ -82,10 +81,6 @@ pub struct Run {
     yes: bool,
     #[command(flatten)]
     pub reports: Reports,
-}
-
-fn at_least_one() -> RangedU64ValueParser<usize> {
-    RangedU64ValueParser::new().range(1..=1_000_000)
 }
 
 fn header(text: &str) -> Result<(String, String), String> {
@@ -195,12 +190,7 @@ impl Run {
     /// Writes the reports.
     pub fn conclude(&self, Outcome { run, store_failure }: Outcome, rumour_plan: Option<&Plan>) -> Done {
         let problems: Vec<_> = self.reports.write(&run, rumour_plan).into_iter().chain(store_failure).collect();
-        match run.status {
-            _ if !problems.is_empty() => Err(Refusal { problems, exit: Exit::Error }),
-            _ if run.summary.is_some_and(|summary| summary.interrupted) => Ok(Exit::Interrupted),
-            Verdict::Passed => Ok(Exit::Passed),
-            Verdict::Failed => Ok(Exit::Failed),
-            _ => Ok(Exit::Error),
-        }
+        let exit = Exit::of(run.status, run.summary.is_some_and(|summary| summary.interrupted));
+        if problems.is_empty() { Ok(exit) } else { Err(Refusal { problems, exit: Exit::Error }) }
     }
 }

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use clap::Args;
+use clap::builder::RangedU64ValueParser;
 
 use super::{Context, Refusal, output};
 use crate::files::select::Request;
@@ -43,6 +44,10 @@ pub struct Selecting {
     data: Option<PathBuf>,
     #[command(flatten)]
     variables: Variables,
+}
+
+pub fn at_least_one() -> RangedU64ValueParser<usize> {
+    RangedU64ValueParser::new().range(1..=1_000_000)
 }
 
 fn assignment(text: &str) -> Result<(String, String), String> {

@@ -23,8 +23,7 @@ const FLAGS: [(&str, Option<char>, bool, &str); 13] = [
     ("profile", None, false, "-v shows each request's time"),
 ];
 
-const COMMANDS: [(&str, &str); 6] = [
-    ("bench", "`seamtest run --repeat N --jobs N` sends the same requests many times"),
+const COMMANDS: [(&str, &str); 5] = [
     ("watch", "use `seamtest run --watch`"),
     ("doc", "`seamtest graph` prints the order as Mermaid"),
     ("vault", "pass --secret KEY=VALUE; {{vault.KEY}} reads it"),

@@ -4,9 +4,10 @@ use super::output::{say, say_aside};
 use super::selecting::Variables;
 use super::{Context, Done, Exit, Refusal};
 use crate::files::select::Request;
-use crate::invocation::{self, Loaded, Sighting};
+use crate::invocation::{self, Loaded};
 use crate::model::Event;
 use crate::report::{self, inert};
+use crate::run::{self, Sighting};
 
 #[derive(Args)]
 pub struct Up {
@@ -34,9 +35,11 @@ impl Up {
             }
         };
         let mut exit = Exit::Passed;
-        for event in invocation::up(loaded, &environment, &context.options(), !context.globals.quiet, show)
-            .map_err(Refusal::fault)?
-        {
+        let events = invocation::with_engine(loaded, &context.options(), async |engine, events| {
+            run::up(engine, &environment, !context.globals.quiet, show).await;
+            events.try_iter().collect::<Vec<_>>()
+        });
+        for event in events.map_err(Refusal::fault)? {
             match event {
                 Event::Incident(incident) => {
                     say_aside(&report::incident(&incident));

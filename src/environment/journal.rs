@@ -15,6 +15,8 @@ const MAX_BYTES: usize = 64 << 20;
 pub struct Journal {
     /// The test's name.
     pub owner: String,
+    /// The 64 hex digits that its requests carry.
+    pub tag: String,
     pub script: Arc<Script>,
     entries: Mutex<Entries>,
     changed: Notify,
@@ -40,8 +42,8 @@ struct Entries {
 }
 
 impl Journal {
-    pub fn new(owner: String, script: Arc<Script>) -> Self {
-        Self { owner, script, ..Self::default() }
+    pub fn new(owner: String, tag: String, script: Arc<Script>) -> Self {
+        Self { owner, tag, script, ..Self::default() }
     }
 
     /// The number that the next call will get.

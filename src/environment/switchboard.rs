@@ -60,7 +60,7 @@ pub struct Strays {
 
 /// The `traceparent` that stands for a tag of 64 hex digits.
 pub fn traceparent(tag: &str) -> String {
-    format!("00-{}-{}-01", &tag[..TRACE_ID_DIGITS], &tag[TRACE_ID_DIGITS..TRACE_ID_DIGITS + 16])
+    ["00-", &tag[..TRACE_ID_DIGITS], "-", &tag[TRACE_ID_DIGITS..TRACE_ID_DIGITS + 16], "-01"].concat()
 }
 
 impl Switchboard {
@@ -80,11 +80,16 @@ impl Switchboard {
         Self { isolation, is_alone, observer, state: Mutex::new(state) }
     }
 
-    /// From now on, calls with `tag` go to `journal`, and it is the current one.
-    pub fn open(&self, tag: &str, journal: &Arc<Journal>) {
+    /// From now on, calls with its tag go to `journal`, and it is the current one.
+    pub fn open(&self, journal: &Arc<Journal>) {
         let mut state = locked(&self.state);
-        state.journals.insert(tag[..TRACE_ID_DIGITS].into(), journal.clone());
+        state.journals.insert(journal.tag[..TRACE_ID_DIGITS].into(), journal.clone());
         state.current = journal.clone();
+    }
+
+    /// From now on, its tag is a foreign one.
+    pub fn close(&self, journal: &Journal) {
+        locked(&self.state).journals.remove(&journal.tag[..TRACE_ID_DIGITS]);
     }
 
     pub fn make_current(&self, journal: &Arc<Journal>) {
@@ -102,6 +107,10 @@ impl Switchboard {
 
     pub fn strays(&self) -> Strays {
         locked(&self.state).strays.clone()
+    }
+
+    pub fn take_strays(&self) -> Strays {
+        std::mem::take(&mut locked(&self.state).strays)
     }
 
     pub fn recent(&self) -> Vec<(Arc<Call>, Owner)> {

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use jiff::Timestamp;
 
 use super::{Outcome, Outlets};
-use crate::model::{Event, Plan, SuiteExecution, SuiteMembers, SuiteSummary, Totals, Verdict};
+use crate::model::{Counts, Event, Plan, SuiteExecution, SuiteMembers, SuiteSummary, Totals, Verdict};
 use crate::source::Diagnostic;
 use crate::store::{self, Lease};
 
@@ -143,7 +143,7 @@ fn suite_totals(plan: &Plan, run: &SuiteExecution) -> Vec<Totals> {
             (passed, Verdict::Passed),
         ];
         let (_, status) = by_rank.into_iter().find(|(count, _)| *count > 0)?;
-        Some(Totals { file: file.clone(), status, passed, failed, errors, skipped })
+        Some(Totals { file: file.clone(), status, counts: Counts { passed, failed, errors, skipped } })
     };
     plan.suites.iter().filter_map(totals).collect()
 }

@@ -17,10 +17,10 @@ use crate::files::Resource;
 use crate::files::select::{self, Request, Selection};
 use crate::files::{Settings, project_root};
 use crate::mask::Secrets;
-use crate::model::{Environment, Event, Plan, SuiteExecution};
+use crate::model::{Event, Plan, SuiteExecution};
 use crate::report::Terminal;
+pub use crate::run::Options;
 use crate::run::{self, Engine};
-pub use crate::run::{Options, Sighting};
 use crate::source::{Diagnostic, Source, working_directory};
 use crate::store::Store;
 use crate::template::{Layer, Scope};
@@ -121,20 +121,16 @@ pub fn execute(plan: &Plan, options: &Options, catalog: Catalog, outlets: Outlet
     })
 }
 
-/// Gives what went wrong, once the environment has stopped.
-pub fn up(
-    loaded: Loaded,
-    environment: &Arc<Environment>,
+/// For work that stores nothing, and reads the engine's events itself.
+pub fn with_engine<T>(
+    Loaded { selection, catalog }: Loaded,
     options: &Options,
-    shows_calls: bool,
-    show: impl FnMut(Sighting),
-) -> Result<Vec<Event>, Diagnostic> {
+    work: impl AsyncFnOnce(Engine, &mpsc::Receiver<Event>) -> T,
+) -> Result<T, Diagnostic> {
     let (events, told) = mpsc::channel();
     runtime::block_on(async |interrupt| {
-        let engine = Engine::new(&loaded.selection.plan, Vec::new(), options, loaded.catalog, events, interrupt);
-        run::up(engine, environment, shows_calls, show).await;
-    })?;
-    Ok(told.into_iter().collect())
+        work(Engine::new(&selection.plan, Vec::new(), options, catalog, events, interrupt), &told).await
+    })
 }
 
 /// The store that was `named`, else the one under `E2ENGINE_DATA_DIR`, in the project of `near`, or in the user's data.

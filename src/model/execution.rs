@@ -139,10 +139,8 @@ pub struct SuiteExecution {
 #[serde(default)]
 pub struct SuiteSummary {
     pub total: usize,
-    pub passed: usize,
-    pub failed: usize,
-    pub errors: usize,
-    pub skipped: usize,
+    #[serde(flatten)]
+    pub counts: Counts,
     pub flaky: usize,
     /// A fault that is no single test's.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -166,10 +164,28 @@ pub struct SuiteSummary {
 pub struct Totals {
     pub file: String,
     pub status: Verdict,
+    #[serde(flatten)]
+    pub counts: Counts,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Counts {
     pub passed: usize,
     pub failed: usize,
     pub errors: usize,
     pub skipped: usize,
+}
+
+impl Counts {
+    pub fn of(&mut self, verdict: Verdict) -> &mut usize {
+        match verdict {
+            Verdict::Passed => &mut self.passed,
+            Verdict::Failed => &mut self.failed,
+            Verdict::Skipped => &mut self.skipped,
+            Verdict::Error | Verdict::Scheduled | Verdict::Running => &mut self.errors,
+        }
+    }
 }
 
 impl SuiteExecution {
@@ -204,17 +220,13 @@ impl SuiteExecution {
 
     /// Counts the tests and derives the status. `summary` holds what the tests do not tell.
     pub fn conclude(&mut self, mut summary: SuiteSummary) {
-        let count = |status| self.tests.iter().filter(|test| test.status == status).count();
-        summary.total = self.tests.len();
-        summary.passed = count(Verdict::Passed);
-        summary.failed = count(Verdict::Failed);
-        summary.errors = count(Verdict::Error);
-        summary.skipped = count(Verdict::Skipped);
+        (summary.total, summary.counts) = (self.tests.len(), Counts::default());
+        self.tests.iter().for_each(|test| *summary.counts.of(test.status) += 1);
         summary.flaky = self.tests.iter().filter(|test| test.flaky).count();
         self.status = match &summary {
-            SuiteSummary { errors: 1.., .. } | SuiteSummary { error: Some(_), .. } => Verdict::Error,
-            _ if summary.failed > 0 || !summary.incidents.is_empty() => Verdict::Failed,
-            _ if summary.passed < summary.total => Verdict::Error,
+            _ if summary.counts.errors > 0 || summary.error.is_some() => Verdict::Error,
+            _ if summary.counts.failed > 0 || !summary.incidents.is_empty() => Verdict::Failed,
+            _ if summary.counts.passed < summary.total => Verdict::Error,
             _ => Verdict::Passed,
         };
         self.finished_at = Timestamp::now();

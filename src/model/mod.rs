@@ -4,6 +4,7 @@ mod environment;
 mod event;
 mod evidence;
 mod execution;
+mod load;
 mod parts;
 mod plan;
 mod test;
@@ -15,7 +16,8 @@ pub use environment::{
 };
 pub use event::{Event, Revision};
 pub use evidence::{CallRecord, Deviation, Difference, Exchange, LogExcerpt, MessageRecord, Side, StepRecord, Summary};
-pub use execution::{Attempt, SuiteExecution, SuiteSummary, TestExecution, Totals, UNSET, Verdict, elapsed};
+pub use execution::{Attempt, Counts, SuiteExecution, SuiteSummary, TestExecution, Totals, UNSET, Verdict, elapsed};
+pub use load::{Bucket, Cause, Flow, Latency, LoadReport, Moment, StepFlow, ThresholdResult};
 pub use parts::{CommandLine, Content, FilePath, Interval, Pairs, Part, Proto, ProtoSource, TlsSpec};
 pub use plan::{Case, Plan, SuiteMembers};
 pub use test::{
@@ -72,6 +74,16 @@ pub fn new_id() -> String {
             return id;
         }
     }
+}
+
+/// A tag that is no execution's id, and so need be unique only within its run.
+pub fn new_tag() -> String {
+    let mut bytes = [0; 32];
+    fastrand::fill(&mut bytes);
+    let mut digits = [0; 64];
+    // The lengths fit.
+    let _ = hex::encode_to_slice(bytes, &mut digits);
+    String::from_utf8_lossy(&digits).into_owned()
 }
 
 /// A name that refers to something declared elsewhere.

@@ -13,6 +13,8 @@ pub struct Plan {
     pub identity: Identity,
     /// In the order in which one worker would run them.
     pub cases: Vec<Case>,
+    /// How often the cases go through the selection: once for each row of `--data` in each round.
+    pub passes: usize,
     pub suites: Vec<SuiteMembers>,
     /// From `-e`. Environments see them too.
     pub env_files: Vec<Layer>,

@@ -51,8 +51,13 @@ impl Test {
         }
     }
 
+    /// With those of its cleanup.
+    pub fn all_steps(&self) -> impl Iterator<Item = &Step> + Clone {
+        self.steps.iter().chain(&self.cleanup)
+    }
+
     pub fn placeholders(&self) -> impl Iterator<Item = &Placeholder> {
-        self.steps.iter().chain(&self.cleanup).flat_map(|step| &step.uses).chain(&self.uses)
+        self.all_steps().flat_map(|step| &step.uses).chain(&self.uses)
     }
 
     /// The variables that later tests of its session can count on.
@@ -75,6 +80,15 @@ pub struct Step {
     pub until: Option<Interval>,
     pub quiet: Option<Interval>,
     pub uses: Vec<Placeholder>,
+}
+
+impl fmt::Display for Step {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.name {
+            Some(name) => f.write_str(name),
+            None => self.action.fmt(f),
+        }
+    }
 }
 
 impl Step {

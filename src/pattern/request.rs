@@ -2,7 +2,7 @@ use super::{Answer, Check, Pattern, Route, Subject, View};
 use crate::message::Method;
 use crate::schema::{self, MethodDescriptor, Schema};
 use crate::source::{Diagnostic, Span};
-use crate::template::{Template, Variables};
+use crate::template::{Scope, Template, Variables};
 
 /// A fixture's `when` or an expected call, as its file has it.
 #[derive(Clone, Debug)]
@@ -73,6 +73,17 @@ impl RequestSpec {
             checks.push(check.bind(variables, message.as_ref())?);
         }
         Ok(RequestPattern { route, method, checks, span: self.span.clone() })
+    }
+
+    /// The route that holds whatever the placeholders get.
+    pub fn steady_route(&self, schema: Option<&Schema>) -> Route {
+        let bare = Self { checks: Vec::new(), ..self.clone() };
+        match &self.route {
+            RouteSpec::Http { method, path: Some(path) } if path.as_literal().is_none() => {
+                Route::any_path(method.clone())
+            }
+            _ => bare.bind(Some(&Scope::default()), schema).map(|pattern| pattern.route).unwrap_or_default(),
+        }
     }
 
     /// A message pattern has a meaning only for a known method.

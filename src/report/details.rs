@@ -52,7 +52,7 @@ pub fn incident(summary: &Summary) -> String {
     )
 }
 
-fn indented(head: String, lines: impl IntoIterator<Item = String>) -> String {
+pub fn indented(head: String, lines: impl IntoIterator<Item = String>) -> String {
     lines.into_iter().fold(head + "\n", |text, line| text + if line.is_empty() { "" } else { "  " } + &line + "\n")
 }
 

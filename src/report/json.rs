@@ -12,18 +12,27 @@ use crate::value::{self, Map, Value};
 const FORMAT: u32 = 1;
 
 #[derive(Serialize)]
-struct Report<'a> {
+struct Report<'a, T> {
     format: u32,
     #[serde(flatten)]
-    run: &'a SuiteExecution,
+    content: &'a T,
     #[serde(flatten)]
     rumour: Option<Value>,
 }
 
 /// With the `rumour_plan` that the run was made from, it has Rumour's keys too.
 pub fn json(run: &SuiteExecution, rumour_plan: Option<&Plan>) -> String {
-    let report = Report { format: FORMAT, run, rumour: rumour_plan.map(|plan| rumour_keys(run, plan)) };
-    serde_json::to_string_pretty(&report).unwrap_or_default() + "\n"
+    Report { format: FORMAT, content: run, rumour: rumour_plan.map(|plan| rumour_keys(run, plan)) }.text()
+}
+
+pub fn versioned(content: &impl Serialize) -> String {
+    Report { format: FORMAT, content, rumour: None }.text()
+}
+
+impl<T: Serialize> Report<'_, T> {
+    fn text(&self) -> String {
+        serde_json::to_string_pretty(self).unwrap_or_default() + "\n"
+    }
 }
 
 fn rumour_keys(run: &SuiteExecution, plan: &Plan) -> Value {

@@ -12,7 +12,7 @@ pub fn junit(run: &SuiteExecution) -> String {
     suite.add_test_cases(run.tests.iter().map(|test| case(test, &name)));
     // Without these, a run that broke outside its tests would look green.
     let summary = run.summary.clone().unwrap_or_default();
-    let unexplained = summary.error.filter(|_| summary.incidents.is_empty() && summary.errors == 0);
+    let unexplained = summary.error.filter(|_| summary.incidents.is_empty() && summary.counts.errors == 0);
     let incidents = summary
         .incidents
         .into_iter()
@@ -26,8 +26,9 @@ pub fn junit(run: &SuiteExecution) -> String {
 }
 
 fn case(test: &TestExecution, suite: &str) -> TestCase {
-    let summary = test.summary.as_deref().cloned().unwrap_or_default();
-    let mut status = status(test.status, &summary);
+    let none = Summary::default();
+    let summary = test.summary.as_deref().unwrap_or(&none);
+    let mut status = status(test.status, summary);
     status.add_reruns(test.attempts.iter().map(|attempt| {
         let mut rerun = TestRerun::new(kind(attempt.status));
         rerun.set_message(&*inert(&attempt.summary.cause())).set_description(explanation(&attempt.summary));

@@ -6,6 +6,7 @@ mod graph;
 pub mod html;
 mod json;
 mod junit;
+pub mod load;
 mod problems;
 mod style;
 mod table;
@@ -16,10 +17,10 @@ use std::path::Path;
 
 pub use details::{call_line, incident, test as test_in_full};
 pub use graph::{dry_run, mermaid};
-pub use json::json;
+pub use json::{json, versioned};
 pub use junit::junit;
 pub use problems::problems;
-pub use style::{BAD, BOLD, DIM, GOOD, clipped, counted, inert, paint, time};
+pub use style::{BAD, BOLD, DIM, GOOD, clipped, counted, inert, paint, precise_time, time};
 pub use table::table;
 pub use terminal::{Detail, Terminal};
 

@@ -58,6 +58,17 @@ pub fn time(duration: Duration) -> String {
     }
 }
 
+/// With three digits, for latencies.
+pub fn precise_time(micros: u64) -> String {
+    let (value, unit) = match micros {
+        0..1000 => return format!("{micros} µs"),
+        1000..999_500 => (micros as f64 / 1e3, "ms"),
+        _ => (micros as f64 / 1e6, "s"),
+    };
+    let decimals = if value < 10.0 { 2 } else { usize::from(value < 100.0) };
+    format!("{value:.decimals$} {unit}")
+}
+
 pub fn counted(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }

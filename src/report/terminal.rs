@@ -8,7 +8,7 @@ use itertools::Itertools;
 
 use super::details::{self, Extent};
 use super::style::{BAD, BOLD, DIM, GOOD, WARY, badge, clipped, counted, inert, paint, time};
-use crate::model::{SuiteExecution, SuiteSummary, TestExecution, Totals, Verdict};
+use crate::model::{Counts, SuiteExecution, SuiteSummary, TestExecution, Totals, Verdict};
 
 const MOST_STRAYS: usize = 5;
 const MOST_EXPLAINED: usize = 50;
@@ -149,15 +149,10 @@ fn strays(summary: &SuiteSummary) -> String {
 }
 
 fn suite_line(suite: &Totals) -> String {
-    format!(
-        "{} {} {}\n",
-        badge(suite.status, false),
-        inert(&suite.file),
-        counts(suite.passed, suite.failed, suite.errors, suite.skipped)
-    )
+    format!("{} {} {}\n", badge(suite.status, false), inert(&suite.file), counts(suite.counts))
 }
 
-fn counts(passed: usize, failed: usize, errors: usize, skipped: usize) -> String {
+pub(super) fn counts(Counts { passed, failed, errors, skipped }: Counts) -> String {
     let others = [
         (failed, format!("{failed} failed"), BAD),
         (errors, counted(errors, "error"), BAD),
@@ -169,12 +164,12 @@ fn counts(passed: usize, failed: usize, errors: usize, skipped: usize) -> String
 
 fn totals(run: &SuiteExecution, summary: &SuiteSummary, is_stored: bool) -> String {
     // Rounded down, so that only a full pass shows as 100.
-    let permille = summary.passed * 1000 / summary.total.max(1);
+    let permille = summary.counts.passed * 1000 / summary.total.max(1);
     let mut text = format!(
         "{} {}: {}{} ({}.{}%) in {}",
         badge(run.status, false),
         paint(BOLD, counted(summary.total, "test")),
-        counts(summary.passed, summary.failed, summary.errors, summary.skipped),
+        counts(summary.counts),
         if summary.flaky > 0 { paint(WARY, format_args!(", {} flaky", summary.flaky)) } else { String::new() },
         permille / 10,
         permille % 10,

@@ -11,6 +11,9 @@ use crate::mask::Secrets;
 use crate::model::{Deviation, Revision};
 use crate::source::Diagnostic;
 
+pub const STRAY_HELP: &str =
+    "make the service pass `traceparent` on, mark the fixture `background: true`, or use another isolation";
+
 pub struct Afterlife {
     /// The test's, and then its cleanup's. The ledgers read the first.
     pub journals: Vec<Arc<Journal>>,
@@ -96,12 +99,10 @@ impl Afterlife {
 
     /// The error that a stray makes of this test, if it could have failed it.
     pub fn doubt(&self, strays: &Strays) -> Option<Diagnostic> {
-        const HELP: &str =
-            "make the service pass `traceparent` on, mark the fixture `background: true`, or use another isolation";
         if strays.overflowed {
             return Some(
                 Diagnostic::error("more calls came without a tag than can be kept, so any may be this test's")
-                    .help(HELP),
+                    .help(STRAY_HELP),
             );
         }
         let suspects = strays.calls.iter().filter(|(call, counts)| *counts && call.arrived >= self.started);
@@ -120,6 +121,6 @@ impl Afterlife {
         let how = if call.is_miss() { " and matched no fixture" } else { "" };
         let message =
             format!("{} reached `{}` without a tag{how}, and may be this test's", call.headline(), call.service);
-        Some(Diagnostic { span, ..Diagnostic::error(message).help(HELP) })
+        Some(Diagnostic { span, ..Diagnostic::error(message).help(STRAY_HELP) })
     }
 }

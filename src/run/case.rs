@@ -10,7 +10,7 @@ use super::Engine;
 use super::afterlife::Afterlife;
 use super::site::Site;
 use super::trial::Trial;
-use crate::model::{Case, Event, Summary, Verdict, new_id};
+use crate::model::{Case, Event, Summary, Test, Verdict, new_tag};
 use crate::template::{Scope, Variable};
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(100);
@@ -49,13 +49,7 @@ pub async fn run(engine: &Engine<'_>, site: &Site, index: usize, not_before: Opt
         {
             match case.session {
                 Some(session) if status == Verdict::Passed => {
-                    engine
-                        .sessions
-                        .borrow_mut()
-                        .entry(session)
-                        .or_default()
-                        .captured
-                        .extend(ended.scope.captured().clone());
+                    engine.sessions.borrow_mut().entry(session).or_default().keep(&ended.scope);
                 }
                 _ => leave_gaps(engine, index, index),
             }
@@ -67,23 +61,31 @@ pub async fn run(engine: &Engine<'_>, site: &Site, index: usize, not_before: Opt
         afterlives.push(Afterlife { ledgers: Vec::new(), last_step: None, open_calls: Vec::new(), ..ended.afterlife });
         tokio::time::sleep(backoff).await;
         // A late call of this attempt must not count in the next.
-        (tag, backoff) = (new_id(), LONGEST_BACKOFF.min(backoff * 2));
+        (tag, backoff) = (new_tag(), LONGEST_BACKOFF.min(backoff * 2));
     }
 }
 
 fn scope(engine: &Engine, site: &Site, case: &Case) -> Scope {
-    let mut scope = site.scope(engine, &case.layers);
-    let sessions = engine.sessions.borrow();
-    let Some(session) = case.session.and_then(|session| sessions.get(&session)) else { return scope };
-    // A session can hold many thousand values. All are needed only to suggest a name for one that is not there.
-    let used: Vec<String> = scope.reach(case.test.placeholders()).into_iter().map(|used| used.name.clone()).collect();
-    for name in used.iter().flat_map(|name| [name, root_of(name)]) {
-        session.captured.get(name).into_iter().for_each(|variable| scope.capture(name, variable.clone()));
-    }
-    if used.iter().any(|name| !scope.defines(name) && !case.test.produces().any(|own| own == root_of(name))) {
-        session.captured.iter().for_each(|(name, variable)| scope.capture(name, variable.clone()));
-    }
+    let (mut scope, sessions) = (site.scope(engine, &case.layers), engine.sessions.borrow());
+    case.session.and_then(|it| sessions.get(&it)).into_iter().for_each(|it| it.lend(&mut scope, &case.test));
     scope
+}
+
+impl Session {
+    pub fn keep(&mut self, scope: &Scope) {
+        self.captured.extend(scope.captured().clone());
+    }
+
+    /// A session can hold many thousand values. All are needed only to suggest a name for one that is not there.
+    pub fn lend(&self, scope: &mut Scope, test: &Test) {
+        let used: Vec<String> = scope.reach(test.placeholders()).into_iter().map(|used| used.name.clone()).collect();
+        for name in used.iter().flat_map(|name| [name, root_of(name)]) {
+            self.captured.get(name).into_iter().for_each(|variable| scope.capture(name, variable.clone()));
+        }
+        if used.iter().any(|name| !scope.defines(name) && !test.produces().any(|own| own == root_of(name))) {
+            self.captured.iter().for_each(|(name, variable)| scope.capture(name, variable.clone()));
+        }
+    }
 }
 
 /// Also gives the case whose failure is behind it.

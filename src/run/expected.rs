@@ -13,8 +13,7 @@ pub fn record(trace: &Trace) -> Map {
         Action::Grpc(_) => "grpc",
         Action::Exec(_) => "exec",
     };
-    // Before they are bound there are no checks in the trace.
-    let own = if trace.checks.is_empty() { &trace.step.expect } else { &trace.checks };
+    let own = trace.checks.as_deref().unwrap_or(&trace.step.expect);
     let mut expected = Map::from_iter([(protocol.to_owned(), checks(own, protocol, Map::new()).into())]);
     if !trace.step.calls.entries.is_empty() {
         expected.insert("calls".to_owned(), trace.step.calls.entries.iter().map(call).collect());

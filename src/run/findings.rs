@@ -49,7 +49,7 @@ impl Findings<'_> {
 
     /// A failed cleanup fails a test that had passed. Otherwise it is only noted, so that the cause stays first.
     pub fn absorb(&mut self, cleanup: Self) {
-        if !self.is_bad() && self.skip_reason.is_none() {
+        if self.verdict() == Verdict::Passed {
             (self.failure, self.deviations) = (cleanup.failure, cleanup.deviations);
         } else {
             let deviations = cleanup.deviations.iter().map(Deviation::in_one_line);
@@ -77,7 +77,7 @@ impl Findings<'_> {
 
     /// `logs` are those of its span. A failure that brings a log of its own keeps that.
     pub fn into_summary(mut self, scope: &Scope, secrets: &Secrets, logs: impl Iterator<Item = LogExcerpt>) -> Summary {
-        let is_bad = self.is_bad();
+        let is_bad = self.verdict().is_bad();
         let recorder = if is_bad { Recorder::of_failure(secrets) } else { Recorder::of_pass(secrets) };
         let mut summary = self.failure.map(|failure| recorder.failure(failure)).unwrap_or_default();
         if summary.logs.is_empty() {
@@ -104,7 +104,12 @@ impl Findings<'_> {
         }
     }
 
-    fn is_bad(&self) -> bool {
-        self.failure.is_some() || !self.deviations.is_empty()
+    pub fn verdict(&self) -> Verdict {
+        match self {
+            Self { failure: Some(_), .. } => Verdict::Error,
+            Self { skip_reason: Some(_), .. } => Verdict::Skipped,
+            _ if self.deviations.is_empty() => Verdict::Passed,
+            _ => Verdict::Failed,
+        }
     }
 }

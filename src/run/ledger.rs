@@ -18,7 +18,7 @@ const MOST_UNMENTIONED: usize = 20;
 #[derive(Clone, Copy)]
 pub struct Mark {
     position: usize,
-    at: Instant,
+    pub at: Instant,
 }
 
 pub struct Ledger {

@@ -6,6 +6,7 @@ mod expected;
 mod findings;
 mod judge;
 mod ledger;
+mod load;
 mod record;
 mod request;
 mod schedule;
@@ -25,6 +26,7 @@ use std::sync::mpsc::Sender;
 use std::time::Duration;
 
 use jiff::Timestamp;
+pub use load::{Lap, Rig};
 use tokio::sync::watch;
 pub use undefined::undefined_variables;
 pub use up::{Sighting, up};
@@ -32,7 +34,7 @@ pub use verify::verify;
 
 use crate::environment::{Catalog, Commons};
 use crate::mask::RecentSecrets;
-use crate::model::{Attempt, Event, Isolation, Plan, Summary, Verdict};
+use crate::model::{Attempt, Environment, Event, Isolation, Plan, Summary, Verdict};
 
 #[derive(Clone, Debug)]
 pub struct Options {
@@ -105,11 +107,15 @@ impl<'a> Engine<'a> {
         let _ = self.events.send(event);
     }
 
-    fn is_interrupted(&self) -> bool {
+    fn isolation_of(&self, environment: &Environment) -> Isolation {
+        self.options.isolation.or(environment.isolation).unwrap_or_default()
+    }
+
+    pub fn is_interrupted(&self) -> bool {
         *self.interrupt.borrow()
     }
 
-    async fn interrupted(&self) {
+    pub async fn interrupted(&self) {
         if self.interrupt.clone().wait_for(|is_set| *is_set).await.is_err() {
             std::future::pending().await
         }

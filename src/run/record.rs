@@ -10,7 +10,9 @@ use super::step::Trace;
 use crate::environment::{Call, Failure, Protocol, address_of};
 use crate::mask::{MASK, Secrets, is_credential};
 use crate::message::{Body, EXECUTION_HEADER, Headers, Method, RequestHead, Response, Status, grpc, title_case};
-use crate::model::{CallRecord, Deviation, Difference, Exchange, LogExcerpt, MessageRecord, Side, StepRecord, Summary};
+use crate::model::{
+    self, CallRecord, Deviation, Difference, Exchange, LogExcerpt, MessageRecord, Side, StepRecord, Summary,
+};
 use crate::pattern::View;
 use crate::schema::Spelling;
 use crate::source::shown;
@@ -78,9 +80,9 @@ impl<'a> Recorder<'a> {
 
     pub fn step(&self, trace: &Trace, with_messages: bool) -> StepRecord {
         let (request, response) = if with_messages { self.messages(trace) } else { Default::default() };
-        let elapsed = trace.finished_at.unwrap_or_else(Timestamp::now).duration_since(trace.started_at);
+        let elapsed = model::elapsed(trace.started_at, trace.finished_at.unwrap_or_else(Timestamp::now));
         StepRecord {
-            name: self.text(trace.step.name.clone().unwrap_or_else(|| trace.step.action.to_string())),
+            name: self.text(trace.step.to_string()),
             status: trace.status,
             file: shown(&trace.step.span.source.path),
             line: trace.step.span.line(),
@@ -97,7 +99,7 @@ impl<'a> Recorder<'a> {
 
     /// The request and the response.
     pub fn messages(&self, trace: &Trace) -> (Side, Side) {
-        let Some(request) = &trace.request else { return Default::default() };
+        let Some(request) = trace.request.as_deref() else { return Default::default() };
         let protocol = request.protocol();
         let head = |headers: &http::HeaderMap| RequestHead {
             method: Method::POST,

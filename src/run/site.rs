@@ -6,11 +6,12 @@ use std::sync::Arc;
 use super::Engine;
 use super::afterlife::Afterlife;
 use super::record::Recorder;
+use super::request::Sender;
 use super::trial::{Ended, Trial};
 use super::verify::Seams;
 use crate::environment::{Failure, Instance, Journal, Strays, Switchboard};
 use crate::mask::Secrets;
-use crate::model::{Environment, Event, Identity, Kind, Summary, Test, Verdict, new_id};
+use crate::model::{Environment, Event, Identity, Kind, Summary, Test, Verdict, new_tag};
 use crate::template::{Layer, Scope};
 
 pub struct Site {
@@ -23,8 +24,10 @@ pub struct Site {
     house: Arc<Journal>,
     /// Set once a test has told of a process's death.
     lost: OnceCell<String>,
-    /// Set once `setup` has begun.
-    setup: Option<Option<Afterlife>>,
+    /// Whether every process got ready, so that `setup` began and `teardown` is due.
+    has_started: bool,
+    /// Of a `setup` that passed.
+    setup: Option<Afterlife>,
 }
 
 impl Site {
@@ -47,6 +50,7 @@ impl Site {
                     seams: Seams::default(),
                     house,
                     lost: OnceCell::new(),
+                    has_started: false,
                     setup: None,
                 })
             }
@@ -64,7 +68,7 @@ impl Site {
             started = self.instance.start(&engine.commons) => started.map_err(|failure| self.startup_failure(failure))?,
             () = engine.interrupted() => return Err(Box::default()),
         }
-        (self.layers, self.seams, self.setup) = (self.instance.layers(), Seams::of(&self.instance), Some(None));
+        (self.layers, self.seams, self.has_started) = (self.instance.layers(), Seams::of(&self.instance), true);
         let environment = self.instance.environment.clone();
         if environment.setup.is_empty() {
             return Ok(());
@@ -78,18 +82,18 @@ impl Site {
             let error = format!("the environment's setup failed{cause}");
             return Err(Box::new(Summary { error: Some(error), ..*attempt.summary }));
         }
-        self.setup = Some(Some(afterlife));
+        self.setup = Some(afterlife);
         Ok(())
     }
 
     pub async fn stop(mut self, engine: &Engine<'_>) {
         self.secrets = engine.secrets.borrow().with(&self.secrets);
         let incident = |summary| engine.tell(Event::Incident(Box::new(summary)));
-        if self.instance.has_a_dead_process() && self.lost.get().is_none() && self.setup.is_some() {
+        if self.instance.has_a_dead_process() && self.lost.get().is_none() && self.has_started {
             incident(Recorder::of_failure(&self.secrets).failure(self.instance.death().await));
         }
         let cleanup = self.instance.environment.teardown.clone();
-        if self.setup.is_some() && !cleanup.is_empty() {
+        if self.has_started && !cleanup.is_empty() {
             let summary = *self.chore(engine, Test { cleanup, ..self.chore_named("teardown") }).await.attempt.summary;
             if summary.verdict().is_bad() {
                 let notes = [&summary.notes[..], &["this is the environment's teardown".to_owned()]].concat();
@@ -102,8 +106,8 @@ impl Site {
         }
         self.instance.stop().await.into_iter().for_each(|complaint| engine.tell(Event::Note(complaint)));
         // After a failed start, the failure has these calls already.
-        if let Some(setup) = self.setup.take() {
-            let own = [Afterlife::of_journal(&self.house, &self.secrets)].into_iter().chain(setup);
+        if self.has_started {
+            let own = [Afterlife::of_journal(&self.house, &self.secrets)].into_iter().chain(self.setup.take());
             own.flat_map(|mut it| it.revision(&Strays::default()))
                 .filter(|it| it.verdict().is_bad())
                 .for_each(incident);
@@ -144,6 +148,10 @@ impl Site {
         Test::empty(Identity::of(Kind::Test, name), &self.instance.environment.span)
     }
 
+    pub fn sender<'a>(&'a self, engine: &'a Engine, tag: &'a str) -> Sender<'a> {
+        Sender { commons: &engine.commons, instance: &self.instance, seams: &self.seams, tag }
+    }
+
     /// The site's variables, with `layers` on top.
     pub fn scope(&self, engine: &Engine, layers: &[Layer]) -> Scope {
         Scope::new([&self.layers, layers].concat(), engine.plan.overrides.clone())
@@ -151,7 +159,7 @@ impl Site {
 
     async fn chore(&self, engine: &Engine<'_>, test: Test) -> Ended {
         let scope = self.scope(engine, &engine.plan.env_files);
-        let ended = Trial::new(engine, self, &test, scope, new_id()).run().await;
+        let ended = Trial::new(engine, self, &test, scope, new_tag()).run().await;
         self.instance.switchboard.make_current(&self.house);
         ended
     }

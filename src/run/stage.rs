@@ -18,19 +18,21 @@ use crate::model::{Environment, Event, Isolation, Summary, Verdict};
 const LONGEST_CHATTER: Duration = Duration::from_secs(5);
 const SHORTEST_WAIT: Duration = Duration::from_millis(10);
 
-struct Stage<'a> {
+pub struct Stage<'a> {
     engine: &'a Engine<'a>,
-    environment: &'a Arc<Environment>,
+    pub environment: &'a Arc<Environment>,
     isolation: Isolation,
-    sites: Vec<Site>,
+    pub sites: Vec<Site>,
+    copies: usize,
     jobs_a_site: usize,
 }
 
 pub async fn run(engine: &Engine<'_>, cases: &[usize]) {
     let mut unrun_because = engine.why_halted();
     if let (None, Some(&first)) = (&unrun_because, cases.first()) {
-        let (mut stage, copies) = Stage::new(engine, &engine.plan.cases[first].environment, cases.len());
-        match stage.start(copies).await {
+        let environment = &engine.plan.cases[first].environment;
+        let mut stage = Stage::new(engine, environment, engine.isolation_of(environment), cases.len());
+        match stage.start().await {
             Ok(()) => stage.run_tests(cases).await,
             Err(_) if engine.is_interrupted() => {}
             Err(failure) => {
@@ -41,7 +43,7 @@ pub async fn run(engine: &Engine<'_>, cases: &[usize]) {
         }
         unrun_because =
             unrun_because.or_else(|| stage.sites.iter().find_map(Site::why_lost)).or_else(|| engine.why_halted());
-        join_all(stage.sites.into_iter().map(|site| site.stop(engine))).await;
+        stage.stop().await;
     }
     for &case in cases.iter().filter(|&&case| engine.verdict(case) == Verdict::Scheduled) {
         engine.skip(case, unrun_because.clone().unwrap_or_default());
@@ -49,9 +51,7 @@ pub async fn run(engine: &Engine<'_>, cases: &[usize]) {
 }
 
 impl<'a> Stage<'a> {
-    /// Also gives the number of copies of the environment that it needs.
-    fn new(engine: &'a Engine<'a>, environment: &'a Arc<Environment>, cases: usize) -> (Self, usize) {
-        let isolation = engine.options.isolation.or(environment.isolation).unwrap_or_default();
+    pub fn new(engine: &'a Engine<'a>, environment: &'a Arc<Environment>, isolation: Isolation, cases: usize) -> Self {
         let jobs = engine.options.jobs.unwrap_or(if isolation == Isolation::Tagged {
             engine.options.jobs_when_tagged
         } else {
@@ -68,26 +68,33 @@ impl<'a> Stage<'a> {
             }
             _ => (1, jobs),
         };
-        (Self { engine, environment, isolation, sites: Vec::new(), jobs_a_site }, copies)
+        Self { engine, environment, isolation, sites: Vec::new(), copies, jobs_a_site }
     }
 
-    async fn start(&mut self, copies: usize) -> Result<(), Box<Summary>> {
-        for number in 0..copies {
+    /// Whatever comes of it, [`Self::stop`] must follow.
+    pub async fn start(&mut self) -> Result<(), Box<Summary>> {
+        for number in 0..self.copies {
             let switchboard = Switchboard::new(self.isolation, self.jobs_a_site == 1, None);
             self.sites.push(Site::open(self.engine, self.environment, number, switchboard).await?);
         }
         join_all(self.sites.iter_mut().map(|site| site.start(self.engine))).await.into_iter().collect()
     }
 
+    pub async fn stop(self) {
+        join_all(self.sites.into_iter().map(|site| site.stop(self.engine))).await;
+    }
+
+    pub fn set_tests_on(&self, are_on: bool) {
+        self.sites.iter().for_each(|site| site.instance.switchboard.set_tests_on(are_on));
+    }
+
     async fn run_tests(&self, cases: &[usize]) {
-        self.sites.iter().for_each(|site| site.instance.switchboard.set_tests_on(true));
+        self.set_tests_on(true);
         let afterlives = self.run_cases(cases).await;
-        if !self.environment.services.is_empty() {
-            // A test that has failed already is not worth the wait.
-            let passed = afterlives.iter().filter(|(case, ..)| self.engine.verdict(*case) == Verdict::Passed);
-            self.settle(passed.flat_map(|(.., afterlife)| afterlife.window_end()).max()).await;
-        }
-        self.sites.iter().for_each(|site| site.instance.switchboard.set_tests_on(false));
+        // A test that has failed already is not worth the wait.
+        let passed = afterlives.iter().filter(|(case, ..)| self.engine.verdict(*case) == Verdict::Passed);
+        self.settle(passed.flat_map(|(.., afterlife)| afterlife.window_end()).max()).await;
+        self.set_tests_on(false);
         let strays: Vec<_> = self.sites.iter().map(|site| site.instance.switchboard.strays()).collect();
         for (case, site, mut afterlife) in afterlives {
             if let Some(revision) = afterlife.revision(&strays[site]) {
@@ -136,7 +143,10 @@ impl<'a> Stage<'a> {
     }
 
     /// Waits until the last `within` window of an upper bound has closed, and the services have been silent.
-    async fn settle(&self, window_end: Option<Instant>) {
+    pub async fn settle(&self, window_end: Option<Instant>) {
+        if self.environment.services.is_empty() {
+            return;
+        }
         let (settle, tests_ended) = (self.environment.settle, Instant::now());
         let earliest = (tests_ended + settle).max(window_end.unwrap_or(tests_ended));
         self.engine.tell(Event::Progress("waiting for late calls".to_owned()));

@@ -1,12 +1,14 @@
 //! One step of a trial: send, judge, capture, and wait for its calls.
 
+use std::cell::OnceCell;
+use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 
 use super::judge;
 use super::ledger::{Ledger, Mark};
-use super::request::{Answered, Request, Sender, Unanswered};
+use super::request::{Answered, Request, Unanswered};
 use super::trial::Trial;
 use crate::environment::Protocol;
 use crate::message::{Body, Headers, Response, Status};
@@ -18,6 +20,9 @@ use crate::source::Diagnostic;
 const FIRST_PAUSE: Duration = Duration::from_millis(10);
 const LONGEST_PAUSE: Duration = Duration::from_millis(250);
 
+/// A step's request and checks, kept for the next iteration. `None` for a step whose placeholders can change.
+pub type Reusable = Option<OnceCell<(Rc<Request>, Rc<[Check]>)>>;
+
 /// What happened in a step, unmasked.
 pub struct Trace<'a> {
     pub step: &'a Step,
@@ -26,34 +31,35 @@ pub struct Trace<'a> {
     pub started_at: Timestamp,
     pub finished_at: Option<Timestamp>,
     pub sends: usize,
+    /// How long each send took that has ended, with an answer or without.
+    pub latencies: Vec<Duration>,
     pub sent_at: Option<Timestamp>,
     pub answered_at: Option<Timestamp>,
-    pub request: Option<Request>,
+    pub request: Option<Rc<Request>>,
     pub answered: Option<Answered>,
-    pub checks: Vec<Check>,
+    /// `None` until they are bound.
+    pub checks: Option<Rc<[Check]>>,
     pub deviations: Vec<Deviation>,
     pub ledger: Option<Ledger>,
 }
 
 impl<'a> Trace<'a> {
     pub fn new(step: &'a Step, is_cleanup: bool) -> Self {
-        let (finished_at, sends, sent_at, answered_at, request, answered, checks, deviations, ledger) =
-            Default::default();
-        let (status, started_at) = (Verdict::Error, Timestamp::now());
         Self {
             step,
             is_cleanup,
-            status,
-            started_at,
-            finished_at,
-            sends,
-            sent_at,
-            answered_at,
-            request,
-            answered,
-            checks,
-            deviations,
-            ledger,
+            status: Verdict::Error,
+            started_at: Timestamp::now(),
+            finished_at: None,
+            sends: 0,
+            latencies: Vec::new(),
+            sent_at: None,
+            answered_at: None,
+            request: None,
+            answered: None,
+            checks: None,
+            deviations: Vec::new(),
+            ledger: None,
         }
     }
 
@@ -65,12 +71,23 @@ impl<'a> Trace<'a> {
 
 impl Trial<'_> {
     /// The trace is filled in as it goes, so that it tells how far a step came that was cut off.
-    pub(super) async fn run_step(&mut self, trace: &mut Trace<'_>, is_last: bool) -> Result<(), Diagnostic> {
-        let step = trace.step;
-        let request = trace.request.insert(self.sender().prepare(step, &self.scope).await?);
-        let output = request.protocol().method().map(|method| method.output());
-        trace.checks =
-            step.expect.iter().map(|check| check.bind(Some(&self.scope), output.as_ref())).collect::<Result<_, _>>()?;
+    pub(super) async fn run_step(
+        &mut self,
+        trace: &mut Trace<'_>,
+        reusable: Option<&Reusable>,
+        is_last: bool,
+    ) -> Result<(), Diagnostic> {
+        let (step, kept) = (trace.step, reusable.and_then(Option::as_ref));
+        if let Some((request, checks)) = kept.and_then(OnceCell::get).cloned() {
+            (trace.request, trace.checks) = (Some(request), Some(checks));
+        } else {
+            let request = self.site.sender(self.engine, &self.journal.tag).prepare(step, &self.scope).await?;
+            let request = trace.request.insert(request.into());
+            let output = request.protocol().method().map(|method| method.output());
+            let checks = step.expect.iter().map(|check| check.bind(Some(&self.scope), output.as_ref()));
+            let checks = trace.checks.insert(checks.collect::<Result<_, _>>()?);
+            kept.into_iter().for_each(|kept| _ = kept.set((request.clone(), checks.clone())));
+        }
         let timeout = Interval::fill_if_set(&step.timeout, &self.scope)?.unwrap_or(self.engine.options.request_timeout);
         let deadline = Interval::fill_if_set(&step.until, &self.scope)?.map(|until| Instant::now() + until);
         let mut pause = FIRST_PAUSE;
@@ -85,29 +102,18 @@ impl Trial<'_> {
         }
     }
 
-    fn sender(&self) -> Sender<'_> {
-        Sender { commons: &self.engine.commons, instance: &self.site.instance, seams: &self.site.seams, tag: &self.tag }
-    }
-
     async fn send_once(&mut self, trace: &mut Trace<'_>, timeout: Duration, is_last: bool) -> Result<(), Diagnostic> {
         let (step, start) = (trace.step, Mark::now(&self.journal));
-        let Some(request) = &trace.request else { return Ok(()) };
+        let (Some(request), Some(checks)) = (&trace.request, &trace.checks) else { return Ok(()) };
         (trace.sends, trace.answered, trace.ledger, trace.deviations) = (trace.sends + 1, None, None, Vec::new());
-        let sender = Sender {
-            commons: &self.engine.commons,
-            instance: &self.site.instance,
-            seams: &self.site.seams,
-            tag: &self.tag,
-        };
         (trace.sent_at, trace.answered_at) = (Some(Timestamp::now()), None);
-        let answered = match sender.send(request, &mut self.jar, timeout).await {
-            Ok(answered) => answered,
-            Err(unanswered) => stand_in(step, &trace.checks, request.protocol(), unanswered)?,
-        };
+        let sent = self.site.sender(self.engine, &self.journal.tag).send(request, &mut self.jar, timeout).await;
+        trace.latencies.push(start.at.elapsed());
+        let answered = sent.or_else(|unanswered| stand_in(step, checks, request.protocol(), unanswered))?;
         trace.answered_at = Some(Timestamp::now());
         let Answered { response, was_redirected, .. } = &*trace.answered.insert(answered);
         let view = View::of_response(response, request.protocol().of_response());
-        trace.deviations = judge::response(&trace.checks, response, &view, &step.span)?;
+        trace.deviations = judge::response(checks, response, &view, &step.span)?;
         if let (Some(first), true) = (trace.deviations.first_mut(), was_redirected) {
             first.hints.push("this is the answer after a redirect; `redirects: false` stops before it".to_owned());
         }

@@ -11,9 +11,9 @@ use super::case::root_of;
 use super::findings::Findings;
 use super::ledger::{Ledger, Mark};
 use super::site::Site;
-use super::step::Trace;
+use super::step::{Reusable, Trace};
 use crate::environment::{Failure, Fixtures, Journal};
-use crate::model::{Attempt, Capture, Fixture, Step, Test, Verdict, new_id};
+use crate::model::{Attempt, Capture, Fixture, Step, Summary, Test, Verdict, new_tag};
 use crate::protocol::CookieStore;
 use crate::source::Diagnostic;
 use crate::template::Scope;
@@ -27,9 +27,18 @@ pub struct Trial<'a> {
     test: &'a Test,
     pub(super) scope: Scope,
     pub(super) jar: CookieStore,
-    /// Both are replaced for the cleanup, whose calls count in no check.
-    pub(super) tag: String,
+    /// Replaced for the cleanup, whose calls count in no check.
     pub(super) journal: Arc<Journal>,
+    /// For its first steps, or none. Under load they spare filling the same placeholders again.
+    pub(super) reusable: &'a [Reusable],
+}
+
+/// What a trial did, before any evidence is made of it.
+pub struct Performed<'a> {
+    pub found: Findings<'a>,
+    pub afterlife: Afterlife,
+    started_at: Timestamp,
+    log_starts: Vec<usize>,
 }
 
 pub struct Ended {
@@ -40,14 +49,26 @@ pub struct Ended {
 
 impl<'a> Trial<'a> {
     pub fn new(engine: &'a Engine<'a>, site: &'a Site, test: &'a Test, scope: Scope, tag: String) -> Self {
-        let journal = Arc::new(Journal::new(test.identity.name.clone(), Arc::default()));
-        Self { engine, site, test, scope, jar: CookieStore::default(), tag, journal }
+        let journal = Arc::new(Journal::new(test.identity.name.clone(), tag, Arc::default()));
+        Self { engine, site, test, scope, jar: CookieStore::default(), journal, reusable: &[] }
     }
 
     pub async fn run(mut self) -> Ended {
+        let mut performed = self.perform().await;
+        let (Performed { found, afterlife, started_at, .. }, instance) = (&mut performed, &self.site.instance);
+        if found.failure.is_none() && !instance.services.is_empty() {
+            found.failure = afterlife.doubt(&instance.switchboard.strays()).map(Failure::from);
+        }
+        let started_at = *started_at;
+        self.learn_secrets(&mut performed);
+        let summary = Box::new(self.summary(&mut performed));
+        let attempt = Attempt { started_at, finished_at: Timestamp::now(), status: summary.verdict(), summary };
+        Ended { attempt, scope: self.scope, afterlife: performed.afterlife }
+    }
+
+    pub async fn perform(&mut self) -> Performed<'a> {
         let (started_at, mut found) = (Timestamp::now(), Findings::default());
-        let processes = &self.site.instance.processes;
-        let log_starts: Vec<_> = processes.iter().map(|process| process.log_position()).collect();
+        let log_starts = self.site.instance.processes.iter().map(|process| process.log_position()).collect();
         let mut afterlife = Afterlife::of_journal(&self.journal, &self.site.secrets);
         self.announce();
         self.guard_steps(&mut found).await;
@@ -63,28 +84,31 @@ impl<'a> Trial<'a> {
             self.site.instance.switchboard.make_current(&self.journal);
         }
         afterlife.ended = Some(Instant::now());
-        if found.failure.is_none() && !self.site.instance.services.is_empty() {
-            found.failure = afterlife.doubt(&self.site.instance.switchboard.strays()).map(Failure::from);
-        }
         afterlife.ledgers.iter_mut().flat_map(|ledger| &mut ledger.tallies).for_each(|tally| tally.first = None);
         let open = found.calls.iter().filter(|call| call.outcome.get().is_none());
         afterlife.open_calls = open.map(|call| (call.clone(), call.trouble.get().is_some())).collect();
+        Performed { found, afterlife, started_at, log_starts }
+    }
+
+    /// It must come before any evidence is made, by [`Self::summary`] or by the afterlife.
+    pub fn learn_secrets(&self, Performed { found, afterlife, .. }: &mut Performed) {
         afterlife.secrets.extend(self.scope.secrets());
         found.teach(&mut afterlife.secrets);
         // The jar also has the cookies that redirects set.
         self.jar.iter_any().for_each(|it| afterlife.secrets.learn_header("cookie", &format!("={}", it.value())));
-
         self.engine.secrets.borrow_mut().remember(&afterlife.secrets);
+    }
+
+    /// It takes the findings away.
+    pub fn summary(&self, Performed { found, afterlife, log_starts, .. }: &mut Performed) -> Summary {
         let secrets = self.engine.secrets.borrow().with(&afterlife.secrets);
-        let logs = processes.iter().zip(log_starts).flat_map(|(process, start)| process.log_since(start));
-        let summary = Box::new(found.into_summary(&self.scope, &secrets, logs));
-        let attempt = Attempt { started_at, finished_at: Timestamp::now(), status: summary.verdict(), summary };
-        Ended { attempt, scope: self.scope, afterlife }
+        let logs = self.site.instance.processes.iter().zip(log_starts).flat_map(|(it, start)| it.log_since(*start));
+        std::mem::take(found).into_summary(&self.scope, &secrets, logs)
     }
 
     fn announce(&self) {
         if !self.site.instance.services.is_empty() {
-            self.site.instance.switchboard.open(&self.tag, &self.journal);
+            self.site.instance.switchboard.open(&self.journal);
         }
     }
 
@@ -118,6 +142,7 @@ impl<'a> Trial<'a> {
     async fn run_steps(&mut self, found: &mut Findings<'a>) -> Result<(), Diagnostic> {
         let (test, start) = (self.test, Mark::now(&self.journal));
         self.site.seams.check_calls(test)?;
+        found.traces.reserve_exact(test.steps.len());
         for (number, step) in test.steps.iter().enumerate() {
             if number == 0 || test.steps[number - 1].all_captures().next().is_some() {
                 self.bind_fixtures(&test.steps[number..])?;
@@ -126,7 +151,7 @@ impl<'a> Trial<'a> {
                 earlier.close(Mark::now(&self.journal));
             }
             let trace = found.traces.push_mut(Trace::new(step, false));
-            self.run_step(trace, number + 1 == test.steps.len()).await?;
+            self.run_step(trace, self.reusable.get(number), number + 1 == test.steps.len()).await?;
             let has_failed =
                 trace.has_deviated() || self.journal.since(0).iter().any(|call| call.trouble.get().is_some());
             (trace.status, trace.finished_at) =
@@ -161,9 +186,8 @@ impl<'a> Trial<'a> {
 
     /// Every step runs, whatever came of those before it. Gives the test's own journal back.
     async fn clean_up(&mut self, found: &mut Findings<'a>) -> Arc<Journal> {
-        let journal = Arc::new(Journal::new(self.journal.owner.clone(), self.journal.script.clone()));
+        let journal = Arc::new(Journal::new(self.journal.owner.clone(), new_tag(), self.journal.script.clone()));
         let own = std::mem::replace(&mut self.journal, journal);
-        self.tag = new_id();
         self.announce();
         let (test, mut cleanup) = (self.test, Findings::default());
         let limit = test.timeout.unwrap_or(self.engine.options.test_timeout);
@@ -182,7 +206,7 @@ impl<'a> Trial<'a> {
             }
             let trace = cleanup.traces.push_mut(Trace::new(step, true));
             let too_slow = |_| Err(step.span.error(format!("this step took longer than {limit:?}")));
-            match tokio::time::timeout(limit, self.run_step(trace, false)).await.unwrap_or_else(too_slow) {
+            match tokio::time::timeout(limit, self.run_step(trace, None, false)).await.unwrap_or_else(too_slow) {
                 Ok(()) => trace.status = if trace.has_deviated() { Verdict::Failed } else { Verdict::Passed },
                 Err(problem) => _ = cleanup.failure.get_or_insert(problem.into()),
             }

@@ -25,7 +25,7 @@ pub fn undefined_variables(plan: &Plan, other_environments: &[Arc<Environment>])
     for Case { test, environment, layers, session, .. } in plan.cases.iter().unique_by(|case| case.place) {
         let (scope, mut coming) = (scope_of(environment, layers), environment.made_names());
         let is_handed_over = |name: &str| handed_over.contains(&(*session, name.to_owned()));
-        for step in test.steps.iter().chain(&test.cleanup) {
+        for step in test.all_steps() {
             let earlier = coming.len();
             coming.extend(captured_by([step]));
             // Only its expected calls can use what it captures itself.

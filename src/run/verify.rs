@@ -8,7 +8,7 @@ use crate::environment::{self, Catalog, Instance, payload};
 use crate::model::{Action, Content, Environment, Fixture, GrpcAction, Plan, Reference, Step, Test};
 use crate::schema::{self, MethodDescriptor, Schema};
 use crate::source::Diagnostic;
-use crate::template::{Layer, Scope};
+use crate::template::Scope;
 
 /// What each service of an environment speaks.
 #[derive(Default)]
@@ -84,7 +84,7 @@ impl Seams {
     }
 
     fn call_faults<'a>(&'a self, test: &'a Test) -> impl Iterator<Item = Diagnostic> + 'a {
-        let entries = test.steps.iter().chain(&test.cleanup).map(|step| &step.calls).chain([&test.calls]);
+        let entries = test.all_steps().map(|step| &step.calls).chain([&test.calls]);
         let idle = entries.clone().flat_map(|calls| &calls.only).filter(|_| self.0.is_empty());
         let entries = entries.flat_map(|calls| &calls.entries).filter(|entry| !self.is_unknown(&entry.service));
         let faults = entries
@@ -111,7 +111,7 @@ impl Seams {
                 .replies
                 .iter()
                 .filter(|_| is_constant)
-                .try_for_each(|reply| environment::prepare(reply, &no_variables(), &protocol).map(drop))
+                .try_for_each(|reply| environment::prepare(reply, &Scope::default(), &protocol).map(drop))
         };
         fixtures.iter().filter(|_| !self.is_unknown(service)).flat_map(|fixture| check(fixture).err()).collect()
     }
@@ -128,7 +128,7 @@ impl Seams {
                         &grpc.content,
                         &method.input(),
                         method.is_client_streaming(),
-                        &no_variables(),
+                        &Scope::default(),
                         &step.span,
                     );
                     (Some(method), Vec::from_iter(encoded.err().filter(|_| is_constant)))
@@ -160,10 +160,6 @@ impl Seams {
     }
 }
 
-fn no_variables() -> Scope {
-    Scope::new(Vec::new(), Layer::default())
-}
-
 /// Checks the plan's tests in their environments, and also `other_environments`.
 pub fn verify(plan: &Plan, other_environments: &[Arc<Environment>], catalog: &Catalog) -> Vec<Diagnostic> {
     let mut problems = Vec::new();
@@ -187,7 +183,7 @@ pub fn verify(plan: &Plan, other_environments: &[Arc<Environment>], catalog: &Ca
                     .flat_map(|(service, fixtures)| seams.fixture_faults(service, fixtures))
                     .dedup_by(|a, b| a.message == b.message),
             );
-            problems.extend(test.steps.iter().chain(&test.cleanup).flat_map(|step| seams.step_faults(step, catalog)));
+            problems.extend(test.all_steps().flat_map(|step| seams.step_faults(step, catalog)));
             problems.extend(seams.call_faults(test));
         }
     }

@@ -31,6 +31,7 @@ impl Variable {
 }
 
 /// The variables of one test. Each declared variable is resolved once, when it is first used.
+#[derive(Default)]
 pub struct Scope {
     /// From the lowest precedence to the highest. Captures outrank them, and `overrides` outrank captures.
     layers: Vec<Layer>,

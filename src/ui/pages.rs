@@ -16,7 +16,7 @@ pub fn runs(store: &Store) -> Result<String, Error> {
             tr {
                 td { (badge(run.status, false)) }
                 td { a href={"/runs/" (run.id)} { (inert(&run.testsuite_name)) } }
-                td { (run.summary.as_ref().map_or(0, |summary| summary.passed)) " of " (run.tests_count) }
+                td { (run.summary.as_ref().map_or(0, |summary| summary.counts.passed)) " of " (run.tests_count) }
                 td { (inert(&run.environment_name)) }
                 td { (moment(run.started_at)) }
                 td { (time(run.duration())) }

@@ -2,13 +2,14 @@
 
 #![expect(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
+mod bench;
 mod cases;
 mod docs;
 mod evidence;
 mod examples;
 mod layering;
 mod lifecycle;
-mod load;
 mod proxy;
+mod scale;
 mod stored;
 mod support;

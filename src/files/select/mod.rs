@@ -171,7 +171,14 @@ impl<'a> Selector<'a> {
             order::turns(&entries).and_then(|turns| cases::lay_out(&entries, &turns, &rows, request.repeat, limit));
         let cases = cases.map_err(|problem| library.problems.push(problem)).unwrap_or_default();
         Selection {
-            plan: Plan { identity, cases, suites: expansion.suites, env_files, overrides: request.overrides.clone() },
+            plan: Plan {
+                identity,
+                cases,
+                passes: rows.len().max(1) * request.repeat.unwrap_or(1),
+                suites: expansion.suites,
+                env_files,
+                overrides: request.overrides.clone(),
+            },
             declared_secrets: library.declared_secrets(),
             problems: library.problems,
             hidden: library.hidden,

@@ -6,7 +6,7 @@ use indexmap::IndexSet;
 use jiff::Timestamp;
 use maud::{Markup, html};
 
-use crate::model::{MessageRecord, Summary};
+use crate::model::{MessageRecord, Summary, elapsed};
 use crate::report::style::{inert, time};
 
 const MOST_ARROWS: usize = 120;
@@ -46,7 +46,7 @@ pub fn draw(summary: &Summary) -> Markup {
     lanes.extend(&missed);
     let x = |lane: &Lane| MARGIN + LANE * lanes.get_index_of(lane).unwrap_or_default();
     let (width, height) = (MARGIN + LANE * lanes.len() - LANE / 2, TOP + ROW * arrows.len());
-    let since_start = |arrow: &Arrow| Duration::try_from(arrow.at.duration_since(arrows[0].at)).unwrap_or_default();
+    let since_start = |arrow: &Arrow| elapsed(arrows[0].at, arrow.at);
     html! {
         .diagram tabindex="0" {
             svg role="img" aria-label="Sequence diagram" viewBox={"0 0 " (width) " " (height)}

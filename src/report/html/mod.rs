@@ -2,9 +2,11 @@
 
 mod diagram;
 mod evidence;
+mod load;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 pub use evidence::test_view;
+pub use load::load_report;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};

@@ -1,0 +1,44 @@
+"""Runs the parts of the benchmark and prints a line for each figure. Exits with 1 if one misses its target."""
+
+import argparse
+import sys
+import tempfile
+from pathlib import Path
+
+import runners
+import servers
+from harness import Bench, Missing
+
+PARTS = {
+    "files": runners.many_files,
+    "cold": runners.one_test,
+    "mock": servers.mock,
+    "proxy": servers.proxy,
+    "load": servers.load,
+    "grpc": servers.grpc,
+    "scale": runners.scale,
+    "isolation": runners.isolation,
+}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="benches/run")
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)}; the default is all")
+    parser.add_argument("--quick", action="store_true", help="shorter and noisier")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.parts) - set(PARTS):
+        parser.error(f"there is no part {', '.join(unknown)}")
+    missed = 0
+    for name in arguments.parts or PARTS:
+        with tempfile.TemporaryDirectory() as folder, Bench(Path(folder), arguments.quick) as bench:
+            try:
+                for figure in PARTS[name](bench):
+                    print(figure, flush=True)
+                    missed += not figure.is_met()
+            except Missing as peer:
+                print(f"{'':6} {name}: not measured in full, since {peer} is not installed", flush=True)
+    return int(missed > 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

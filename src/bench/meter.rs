@@ -1,0 +1,145 @@
+//! Latencies in histograms, whose size does not depend on how many there are.
+
+use std::time::Duration;
+
+use hdrhistogram::Histogram;
+
+use crate::model::{Bucket, Flow, Latency, Moment, StepFlow};
+use crate::run::Lap;
+
+const MOST_SLICES: usize = 120;
+
+pub struct Meter {
+    /// Each with the name of its test and its own.
+    steps: Vec<((String, String), Latencies)>,
+    pub requests: Latencies,
+    iterations: Latencies,
+    /// Each with its iterations that did not pass. When they get too many, neighbours are merged.
+    slices: Vec<(Latencies, u64)>,
+    slice: Duration,
+    /// Until the end of the last iteration.
+    duration: Duration,
+}
+
+/// In microseconds. The mean and the extremes are exact.
+#[derive(Clone)]
+pub struct Latencies {
+    histogram: Histogram<u64>,
+    sum: u128,
+    min: u64,
+    max: u64,
+}
+
+impl Latencies {
+    fn with_digits(digits: u8) -> Self {
+        #[expect(clippy::unwrap_used, reason = "it fails only for more than five digits")]
+        Self { histogram: Histogram::new(digits).unwrap(), sum: 0, min: u64::MAX, max: 0 }
+    }
+
+    fn add(&mut self, latency: Duration) {
+        let micros = latency.as_micros() as u64;
+        // It grows to fit any value.
+        let _ = self.histogram.record(micros);
+        (self.sum, self.min, self.max) = (self.sum + u128::from(micros), self.min.min(micros), self.max.max(micros));
+    }
+
+    fn merge(&mut self, other: &Self) {
+        let _ = self.histogram.add(&other.histogram);
+        (self.sum, self.min, self.max) = (self.sum + other.sum, self.min.min(other.min), self.max.max(other.max));
+    }
+
+    pub fn percentile(&self, percent: f64) -> u64 {
+        self.histogram.value_at_percentile(percent).min(self.max)
+    }
+
+    fn flow(&self, duration: Duration) -> Flow {
+        let (count, [p50, p90, p99]) = (self.histogram.len(), [50.0, 90.0, 99.0].map(|it| self.percentile(it)));
+        let avg = self.sum.checked_div(count.into()).unwrap_or_default() as u64;
+        let per_second = if count == 0 { 0.0 } else { (count as f64 / duration.as_secs_f64() * 100.0).round() / 100.0 };
+        Flow {
+            count,
+            per_second,
+            latency_us: Latency { avg, min: self.min.min(self.max), max: self.max, p50, p90, p99 },
+        }
+    }
+}
+
+impl Meter {
+    pub fn new(steps: Vec<(String, String)>) -> Self {
+        Self {
+            steps: steps.into_iter().map(|names| (names, Latencies::with_digits(3))).collect(),
+            requests: Latencies::with_digits(3),
+            iterations: Latencies::with_digits(3),
+            slices: Vec::new(),
+            slice: Duration::from_micros(15_625),
+            duration: Duration::ZERO,
+        }
+    }
+
+    /// The iteration `took` that long, and ended `at` that time from the start.
+    pub fn record(&mut self, lap: &Lap, took: Duration, at: Duration) {
+        self.duration = at;
+        self.iterations.add(took);
+        while at >= self.slice * MOST_SLICES as u32 {
+            self.slice *= 2;
+            let merged = |pair: &mut [(Latencies, u64)]| {
+                let (mut both, mut bad) = pair[0].clone();
+                pair[1..].iter().for_each(|(second, more)| (_, bad) = (both.merge(second), bad + more));
+                (both, bad)
+            };
+            self.slices = self.slices.chunks_mut(2).map(merged).collect();
+        }
+        let place = at.div_duration_f64(self.slice) as usize;
+        self.slices.resize_with(self.slices.len().max(place + 1), || (Latencies::with_digits(2), 0));
+        let (slice, bad) = &mut self.slices[place];
+        *bad += u64::from(lap.is_bad);
+        for &(step, latency) in &lap.latencies {
+            [&mut self.steps[step].1, &mut self.requests, slice].into_iter().for_each(|all| all.add(latency));
+        }
+    }
+
+    pub fn iterations(&self) -> u64 {
+        self.iterations.histogram.len()
+    }
+
+    pub fn bad(&self) -> u64 {
+        self.slices.iter().map(|(_, bad)| bad).sum()
+    }
+
+    pub fn duration(&self) -> Duration {
+        self.duration
+    }
+
+    pub fn iteration_flow(&self) -> Flow {
+        self.iterations.flow(self.duration)
+    }
+
+    pub fn request_flow(&self) -> Flow {
+        self.requests.flow(self.duration)
+    }
+
+    pub fn step_flows(&self) -> Vec<StepFlow> {
+        let steps = self.steps.iter().map(|(names, latencies)| (names.clone(), latencies.flow(self.duration)));
+        steps.map(|((test_name, name), flow)| StepFlow { test_name, name, flow }).collect()
+    }
+
+    /// The bounds are 1, 2, 5, 10 and so on, from the first bucket that has any request to the last.
+    pub fn histogram(&self) -> Vec<Bucket> {
+        let histogram = &self.requests.histogram;
+        let bounds = (0..18).flat_map(|power| [1, 2, 5].map(|digit| digit * 10_u64.pow(power)));
+        let buckets = bounds.scan(0, |below, up_to_us| {
+            let so_far = histogram.count_between(0, up_to_us);
+            (*below < histogram.len()).then(|| Bucket { up_to_us, count: so_far - std::mem::replace(below, so_far) })
+        });
+        buckets.skip_while(|bucket| bucket.count == 0).collect()
+    }
+
+    pub fn timeline(&self) -> Vec<Moment> {
+        let moment = |(number, (latencies, bad)): (u32, &(Latencies, u64))| {
+            let start = self.slice * number;
+            let length = self.slice.min(self.duration.saturating_sub(start)).max(Duration::from_micros(1));
+            Moment { at_us: start.as_micros() as u64, bad_iterations: *bad, requests: latencies.flow(length) }
+        };
+        (0..).zip(&self.slices).map(moment).collect()
+    }
+}

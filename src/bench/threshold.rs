@@ -1,0 +1,67 @@
+//! A bound on a figure over all requests, such as `p99<50ms` or `rps>=1000`.
+
+use std::cmp::Ordering;
+use std::str::FromStr;
+
+use super::meter::Meter;
+use crate::model::{Latency, ThresholdResult};
+use crate::report::precise_time;
+use crate::value::duration_in;
+
+#[derive(Clone)]
+pub struct Threshold {
+    written: String,
+    figure: Figure,
+    holds: fn(Ordering) -> bool,
+    /// In microseconds, or in requests a second.
+    bound: f64,
+}
+
+#[derive(Clone, Copy)]
+enum Figure {
+    Rate,
+    Percentile(f64),
+    /// Its place in [`Latency::NAMES`].
+    Named(usize),
+}
+
+impl FromStr for Threshold {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let operators: [(_, fn(Ordering) -> bool); 4] =
+            [("<=", Ordering::is_le), (">=", Ordering::is_ge), ("<", Ordering::is_lt), (">", Ordering::is_gt)];
+        let split = operators.into_iter().find_map(|(sign, holds)| Some((text.split_once(sign)?, holds)));
+        let ((name, bound), holds) = split.ok_or("write it like 'p99<50ms' or 'rps>1000', in quotes")?;
+        let (name, bound) = (name.trim().to_lowercase(), bound.trim());
+        let percent = name.strip_prefix('p').and_then(|it| it.parse().ok()).filter(|it| (0.0..=100.0).contains(it));
+        let figure = match (Latency::NAMES.iter().position(|known| *known == name), percent) {
+            (Some(place), _) => Figure::Named(place),
+            (_, Some(percent)) => Figure::Percentile(percent),
+            _ if name == "rps" => Figure::Rate,
+            _ => return Err(format!("`{name}` is not a figure; use avg, min, max, rps or a percentile such as p99.9")),
+        };
+        let bound = match figure {
+            Figure::Rate => {
+                bound.parse().ok().filter(|it: &f64| it.is_finite()).ok_or(format!("`{bound}` is not a number"))?
+            }
+            _ => duration_in(bound)?.as_nanos() as f64 / 1000.0,
+        };
+        Ok(Self { written: text.to_owned(), figure, holds, bound })
+    }
+}
+
+impl Threshold {
+    /// With no request to look at, it does not hold.
+    pub(super) fn judge(&self, meter: &Meter) -> ThresholdResult {
+        let (flow, time) = (meter.request_flow(), |micros| (micros as f64, precise_time(micros)));
+        let (value, actual) = match self.figure {
+            _ if flow.count == 0 => (f64::NAN, "no request".to_owned()),
+            Figure::Rate => (flow.per_second, flow.per_second.to_string()),
+            Figure::Percentile(percent) => time(meter.requests.percentile(percent)),
+            Figure::Named(place) => time(flow.latency_us.values()[place]),
+        };
+        let held = value.partial_cmp(&self.bound).is_some_and(self.holds);
+        ThresholdResult { threshold: self.written.clone(), actual, held }
+    }
+}

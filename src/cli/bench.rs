@@ -1,0 +1,102 @@
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::Args;
+
+use super::output::{say, say_aside, say_raw};
+use super::reports::remove_old;
+use super::selecting::{Selecting, at_least_one};
+use super::{Context, Done, Exit, Refusal};
+use crate::bench::{self, Extent, Load, Pace, Threshold};
+use crate::invocation::{self, Loaded, Options};
+use crate::model::Isolation;
+use crate::report;
+use crate::value::duration_in;
+
+/// Rumour's.
+const USUAL_ITERATIONS: u64 = 100;
+const USUAL_CONCURRENCY: usize = 10;
+/// An open model must not wait for answers.
+const CONCURRENCY_AT_A_RATE: usize = 1000;
+
+#[derive(Args)]
+#[command(after_help = "One iteration runs all the tests that are selected, in order, with all their checks.\n\
+                        Exit codes: 0 passed, 1 a check or a threshold failed, 2 bad usage, 3 error, 130 interrupted.")]
+#[command(mut_arg("data", |it| it.help("Give each iteration the next row of a CSV or JSON file")))]
+pub struct Bench {
+    #[command(flatten)]
+    selecting: Selecting,
+    /// Stop after N iterations [default: 100, unless there is a --duration]
+    #[arg(short = 'n', long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..), help_heading = "Load")]
+    iterations: Option<u64>,
+    /// Start no iteration after this time
+    #[arg(long, value_name = "TIME", value_parser = some_time, help_heading = "Load")]
+    duration: Option<Duration>,
+    /// Run up to N iterations at once [default: 10, or 1000 at a --rate]
+    #[arg(short, long, value_name = "N", value_parser = at_least_one(), help_heading = "Load")]
+    concurrency: Option<usize>,
+    /// Start N iterations a second, answered or not; latency counts from when each was due
+    #[arg(long, value_name = "N", value_parser = rate, help_heading = "Load")]
+    rate: Option<f64>,
+    /// Run this long, or this many iterations, before measuring; their checks count
+    #[arg(long, value_name = "TIME_OR_N", value_parser = warmup, help_heading = "Load")]
+    warmup: Option<Extent>,
+    /// How calls are told apart between iterations [default: the environment's]
+    #[arg(long, help_heading = "Load")]
+    isolation: Option<Isolation>,
+    /// Fail unless this holds over all requests, as in 'p99<50ms', 'max<=1s' or 'rps>500'
+    #[arg(long = "threshold", value_name = "BOUND", help_heading = "Results")]
+    thresholds: Vec<Threshold>,
+    /// Print the figures as JSON; the lines for people go to the standard error
+    #[arg(long, help_heading = "Results")]
+    json: bool,
+    /// Write a report with plots over time as one HTML page
+    #[arg(long, value_name = "FILE", help_heading = "Results")]
+    html: Option<PathBuf>,
+}
+
+fn some_time(text: &str) -> Result<Duration, String> {
+    Some(duration_in(text)?).filter(|time| !time.is_zero()).ok_or_else(|| "it must be more than 0".to_owned())
+}
+
+fn rate(text: &str) -> Result<f64, String> {
+    let rate = text.trim_end_matches("/s").parse().ok().filter(|rate| (0.001..=1e7).contains(rate));
+    rate.ok_or_else(|| "give the iterations a second, from 0.001 to 10000000".to_owned())
+}
+
+fn warmup(text: &str) -> Result<Extent, String> {
+    let iterations = text.parse().ok();
+    Ok(Extent { iterations, time: iterations.is_none().then(|| duration_in(text)).transpose()? })
+}
+
+impl Bench {
+    pub fn run(&self, context: &Context) -> Done {
+        self.html.iter().for_each(|path| remove_old(path));
+        let loaded = context.accept(Loaded::tests(&self.selecting.request(context), &context.settings, true))?;
+        let (plan, usual) = (&loaded.selection.plan, context.options());
+        let has_copies = plan.environments(&[]).any(|it| self.isolation.or(it.isolation) == Some(Isolation::Instance));
+        let concurrency = if self.rate.is_some() && !has_copies { CONCURRENCY_AT_A_RATE } else { USUAL_CONCURRENCY };
+        let concurrency = self.concurrency.unwrap_or(concurrency);
+        let iterations = self.iterations.or(self.duration.is_none().then_some(USUAL_ITERATIONS));
+        let load = Load {
+            name: plan.identity.name.clone(),
+            pace: Pace { concurrency, rate: self.rate, patience: usual.request_timeout },
+            warmup: self.warmup,
+            extent: Extent { iterations, time: self.duration },
+            thresholds: self.thresholds.clone(),
+        };
+        let options = Options { jobs: Some(concurrency), isolation: self.isolation, ..usual };
+        let found = invocation::with_engine(loaded, &options, async |engine, events| {
+            bench::run(engine, events, &load, report::load::progress(!context.globals.quiet)).await
+        });
+        let found = found.map_err(Refusal::fault)?;
+        (if self.json { say_aside } else { say })(&report::load::text(&found, context.globals.quiet));
+        if self.json {
+            say_raw(&report::versioned(&found));
+        }
+        if let Some(path) = &self.html {
+            report::write_file(path, &report::html::load_report(&found)).map_err(Refusal::fault)?;
+        }
+        Ok(Exit::of(found.status, found.interrupted))
+    }
+}
