@@ -15,10 +15,11 @@ pub const MASK: &str = "***";
 /// A credential that nobody declared is hidden elsewhere only from this length: a cookie can be `dark`.
 const SHORTEST_LEARNED: usize = 8;
 
+const CREDENTIALS: [&str; 7] =
+    ["authorization", "proxy-authorization", "cookie", "set-cookie", "x-api-key", "api-key", "x-auth-token"];
+
 pub fn is_credential(header: &str) -> bool {
-    const NAMES: [&str; 7] =
-        ["authorization", "proxy-authorization", "cookie", "set-cookie", "x-api-key", "api-key", "x-auth-token"];
-    NAMES.iter().any(|name| name.eq_ignore_ascii_case(header))
+    CREDENTIALS.iter().any(|name| name.eq_ignore_ascii_case(header))
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -50,8 +51,8 @@ impl Secrets {
 
     /// Hides the credentials among `headers` wherever else they turn up.
     pub fn learn(&mut self, headers: &Headers) {
-        for (name, value) in headers.iter() {
-            self.learn_header(name, &value);
+        for name in CREDENTIALS {
+            headers.all(name).for_each(|value| self.learn_header(name, &value));
         }
     }
 

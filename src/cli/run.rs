@@ -144,7 +144,13 @@ impl Run {
         let outcome =
             invocation::execute(&selection.plan, &self.options(context, selection.parallel), catalog, outlets);
         workflow.annotate(|| outcome.iter().map(|outcome| report::annotations::of_run(&outcome.run)).collect());
-        self.conclude(outcome.map_err(Refusal::fault)?, selection.has_requests.then_some(&selection.plan))
+        let outcome = outcome.map_err(Refusal::fault)?;
+        let done = self.conclude(&outcome, selection.has_requests.then_some(&selection.plan));
+        if !self.watch {
+            // The exit frees them at once.
+            std::mem::forget((selection, outcome));
+        }
+        done
     }
 
     pub fn request(&self, context: &Context) -> Request {
@@ -188,9 +194,9 @@ impl Run {
     }
 
     /// Writes the reports.
-    pub fn conclude(&self, Outcome { run, store_failure }: Outcome, rumour_plan: Option<&Plan>) -> Done {
-        let problems: Vec<_> = self.reports.write(&run, rumour_plan).into_iter().chain(store_failure).collect();
-        let exit = Exit::of(run.status, run.summary.is_some_and(|summary| summary.interrupted));
+    pub fn conclude(&self, Outcome { run, store_failure }: &Outcome, rumour_plan: Option<&Plan>) -> Done {
+        let problems: Vec<_> = self.reports.write(run, rumour_plan).into_iter().chain(store_failure.clone()).collect();
+        let exit = Exit::of(run.status, run.summary.as_ref().is_some_and(|summary| summary.interrupted));
         if problems.is_empty() { Ok(exit) } else { Err(Refusal { problems, exit: Exit::Error }) }
     }
 }

@@ -56,7 +56,7 @@ pub fn run(command: &Run, (kind, subject, environment): (Kind, &str, &str), cont
         announce(&outcome.run);
     }
     command
-        .conclude(outcome, None)
+        .conclude(&outcome, None)
         .map(|exit| if command.check || exit == Exit::Interrupted { exit } else { Exit::Passed })
 }
 

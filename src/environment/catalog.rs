@@ -89,7 +89,7 @@ impl Catalog {
             .map_err(|fault| failure(fault.0))?;
         let request = Outgoing { headers, ..Outgoing::get(url.map_err(|cause| failure(cause.to_string()))?) };
         let transport = Transport::default();
-        let response = Fetch { max_redirects: 10, ..Fetch::new(client, &transport) }.send(request).await;
+        let response = Fetch { max_redirects: 10, ..Fetch::new(client, &transport) }.send(&request).await;
         match response.map_err(|fault| failure(fault.0))? {
             response if response.status == Status::Http(200) => schema::decode_set(&response.body.bytes),
             response => Err(failure(format!("the registry answers {}", response.status))),

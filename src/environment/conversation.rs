@@ -27,7 +27,7 @@ struct Conversation {
 
 pub(super) async fn hold(seam: Arc<Seam>, visit: Arc<Visit>, body: Stream) -> Response<Stream> {
     let own = visit.script.own(&seam.id);
-    let answers_each = seam.choice(own.as_deref(), &visit).on_route().any(|(it, _)| it.reads_body);
+    let answers_each = seam.choice(own.as_deref(), &visit).on_route.iter().any(|(it, _)| it.reads_body);
     let incoming = Messages::new(visit.copying(body));
     let mut conversation =
         Conversation { seam, visit: visit.clone(), incoming, answers_each, trailers: grpc::status(Code::OK, "") };

@@ -1,12 +1,13 @@
 //! The fixtures of one service, ready to be matched.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 
 use super::call::NearMiss;
 use super::reply::Replies;
 use crate::message::RequestHead;
 use crate::model::Fixture;
-use crate::pattern::{Answer, RequestPattern, View};
+use crate::pattern::{Answer, MAX_FIXED_SEGMENTS, RequestPattern, View};
 use crate::schema::Schema;
 use crate::source::Diagnostic;
 use crate::template::Scope;
@@ -16,7 +17,8 @@ pub struct Fixtures {
     all: Vec<Bound>,
     /// Places in `all`, in order, so that a call looks only at the fixtures that its path can match.
     by_path: HashMap<String, Vec<usize>>,
-    with_wildcards: Vec<usize>,
+    /// Those with a wildcard, by the segments before it.
+    by_start: HashMap<String, Vec<usize>>,
 }
 
 pub(super) struct Bound {
@@ -40,9 +42,9 @@ impl Fixtures {
         for (place, fixture) in fixtures {
             let when = fixture.when.bind(Some(scope), schema)?;
             let replies = Replies::bind(fixture, scope, &super::reply::protocol_of(&when, schema))?;
-            let list =
-                when.route.only_path().map_or(&mut bound.with_wildcards, |path| bound.by_path.entry(path).or_default());
-            list.push(bound.all.len());
+            let (fixed, is_whole) = when.route.fixed_start();
+            let index = if is_whole { &mut bound.by_path } else { &mut bound.by_start };
+            index.entry(fixed).or_default().push(bound.all.len());
             let reads_body = when.needs_body() || fixture.uses.iter().any(|used| used.name.starts_with("request.json"));
             bound.all.push(Bound { place, when, replies, background: fixture.background, reads_body });
         }
@@ -55,9 +57,15 @@ impl Fixtures {
 
     /// Those whose method and path fit, in the order in which they were written.
     pub(super) fn on_route<'a>(&'a self, head: &'a RequestHead) -> impl Iterator<Item = &'a Bound> {
-        let exact = self.by_path.get(&*head.path()).map_or(&[][..], Vec::as_slice);
-        let places = itertools::merge(exact, &self.with_wildcards);
-        places.map(|&place| &self.all[place]).filter(|fixture| fixture.when.route.matches(head))
+        let path = head.path();
+        let mut places = Cow::from(self.by_path.get(&*path).map_or(&[][..], Vec::as_slice));
+        if !self.by_start.is_empty() {
+            let starts =
+                [0].into_iter().chain(path.match_indices('/').map(|(at, _)| at + 1)).take(MAX_FIXED_SEGMENTS + 1);
+            places.to_mut().extend(starts.flat_map(|end| self.by_start.get(&path[..end])).flatten());
+            places.to_mut().sort_unstable();
+        }
+        (0..places.len()).map(move |at| &self.all[places[at]]).filter(|fixture| fixture.when.route.matches(head))
     }
 
     pub(super) fn nearest(&self, request: &View) -> Option<(usize, NearMiss)> {

@@ -162,7 +162,7 @@ impl Instance {
     /// Adds what a test's request to `url` gets from the environment.
     pub fn add_headers(&self, url: &Url, headers: &mut HeaderMap) {
         if self.service_at(url).is_some() {
-            headers.insert(OWN_HEADER, HeaderValue::from_static("1"));
+            headers.insert(&OWN_HEADER, HeaderValue::from_static("1"));
         }
         for process in self
             .processes

@@ -21,6 +21,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 pub use call::{Call, Protocol, Trouble};
 pub use catalog::Catalog;
 pub use fixtures::Fixtures;
+use http::HeaderName;
 pub use instance::Instance;
 pub use journal::{Journal, Script};
 pub use ports::{address_of, url_in};
@@ -33,7 +34,7 @@ use crate::source::Diagnostic;
 use crate::template::Layer;
 
 /// Marks a test's own request to a listener, which takes the mark off again.
-const OWN_HEADER: &str = "seamtest-own-request";
+static OWN_HEADER: HeaderName = HeaderName::from_static("seamtest-own-request");
 
 /// What all the environments of one run share.
 pub struct Commons {

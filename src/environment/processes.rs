@@ -193,7 +193,7 @@ impl Running {
                 let target =
                     Url::parse(&whole).map_err(|_| path.span.error(format!("`{text}` is neither a path nor a URL")))?;
                 let request = Outgoing { headers: self.headers.clone(), ..Outgoing::get(target) };
-                match Fetch::new(client, &Transport { trust, ..Transport::default() }).send(request).await {
+                match Fetch::new(client, &Transport { trust, ..Transport::default() }).send(&request).await {
                     Ok(response) if matches!(response.status, Status::Http(200..400)) => Ok(()),
                     Ok(response) => Err(format!("GET {text} gives {}", response.status)),
                     Err(fault) => Err(fault.0),

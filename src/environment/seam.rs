@@ -41,9 +41,10 @@ pub(super) struct Mock {
 
 /// The fixtures that one call can get: its test's own, then the environment's.
 pub(super) struct Choice<'a> {
-    pub own: Option<&'a Fixtures>,
-    pub common: Option<&'a Fixtures>,
-    pub visit: &'a Visit,
+    lists: [Option<&'a Fixtures>; 2],
+    /// Those whose method and path fit, each with whether it is the test's own.
+    pub on_route: Vec<(&'a Bound, bool)>,
+    visit: &'a Visit,
 }
 
 impl Handler for Seam {
@@ -66,12 +67,12 @@ impl Handler for Seam {
         let visit = Arc::new(self.admit(&mut request, protocol));
         let own = visit.script.own(&self.id);
         let choice = self.choice(own.as_deref(), &visit);
-        if visit.call.is_tagged || !choice.on_route().any(|(fixture, _)| fixture.background) {
+        if visit.call.is_tagged || !choice.on_route.iter().any(|(fixture, _)| fixture.background) {
             visit.record();
         }
         if choice.is_conversation() {
             visit.record();
-            return Ok(conversation::hold(self.clone(), visit.clone(), request.into_body()).await);
+            return Ok(Box::pin(conversation::hold(self.clone(), visit.clone(), request.into_body())).await);
         }
         self.answer(&choice, &visit, request, &connection).await
     }
@@ -79,20 +80,20 @@ impl Handler for Seam {
 
 impl Seam {
     pub fn choice<'a>(&'a self, own: Option<&'a Fixtures>, visit: &'a Visit) -> Choice<'a> {
-        Choice { own, common: self.mock.get().map(|mock| &mock.fixtures), visit }
+        let (lists, mut on_route) = ([own, self.mock.get().map(|mock| &mock.fixtures)], Vec::new());
+        for (list, is_own) in lists.into_iter().zip([true, false]).flat_map(|(list, is_own)| Some((list?, is_own))) {
+            on_route.extend(list.on_route(&visit.call.head).map(|fixture| (fixture, is_own)));
+        }
+        Choice { lists, on_route, visit }
     }
 
     fn admit(&self, request: &mut Request<Stream>, protocol: Protocol) -> Visit {
-        let is_own = request.headers_mut().remove(OWN_HEADER).is_some();
+        let is_own = request.headers_mut().remove(&OWN_HEADER).is_some();
         let (owner, is_tagged) = self.switchboard.attribute(request.headers(), self.trusts_tags || is_own);
         let target = request.uri().path_and_query().map_or("/", |target| target.as_str());
         let call = Call {
             service: self.id.clone(),
-            head: RequestHead {
-                method: request.method().clone(),
-                target: target.into(),
-                headers: Headers::from(request.headers()),
-            },
+            head: RequestHead::new(request.method().clone(), target, Headers::from(request.headers())),
             protocol,
             started_at: Timestamp::now(),
             arrived: Instant::now(),
@@ -117,7 +118,7 @@ impl Seam {
         let (head, body) = request.into_parts();
         // A caller may wait for an answer before it ends its stream.
         let is_open_ended = visit.call.protocol.streams_both_ways();
-        let has_candidates = choice.on_route().next().is_some();
+        let has_candidates = !choice.on_route.is_empty();
         let body = if has_candidates || (self.upstream.is_none() && !is_open_ended) {
             let (ending, replay) = protocol::read_ahead(body).await;
             visit.received(ending.body);
@@ -127,7 +128,8 @@ impl Seam {
         };
         match (choice.reply(visit.call.request_body(), self.upstream.is_some()), &self.upstream) {
             (None, Some(upstream)) => {
-                match protocol::forward(&self.client, upstream, Request::from_parts(head, body)).await {
+                // Boxed, so that a mock does not copy a future of this size for every call.
+                match Box::pin(protocol::forward(&self.client, upstream, Request::from_parts(head, body))).await {
                     Ok(response) => Ok(visit.clone().relay(response)),
                     Err(fault) => {
                         let refusal = Prepared::refusal(
@@ -158,29 +160,21 @@ impl Seam {
 }
 
 impl<'a> Choice<'a> {
-    /// Each with whether it is the test's own.
-    pub fn on_route(&self) -> impl Iterator<Item = (&'a Bound, bool)> {
-        let head = &self.visit.call.head;
-        let lists = [(self.own, true), (self.common, false)].into_iter();
-        lists.flat_map(move |(list, is_own)| {
-            list.into_iter().flat_map(move |list| list.on_route(head)).map(move |it| (it, is_own))
-        })
-    }
-
     /// Whether the call streams both ways, and is answered before its stream has ended.
     fn is_conversation(&self) -> bool {
         let wants_all =
             |fixture: &Bound| fixture.when.checks.iter().any(|check| matches!(check.subject, Subject::Messages(_)));
         self.visit.call.protocol.streams_both_ways()
-            && self.on_route().next().is_some()
-            && !self.on_route().any(|(fixture, _)| wants_all(fixture) || fixture.replies.has_fault())
+            && !self.on_route.is_empty()
+            && !self.on_route.iter().any(|(fixture, _)| wants_all(fixture) || fixture.replies.has_fault())
     }
 
     /// The reply to a request with this body. `None` is a miss, which is noted unless the call `may_go_on` to a target.
     pub fn reply(&self, body: &Body, may_go_on: bool) -> Option<Cow<'a, Prepared>> {
         let call = &self.visit.call;
         let request = View::of_request(&call.head, body, call.protocol.of_request());
-        let mut answers = self.on_route().map(|(fixture, is_own)| (fixture, is_own, fixture.when.answer(&request)));
+        let mut answers =
+            self.on_route.iter().map(|&(fixture, is_own)| (fixture, is_own, fixture.when.answer(&request)));
         let found = answers.find(|(.., answer)| *answer != Answer::No);
         if !matches!(found, Some((Bound { background: true, .. }, _, Answer::Yes))) {
             self.visit.record();
@@ -208,7 +202,7 @@ impl<'a> Choice<'a> {
     }
 
     fn note_miss(&self, request: &View) {
-        let nearest = [self.own, self.common].into_iter().flatten().flat_map(|fixtures| fixtures.nearest(request));
+        let nearest = self.lists.into_iter().flatten().flat_map(|fixtures| fixtures.nearest(request));
         self.visit
             .call
             .trouble

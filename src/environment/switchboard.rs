@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, Mutex};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use http::HeaderMap;
 use tokio::sync::mpsc;
@@ -136,8 +136,8 @@ impl Switchboard {
     /// The owner, and whether a tag named it.
     pub(super) fn attribute(&self, headers: &HeaderMap, trusts_tags: bool) -> (Owner, bool) {
         let values = |name| headers.get_all(name).iter().flat_map(|value| value.to_str());
-        let tags = values(EXECUTION_HEADER).flat_map(|tag| tag.get(..TRACE_ID_DIGITS));
-        let traces = values(TRACE_HEADER).flat_map(|parent| parent.split('-').nth(1));
+        let tags = values(&EXECUTION_HEADER).flat_map(|tag| tag.get(..TRACE_ID_DIGITS));
+        let traces = values(&TRACE_HEADER).flat_map(|parent| parent.split('-').nth(1));
         let state = locked(&self.state);
         let tagged = tags.chain(traces).filter(|_| trusts_tags).find_map(|id| state.journals.get(id));
         // Once the verdicts are final, nobody reads a test's journal any more.
@@ -155,7 +155,6 @@ impl Switchboard {
 
     pub(super) fn record(&self, call: &Arc<Call>, owner: &Owner) {
         let mut state = locked(&self.state);
-        state.last_activity = Instant::now();
         state.waiting += 1;
         if state.are_tests_on && !call.is_own {
             *(if call.is_tagged { &mut state.tagged } else { &mut state.untagged }) += 1;
@@ -173,13 +172,13 @@ impl Switchboard {
         (state.waiting, state.last_activity) = (state.waiting.saturating_sub(1), Instant::now());
     }
 
-    pub(super) fn ended(&self, call: &Arc<Call>, owner: &Owner) {
+    pub(super) fn ended(&self, call: &Arc<Call>, owner: &Owner, elapsed: Duration) {
         if let Some(observer) = &self.observer {
             // A terminal that cannot keep up loses lines, and the services do not wait for it.
             let _ = observer.try_send(call.clone());
         }
         let mut state = locked(&self.state);
-        state.last_activity = Instant::now();
+        state.last_activity = state.last_activity.max(call.arrived + elapsed);
         if call.size() <= LARGEST_RECENT_CALL {
             if state.recent.len() == RECENT_CALLS {
                 state.recent.pop_front();

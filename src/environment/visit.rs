@@ -106,9 +106,10 @@ impl Visit {
 
     fn end(&self, response: Option<Response>, fault: Option<String>) {
         let size = response.as_ref().map_or(0, |response| response.body.bytes.len());
-        let is_first = self.call.outcome.set(Outcome { response, fault, elapsed: self.call.arrived.elapsed() }).is_ok();
+        let elapsed = response.as_ref().map_or_else(|| self.call.arrived.elapsed(), |response| response.elapsed);
+        let is_first = self.call.outcome.set(Outcome { response, fault, elapsed }).is_ok();
         if is_first && self.recorded.get().is_some() {
-            self.switchboard.ended(&self.call, &self.owner);
+            self.switchboard.ended(&self.call, &self.owner, elapsed);
             self.grew_by(size);
         }
     }

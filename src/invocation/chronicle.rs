@@ -1,8 +1,8 @@
 //! Folds the engine's events into an execution, and keeps the terminal and the store up to date with it.
 
 use std::collections::BTreeSet;
-use std::sync::mpsc::{Receiver, RecvTimeoutError};
-use std::time::{Duration, Instant};
+use std::sync::mpsc::{Receiver, TryRecvError};
+use std::time::Duration;
 
 use jiff::Timestamp;
 
@@ -12,7 +12,7 @@ use crate::source::Diagnostic;
 use crate::store::{self, Lease};
 
 /// Results are written in batches, since a commit costs as much as many tests do.
-const BATCH: Duration = Duration::from_millis(25);
+const BATCH: Duration = Duration::from_millis(10);
 
 pub struct Chronicle<'a> {
     run: SuiteExecution,
@@ -24,29 +24,25 @@ pub struct Chronicle<'a> {
 }
 
 impl<'a> Chronicle<'a> {
-    /// Ends when the engine has dropped its end of `events`.
+    /// Ends when the engine has dropped its end of `events`. Unparking the thread then spares it the last wait.
+    ///
+    /// It does not wait on `events`, because waking it for each would cost the engine more than a request does.
     pub fn keep(run: SuiteExecution, plan: &Plan, outlets: Outlets<'a>, events: Receiver<Event>) -> Outcome {
         let (summary, changed, store_failure) = Default::default();
         let mut chronicle = Self { run, summary, outlets, changed, store_failure };
         let _lease = chronicle.begin();
-        // The first event of a batch is waited for without a limit.
-        while let Ok(first) = events.recv() {
-            chronicle.note(first);
-            let due = Instant::now() + BATCH;
-            let end = loop {
-                match events.recv_timeout(due.saturating_duration_since(Instant::now())) {
-                    Ok(event) => chronicle.note(event),
-                    Err(end) => break end,
-                }
-                if Instant::now() > due + BATCH {
-                    break RecvTimeoutError::Timeout;
-                }
-            };
-            if end == RecvTimeoutError::Timeout {
+        loop {
+            events.try_iter().for_each(|event| chronicle.note(event));
+            match events.try_recv() {
+                Ok(event) => chronicle.note(event),
+                Err(TryRecvError::Empty) => {}
+                Err(TryRecvError::Disconnected) => return chronicle.end(plan),
+            }
+            if !chronicle.changed.is_empty() {
                 chronicle.flush();
             }
+            std::thread::park_timeout(BATCH);
         }
-        chronicle.end(plan)
     }
 
     fn begin(&mut self) -> Option<Lease> {

@@ -116,6 +116,7 @@ pub fn execute(plan: &Plan, options: &Options, catalog: Catalog, outlets: Outlet
         let ran = runtime::block_on(async |interrupt| {
             Engine::new(plan, ids, options, catalog, events, interrupt).run().await
         });
+        chronicle.thread().unpark();
         let outcome = chronicle.join().map_err(|_| Diagnostic::error("the results could not be collected"));
         ran.and(outcome)
     })

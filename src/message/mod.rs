@@ -10,24 +10,31 @@ use std::time::Duration;
 
 pub use body::{Body, Gap, MAX_MATCHED_BYTES, Unreadable};
 pub use headers::{Headers, title_case};
+use http::HeaderName;
 pub use http::Method;
 
 /// Carries the id of the test execution that caused a request.
-pub const EXECUTION_HEADER: &str = "e2engine-test-execution-id";
-pub const TRACE_HEADER: &str = "traceparent";
+pub static EXECUTION_HEADER: HeaderName = HeaderName::from_static("e2engine-test-execution-id");
+pub static TRACE_HEADER: HeaderName = HeaderName::from_static("traceparent");
 
 /// All of a request but its body, which may arrive later.
 #[derive(Clone, Debug)]
 pub struct RequestHead {
     pub method: Method,
     /// The path and the query, as they were on the wire.
-    pub target: Box<str>,
+    target: Box<str>,
+    path_length: usize,
     pub headers: Headers,
 }
 
 impl RequestHead {
+    pub fn new(method: Method, target: &str, headers: Headers) -> Self {
+        let path_length = target.bytes().position(|byte| byte == b'?').unwrap_or(target.len());
+        Self { method, target: target.into(), path_length, headers }
+    }
+
     pub fn raw_path(&self) -> &str {
-        self.target.split_once('?').map_or(&self.target, |(path, _)| path)
+        &self.target[..self.path_length]
     }
 
     pub fn path(&self) -> Cow<'_, str> {
@@ -35,7 +42,7 @@ impl RequestHead {
     }
 
     pub fn raw_query(&self) -> &str {
-        self.target.split_once('?').map_or("", |(_, query)| query)
+        self.target.get(self.path_length + 1..).unwrap_or_default()
     }
 
     pub fn query(&self) -> form_urlencoded::Parse<'_> {
@@ -44,7 +51,11 @@ impl RequestHead {
 }
 
 pub fn percent_decoded(text: &str) -> Cow<'_, str> {
-    percent_encoding::percent_decode_str(text).decode_utf8_lossy()
+    if text.as_bytes().contains(&b'%') {
+        percent_encoding::percent_decode_str(text).decode_utf8_lossy()
+    } else {
+        text.into()
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -1,4 +1,4 @@
-use super::{Domain, Mismatch, Pattern, Subject, View};
+use super::{Domain, Mismatch, Pattern, Rule, Subject, View};
 use crate::message::Unreadable;
 use crate::schema::{MessageDescriptor, Shape};
 use crate::source::{Diagnostic, Span};
@@ -96,6 +96,24 @@ impl Check {
                 Ok(vec![Finding { actual: text.map(Into::into), ..self.word(whole) }])
             }
         }
+    }
+
+    /// Adds the keys of a JSON body that it looks at. False if it may look at any.
+    pub(super) fn adds_keys_to<'a>(&'a self, keys: &mut Vec<&'a str>) -> bool {
+        self.subject.choices().iter().all(|subject| match subject {
+            Subject::Json(path) => match (path.0.first(), &self.pattern.0.rule) {
+                (Some(Segment::Key(key) | Segment::Word(key)), _) => {
+                    keys.push(key);
+                    true
+                }
+                (None, Rule::Fields(fields)) if self.pattern.0.label.is_none() => {
+                    keys.extend(fields.iter().map(|(key, _)| key.as_str()));
+                    true
+                }
+                _ => false,
+            },
+            other => !matches!(other, Subject::JsonPath(_) | Subject::FirstOf(_)),
+        })
     }
 
     fn word(&self, mismatch: Mismatch) -> Finding {

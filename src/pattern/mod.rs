@@ -22,7 +22,7 @@ pub use count::{Count, MAX_CALLS};
 pub use judge::Mismatch;
 use regex::Regex;
 pub use request::{RequestPattern, RequestSpec, RouteSpec};
-pub use route::Route;
+pub use route::{MAX_FIXED_SEGMENTS, Route};
 pub use subject::Subject;
 pub use view::{Encoding, View};
 

@@ -3,6 +3,9 @@ use std::fmt;
 use crate::message::{Method, RequestHead, percent_decoded};
 use crate::value::Value;
 
+/// So that looking a long path up by each of its starts stays cheap.
+pub const MAX_FIXED_SEGMENTS: usize = 8;
+
 /// The method and path of a request pattern. What is left out matches anything.
 #[derive(Clone, Debug, Default)]
 pub struct Route {
@@ -63,7 +66,7 @@ impl Route {
             Some(RoutePath::Exact(path)) => return *path == head.path(),
             Some(RoutePath::Segments(pieces)) => pieces,
         };
-        let mut segments = head.raw_path().split('/').map(percent_decoded);
+        let mut segments = head.raw_path().split(['/']).map(percent_decoded);
         let each_fits = pieces.iter().all(|piece| match (piece, segments.next()) {
             (_, None) => false,
             (Piece::Literal(text), Some(segment)) => *text == segment,
@@ -73,11 +76,15 @@ impl Route {
         each_fits && (segments.next().is_none() || matches!(pieces.last(), Some(Piece::Rest(_))))
     }
 
-    /// The one decoded path that this can match, if there is just one: a key to look fixtures up by.
-    pub fn only_path(&self) -> Option<String> {
+    /// What the decoded path of every match starts with, and whether that is all of it: a key to look fixtures up by.
+    pub fn fixed_start(&self) -> (String, bool) {
+        let literal = |piece: &Piece| if let Piece::Literal(text) = piece { Some(format!("{text}/")) } else { None };
         match &self.path {
-            Some(RoutePath::Segments(pieces)) if !pieces.iter().all(|it| matches!(it, Piece::Literal(_))) => None,
-            _ => self.path(),
+            Some(RoutePath::Segments(pieces)) if !pieces.iter().all(|it| matches!(it, Piece::Literal(_))) => {
+                let start: String = pieces.iter().map_while(literal).collect();
+                (start.split_inclusive('/').take(MAX_FIXED_SEGMENTS).collect(), false)
+            }
+            _ => self.path().map_or((String::new(), false), |path| (path, true)),
         }
     }
 

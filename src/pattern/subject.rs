@@ -80,6 +80,10 @@ impl Subject {
         parameters.into_iter().collect()
     }
 
+    pub(super) fn choices(&self) -> &[Self] {
+        if let Self::FirstOf(choices) = self { choices } else { std::slice::from_ref(self) }
+    }
+
     pub fn needs_body(&self) -> bool {
         match self {
             Self::Form(_) | Self::Size | Self::Text | Self::Json(_) | Self::JsonPath(_) | Self::Messages(_) => true,

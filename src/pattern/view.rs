@@ -3,10 +3,10 @@ use std::cell::OnceCell;
 
 use bytes::Bytes;
 
-use super::Route;
+use super::{Check, Route};
 use crate::message::{Body, Headers, RequestHead, Response, Unreadable, grpc};
 use crate::schema::{self, MessageDescriptor, Spelling};
-use crate::value::Value;
+use crate::value::{self, Value};
 
 /// How a body holds its value.
 #[derive(Clone, Debug)]
@@ -40,6 +40,19 @@ impl<'a> View<'a> {
 
     pub fn matched_by(self, route: &'a Route) -> Self {
         Self { route: Some(route), ..self }
+    }
+
+    /// The same for `checks` alone. Of a JSON object, it builds only the members that they look at.
+    pub fn narrowed_to(self, checks: &[Check]) -> Self {
+        let mut keys = Vec::new();
+        if !self.is_grpc()
+            && checks.iter().all(|check| check.adds_keys_to(&mut keys))
+            && !keys.is_empty()
+            && let Some(members) = self.bytes().ok().and_then(|bytes| value::members_in(bytes, &keys))
+        {
+            self.json.get_or_init(|| Ok(members));
+        }
+        self
     }
 
     fn new(headers: &'a Headers, body: &'a Body, encoding: Encoding) -> Self {

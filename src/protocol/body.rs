@@ -11,7 +11,7 @@ use http_body_util::{BodyExt, BodyStream, Full, StreamBody};
 use hyper::body::{Body as HttpBody, Frame, SizeHint};
 
 use super::{BoxError, Fault};
-use crate::message::{Body, Gap, MAX_MATCHED_BYTES};
+use crate::message::{Body, Gap, Headers, MAX_MATCHED_BYTES};
 
 /// Of a body that is too large to match, this much is kept to show.
 const SHOWN_BYTES: usize = 1 << 20;
@@ -39,7 +39,7 @@ pub struct Ending {
 
 /// The first bytes of a body. They are copied, because hyper's own keep its whole read buffer alive.
 #[derive(Default)]
-struct Kept {
+pub(super) struct Kept {
     bytes: Vec<u8>,
     /// Of the whole body so far.
     size: usize,
@@ -48,7 +48,13 @@ struct Kept {
 
 impl Kept {
     fn add(&mut self, frame: &Frame<Bytes>) {
-        let data = frame.data_ref().map_or(&[][..], |data| data);
+        self.add_data(frame.data_ref().map_or(&[][..], |data| data));
+        if let Some(trailers) = frame.trailers_ref() {
+            self.trailers = Some(trailers.clone());
+        }
+    }
+
+    pub fn add_data(&mut self, data: &[u8]) {
         self.size += data.len();
         if !self.is_too_large() {
             // Doubling up to the limit would touch twice the memory.
@@ -57,16 +63,13 @@ impl Kept {
         } else if self.bytes.len() > SHOWN_BYTES {
             self.bytes = self.bytes[..SHOWN_BYTES].to_vec();
         }
-        if let Some(trailers) = frame.trailers_ref() {
-            self.trailers = Some(trailers.clone());
-        }
     }
 
     fn is_too_large(&self) -> bool {
         self.size > MAX_MATCHED_BYTES
     }
 
-    fn end(mut self, error: Option<&BoxError>, abandoned: bool) -> Ending {
+    pub fn end(mut self, error: Option<&BoxError>, abandoned: bool) -> Ending {
         let fault = error.map(|cause| Fault::of(format!("the body broke off after {} bytes", self.size), &**cause));
         let gap = if self.is_too_large() {
             Some(Gap::TooLarge)
@@ -87,6 +90,14 @@ pub async fn collect(mut body: Stream) -> Ending {
             end => return kept.end(end.and_then(Result::err).as_ref(), false),
         }
     }
+}
+
+/// The status, the headers with the trailers, and the body.
+pub(super) async fn read_whole(response: http::Response<Stream>) -> Result<(u16, Headers, Body), Fault> {
+    let (head, body) = response.into_parts();
+    let (Ending { body, trailers, fault, .. }, mut headers) = (collect(body).await, Headers::from(&head.headers));
+    trailers.iter().for_each(|trailers| headers.append(trailers));
+    fault.map_or(Ok((head.status.as_u16(), headers, body)), Err)
 }
 
 /// Reads as much of a body as can be matched, and gives a stream that still has all of it.

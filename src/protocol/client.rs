@@ -7,6 +7,7 @@ use hyper_rustls::{HttpsConnector, HttpsConnectorBuilder};
 use hyper_util::client::legacy::{self, connect::HttpConnector};
 use hyper_util::rt::TokioExecutor;
 
+use super::direct::Direct;
 use super::server::{MAX_HEADER_BYTES, MAX_HEADERS};
 use super::{Fault, Stream, Trust};
 
@@ -34,6 +35,7 @@ pub struct Client {
     pools: [Mutex<HashMap<Transport, Pool>>; 2],
     /// Whether header names go out as they came in, as a proxy's must.
     preserves_case: bool,
+    pub(super) direct: Direct,
 }
 
 impl Client {

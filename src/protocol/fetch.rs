@@ -1,5 +1,6 @@
 //! One request as a user agent makes it: with redirects and cookies.
 
+use std::borrow::Cow;
 use std::time::Instant;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -12,9 +13,11 @@ use http::header::{
 use http::{HeaderMap, HeaderValue, Method, Request};
 use url::{Position, Url};
 
-use super::{Client, Fault, Transport, collect, whole};
+use super::body::read_whole;
+use super::direct::Direct;
+use super::{Client, Fault, Transport, Version, whole};
 use crate::mask::is_credential;
-use crate::message::{Headers, Response, Status, percent_decoded};
+use crate::message::{Body, Headers, Response, Status, percent_decoded};
 
 #[derive(Clone, Debug)]
 pub struct Outgoing {
@@ -76,45 +79,41 @@ impl<'a> Fetch<'a> {
         Self { client, transport, max_redirects: 0, jar: None, per_hop: &|_, _| {} }
     }
 
-    pub async fn send(mut self, mut outgoing: Outgoing) -> Result<Response, Fault> {
-        let started = Instant::now();
+    pub async fn send(mut self, outgoing: &Outgoing) -> Result<Response, Fault> {
+        let (started, mut outgoing) = (Instant::now(), Cow::Borrowed(outgoing));
         for _ in 0..=self.max_redirects {
-            let (head, body) = self.client.send(self.hop(&outgoing)?, self.transport).await?.into_parts();
-            let ending = collect(body).await;
-            if let Some(fault) = ending.fault {
-                return Err(fault);
-            }
-            let mut headers = Headers::from(&head.headers);
+            let sent = self.headers_for(&outgoing);
+            let (status, headers, body) = if self.transport.version != Version::Http2 && Direct::can_send(&outgoing) {
+                self.client.direct.send(&outgoing, sent).await?
+            } else {
+                Box::pin(self.through_hyper(&outgoing, sent)).await?
+            };
             if let Some(jar) = &mut self.jar {
                 // A cookie that is malformed, or for another domain, is ignored, as in a browser.
                 headers.all(SET_COOKIE.as_str()).for_each(|cookie| drop(jar.parse(&cookie, &outgoing.url)));
             }
-            let status = head.status.as_u16();
             let redirects = matches!(status, 301..=303 | 307 | 308) && self.max_redirects > 0;
-            let Some(location) = headers.first(LOCATION.as_str()).filter(|_| redirects) else {
-                ending.trailers.iter().for_each(|trailers| headers.append(trailers));
-                return Ok(Response {
-                    status: Status::Http(status),
-                    headers,
-                    body: ending.body,
-                    elapsed: started.elapsed(),
-                });
+            let Some(location) = redirects.then(|| headers.first(LOCATION.as_str())).flatten() else {
+                return Ok(Response { status: Status::Http(status), headers, body, elapsed: started.elapsed() });
             };
             let to = outgoing.url.join(&location).ok().filter(|to| matches!(to.scheme(), "http" | "https"));
             let unfit =
                 || Fault(format!("cannot follow the redirect to `{location}`; `redirects: false` stops before it"));
-            outgoing.redirect(status, to.ok_or_else(unfit)?);
+            outgoing.to_mut().redirect(status, to.ok_or_else(unfit)?);
         }
         Err(Fault(format!("too many redirects: more than {}, the last to {}", self.max_redirects, outgoing.url)))
     }
 
-    fn hop(&self, outgoing: &Outgoing) -> Result<Request<super::Stream>, Fault> {
-        let Outgoing { method, url, headers, body } = outgoing;
+    async fn through_hyper(&self, outgoing: &Outgoing, headers: HeaderMap) -> Result<(u16, Headers, Body), Fault> {
+        let Outgoing { method, url, body, .. } = outgoing;
         let mut request = Request::new(whole(body.clone()));
-        *request.method_mut() = method.clone();
         *request.uri_mut() = url[..Position::AfterQuery].parse().map_err(|cause| Fault::of(url, &cause))?;
-        let sent = request.headers_mut();
-        sent.clone_from(headers);
+        (*request.method_mut(), *request.headers_mut()) = (method.clone(), headers);
+        read_whole(self.client.send(request, self.transport).await?).await
+    }
+
+    fn headers_for(&self, Outgoing { method, url, headers, body }: &Outgoing) -> HeaderMap {
+        let mut sent = headers.clone();
         // Some servers refuse these methods when no length is stated.
         if body.is_empty()
             && matches!(*method, Method::POST | Method::PUT | Method::PATCH)
@@ -122,11 +121,12 @@ impl<'a> Fetch<'a> {
         {
             sent.entry(CONTENT_LENGTH).or_insert(HeaderValue::from(0));
         }
-        if let Some(cookies) = self.jar.as_ref().and_then(|jar| cookie_header(jar, url, headers)) {
+        let jar = self.jar.as_ref().filter(|jar| jar.iter_any().next().is_some());
+        if let Some(cookies) = jar.and_then(|jar| cookie_header(jar, url, headers)) {
             sent.insert(COOKIE, cookies);
         }
-        (self.per_hop)(url, sent);
-        Ok(request)
+        (self.per_hop)(url, &mut sent);
+        sent
     }
 }
 

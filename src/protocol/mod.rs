@@ -2,9 +2,11 @@
 
 mod body;
 mod client;
+mod direct;
 mod fetch;
 mod forward;
 pub mod grpc;
+mod line;
 mod multipart;
 mod server;
 mod tls;

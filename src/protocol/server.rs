@@ -62,7 +62,7 @@ pub fn listen(address: SocketAddr) -> io::Result<TcpListener> {
 pub async fn serve(listener: TcpListener, serving: Serving, handler: Arc<impl Handler>) {
     let mut builder =
         Builder::new(TokioExecutor::new()).title_case_headers(true).preserve_header_case(serving.forwards);
-    builder.http1().auto_date_header(!serving.forwards).max_headers(MAX_HEADERS);
+    builder.http1().auto_date_header(!serving.forwards).max_headers(MAX_HEADERS).writev(false);
     builder
         .http2()
         .auto_date_header(false)

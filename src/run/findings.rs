@@ -28,8 +28,7 @@ pub struct Findings<'a> {
 impl Findings<'_> {
     /// Takes the journal's calls, and orders the deviations: the answers', the misses by service, then the counts.
     pub fn judge_calls(&mut self, journal: &Arc<Journal>, instance: &Instance) {
-        let of_answers: Vec<_> =
-            self.traces.iter_mut().flat_map(|trace| std::mem::take(&mut trace.deviations)).collect();
+        let mut deviations: Vec<_> = self.traces.iter_mut().flat_map(|trace| trace.deviations.drain(..)).collect();
         let is_broken_off = self.failure.is_some() || self.skip_reason.is_some();
         let (mut of_counts, mut blindness) = (Vec::new(), None);
         for ledger in self.traces.iter_mut().flat_map(|trace| &mut trace.ledger).chain(&mut self.ledger) {
@@ -41,7 +40,8 @@ impl Findings<'_> {
         let calls = journal.drain();
         let by_service =
             instance.services.iter().flat_map(|service| calls.iter().filter(|call| *call.service == *service.id()));
-        self.deviations.splice(..0, [of_answers, judge::misses(by_service), of_counts].concat());
+        deviations.extend(judge::misses(by_service).into_iter().chain(of_counts).chain(self.deviations.drain(..)));
+        self.deviations = deviations;
         let problem = journal.overflow().map(Diagnostic::error).or_else(|| judge::breakage(&calls)).or(blindness);
         self.failure = self.failure.take().or(problem.map(Failure::from));
         self.calls.extend(calls);

@@ -101,11 +101,7 @@ impl<'a> Recorder<'a> {
     pub fn messages(&self, trace: &Trace) -> (Side, Side) {
         let Some(request) = trace.request.as_deref() else { return Default::default() };
         let protocol = request.protocol();
-        let head = |headers: &http::HeaderMap| RequestHead {
-            method: Method::POST,
-            target: "".into(),
-            headers: headers.into(),
-        };
+        let head = |headers: &http::HeaderMap| RequestHead::new(Method::POST, "", headers.into());
         let (sent, side): (_, fn(_) -> Side) = match request {
             Request::Http { outgoing, .. } => {
                 let content = self.request(&head(&outgoing.headers), &Body::whole(outgoing.body.clone()), &protocol);
@@ -218,8 +214,8 @@ impl<'a> Recorder<'a> {
         record.truncated |= bytes.len() > self.kept_bytes;
         match (str::from_utf8(bytes).ok().filter(|_| !view.is_grpc()), record.truncated) {
             _ if bytes.is_empty() => {}
-            (Some(_), false) if let Ok(json) = view.json() => {
-                record.body_json = self.secrets.value(json.clone()).to_string()
+            (Some(_), false) if let Ok(json) = view.spelt(Spelling::Standard) => {
+                record.body_json = serde_json::to_string(&self.secrets.value(json)).unwrap_or_default()
             }
             (Some(text), _) => record.body_text = self.text(text),
             (None, _) if self.secrets.occurs_in(bytes) => record.body_text = MASK.to_owned(),
@@ -229,9 +225,9 @@ impl<'a> Recorder<'a> {
     }
 
     fn headers(&self, headers: &Headers, spell: fn(&str) -> String) -> BTreeMap<String, Vec<String>> {
-        const RECORDED_APART: [&str; 4] = [EXECUTION_HEADER, "grpc-status", "grpc-message", grpc::DETAILS_TRAILER];
+        let recorded_apart = [EXECUTION_HEADER.as_str(), "grpc-status", "grpc-message", grpc::DETAILS_TRAILER];
         let mut map = BTreeMap::<_, Vec<_>>::new();
-        for (name, value) in headers.iter().filter(|(name, _)| !RECORDED_APART.contains(name)) {
+        for (name, value) in headers.iter().filter(|(name, _)| !recorded_apart.contains(name)) {
             map.entry(spell(name)).or_default().push(if is_credential(name) {
                 MASK.to_owned()
             } else {

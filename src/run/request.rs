@@ -94,9 +94,7 @@ impl Sender<'_> {
                     self.mark(url, headers);
                 };
                 let jar = keeps_cookies.then_some(jar);
-                Fetch { client, transport, max_redirects: *max_redirects, jar, per_hop: &per_hop }
-                    .send(outgoing.clone())
-                    .await
+                Fetch { client, transport, max_redirects: *max_redirects, jar, per_hop: &per_hop }.send(outgoing).await
             }
             Request::Grpc { origin, trust, method, metadata, framed } => {
                 let mut metadata = metadata.clone();
@@ -104,7 +102,8 @@ impl Sender<'_> {
                 // The protocol allows eight digits.
                 let deadline = HeaderValue::try_from(format!("{}m", timeout.as_millis().clamp(1, 99_999_999)));
                 deadline.into_iter().for_each(|deadline| _ = metadata.entry("grpc-timeout").or_insert(deadline));
-                Channel { client, origin, trust }.call(&schema::path_of(method), metadata, framed.clone()).await
+                Box::pin(Channel { client, origin, trust }.call(&schema::path_of(method), metadata, framed.clone()))
+                    .await
             }
             Request::Exec { command, stdin } => return Box::pin(self.exec(command.clone(), stdin.clone())).await,
         };
@@ -130,8 +129,8 @@ impl Sender<'_> {
     fn mark(&self, url: &Url, headers: &mut HeaderMap) {
         if let (Ok(tag), Ok(parent)) = (HeaderValue::from_str(self.tag), environment::traceparent(self.tag).try_into())
         {
-            headers.insert(EXECUTION_HEADER, tag);
-            headers.entry(TRACE_HEADER).or_insert(parent);
+            headers.insert(&EXECUTION_HEADER, tag);
+            headers.entry(&TRACE_HEADER).or_insert(parent);
         }
         self.instance.add_headers(url, headers);
     }
@@ -185,10 +184,11 @@ impl Sender<'_> {
         let known =
             service.and_then(|service| service.schema()).filter(|schema| !schema.named(&action.method.name).is_empty());
         let reflection = Proto { source: ProtoSource::Reflection, service: None, span: span.clone() };
-        let method = match (&action.proto, known, self.seams.method(&action.method)) {
-            (None, Some(schema), _) => schema.method(&action.method.name),
-            (None, None, found) if found.is_ok() || !action.may_reflect => found,
-            (proto, ..) => {
+        let method = match (&action.proto, known) {
+            (None, Some(schema)) => schema.method(&action.method.name),
+            (None, None) if !action.may_reflect => self.seams.method(&action.method),
+            (None, None) if let Ok(found) = self.seams.method(&action.method) => Ok(found),
+            (proto, _) => {
                 let (client, mut asked_with) = (&self.commons.client, metadata.clone());
                 self.mark(&origin, &mut asked_with);
                 let server = (Channel { client, origin: &origin, trust: &trust }, &asked_with);

@@ -44,14 +44,12 @@ impl Source {
     /// Reads UTF-8, or what a byte order mark announces.
     pub fn read(path: &Path, max_bytes: usize) -> Result<Arc<Self>, Diagnostic> {
         let unreadable = |cause: io::Error| Diagnostic::error(format!("cannot read {}: {cause}", shown(path)));
-        let file = std::fs::File::open(path).map_err(unreadable)?;
-        let mut decoder = encoding_rs_io::DecodeReaderBytesBuilder::new()
-            .utf8_passthru(true)
-            .strip_bom(true)
-            .build(file.take(max_bytes as u64 + 1));
-        let mut bytes = Vec::with_capacity(1024);
-        decoder.read_to_end(&mut bytes).map_err(unreadable)?;
-        if bytes.len() > max_bytes || path.metadata().is_ok_and(|file| file.len() > max_bytes as u64) {
+        let mut file = std::fs::File::open(path).map_err(unreadable)?.take(max_bytes as u64 + 1);
+        let mut decoding = encoding_rs_io::DecodeReaderBytesBuilder::new();
+        let decoder = decoding.utf8_passthru(true).strip_bom(true).build_with_buffer(&mut file, [0; 1024]);
+        let mut bytes = Vec::with_capacity(256);
+        decoder.and_then(|mut decoder| decoder.read_to_end(&mut bytes)).map_err(unreadable)?;
+        if file.limit() == 0 {
             let message = format!("{} is larger than the limit of {} MiB", shown(path), max_bytes >> 20);
             return Err(Diagnostic::error(message).help("split the file"));
         }

@@ -55,7 +55,8 @@ impl Store {
             db.busy_timeout(BUSY_TIMEOUT)?;
             db.set_transaction_behavior(TransactionBehavior::Immediate);
             migrations::migrate(&mut db, path)?;
-            db.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON")?;
+            db.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON; PRAGMA cache_size = -6000")?;
+
             let store = Self { db, path: path.to_owned() };
             store.end_dead_runs()?;
             Ok(store)

@@ -1,6 +1,7 @@
 //! JSON values with exact numbers.
 
 mod decimal;
+mod partial;
 mod path;
 mod yaml;
 
@@ -8,6 +9,7 @@ use std::borrow::Cow;
 use std::time::Duration;
 
 pub use decimal::Decimal;
+pub use partial::members_in;
 pub use path::{Path, Segment};
 pub use serde_json::{Number, Value};
 pub use yaml::to_yaml;

@@ -38,7 +38,15 @@ fn a_request_and_a_folder_of_rumour_run_as_its_page_says() {
 #[test]
 fn percentiles_show_a_known_delay_and_a_planted_stall() {
     let project = with_environment("services: {slow: {fixtures: [then: {delay: '{{request.query.delay}}'}]}}");
-    let delays = (0..100).map(|row| if row % 50 == 7 { "1s" } else if row % 8 == 0 { "300ms" } else { "20ms" });
+    let delays = (0..100).map(|row| {
+        if row % 50 == 7 {
+            "1s"
+        } else if row % 8 == 0 {
+            "300ms"
+        } else {
+            "20ms"
+        }
+    });
     project.write("delays.csv", &["delay"].into_iter().chain(delays).collect::<Vec<_>>().join("\n"));
     project.write("test.yaml", "{seamtest: 1, steps: [GET: '{{slow.url}}/?delay={{delay}}']}");
     let command = "seamtest bench --data delays.csv --json --threshold 'p99<1s' --threshold 'min>=20ms' --html a.html";
@@ -113,20 +121,25 @@ steps:
 fn errors_are_grouped_by_cause_and_masked() {
     let project = with_environment("secrets: {token: hunter2hunter2}");
     project.write("urls.csv", "url\nhttp://127.0.0.1:PORT_1\nPUPPET_URL/a\nPUPPET_URL/b\nPUPPET_URL/c");
-    project.write("test.yaml", "{seamtest: 1, steps: [{GET: '{{url}}?{{token}}', expect: {text: {$contains: '/a?'}}}]}");
+    project
+        .write("test.yaml", "{seamtest: 1, steps: [{GET: '{{url}}?{{token}}', expect: {text: {$contains: '/a?'}}}]}");
     let ran = project.run("seamtest bench --data urls.csv --json --html a.html").exits(3).says("cannot connect");
     let run = ran.json();
-    let causes: Vec<_> = run["causes"].as_array().unwrap().iter().map(|it| json!([it["count"], it["status"]])).collect();
+    let causes: Vec<_> =
+        run["causes"].as_array().unwrap().iter().map(|it| json!([it["count"], it["status"]])).collect();
     assert_eq!(causes, [json!([50, "failed"]), json!([25, "error"])]);
     assert!(![ran.out, ran.err, project.read("a.html")].concat().contains("hunter2"));
-    for slip in ["--threshold p99", "--threshold 'p101<1s'", "--threshold 'p99<50'", "-n 0", "--rate 0", "--duration 0s"] {
+    for slip in
+        ["--threshold p99", "--threshold 'p101<1s'", "--threshold 'p99<50'", "-n 0", "--rate 0", "--duration 0s"]
+    {
         project.run(&format!("seamtest bench --data urls.csv {slip}")).exits(2).says("invalid value");
     }
 }
 
 #[test]
 fn grpc_is_loaded_too() {
-    let project = with_environment("services: {s: {proto: s.proto, fixtures: [then: {json: {n: '{{request.json.n}}'}}]}}");
+    let project =
+        with_environment("services: {s: {proto: s.proto, fixtures: [then: {json: {n: '{{request.json.n}}'}}]}}");
     project.write("s.proto", "syntax = 'proto3'; service S { rpc Get(N) returns (N); } message N { int32 n = 1; }");
     project.write("test.yaml", "{seamtest: 1, steps: [{grpc: Get, json: {n: 7}, expect: {json: {n: '{{n | int}}'}}}]}");
     project.run("seamtest bench -V n=7").exits(0).says("100 passed");

@@ -14,9 +14,10 @@ use hyper::body::Frame;
 use percent_encoding::{CONTROLS, utf8_percent_encode};
 use url::Url;
 
-use super::{Client, Fault, Stream, Transport, Trust, Version, collect, scripted};
+use super::body::read_whole;
+use super::{Client, Fault, Stream, Transport, Trust, Version, scripted};
 use crate::message::grpc::{self, Code};
-use crate::message::{Body, Headers, MAX_MATCHED_BYTES, Response, Status};
+use crate::message::{Body, MAX_MATCHED_BYTES, Response, Status};
 
 pub const MEDIA_TYPE: HeaderValue = HeaderValue::from_static("application/grpc");
 
@@ -42,15 +43,9 @@ impl Channel<'_> {
         request.headers_mut().insert(TE, HeaderValue::from_static("trailers"));
 
         let transport = Transport { version: Version::Http2, trust: self.trust.clone() };
-        let (head, body) = self.client.send(request, &transport).await?.into_parts();
-        let ending = collect(body).await;
-        if let Some(fault) = ending.fault {
-            return Err(fault);
-        }
-        let mut headers = Headers::from(&head.headers);
-        ending.trailers.iter().for_each(|trailers| headers.append(trailers));
-        let status = Status::Grpc(Code::of_response(head.status.as_u16(), &headers));
-        Ok(Response { status, headers, body: ending.body, elapsed: started.elapsed() })
+        let (status, headers, body) = read_whole(self.client.send(request, &transport).await?).await?;
+        let status = Status::Grpc(Code::of_response(status, &headers));
+        Ok(Response { status, headers, body, elapsed: started.elapsed() })
     }
 }
 
