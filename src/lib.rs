@@ -2,6 +2,7 @@
 
 mod bench;
 mod cli;
+mod contract;
 mod environment;
 mod files;
 mod history;

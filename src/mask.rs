@@ -22,7 +22,7 @@ pub fn is_credential(header: &str) -> bool {
     CREDENTIALS.iter().any(|name| name.eq_ignore_ascii_case(header))
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Secrets {
     /// Longest first, so that a secret that holds another is hidden whole.
     forms: Vec<String>,
@@ -117,6 +117,14 @@ impl<S: AsRef<str>> Extend<S> for Secrets {
     }
 }
 
+impl<'a> FromIterator<&'a Self> for Secrets {
+    fn from_iter<I: IntoIterator<Item = &'a Self>>(sets: I) -> Self {
+        let mut all = Self { forms: sets.into_iter().flat_map(|secrets| secrets.forms.clone()).collect() };
+        all.sort();
+        all
+    }
+}
+
 /// The secrets of the latest tests, which a service can still echo or log during another one.
 #[derive(Default)]
 pub struct RecentSecrets(VecDeque<Secrets>);
@@ -133,8 +141,6 @@ impl RecentSecrets {
     }
 
     pub fn with(&self, own: &Secrets) -> Secrets {
-        let mut all = Secrets { forms: self.0.iter().chain([own]).flat_map(|secrets| secrets.forms.clone()).collect() };
-        all.sort();
-        all
+        self.0.iter().chain([own]).collect()
     }
 }

@@ -1,6 +1,7 @@
 seamtest: 1
 kind: Environment
 name: payments
+default: true
 isolation: trace # the service passes `traceparent` on, so --jobs is safe
 variables:
   program: "{{env.CARGO_TARGET_DIR | default: '../../target'}}/debug/examples/payments"

@@ -8,11 +8,13 @@ use crate::model::{Latency, ThresholdResult};
 use crate::report::precise_time;
 use crate::value::duration_in;
 
+type Holds = fn(Ordering) -> bool;
+
 #[derive(Clone)]
 pub struct Threshold {
     written: String,
     figure: Figure,
-    holds: fn(Ordering) -> bool,
+    holds: Holds,
     /// In microseconds, or in requests a second.
     bound: f64,
 }
@@ -29,7 +31,7 @@ impl FromStr for Threshold {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let operators: [(_, fn(Ordering) -> bool); 4] =
+        let operators: [(_, Holds); 4] =
             [("<=", Ordering::is_le), (">=", Ordering::is_ge), ("<", Ordering::is_lt), (">", Ordering::is_gt)];
         let split = operators.into_iter().find_map(|(sign, holds)| Some((text.split_once(sign)?, holds)));
         let ((name, bound), holds) = split.ok_or("write it like 'p99<50ms' or 'rps>1000', in quotes")?;

@@ -10,8 +10,8 @@ use super::{Context, Done, Exit, Refusal};
 use crate::bench::{self, Extent, Load, Pace, Threshold};
 use crate::invocation::{self, Loaded, Options};
 use crate::model::Isolation;
-use crate::report;
 use crate::value::duration_in;
+use crate::{report, source};
 
 /// Rumour's.
 const USUAL_ITERATIONS: u64 = 100;
@@ -85,7 +85,12 @@ impl Bench {
             extent: Extent { iterations, time: self.duration },
             thresholds: self.thresholds.clone(),
         };
-        let options = Options { jobs: Some(concurrency), isolation: self.isolation, ..usual };
+        let options = Options {
+            jobs: Some(concurrency),
+            isolation: self.isolation,
+            record_command: self.selecting.record_command(),
+            ..usual
+        };
         let found = invocation::with_engine(loaded, &options, async |engine, events| {
             bench::run(engine, events, &load, report::load::progress(!context.globals.quiet)).await
         });
@@ -95,7 +100,7 @@ impl Bench {
             say_raw(&report::versioned(&found));
         }
         if let Some(path) = &self.html {
-            report::write_file(path, &report::html::load_report(&found)).map_err(Refusal::fault)?;
+            source::write_file(path, &report::html::load_report(&found)).map_err(Refusal::fault)?;
         }
         Ok(Exit::of(found.status, found.interrupted))
     }

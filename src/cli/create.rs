@@ -29,14 +29,19 @@ pub struct Apply {
 
 impl Create {
     pub fn run(&self, context: &Context) -> Result<(), Refusal> {
-        let reading = Reading { lenient: context.globals.lenient, kind: Some(self.noun.kind()), for_store: true };
+        let reading = Reading {
+            lenient: context.globals.lenient,
+            kind: Some(self.noun.kind()),
+            for_store: true,
+            ..Reading::default()
+        };
         put(files::read_alone(&self.file, reading), false, context)
     }
 }
 
 impl Apply {
     pub fn run(&self, context: &Context) -> Result<(), Refusal> {
-        let reading = Reading { lenient: context.globals.lenient, kind: None, for_store: true };
+        let reading = Reading { lenient: context.globals.lenient, kind: None, for_store: true, ..Reading::default() };
         let read = match self.paths.as_slice() {
             [noun, file] if let (Some(kind), false) = (noun.to_str().and_then(nouns::kind_named), file.is_dir()) => {
                 files::read_alone(file, Reading { kind: Some(kind), ..reading })

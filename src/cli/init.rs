@@ -5,8 +5,7 @@ use clap::Args;
 use super::Refusal;
 use super::output::say;
 use crate::files::project_root;
-use crate::report;
-use crate::source::Diagnostic;
+use crate::source::{self, Diagnostic};
 
 const FILES: [(&str, &str); 2] = [
     ("seams/environment.yaml", include_str!("starter/environment.yaml")),
@@ -23,7 +22,7 @@ pub struct Init {
 impl Init {
     pub fn run(&self) -> Result<(), Refusal> {
         let folder = self.folder.clone().unwrap_or_default();
-        let has_root = project_root(&crate::source::working_directory().join(&folder)).is_some();
+        let has_root = project_root(&source::working_directory().join(&folder)).is_some();
         let files: Vec<_> = FILES
             .into_iter()
             .chain((!has_root).then_some(ROOT_MARK))
@@ -33,7 +32,7 @@ impl Init {
             return Err(Diagnostic::error(format!("{} exists already, so nothing was written", path.display())).into());
         }
         for (path, text) in &files {
-            report::write_file(path, text).map_err(Refusal::fault)?;
+            source::write_file(path, text).map_err(Refusal::fault)?;
             say(&format!("wrote {}\n", path.display()));
         }
         say(&format!("\nnext: seamtest run {}\n", folder.join("seams").display()));

@@ -13,6 +13,7 @@ mod nouns;
 mod output;
 mod printable;
 mod prune;
+mod recordings;
 mod reports;
 mod run;
 mod run_stored;

@@ -9,7 +9,7 @@ use super::show::Execution;
 use super::{Context, Refusal};
 use crate::model::{Plan, SuiteExecution};
 use crate::report;
-use crate::source::Diagnostic;
+use crate::source::{self, Diagnostic};
 
 #[derive(Args)]
 #[command(next_help_heading = "Reports")]
@@ -51,8 +51,8 @@ impl Reports {
         if self.json {
             say_raw(&report::json(run, rumour_plan));
         }
-        let junit = self.junit.iter().map(|path| report::write_file(path, &report::junit(run)));
-        let html = self.html.iter().map(|path| report::write_file(path, &report::html::report(run)));
+        let junit = self.junit.iter().map(|path| source::write_file(path, &report::junit(run)));
+        let html = self.html.iter().map(|path| source::write_file(path, &report::html::report(run)));
         junit.chain(html).filter_map(Result::err).collect()
     }
 }

@@ -4,13 +4,14 @@ use std::time::Duration;
 use clap::Args;
 
 use super::output::{Workflow, complain, say, say_aside};
+use super::recordings::Updating;
 use super::reports::Reports;
 use super::selecting::{Selecting, at_least_one};
 use super::{Context, Done, Exit, Refusal, nouns, run_stored};
 use crate::files::select::Request;
 use crate::invocation::{self, Loaded, Options, Outcome, Outlets, Watcher};
 use crate::mask::Secrets;
-use crate::model::{Isolation, Kind, Pairs, Plan};
+use crate::model::{Isolation, Kind, Pairs, Plan, Recordings};
 use crate::report::{self, Detail, Terminal};
 use crate::template::Expr;
 
@@ -63,6 +64,12 @@ pub struct Run {
     /// Run again whenever a file of the project changes
     #[arg(long, help_heading = "Scheduling")]
     watch: bool,
+
+    #[command(flatten)]
+    updating: Updating,
+    /// After the tests, send the safe recorded requests to their targets and report what has changed
+    #[arg(long, conflicts_with = "update_recordings", help_heading = "Recordings")]
+    check_recordings: bool,
 
     /// Show whole messages, with their headers, for what did not pass
     #[arg(short, long, help_heading = "Results")]
@@ -155,7 +162,13 @@ impl Run {
 
     pub fn request(&self, context: &Context) -> Request {
         let headers = self.headers.iter().map(|(name, value)| (name.clone(), Expr::constant(value.as_str())));
-        Request { headers: Pairs(headers.collect()), repeat: self.repeat, ..self.selecting.request(context) }
+        let recordings = if self.check_recordings { Recordings::Check } else { self.updating.recordings() };
+        Request {
+            headers: Pairs(headers.collect()),
+            repeat: self.repeat,
+            recordings,
+            ..self.selecting.request(context)
+        }
     }
 
     pub fn options(&self, context: &Context, files_ask_for_parallel: bool) -> Options {
@@ -167,6 +180,7 @@ impl Run {
             retries: self.retries.into(),
             stop_on_fail: self.stop_on_fail,
             delay: Duration::from_millis(self.delay.into()),
+            record_command: self.selecting.record_command(),
             ..context.options()
         }
     }

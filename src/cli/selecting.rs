@@ -6,6 +6,7 @@ use std::sync::Arc;
 use clap::Args;
 use clap::builder::RangedU64ValueParser;
 
+use super::recordings::record_command;
 use super::{Context, Refusal, output};
 use crate::files::select::Request;
 use crate::invocation::{Loaded, Options};
@@ -71,6 +72,12 @@ impl Variables {
 }
 
 impl Selecting {
+    pub fn record_command(&self) -> String {
+        let paths = self.paths.iter().map(|path| path.display().to_string());
+        let environment = self.environment.iter().flat_map(|it| ["--env".to_owned(), it.clone()]);
+        record_command(["run".to_owned()].into_iter().chain(paths).chain(environment))
+    }
+
     pub fn request(&self, context: &Context) -> Request {
         let Self { paths, environment, tags, names, data, variables } = self.clone();
         Request { paths, environment, tags, names, data, ..variables.request(context) }
@@ -99,6 +106,7 @@ impl Context {
             test_timeout: self.settings.test_timeout,
             jobs_when_tagged: self.settings.workers,
             interface: self.settings.listen_interface,
+            record_command: String::new(),
         }
     }
 }

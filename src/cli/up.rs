@@ -1,10 +1,11 @@
 use clap::Args;
 
 use super::output::{say, say_aside};
+use super::recordings::{Updating, record_command};
 use super::selecting::Variables;
 use super::{Context, Done, Exit, Refusal};
 use crate::files::select::Request;
-use crate::invocation::{self, Loaded};
+use crate::invocation::{self, Loaded, Options};
 use crate::model::Event;
 use crate::report::{self, inert};
 use crate::run::{self, Sighting};
@@ -16,11 +17,17 @@ pub struct Up {
     environment: Option<String>,
     #[command(flatten)]
     variables: Variables,
+    #[command(flatten)]
+    updating: Updating,
 }
 
 impl Up {
     pub fn run(&self, context: &Context) -> Done {
-        let request = Request { environment: self.environment.clone(), ..self.variables.request(context) };
+        let request = Request {
+            environment: self.environment.clone(),
+            recordings: self.updating.recordings(),
+            ..self.variables.request(context)
+        };
         let loaded = context.accept(Loaded::environment(&request, &context.settings))?;
         let environment = loaded.selection.environments.first().cloned().ok_or_else(Refusal::told)?;
         let body_chars = if context.globals.verbose { usize::MAX } else { 100 };
@@ -35,10 +42,15 @@ impl Up {
             }
         };
         let mut exit = Exit::Passed;
-        let events = invocation::with_engine(loaded, &context.options(), async |engine, events| {
-            run::up(engine, &environment, !context.globals.quiet, show).await;
-            events.try_iter().collect::<Vec<_>>()
-        });
+        let record_command = record_command(["up".to_owned()].into_iter().chain(self.environment.clone()));
+        let events = invocation::with_engine(
+            loaded,
+            &Options { record_command, ..context.options() },
+            async |engine, events| {
+                run::up(engine, &environment, !context.globals.quiet, show).await;
+                events.try_iter().collect::<Vec<_>>()
+            },
+        );
         for event in events.map_err(Refusal::fault)? {
             match event {
                 Event::Incident(incident) => {

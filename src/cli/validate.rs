@@ -49,7 +49,7 @@ impl Validate {
 
 fn validate_alone(kind: Kind, file: &Path, Context { globals, .. }: &Context) -> Done {
     let (resources, mut problems) =
-        files::read_alone(file, Reading { lenient: globals.lenient, kind: Some(kind), for_store: false });
+        files::read_alone(file, Reading { lenient: globals.lenient, kind: Some(kind), ..Reading::default() });
     let is_valid = !problems.iter().any(Diagnostic::is_error);
     if globals.verbose && !is_valid {
         problems.retain(Diagnostic::is_error);

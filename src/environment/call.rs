@@ -3,7 +3,9 @@ use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 
-use crate::message::{Body, RequestHead, Response};
+use crate::contract::{Breach, Contract, Side};
+use crate::message::grpc::Code;
+use crate::message::{Body, Headers, RequestHead, Response, Status};
 use crate::pattern::{Answer, Encoding, RequestPattern, View};
 use crate::schema::MethodDescriptor;
 use crate::source::{Diagnostic, Span};
@@ -21,6 +23,11 @@ pub struct Call {
     pub is_tagged: bool,
     /// Whether a test sent it, and not the service under test.
     pub is_own: bool,
+    pub contract: Option<Arc<Contract>>,
+    /// Whether a test's own request breaks the contract on purpose.
+    pub is_wrong_on_purpose: bool,
+    /// Set if a fixture that breaks the contract on purpose has answered.
+    pub is_excused: OnceLock<()>,
     /// Set once the caller has no more to wait for: the answer has begun, or will never come.
     pub released: OnceLock<()>,
     pub body: OnceLock<Body>,
@@ -38,7 +45,8 @@ pub enum Protocol {
 /// Why a mock could not answer as it should.
 #[derive(Debug)]
 pub enum Trouble {
-    Miss(Option<NearMiss>),
+    /// With how to add the call, if the service has a recording.
+    Miss(Option<NearMiss>, Option<Arc<str>>),
     Broken(Diagnostic),
 }
 
@@ -76,6 +84,14 @@ impl Protocol {
         }
     }
 
+    pub fn response(&self, http_status: u16, headers: Headers, body: Body) -> Response {
+        let status = match self {
+            Self::Http => Status::Http(http_status),
+            Self::Grpc(_) => Status::Grpc(Code::of_response(http_status, &headers)),
+        };
+        Response { status, headers, body, elapsed: Duration::ZERO }
+    }
+
     pub fn method(&self) -> Option<&MethodDescriptor> {
         if let Self::Grpc(method) = self { method.as_ref() } else { None }
     }
@@ -94,8 +110,18 @@ impl Call {
         self.outcome.get()?.response.as_ref()
     }
 
+    /// Of a call that has ended. An answer of our own, or one that was cut off, is not judged.
+    pub fn breaches(&self) -> Vec<Breach> {
+        let (Some(contract), Some(outcome)) = (&self.contract, self.outcome.get()) else { return Vec::new() };
+        let response = outcome.response.as_ref().filter(|_| outcome.fault.is_none() && self.trouble.get().is_none());
+        let mut breaches = contract.check(&self.head, self.request_body(), response);
+        breaches
+            .retain(|it| self.is_excused.get().is_none() && !(self.is_wrong_on_purpose && it.side == Side::Request));
+        breaches
+    }
+
     pub fn is_miss(&self) -> bool {
-        matches!(self.trouble.get(), Some(Trouble::Miss(_)))
+        matches!(self.trouble.get(), Some(Trouble::Miss(..)))
     }
 
     pub fn could_match(&self, service: &str, pattern: &RequestPattern) -> bool {

@@ -8,6 +8,7 @@ use futures_util::{StreamExt, stream};
 use http::Response;
 use hyper::body::Frame;
 
+use super::choice::Choice;
 use super::reply::Prepared;
 use super::seam::Seam;
 use super::visit::Visit;
@@ -27,7 +28,7 @@ struct Conversation {
 
 pub(super) async fn hold(seam: Arc<Seam>, visit: Arc<Visit>, body: Stream) -> Response<Stream> {
     let own = visit.script.own(&seam.id);
-    let answers_each = seam.choice(own.as_deref(), &visit).on_route.iter().any(|(it, _)| it.reads_body);
+    let answers_each = Choice::new(&seam, own.as_deref(), &visit).on_route.iter().any(|(it, _)| it.reads_body);
     let incoming = Messages::new(visit.copying(body));
     let mut conversation =
         Conversation { seam, visit: visit.clone(), incoming, answers_each, trailers: grpc::status(Code::OK, "") };
@@ -58,7 +59,8 @@ impl Conversation {
 
     async fn reply_to(&mut self, message: &Body) -> Prepared {
         let own = self.visit.script.own(&self.seam.id);
-        let reply = self.seam.choice(own.as_deref(), &self.visit).reply(message, false).map(|reply| reply.into_owned());
+        let reply =
+            Choice::new(&self.seam, own.as_deref(), &self.visit).reply(message, false).map(|reply| reply.into_owned());
         let reply = reply.unwrap_or_else(|| Prepared::miss(&self.visit.call.protocol));
         if let Some(delay) = reply.delay {
             tokio::time::sleep(delay).await;

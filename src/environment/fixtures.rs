@@ -2,19 +2,20 @@
 
 use std::borrow::Cow;
 use std::collections::HashMap;
+use std::sync::{Arc, OnceLock};
 
-use super::call::NearMiss;
+use super::call::{Call, NearMiss};
 use super::reply::Replies;
 use crate::message::RequestHead;
-use crate::model::Fixture;
-use crate::pattern::{Answer, MAX_FIXED_SEGMENTS, RequestPattern, View};
+use crate::model::{Fixture, Touched};
+use crate::pattern::{Answer, Ignored, MAX_FIXED_SEGMENTS, RequestPattern, View};
 use crate::schema::Schema;
 use crate::source::Diagnostic;
 use crate::template::Scope;
 
 #[derive(Default)]
 pub struct Fixtures {
-    all: Vec<Bound>,
+    pub(super) all: Vec<Bound>,
     /// Places in `all`, in order, so that a call looks only at the fixtures that its path can match.
     by_path: HashMap<String, Vec<usize>>,
     /// Those with a wildcard, by the segments before it.
@@ -27,6 +28,11 @@ pub(super) struct Bound {
     pub when: RequestPattern,
     pub replies: Replies,
     pub background: bool,
+    pub exact: Option<Arc<Ignored>>,
+    pub breaks_contract: bool,
+    pub used: Touched,
+    /// The first call that it answered, where drift is to be checked.
+    pub example: OnceLock<Arc<Call>>,
     /// Whether it matches on the request's body or echoes it.
     pub reads_body: bool,
 }
@@ -46,13 +52,23 @@ impl Fixtures {
             let index = if is_whole { &mut bound.by_path } else { &mut bound.by_start };
             index.entry(fixed).or_default().push(bound.all.len());
             let reads_body = when.needs_body() || fixture.uses.iter().any(|used| used.name.starts_with("request.json"));
-            bound.all.push(Bound { place, when, replies, background: fixture.background, reads_body });
+            bound.all.push(Bound {
+                place,
+                when,
+                replies,
+                background: fixture.background,
+                exact: fixture.exact.clone(),
+                breaks_contract: fixture.breaks_contract,
+                used: fixture.used.clone(),
+                example: OnceLock::new(),
+                reads_body,
+            });
         }
         Ok(bound)
     }
 
     pub fn could_answer(&self, request: &View, head: &RequestHead) -> bool {
-        self.on_route(head).any(|fixture| fixture.when.answer(request) != Answer::No)
+        self.on_route(head).any(|fixture| fixture.answer(request) != Answer::No)
     }
 
     /// Those whose method and path fit, in the order in which they were written.
@@ -69,8 +85,30 @@ impl Fixtures {
     }
 
     pub(super) fn nearest(&self, request: &View) -> Option<(usize, NearMiss)> {
-        let measured = self.all.iter().map(|fixture| (fixture.when.distance(request), &fixture.when));
+        let measured = self.all.iter().map(|fixture| (fixture.distance(request), &fixture.when));
         let ((distance, differences), when) = measured.min_by_key(|((distance, _), _)| *distance)?;
         Some((distance, NearMiss { fixture: when.span.clone(), route: when.route.to_string(), differences }))
+    }
+}
+
+impl Bound {
+    pub fn answer(&self, request: &View) -> Answer {
+        let Some(ignored) = &self.exact else { return self.when.answer(request) };
+        let steady = request.with_fixed_boundary();
+        let request = steady.as_ref().unwrap_or(request);
+        match self.when.answer(request) {
+            Answer::Yes if !self.when.unlisted(request, ignored).is_empty() => Answer::No,
+            answer => answer,
+        }
+    }
+
+    fn distance(&self, request: &View) -> (usize, Vec<String>) {
+        let steady = request.with_fixed_boundary().filter(|_| self.exact.is_some());
+        let request = steady.as_ref().unwrap_or(request);
+        let (distance, mut differences) = self.when.distance(request);
+        let ignored = self.exact.as_ref().filter(|_| request.is_on(&self.when.route));
+        let unlisted = ignored.map(|ignored| self.when.unlisted(request, ignored)).unwrap_or_default();
+        differences.extend(unlisted.iter().map(|part| format!("{part} is there too, and the fixture is exact")));
+        (distance + unlisted.len().min(20), differences)
     }
 }

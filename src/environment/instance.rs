@@ -1,6 +1,6 @@
 //! One running copy of an environment.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use futures_util::future::{join_all, select_all, try_join_all};
 use http::{HeaderMap, HeaderValue};
@@ -12,12 +12,13 @@ use url::Url;
 use super::ports::{self, is_same_place};
 use super::processes::Running;
 use super::seam::{Mock, Seam};
-use super::{Commons, Failure, Fixtures, OWN_HEADER, Switchboard, payload};
-use crate::model::{Environment, ProtoSource, Service};
+use super::tape::Tape;
+use super::{Commons, Failure, Fixtures, OWN_HEADER, Switchboard, WRONG_ON_PURPOSE, payload};
+use crate::model::{Environment, ProtoSource, Recording, Recordings, Service, Touched};
 use crate::protocol::grpc::Channel;
 use crate::protocol::{self, Authority, Serving, Upstream};
-use crate::schema::Schema;
-use crate::source::Diagnostic;
+use crate::schema::{self, Schema};
+use crate::source::{Diagnostic, shown};
 use crate::template::{Layer, Scope, Variable};
 
 pub struct Instance {
@@ -36,7 +37,7 @@ pub struct Instance {
 
 pub struct Listening {
     pub url: Url,
-    seam: Arc<Seam>,
+    pub(super) seam: Arc<Seam>,
 }
 
 impl Listening {
@@ -160,15 +161,11 @@ impl Instance {
     }
 
     /// Adds what a test's request to `url` gets from the environment.
-    pub fn add_headers(&self, url: &Url, headers: &mut HeaderMap) {
+    pub fn add_headers(&self, url: &Url, headers: &mut HeaderMap, breaks_contract: bool) {
         if self.service_at(url).is_some() {
-            headers.insert(&OWN_HEADER, HeaderValue::from_static("1"));
+            headers.insert(&OWN_HEADER, if breaks_contract { WRONG_ON_PURPOSE } else { HeaderValue::from_static("1") });
         }
-        for process in self
-            .processes
-            .iter()
-            .filter(|it| !it.headers.is_empty() && it.urls.iter().any(|own| is_same_place(own, url)))
-        {
+        for process in self.processes.iter().filter(|it| !it.headers.is_empty() && it.is_at(url)) {
             let missing: Vec<_> = process.headers.iter().filter(|(name, _)| !headers.contains_key(*name)).collect();
             missing.into_iter().for_each(|(name, value)| _ = headers.append(name, value.clone()));
         }
@@ -181,11 +178,23 @@ impl Instance {
         url: Url,
         commons: &Commons,
     ) -> Result<(), Diagnostic> {
+        let target = || self.upstream(service, &url);
+        let (upstream, tape) = match (&service.recording, commons.recordings) {
+            (None, _) => (target()?, Tape::Off),
+            (_, Recordings::Replay) => (None, Tape::Off),
+            (_, Recordings::Check) => (None, target()?.map(Box::new).map_or(Tape::Off, Tape::Checking)),
+            (_, Recordings::Add | Recordings::Rewrite) => (target()?, Tape::Recording(Mutex::default())),
+        };
+        let remedy =
+            |it: &Recording| format!("{} lacks this call; `{}` adds it", shown(&it.path), commons.record_command);
         let seam = Arc::new(Seam {
             id: service.id.name.as_str().into(),
             is_grpc: service.proto.is_some(),
             trusts_tags: !service.attributes_by_time,
-            upstream: self.upstream(service, &url)?,
+            upstream,
+            tape,
+            remedy: service.recording.as_ref().map(|it| remedy(it).into()),
+            contract: service.contract.clone(),
             mock: OnceLock::new(),
             switchboard: self.switchboard.clone(),
             client: commons.forwarder.clone(),
@@ -226,8 +235,14 @@ impl Instance {
             Some(proto) => Some(commons.catalog.schema(proto, client, server).await?),
             None => None,
         };
-        let fixtures = Fixtures::bind(service.fixtures.iter().enumerate(), &self.scope, schema.as_ref())?;
-        seam.mock.get_or_init(|| Mock { schema, fixtures });
+        let outdated = service.recording.as_ref().filter(|_| commons.recordings == Recordings::Rewrite);
+        let listed = service.fixtures.iter().enumerate().take(outdated.map_or(usize::MAX, |recording| recording.first));
+        let fixtures = Fixtures::bind(listed, &self.scope, schema.as_ref())?;
+        // A server that is asked for its schema lists its health and reflection services too.
+        let paths =
+            schema.iter().flat_map(Schema::methods).map(schema::path_of).filter(|path| !path.starts_with("/grpc."));
+        let reached = service.methods.get_or_init(|| paths.map(|path| (path, Touched::default())).collect()).clone();
+        seam.mock.get_or_init(|| Mock { schema, fixtures, reached });
         Ok(())
     }
 }

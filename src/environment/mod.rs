@@ -2,6 +2,7 @@
 
 mod call;
 mod catalog;
+mod choice;
 mod conversation;
 mod fixtures;
 mod instance;
@@ -12,6 +13,7 @@ mod processes;
 mod reply;
 mod seam;
 mod switchboard;
+mod tape;
 mod visit;
 
 use std::collections::HashSet;
@@ -21,20 +23,23 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 pub use call::{Call, Protocol, Trouble};
 pub use catalog::Catalog;
 pub use fixtures::Fixtures;
-use http::HeaderName;
-pub use instance::Instance;
+use http::{HeaderName, HeaderValue};
+pub use instance::{Instance, Listening};
 pub use journal::{Journal, Script};
 pub use ports::{address_of, url_in};
-pub use reply::{prepare, protocol_of};
+pub use reply::{Prepared, prepare, protocol_of};
 pub use switchboard::{Owner, Strays, Switchboard, traceparent};
+pub use tape::{Recorded, Take, Withheld};
 
-use crate::model::{LogExcerpt, Plan};
+use crate::model::{LogExcerpt, Plan, Recordings};
 use crate::protocol::Client;
 use crate::source::Diagnostic;
 use crate::template::Layer;
 
 /// Marks a test's own request to a listener, which takes the mark off again.
 static OWN_HEADER: HeaderName = HeaderName::from_static("seamtest-own-request");
+
+const WRONG_ON_PURPOSE: HeaderValue = HeaderValue::from_static("breaks-contract");
 
 /// What all the environments of one run share.
 pub struct Commons {
@@ -44,6 +49,9 @@ pub struct Commons {
     interface: IpAddr,
     env_files: Vec<Layer>,
     overrides: Layer,
+    recordings: Recordings,
+    /// The command that adds to the recordings.
+    record_command: String,
     ports: ports::Ports,
     /// The builds that have run, by their process and the place where they are written.
     built: tokio::sync::Mutex<HashSet<(String, String)>>,
@@ -58,7 +66,13 @@ pub struct Failure {
 }
 
 impl Commons {
-    pub fn new(plan: &Plan, catalog: Catalog, interface: IpAddr, progress: impl Fn(String) + 'static) -> Self {
+    pub fn new(
+        plan: &Plan,
+        catalog: Catalog,
+        interface: IpAddr,
+        record_command: String,
+        progress: impl Fn(String) + 'static,
+    ) -> Self {
         Self {
             client: Client::default(),
             catalog,
@@ -66,6 +80,8 @@ impl Commons {
             interface,
             env_files: plan.env_files.clone(),
             overrides: plan.overrides.clone(),
+            recordings: plan.recordings,
+            record_command,
             ports: ports::Ports::default(),
             built: tokio::sync::Mutex::default(),
             progress: Box::new(progress),

@@ -30,6 +30,7 @@ pub fn body(content: &Content, variables: &dyn Variables, span: &Span) -> Result
         Content::File(file) => {
             (file.read(variables)?, mime_guess::from_path(file.fill(variables)?).first_or_octet_stream().to_string())
         }
+        Content::Bytes(bytes) => return Ok((bytes.clone(), Some("application/octet-stream".to_owned()))),
         Content::Multipart(parts) => {
             let mut multipart = Multipart::new();
             parts.iter().try_for_each(|part| add_part(&mut multipart, part, variables, span))?;

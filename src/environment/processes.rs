@@ -130,6 +130,10 @@ impl Running {
         result
     }
 
+    pub fn is_at(&self, url: &Url) -> bool {
+        self.urls.iter().any(|own| ports::is_same_place(own, url))
+    }
+
     pub fn log_position(&self) -> usize {
         self.child.get().map_or(0, |child| child.log.position())
     }

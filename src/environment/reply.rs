@@ -10,8 +10,8 @@ use http::header::CONTENT_TYPE;
 use http::{HeaderMap, HeaderValue, StatusCode};
 
 use super::{Protocol, payload};
-use crate::message::Unreadable;
 use crate::message::grpc::{self, Code};
+use crate::message::{Body, Headers, Response, Unreadable};
 use crate::model::{Content, Fault, Fixture, Interval, Reply};
 use crate::pattern::{RequestPattern, Subject, View};
 use crate::protocol;
@@ -65,10 +65,10 @@ impl Replies {
         fixture.replies.iter().map(|reply| prepare(reply, scope, protocol)).collect::<Result<_, _>>().map(Self::Fixed)
     }
 
-    pub fn is_sequence(&self) -> bool {
+    pub fn count(&self) -> usize {
         match self {
-            Self::Fixed(replies) => replies.len() > 1,
-            Self::Varying(replies, _) => replies.len() > 1,
+            Self::Fixed(replies) => replies.len(),
+            Self::Varying(replies, _) => replies.len(),
         }
     }
 
@@ -175,6 +175,13 @@ fn with_messages(
 }
 
 impl Prepared {
+    /// As a caller would get it.
+    pub fn to_response(&self, protocol: &Protocol) -> Response {
+        let mut headers = Headers::from(&self.headers);
+        headers.add_trailers(&self.trailers);
+        protocol.response(self.status.as_u16(), headers, Body::whole(self.body.clone()))
+    }
+
     pub fn miss(protocol: &Protocol) -> Self {
         let mut miss = Self::refusal(protocol, StatusCode::NOT_IMPLEMENTED, Code::UNIMPLEMENTED, "no fixture matched");
         let marked = if matches!(protocol, Protocol::Http) { &mut miss.headers } else { &mut miss.trailers };

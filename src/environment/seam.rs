@@ -7,25 +7,31 @@ use std::time::Instant;
 use http::{Request, Response, StatusCode};
 use jiff::Timestamp;
 
-use super::call::Trouble;
-use super::fixtures::{Bound, Fixtures};
+use super::choice::Choice;
+use super::fixtures::Fixtures;
 use super::reply::Prepared;
 use super::switchboard::{Owner, Switchboard};
+use super::tape::Tape;
 use super::visit::Visit;
-use super::{Call, OWN_HEADER, Protocol, Script, conversation};
+use super::{Call, OWN_HEADER, Protocol, Script, WRONG_ON_PURPOSE, conversation};
+use crate::contract::Contract;
 use crate::message::grpc::Code;
-use crate::message::{Body, Headers, RequestHead};
-use crate::pattern::{Answer, Subject, View};
+use crate::message::{Headers, RequestHead};
+use crate::model::Touched;
 use crate::protocol::grpc::{health, reflection};
 use crate::protocol::{self, Abort, Client, Connection, Handler, Stream, Upstream};
 use crate::schema::Schema;
-use crate::source::Diagnostic;
 
 pub(super) struct Seam {
     pub id: Arc<str>,
     pub is_grpc: bool,
     pub trusts_tags: bool,
+    /// Where calls go that no fixture answers.
     pub upstream: Option<Upstream>,
+    pub tape: Tape,
+    /// How to add a call to its recording.
+    pub remedy: Option<Arc<str>>,
+    pub contract: Option<Arc<Contract>>,
     /// Unset until a schema that comes by reflection is there.
     pub mock: OnceLock<Mock>,
     pub switchboard: Arc<Switchboard>,
@@ -37,14 +43,8 @@ pub(super) struct Seam {
 pub(super) struct Mock {
     pub schema: Option<Schema>,
     pub fixtures: Fixtures,
-}
-
-/// The fixtures that one call can get: its test's own, then the environment's.
-pub(super) struct Choice<'a> {
-    lists: [Option<&'a Fixtures>; 2],
-    /// Those whose method and path fit, each with whether it is the test's own.
-    pub on_route: Vec<(&'a Bound, bool)>,
-    visit: &'a Visit,
+    /// By path.
+    pub reached: Vec<(String, Touched)>,
 }
 
 impl Handler for Seam {
@@ -63,10 +63,12 @@ impl Handler for Seam {
                 return Ok(reflection::answer(request, schema.pool.clone(), schema.service_names()));
             }
         }
+        let methods = self.mock.get().into_iter().flat_map(|mock| &mock.reached);
+        methods.filter(|(path, _)| path == request.uri().path()).for_each(|(_, reached)| reached.touch());
         let protocol = if self.is_grpc { Protocol::Grpc(method) } else { Protocol::Http };
         let visit = Arc::new(self.admit(&mut request, protocol));
         let own = visit.script.own(&self.id);
-        let choice = self.choice(own.as_deref(), &visit);
+        let choice = Choice::new(&self, own.as_deref(), &visit);
         if visit.call.is_tagged || !choice.on_route.iter().any(|(fixture, _)| fixture.background) {
             visit.record();
         }
@@ -79,16 +81,9 @@ impl Handler for Seam {
 }
 
 impl Seam {
-    pub fn choice<'a>(&'a self, own: Option<&'a Fixtures>, visit: &'a Visit) -> Choice<'a> {
-        let (lists, mut on_route) = ([own, self.mock.get().map(|mock| &mock.fixtures)], Vec::new());
-        for (list, is_own) in lists.into_iter().zip([true, false]).flat_map(|(list, is_own)| Some((list?, is_own))) {
-            on_route.extend(list.on_route(&visit.call.head).map(|fixture| (fixture, is_own)));
-        }
-        Choice { lists, on_route, visit }
-    }
-
     fn admit(&self, request: &mut Request<Stream>, protocol: Protocol) -> Visit {
-        let is_own = request.headers_mut().remove(&OWN_HEADER).is_some();
+        let mark = request.headers_mut().remove(&OWN_HEADER);
+        let is_own = mark.is_some();
         let (owner, is_tagged) = self.switchboard.attribute(request.headers(), self.trusts_tags || is_own);
         let target = request.uri().path_and_query().map_or("/", |target| target.as_str());
         let call = Call {
@@ -99,6 +94,9 @@ impl Seam {
             arrived: Instant::now(),
             is_tagged,
             is_own,
+            contract: self.contract.clone(),
+            is_wrong_on_purpose: mark == Some(WRONG_ON_PURPOSE),
+            is_excused: OnceLock::new(),
             released: OnceLock::new(),
             body: OnceLock::new(),
             trouble: OnceLock::new(),
@@ -128,6 +126,7 @@ impl Seam {
         };
         match (choice.reply(visit.call.request_body(), self.upstream.is_some()), &self.upstream) {
             (None, Some(upstream)) => {
+                self.tape.add(visit);
                 // Boxed, so that a mock does not copy a future of this size for every call.
                 match Box::pin(protocol::forward(&self.client, upstream, Request::from_parts(head, body))).await {
                     Ok(response) => Ok(visit.clone().relay(response)),
@@ -156,64 +155,5 @@ impl Seam {
                     .await
             }
         }
-    }
-}
-
-impl<'a> Choice<'a> {
-    /// Whether the call streams both ways, and is answered before its stream has ended.
-    fn is_conversation(&self) -> bool {
-        let wants_all =
-            |fixture: &Bound| fixture.when.checks.iter().any(|check| matches!(check.subject, Subject::Messages(_)));
-        self.visit.call.protocol.streams_both_ways()
-            && !self.on_route.is_empty()
-            && !self.on_route.iter().any(|(fixture, _)| wants_all(fixture) || fixture.replies.has_fault())
-    }
-
-    /// The reply to a request with this body. `None` is a miss, which is noted unless the call `may_go_on` to a target.
-    pub fn reply(&self, body: &Body, may_go_on: bool) -> Option<Cow<'a, Prepared>> {
-        let call = &self.visit.call;
-        let request = View::of_request(&call.head, body, call.protocol.of_request());
-        let mut answers =
-            self.on_route.iter().map(|&(fixture, is_own)| (fixture, is_own, fixture.when.answer(&request)));
-        let found = answers.find(|(.., answer)| *answer != Answer::No);
-        if !matches!(found, Some((Bound { background: true, .. }, _, Answer::Yes))) {
-            self.visit.record();
-        }
-        let reply = match found {
-            _ if matches!(call.protocol, Protocol::Grpc(None)) && !may_go_on => {
-                self.note_miss(&request);
-                Ok(Cow::Owned(Prepared::refusal(&call.protocol, StatusCode::OK, Code::UNIMPLEMENTED, "unknown method")))
-            }
-            None if may_go_on => return None,
-            None => {
-                self.note_miss(&request);
-                return None;
-            }
-            Some((fixture, _, Answer::Unknown(cause))) => {
-                Err(fixture.when.span.error(format!("this cannot be checked: {cause}")))
-            }
-            Some((fixture, is_own, _)) => {
-                let key = || (call.service.clone(), is_own, fixture.place);
-                let place = if fixture.replies.is_sequence() { self.visit.script.advance(key()) } else { 0 };
-                fixture.replies.at(place, &request.matched_by(&fixture.when.route), &call.protocol)
-            }
-        };
-        Some(reply.unwrap_or_else(|problem| Cow::Owned(self.note_broken(problem))))
-    }
-
-    fn note_miss(&self, request: &View) {
-        let nearest = self.lists.into_iter().flatten().flat_map(|fixtures| fixtures.nearest(request));
-        self.visit
-            .call
-            .trouble
-            .get_or_init(|| Trouble::Miss(nearest.min_by_key(|(distance, _)| *distance).map(|(_, it)| it)));
-    }
-
-    fn note_broken(&self, problem: Diagnostic) -> Prepared {
-        let call = &self.visit.call;
-        let refusal =
-            Prepared::refusal(&call.protocol, StatusCode::INTERNAL_SERVER_ERROR, Code::INTERNAL, &problem.message);
-        call.trouble.get_or_init(|| Trouble::Broken(problem));
-        refusal
     }
 }

@@ -50,9 +50,9 @@ impl Visit {
         let (status, mut headers) = (response.status().as_u16(), Headers::from(response.headers()));
         response.map(|body| {
             protocol::tee(body, move |ending| {
-                ending.trailers.iter().for_each(|trailers| headers.append(trailers));
+                ending.trailers.iter().for_each(|trailers| headers.add_trailers(trailers));
                 let abandoned = ending.abandoned.then(|| "the caller left before the answer had ended".to_owned());
-                let mut response = self.response(status, headers, ending.body);
+                let mut response = self.call.protocol.response(status, headers, ending.body);
                 if ending.abandoned && matches!(response.status, Status::Grpc(_)) {
                     response.status = Status::Grpc(Code::CANCELED);
                 }
@@ -87,26 +87,17 @@ impl Visit {
             }
             None => (with_trailers(reply, &mut headers, is_http), Body::whole(reply.body.clone())),
         };
-        let mut seen = Headers::from(&reply.headers);
-        seen.append(&reply.trailers);
         let fault = fault.or(kept.gap.map(|_| "the fixture cut the answer off".to_owned()));
-        self.end(Some(self.response(reply.status.as_u16(), seen, kept)), fault);
+        self.end(Some(Response { body: kept, ..reply.to_response(&self.call.protocol) }), fault);
         let mut response = http::Response::new(body);
         (*response.status_mut(), *response.headers_mut()) = (reply.status, headers);
         Ok(response)
     }
 
-    fn response(&self, http_status: u16, headers: Headers, body: Body) -> Response {
-        let status = match self.call.protocol {
-            Protocol::Http => Status::Http(http_status),
-            Protocol::Grpc(_) => Status::Grpc(Code::of_response(http_status, &headers)),
-        };
-        Response { status, headers, body, elapsed: self.call.arrived.elapsed() }
-    }
-
     fn end(&self, response: Option<Response>, fault: Option<String>) {
         let size = response.as_ref().map_or(0, |response| response.body.bytes.len());
-        let elapsed = response.as_ref().map_or_else(|| self.call.arrived.elapsed(), |response| response.elapsed);
+        let elapsed = self.call.arrived.elapsed();
+        let response = response.map(|response| Response { elapsed, ..response });
         let is_first = self.call.outcome.set(Outcome { response, fault, elapsed }).is_ok();
         if is_first && self.recorded.get().is_some() {
             self.switchboard.ended(&self.call, &self.owner, elapsed);

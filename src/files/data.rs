@@ -3,11 +3,11 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use super::MAX_DATA_BYTES;
 use super::tree::{Node, Syntax};
 use crate::source::{Diagnostic, Source, Span, shown};
 use crate::template::{Layer, Variable};
 
-const MAX_DATA_BYTES: usize = 128 << 20;
 const SEPARATORS: [u8; 4] = [b',', b';', b'\t', b'|'];
 
 pub fn read_rows(path: &Path) -> Result<Vec<Layer>, Diagnostic> {

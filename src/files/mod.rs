@@ -3,6 +3,7 @@
 mod data;
 mod e2engine;
 mod native;
+mod openapi;
 mod reader;
 mod recognise;
 mod resource;
@@ -11,8 +12,9 @@ pub mod select;
 mod settings;
 mod tree;
 
-pub use native::JSON_SCHEMA;
+pub use native::{JSON_SCHEMA, recording};
 pub use resource::{Definition, Reading, Resource, read_alone, read_stored};
 pub use settings::{Settings, project_root};
 
 const MAX_FILE_BYTES: usize = 16 << 20;
+const MAX_DATA_BYTES: usize = 128 << 20;

@@ -4,6 +4,7 @@
 
 use std::cell::RefCell;
 use std::ops::RangeInclusive;
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::tree::{Data, Entry, Node};
@@ -47,7 +48,8 @@ impl Reader {
     pub fn finish(self, document: &Node) -> Vec<Diagnostic> {
         let mut problems = self.into_problems();
         for problem in &mut problems {
-            problem.field = problem.span.as_ref().map(|span| document.path_to(span).into());
+            let span = problem.span.as_ref().filter(|span| Arc::ptr_eq(&span.source, &document.span.source));
+            problem.field = span.map(|span| document.path_to(span).into());
         }
         problems.sort_by_key(|problem| problem.span.as_ref().map(|span| span.range().start));
         problems

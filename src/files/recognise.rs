@@ -19,7 +19,7 @@ static OUR_LINE: LazyLock<Regex> =
 
 /// Whether a file that does not parse was meant for us. Templates of Kubernetes manifests have a `kind` too.
 pub fn has_our_line(text: &str) -> bool {
-    OUR_LINE.is_match(text) && !text.contains("apiVersion")
+    OUR_LINE.is_match(text) && !text.contains("apiVersion") && !text.starts_with(super::recording::HEADING)
 }
 
 /// A quick look that spares parsing every test of a folder in search of its environment.

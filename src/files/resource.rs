@@ -53,6 +53,8 @@ pub struct Reading {
     pub kind: Option<Kind>,
     /// Whether `kind`, `id` and `version` go unchecked, as they do for a resource that is being stored.
     pub for_store: bool,
+    /// Whether recordings go unread, since they will be written afresh.
+    pub skips_recordings: bool,
 }
 
 impl Resource {
@@ -218,7 +220,7 @@ pub fn read_alone(path: &Path, reading: Reading) -> (Vec<Resource>, Vec<Diagnost
 /// A resource from the text that [`Resource::text`] gave, and the path that it came from.
 pub fn read_stored(kind: Kind, identity: Identity, origin: &Path, text: &str) -> Result<Resource, Vec<Diagnostic>> {
     // It was checked when it was stored, perhaps with `--lenient`.
-    let reading = Reading { lenient: true, kind: Some(kind), for_store: true };
+    let reading = Reading { lenient: true, kind: Some(kind), for_store: true, ..Reading::default() };
     let syntax = Syntax::of(origin).unwrap_or(Syntax::Yaml);
     let (mut resources, mut problems) =
         read_documents(&Source::new(origin, text), syntax, &identity.name, true, reading);

@@ -4,21 +4,9 @@ use std::sync::LazyLock;
 use indexmap::IndexMap;
 use regex::Regex;
 
+use crate::message::is_volatile;
 use crate::model::{MessageRecord, TestExecution};
 use crate::value::Value;
-
-const VOLATILE_HEADERS: [&str; 10] = [
-    "date",
-    "age",
-    "expires",
-    "last-modified",
-    "etag",
-    "content-length",
-    "traceparent",
-    "tracestate",
-    "x-request-id",
-    "grpc-timeout",
-];
 
 /// Times, UUIDs, long hex ids, Unix times and local ports.
 #[expect(clippy::unwrap_used, reason = "the expression is a constant")]
@@ -116,7 +104,7 @@ fn facts(execution: &TestExecution) -> Facts {
 
 fn message(side: &str, record: &MessageRecord, note: &mut impl FnMut(String, String)) {
     for (name, values) in record.headers.iter().chain(&record.metadata) {
-        if !VOLATILE_HEADERS.iter().any(|volatile| name.eq_ignore_ascii_case(volatile)) {
+        if !is_volatile(&name.to_ascii_lowercase()) {
             note(format!("{side} header {name}"), values.join(", "));
         }
     }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::{Outcome, Outlets};
-use crate::model::{Counts, Event, Plan, SuiteExecution, SuiteMembers, SuiteSummary, Totals, Verdict};
+use crate::model::{Counts, Coverage, Event, Plan, SuiteExecution, SuiteMembers, SuiteSummary, Totals, Verdict};
 use crate::source::Diagnostic;
 use crate::store::{self, Lease};
 
@@ -108,7 +108,8 @@ impl<'a> Chronicle<'a> {
             self.changed.insert(case);
         }
         let suites = suite_totals(plan, &self.run);
-        self.run.conclude(SuiteSummary { suites, ..std::mem::take(&mut self.summary) });
+        let coverage = Coverage::of_run(plan, &self.run);
+        self.run.conclude(SuiteSummary { suites, coverage, ..std::mem::take(&mut self.summary) });
         self.flush();
         self.outlets.terminal.into_iter().for_each(|terminal| terminal.end(&self.run, self.outlets.store.is_some()));
         Outcome { run: self.run, store_failure: self.store_failure }

@@ -17,7 +17,7 @@ use crate::files::Resource;
 use crate::files::select::{self, Request, Selection};
 use crate::files::{Settings, project_root};
 use crate::mask::Secrets;
-use crate::model::{Event, Plan, SuiteExecution};
+use crate::model::{Event, Plan, Recordings, SuiteExecution};
 use crate::report::Terminal;
 pub use crate::run::Options;
 use crate::run::{self, Engine};
@@ -78,6 +78,13 @@ impl Loaded {
             *environments = environments.iter().filter(|it| is_sound(&it.span.source)).cloned().collect();
         }
         problems.extend(run::verify(plan, environments, &catalog));
+        let has_recording =
+            plan.environments(environments).flat_map(|it| &it.services).any(|it| it.recording.is_some());
+        if plan.recordings != Recordings::Replay && is_complete && !has_recording {
+            problems.push(
+                Diagnostic::error("no service has a recording").help("give one a `target` and `recording: FILE`"),
+            );
+        }
         if wants_variables && is_complete {
             problems.extend(run::undefined_variables(plan, environments));
         }

@@ -32,6 +32,13 @@ pub enum Unreadable {
     Unknown(String),
 }
 
+impl Unreadable {
+    pub fn into_cause(self) -> String {
+        let (Self::Malformed(cause) | Self::Unknown(cause)) = self;
+        cause
+    }
+}
+
 impl Body {
     pub fn whole(bytes: impl Into<Bytes>) -> Self {
         Self { bytes: bytes.into(), gap: None }

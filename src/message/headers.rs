@@ -7,29 +7,38 @@ use http::HeaderMap;
 /// They are copied into one buffer, each text after its length, because hyper's own values keep its whole read buffer
 /// alive.
 #[derive(Clone, Debug, Default)]
-pub struct Headers(Vec<u8>);
+pub struct Headers {
+    bytes: Vec<u8>,
+    /// How many of the last pairs are trailers.
+    trailers: usize,
+}
 
 impl Headers {
-    pub fn append(&mut self, headers: &HeaderMap) {
-        self.add(|| headers.iter().map(|(name, value)| (name.as_str(), value.as_bytes())));
-    }
-
-    pub fn add<'a, I: Iterator<Item = (&'a str, &'a [u8])>>(&mut self, pairs: impl Fn() -> I) {
-        self.0.reserve_exact(pairs().map(|(name, value)| name.len() + value.len() + 2 * size_of::<u32>()).sum());
+    pub fn new<'a, I: Iterator<Item = (&'a str, &'a [u8])>>(pairs: impl Fn() -> I) -> Self {
+        let mut bytes =
+            Vec::with_capacity(pairs().map(|(name, value)| name.len() + value.len() + 2 * size_of::<u32>()).sum());
         for (name, value) in pairs() {
-            self.0.extend((name.len() as u32).to_ne_bytes());
-            self.0.extend(name.bytes().map(|byte| byte.to_ascii_lowercase()));
-            self.0.extend((value.len() as u32).to_ne_bytes());
-            self.0.extend_from_slice(value);
+            bytes.extend((name.len() as u32).to_ne_bytes());
+            bytes.extend(name.bytes().map(|byte| byte.to_ascii_lowercase()));
+            bytes.extend((value.len() as u32).to_ne_bytes());
+            bytes.extend_from_slice(value);
         }
+        Self { bytes, trailers: 0 }
     }
 
-    pub fn extend(&mut self, more: Self) {
-        self.0.extend(more.0);
+    pub fn add_trailers(&mut self, trailers: impl Into<Self>) {
+        let trailers = trailers.into();
+        self.trailers += trailers.pairs().count();
+        self.bytes.extend(trailers.bytes);
+    }
+
+    /// How many pairs come before the trailers.
+    pub fn leading(&self) -> usize {
+        self.pairs().count() - self.trailers
     }
 
     fn pairs(&self) -> impl Iterator<Item = (&[u8], &[u8])> {
-        let mut rest = self.0.as_slice();
+        let mut rest = self.bytes.as_slice();
         let mut next_text = move || {
             let (length, after) = rest.split_first_chunk()?;
             rest = after;
@@ -53,15 +62,13 @@ impl Headers {
     }
 
     pub fn size(&self) -> usize {
-        self.0.len()
+        self.bytes.len()
     }
 }
 
 impl From<&HeaderMap> for Headers {
     fn from(map: &HeaderMap) -> Self {
-        let mut headers = Self::default();
-        headers.append(map);
-        headers
+        Self::new(|| map.iter().map(|(name, value)| (name.as_str(), value.as_bytes())))
     }
 }
 
@@ -70,4 +77,74 @@ pub fn title_case(name: &str) -> String {
     let mut starts_word = true;
     let cased = |c: char| if std::mem::replace(&mut starts_word, c == '-') { c.to_ascii_uppercase() } else { c };
     name.chars().map(cased).collect()
+}
+
+/// Whether a header tells of the moment, the connection or the client's library, and not of what is asked or answered.
+pub fn is_volatile(name: &str) -> bool {
+    const NAMES: [&str; 38] = [
+        "accept-encoding",
+        "age",
+        "alt-svc",
+        "b3",
+        "baggage",
+        "connection",
+        "content-encoding",
+        "content-length",
+        "date",
+        "e2engine-test-execution-id",
+        "etag",
+        "expect",
+        "expires",
+        "forwarded",
+        "host",
+        "http2-settings",
+        "idempotency-key",
+        "keep-alive",
+        "last-modified",
+        "nel",
+        "report-to",
+        "request-id",
+        "server",
+        "server-timing",
+        "te",
+        "traceparent",
+        "tracestate",
+        "trailer",
+        "transfer-encoding",
+        "upgrade",
+        "user-agent",
+        "via",
+        "x-correlation-id",
+        "x-powered-by",
+        "x-request-id",
+        "x-response-time",
+        "x-runtime",
+        "x-trace-id",
+    ];
+    const STARTS: [&str; 14] = [
+        "cf-",
+        "grpc-",
+        "ratelimit",
+        "sec-fetch-",
+        "sentry-",
+        "uber-",
+        "x-amz-date",
+        "x-amzn-",
+        "x-b3-",
+        "x-cache",
+        "x-datadog-",
+        "x-envoy-",
+        "x-forwarded-",
+        "x-ratelimit-",
+    ];
+    NAMES.contains(&name) || STARTS.iter().any(|start| name.starts_with(start))
+}
+
+/// A media type in lower case, without its parameters.
+pub fn essence(media_type: &str) -> String {
+    media_type.split(';').next().unwrap_or_default().trim().to_ascii_lowercase()
+}
+
+pub fn is_json(essence: &str) -> bool {
+    essence.ends_with("/json") || essence.ends_with("+json")
 }

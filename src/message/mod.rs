@@ -9,7 +9,7 @@ use std::fmt;
 use std::time::Duration;
 
 pub use body::{Body, Gap, MAX_MATCHED_BYTES, Unreadable};
-pub use headers::{Headers, title_case};
+pub use headers::{Headers, essence, is_json, is_volatile, title_case};
 use http::HeaderName;
 pub use http::Method;
 
@@ -31,6 +31,10 @@ impl RequestHead {
     pub fn new(method: Method, target: &str, headers: Headers) -> Self {
         let path_length = target.bytes().position(|byte| byte == b'?').unwrap_or(target.len());
         Self { method, target: target.into(), path_length, headers }
+    }
+
+    pub fn target(&self) -> &str {
+        &self.target
     }
 
     pub fn raw_path(&self) -> &str {

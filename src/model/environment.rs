@@ -1,7 +1,10 @@
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use super::{CommandLine, Content, FilePath, Identity, Interval, Pairs, Proto, Reference, Step, TlsSpec};
-use crate::pattern::RequestSpec;
+use super::{CommandLine, Content, FilePath, Identity, Interval, Pairs, Proto, Reference, Step, TlsSpec, Touched};
+use crate::contract::Contract;
+use crate::pattern::{Ignored, RequestSpec};
 use crate::source::{Diagnostic, Span, listing};
 use crate::template::{Expr, Layer, Placeholder, Template};
 
@@ -110,6 +113,7 @@ pub struct Process {
     pub after: Vec<Reference>,
     /// Sent with every request to it.
     pub headers: Pairs,
+    pub contract: Option<Arc<Contract>>,
 }
 
 #[derive(Clone, Debug)]
@@ -147,10 +151,49 @@ pub struct Service {
     pub proto: Option<Proto>,
     /// Where calls go that no fixture answers.
     pub target: Option<Target>,
+    /// Its own, and then those of its recording.
     pub fixtures: Vec<Fixture>,
+    pub recording: Option<Recording>,
+    pub contract: Option<Arc<Contract>>,
+    /// Once its schema is known, its gRPC methods, each with whether a call has reached it.
+    pub methods: Arc<OnceLock<Vec<(String, Touched)>>>,
     /// Whether tags on its calls are not to be trusted.
     pub attributes_by_time: bool,
     pub tls: bool,
+}
+
+impl Service {
+    pub fn new(id: Reference) -> Self {
+        let (address, proto, target, fixtures, recording, contract, methods, attributes_by_time, tls) =
+            Default::default();
+        Self { id, address, proto, target, fixtures, recording, contract, methods, attributes_by_time, tls }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Recording {
+    pub path: PathBuf,
+    pub ignored: Arc<Ignored>,
+    /// The place of its first fixture among the service's.
+    pub first: usize,
+}
+
+/// What a run does with recordings.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Recordings {
+    #[default]
+    Replay,
+    /// Forward what they lack, and add it.
+    Add,
+    Rewrite,
+    /// Replay, and then ask the targets whether the answers still hold.
+    Check,
+}
+
+impl Recordings {
+    pub fn are_written(self) -> bool {
+        matches!(self, Self::Add | Self::Rewrite)
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -169,6 +212,19 @@ pub struct Fixture {
     /// The placeholders in its replies.
     pub uses: Vec<Placeholder>,
     pub when_uses: Vec<Placeholder>,
+    /// With it, a request that has more than `when` lists and this ignores does not match.
+    pub exact: Option<Arc<Ignored>>,
+    /// Whether `--check-recordings` may send its request although the method is not safe.
+    pub recheck: bool,
+    pub breaks_contract: bool,
+    pub used: Touched,
+}
+
+impl Fixture {
+    pub fn new(when: RequestSpec, replies: Vec<Reply>) -> Self {
+        let (background, uses, when_uses, exact, recheck, breaks_contract, used) = Default::default();
+        Self { when, replies, background, uses, when_uses, exact, recheck, breaks_contract, used }
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{CallRecord, Case, Identity, MessageRecord, Plan, StepRecord, Summary, new_id};
+use super::{CallRecord, Case, Coverage, Identity, MessageRecord, Plan, StepRecord, Summary, new_id};
 use crate::source::Location;
 use crate::value;
 
@@ -157,6 +157,8 @@ pub struct SuiteSummary {
     pub suites: Vec<Totals>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub coverage: Vec<Coverage>,
 }
 
 /// The results of one suite file within a run.

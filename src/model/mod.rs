@@ -1,5 +1,6 @@
 //! The vocabulary that every format is read into and every report is written from.
 
+mod coverage;
 mod environment;
 mod event;
 mod evidence;
@@ -11,8 +12,10 @@ mod test;
 
 use sha2::{Digest, Sha256};
 
+pub use coverage::{Coverage, Touched};
 pub use environment::{
-    Endpoint, Environment, Fault, Fixture, Isolation, Launch, Probe, Process, Reply, Service, Target,
+    Endpoint, Environment, Fault, Fixture, Isolation, Launch, Probe, Process, Recording, Recordings, Reply, Service,
+    Target,
 };
 pub use event::{Event, Revision};
 pub use evidence::{CallRecord, Deviation, Difference, Exchange, LogExcerpt, MessageRecord, Side, StepRecord, Summary};

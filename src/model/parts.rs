@@ -52,6 +52,7 @@ pub enum Content {
     Form(Pairs),
     Multipart(Vec<Part>),
     File(FilePath),
+    Bytes(bytes::Bytes),
     /// A gRPC stream. The expression gives a list.
     Messages(Expr),
 }

@@ -3,7 +3,7 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::{Environment, Identity, Test};
+use super::{Environment, Identity, Recordings, Test};
 use crate::template::Layer;
 
 /// Everything that one run will do.
@@ -20,6 +20,7 @@ pub struct Plan {
     pub env_files: Vec<Layer>,
     /// From `-V` and `--secret`. They outrank everything.
     pub overrides: Layer,
+    pub recordings: Recordings,
 }
 
 /// One run of one test: a test with three data rows is three cases.

@@ -146,6 +146,8 @@ pub struct HttpAction {
     pub keeps_cookies: bool,
     /// HTTP/2 by prior knowledge. Over TLS it is negotiated anyway.
     pub http2: bool,
+    /// Whether the request is wrong on purpose.
+    pub breaks_contract: bool,
     pub tls: TlsSpec,
 }
 
@@ -164,6 +166,7 @@ impl HttpAction {
             max_redirects: Self::USUAL_REDIRECTS,
             keeps_cookies: false,
             http2: false,
+            breaks_contract: false,
             tls: TlsSpec::default(),
         }
     }

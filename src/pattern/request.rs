@@ -1,3 +1,5 @@
+use std::fmt;
+
 use super::{Answer, Check, Pattern, Route, Subject, View};
 use crate::message::Method;
 use crate::schema::{self, MethodDescriptor, Schema};
@@ -31,6 +33,18 @@ pub enum RouteSpec {
         span: Span,
         may_be_unknown: bool,
     },
+}
+
+impl fmt::Display for RouteSpec {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Any => Route::default().fmt(f),
+            Self::Http { method, path: Some(path) } => Route::exact(method.clone(), path.to_string()).fmt(f),
+            Self::Http { method, path: None } => Route::any_path(method.clone()).fmt(f),
+            Self::ExactHttp { method, path } => write!(f, "{method} {path}"),
+            Self::Grpc { method, .. } => f.write_str(method),
+        }
+    }
 }
 
 /// A [`RequestSpec`] with its placeholders filled and its method found in the schema.
@@ -123,7 +137,7 @@ impl RequestPattern {
     }
 
     pub fn answer(&self, request: &View) -> Answer {
-        if !request.request.is_some_and(|head| self.route.matches(head)) {
+        if !request.is_on(&self.route) {
             return Answer::No;
         }
         let mut answer = Answer::Yes;

@@ -1,6 +1,9 @@
 use std::fmt;
 
+use percent_encoding::{AsciiSet, utf8_percent_encode};
+
 use crate::message::{Method, RequestHead, percent_decoded};
+use crate::template::URL_COMPONENT;
 use crate::value::Value;
 
 /// So that looking a long path up by each of its starts stays cheap.
@@ -98,6 +101,20 @@ impl Route {
             RoutePath::Exact(path) => path.clone(),
             RoutePath::Segments(pieces) => pieces.iter().map(written).collect::<Vec<_>>().join("/"),
         })
+    }
+
+    /// `None` unless it is just one path.
+    pub(super) fn encoded_path(&self) -> Option<String> {
+        const IN_SEGMENT: &AsciiSet =
+            &URL_COMPONENT.remove(b':').remove(b'@').remove(b',').remove(b'=').remove(b';').remove(b'+');
+        let encoded = |piece: &Piece| match piece {
+            Piece::Literal(text) => Some(utf8_percent_encode(text, IN_SEGMENT).to_string()),
+            _ => None,
+        };
+        match self.path.as_ref()? {
+            RoutePath::Exact(path) => Some(path.clone()),
+            RoutePath::Segments(pieces) => Some(pieces.iter().map(encoded).collect::<Option<Vec<_>>>()?.join("/")),
+        }
     }
 
     pub(super) fn segment(&self, name: &str, head: &RequestHead) -> Option<Value> {

@@ -1,6 +1,8 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
+
 use super::View;
 use super::bind::milliseconds;
 use super::query::Query;
@@ -25,6 +27,8 @@ pub enum Subject {
     /// The number of bytes in the body.
     Size,
     Text,
+    /// The bytes of the body, in base64.
+    Base64,
     Json(Path),
     JsonPath(Query),
     /// A place in the list of a gRPC stream's messages.
@@ -86,7 +90,13 @@ impl Subject {
 
     pub fn needs_body(&self) -> bool {
         match self {
-            Self::Form(_) | Self::Size | Self::Text | Self::Json(_) | Self::JsonPath(_) | Self::Messages(_) => true,
+            Self::Form(_)
+            | Self::Size
+            | Self::Text
+            | Self::Base64
+            | Self::Json(_)
+            | Self::JsonPath(_)
+            | Self::Messages(_) => true,
             Self::FirstOf(choices) => choices.iter().any(Self::needs_body),
             _ => false,
         }
@@ -117,6 +127,7 @@ impl Subject {
             Self::WholeQuery => view.request.map(|head| Self::parameters(head.raw_query())),
             Self::Form(name) => named(form_urlencoded::parse(view.bytes()?), name),
             Self::Size => Some(view.bytes()?.len().into()),
+            Self::Base64 => Some(BASE64_STANDARD.encode(view.bytes()?).into()),
             Self::Text => Some(view.text()?.into()),
             Self::Json(path) => match path.find(view.json()?) {
                 None if view.is_grpc() => path.find(&view.spelt(Spelling::FullCamel)?).map(Cow::into_owned),

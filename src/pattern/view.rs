@@ -8,6 +8,8 @@ use crate::message::{Body, Headers, RequestHead, Response, Unreadable, grpc};
 use crate::schema::{self, MessageDescriptor, Spelling};
 use crate::value::{self, Value};
 
+pub(super) const FIXED_BOUNDARY: &str = "BOUNDARY";
+
 /// How a body holds its value.
 #[derive(Clone, Debug)]
 pub enum Encoding {
@@ -55,9 +57,25 @@ impl<'a> View<'a> {
         self
     }
 
+    /// For a multipart request, the same with a boundary that is not random.
+    pub fn with_fixed_boundary(&self) -> Option<Self> {
+        let media_type = self.headers.first("content-type").filter(|it| it.starts_with("multipart/"))?;
+        let boundary = media_type.split_once("boundary=")?.1.split(';').next()?.trim_matches([' ', '"']);
+        let mark = regex::bytes::Regex::new(&regex::escape(&format!("--{boundary}"))).ok()?;
+        let bytes = mark.replace_all(self.bytes().ok()?, format!("--{FIXED_BOUNDARY}").as_bytes()).into_owned();
+        Some(Self {
+            bytes: OnceCell::from(Ok(bytes.into())),
+            ..Self::of_request(self.request?, self.body, Encoding::Plain)
+        })
+    }
+
     fn new(headers: &'a Headers, body: &'a Body, encoding: Encoding) -> Self {
         let (bytes, json) = Default::default();
         Self { request: None, response: None, route: None, headers, body, encoding, bytes, json }
+    }
+
+    pub fn is_on(&self, route: &Route) -> bool {
+        self.request.is_some_and(|head| route.matches(head))
     }
 
     pub fn is_grpc(&self) -> bool {

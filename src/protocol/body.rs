@@ -43,6 +43,8 @@ pub(super) struct Kept {
     bytes: Vec<u8>,
     /// Of the whole body so far.
     size: usize,
+    /// What its head says that its size will be, at least.
+    announced: u64,
     trailers: Option<HeaderMap>,
 }
 
@@ -62,11 +64,13 @@ impl Kept {
             self.bytes.extend_from_slice(data);
         } else if self.bytes.len() > SHOWN_BYTES {
             self.bytes = self.bytes[..SHOWN_BYTES].to_vec();
+        } else {
+            self.bytes.extend_from_slice(&data[..data.len().min(SHOWN_BYTES - self.bytes.len())]);
         }
     }
 
     fn is_too_large(&self) -> bool {
-        self.size > MAX_MATCHED_BYTES
+        self.announced.max(self.size as u64) > MAX_MATCHED_BYTES as u64
     }
 
     pub fn end(mut self, error: Option<&BoxError>, abandoned: bool) -> Ending {
@@ -93,10 +97,10 @@ pub async fn collect(mut body: Stream) -> Ending {
 }
 
 /// The status, the headers with the trailers, and the body.
-pub(super) async fn read_whole(response: http::Response<Stream>) -> Result<(u16, Headers, Body), Fault> {
+pub async fn read_whole(response: http::Response<Stream>) -> Result<(u16, Headers, Body), Fault> {
     let (head, body) = response.into_parts();
     let (Ending { body, trailers, fault, .. }, mut headers) = (collect(body).await, Headers::from(&head.headers));
-    trailers.iter().for_each(|trailers| headers.append(trailers));
+    trailers.iter().for_each(|trailers| headers.add_trailers(trailers));
     fault.map_or(Ok((head.status.as_u16(), headers, body)), Err)
 }
 
@@ -141,7 +145,8 @@ pub fn tee(body: Stream, report: impl FnOnce(Ending) + Send + 'static) -> Stream
         report(Ending::default());
         return body;
     }
-    Tee { body, kept: Kept::default(), report: Some(Box::new(report)) }.boxed_unsync()
+    Tee { kept: Kept { announced: body.size_hint().lower(), ..Kept::default() }, body, report: Some(Box::new(report)) }
+        .boxed_unsync()
 }
 
 struct Tee {

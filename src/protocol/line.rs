@@ -111,7 +111,7 @@ impl<S: AsyncRead + Unpin> Line<S> {
             };
             self.parse(line_end).await?;
         }
-        headers.extend(self.parse(parse_trailers).await?);
+        headers.add_trailers(self.parse(parse_trailers).await?);
         Ok(())
     }
 
@@ -175,7 +175,5 @@ fn parse_trailers(bytes: &[u8]) -> Result<Option<(usize, Headers)>, BoxError> {
 }
 
 fn copy_of(parsed: &[httparse::Header]) -> Headers {
-    let mut headers = Headers::default();
-    headers.add(|| parsed.iter().map(|header| (header.name, header.value)));
-    headers
+    Headers::new(|| parsed.iter().map(|header| (header.name, header.value)))
 }

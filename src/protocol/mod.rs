@@ -14,7 +14,7 @@ mod tls;
 use std::error::Error;
 use std::fmt;
 
-pub use body::{Stream, collect, read_ahead, scripted, tee, whole};
+pub use body::{Stream, collect, read_ahead, read_whole, scripted, tee, whole};
 pub use client::{Client, Transport, Version};
 pub use cookie_store::CookieStore;
 pub use fetch::{Fetch, Outgoing};

@@ -8,9 +8,10 @@ use itertools::Itertools;
 
 use super::details::{self, Extent};
 use super::style::{BAD, BOLD, DIM, GOOD, WARY, badge, clipped, counted, inert, paint, time};
-use crate::model::{Counts, SuiteExecution, SuiteSummary, TestExecution, Totals, Verdict};
+use crate::model::{Counts, Coverage, SuiteExecution, SuiteSummary, TestExecution, Totals, Verdict};
 
 const MOST_STRAYS: usize = 5;
+const MOST_GAPS: usize = 5;
 const MOST_EXPLAINED: usize = 50;
 
 #[derive(Clone, Copy, Default)]
@@ -124,6 +125,7 @@ impl Terminal {
                 strays(&summary),
                 summary.notes.iter().map(|note| format!("{}: {}\n", paint(WARY, "note"), inert(note))).collect(),
             ]);
+            blocks.push(summary.coverage.iter().map(|it| gaps(it, self.detail.verbose)).collect());
             blocks.push(summary.suites.iter().map(suite_line).collect());
         }
         if self.detail.captures {
@@ -146,6 +148,26 @@ fn strays(summary: &SuiteSummary) -> String {
     );
     let lines = summary.strays.iter().take(MOST_STRAYS).map(|call| format!("  {}\n", details::call_line(call, 100)));
     if summary.strays.is_empty() { String::new() } else { [head].into_iter().chain(lines).collect() }
+}
+
+/// Nothing where all was reached.
+fn gaps(coverage: &Coverage, shows_all: bool) -> String {
+    let shown = coverage.unreached.iter().take(if shows_all { usize::MAX } else { MOST_GAPS });
+    let rest = Some(coverage.unreached.len() - shown.len())
+        .filter(|rest| *rest > 0)
+        .map(|rest| format!("and {rest} more; -v lists all"));
+    let lines: String = shown.cloned().chain(rest).map(|line| format!("  {}\n", paint(DIM, inert(&line)))).collect();
+    if lines.is_empty() {
+        lines
+    } else {
+        format!("{}: {}\n{lines}", paint(WARY, "coverage"), inert(&coverage_line(coverage)))
+    }
+}
+
+pub(super) fn coverage_line(coverage: &Coverage) -> String {
+    let verb = if coverage.of == "fixture" { "used" } else { "reached" };
+    let gap = if coverage.unreached.is_empty() { String::new() } else { format!("; not {verb}:") };
+    format!("{} of {} of {} {verb}{gap}", coverage.reached.len(), counted(coverage.total(), &coverage.of), coverage.id)
 }
 
 fn suite_line(suite: &Totals) -> String {

@@ -80,6 +80,7 @@ impl Afterlife {
         let late: Vec<_> = self.journals.iter().flat_map(|journal| journal.drain()).collect();
         let unjudged = || self.open_calls.iter().filter(|(_, is_known)| !is_known).map(|(call, _)| call).chain(&late);
         deviations.splice(..0, judge::misses(unjudged()));
+        deviations.extend(judge::breaches(self.open_calls.iter().map(|(call, _)| call).chain(&late)));
         let overflow = self.journals.iter().find_map(|journal| journal.overflow()).filter(|_| self.ended.is_some());
         let error = (overflow.map(Diagnostic::error).or_else(|| judge::breakage(unjudged())))
             .or_else(|| self.ledgers.iter().find_map(Ledger::blindness))

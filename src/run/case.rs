@@ -9,12 +9,14 @@ use jiff::Timestamp;
 use super::Engine;
 use super::afterlife::Afterlife;
 use super::site::Site;
-use super::trial::Trial;
-use crate::model::{Case, Event, Summary, Test, Verdict, new_tag};
+use super::trial::{Ended, Performed, Trial};
+use crate::model::{Attempt, Case, Event, Summary, Test, Verdict, new_tag};
 use crate::template::{Scope, Variable};
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(100);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(1);
+
+const BRIEF_BYTES: usize = 8 << 10;
 
 #[derive(Default)]
 pub struct Session {
@@ -23,14 +25,30 @@ pub struct Session {
     lost: HashMap<String, (usize, usize)>,
 }
 
-/// Gives the attempts that a late call could still tell against.
-pub async fn run(engine: &Engine<'_>, site: &Site, index: usize, not_before: Option<Instant>) -> Vec<Afterlife> {
+/// A case whose verdict is known, and whose evidence has yet to be made.
+pub struct Epilogue<'a> {
+    index: usize,
+    trial: Trial<'a>,
+    performed: Performed<'a>,
+    attempts: Vec<Attempt>,
+    afterlives: Vec<Afterlife>,
+}
+
+/// `None` for one that is skipped.
+pub async fn run<'a>(
+    engine: &'a Engine<'a>,
+    site: &'a Site,
+    index: usize,
+    not_before: Option<Instant>,
+) -> Option<Box<Epilogue<'a>>> {
     let case = &engine.plan.cases[index];
     if let Some((reason, culprit)) = reason_to_skip(engine, site, case) {
+        // The case before it is told first.
+        tokio::task::yield_now().await;
         let skipped_for = vec![engine.executions[culprit].0.clone()];
         engine.finish_unrun(index, Summary { skip_reason: Some(reason), skipped_for, ..Summary::default() });
         leave_gaps(engine, index, culprit);
-        return Vec::new();
+        return None;
     }
     if let Some(start) = not_before {
         tokio::time::sleep_until(start.into()).await;
@@ -40,28 +58,47 @@ pub async fn run(engine: &Engine<'_>, site: &Site, index: usize, not_before: Opt
     let (mut attempts, mut tag, mut backoff) = (Vec::new(), engine.executions[index].0.clone(), FIRST_BACKOFF);
     let mut afterlives = Vec::new();
     loop {
-        let ended = Trial::new(engine, site, &case.test, scope(engine, site, case), tag).run().await;
-        let (status, has_sent) = (ended.attempt.status, ended.attempt.summary.steps.iter().any(|step| step.sends > 0));
-        attempts.push(ended.attempt);
-        if !(status.is_bad() && has_sent && attempts.len() <= retries)
+        let mut trial = Trial::new(engine, site, &case.test, scope(engine, site, case), tag);
+        let performed = trial.judge().await;
+        let (status, has_sent) = (performed.found.verdict(), performed.found.traces.iter().any(|it| it.sends > 0));
+        if !(status.is_bad() && has_sent && attempts.len() < retries)
             || engine.is_interrupted()
             || site.why_lost().is_some()
         {
             match case.session {
                 Some(session) if status == Verdict::Passed => {
-                    engine.sessions.borrow_mut().entry(session).or_default().keep(&ended.scope);
+                    engine.sessions.borrow_mut().entry(session).or_default().keep(&trial.scope);
                 }
                 _ => leave_gaps(engine, index, index),
             }
-            engine.finish(index, attempts);
-            afterlives.push(ended.afterlife);
-            return if status.is_judged() { afterlives } else { Vec::new() };
+            engine.decide(index, status);
+            return Some(Box::new(Epilogue { index, trial, performed, attempts, afterlives }));
         }
+        let ended = trial.end(performed);
+        attempts.push(ended.attempt);
         // Its counts no longer matter, but a miss does.
         afterlives.push(Afterlife { ledgers: Vec::new(), last_step: None, open_calls: Vec::new(), ..ended.afterlife });
         tokio::time::sleep(backoff).await;
         // A late call of this attempt must not count in the next.
         (tag, backoff) = (new_tag(), LONGEST_BACKOFF.min(backoff * 2));
+    }
+}
+
+impl Epilogue<'_> {
+    /// Whether it is too quick to show in the time of a request that is under way.
+    pub fn is_brief(&self) -> bool {
+        self.performed.found.size() <= BRIEF_BYTES
+    }
+
+    /// Gives the attempts that a late call could still tell against.
+    pub fn tell(self, engine: &Engine) -> Vec<Afterlife> {
+        let Self { index, trial, performed, mut attempts, mut afterlives } = self;
+        let Ended { attempt, afterlife, .. } = trial.end(performed);
+        afterlives.push(afterlife);
+        afterlives.retain(|_| attempt.status.is_judged());
+        attempts.push(attempt);
+        engine.tell(Event::Finished(index, attempts));
+        afterlives
     }
 }
 

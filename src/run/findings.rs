@@ -40,7 +40,13 @@ impl Findings<'_> {
         let calls = journal.drain();
         let by_service =
             instance.services.iter().flat_map(|service| calls.iter().filter(|call| *call.service == *service.id()));
-        deviations.extend(judge::misses(by_service).into_iter().chain(of_counts).chain(self.deviations.drain(..)));
+        deviations.extend(
+            judge::misses(by_service)
+                .into_iter()
+                .chain(judge::breaches(&calls))
+                .chain(of_counts)
+                .chain(self.deviations.drain(..)),
+        );
         self.deviations = deviations;
         let problem = journal.overflow().map(Diagnostic::error).or_else(|| judge::breakage(&calls)).or(blindness);
         self.failure = self.failure.take().or(problem.map(Failure::from));
@@ -102,6 +108,13 @@ impl Findings<'_> {
             notes: self.notes.into_iter().map(|note| secrets.text(note)).collect(),
             ..summary
         }
+    }
+
+    /// Of the bodies that evidence will be made of.
+    pub fn size(&self) -> usize {
+        let answers = self.traces.iter().flat_map(|trace| &trace.answered).map(|it| it.response.body.bytes.len());
+        let requests = self.traces.iter().flat_map(|trace| &trace.request).map(|request| request.size());
+        answers.chain(requests).chain(self.calls.iter().map(|call| call.size())).sum()
     }
 
     pub fn verdict(&self) -> Verdict {

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crate::contract::{Breach, Side};
 use crate::environment::{Call, Trouble};
 use crate::message::grpc::Code;
 use crate::message::{Response, Status, Unreadable};
@@ -84,14 +85,16 @@ pub fn capture(capture: &Capture, view: Option<&View>, scope: &mut Scope) -> Res
 
 pub fn misses<'a>(calls: impl IntoIterator<Item = &'a Arc<Call>>) -> Vec<Deviation> {
     let miss = |call: &Arc<Call>| {
-        let Trouble::Miss(nearest) = call.trouble.get()? else { return None };
-        let hints = match nearest {
+        let Trouble::Miss(nearest, remedy) = call.trouble.get()? else { return None };
+        let mut hints = match nearest {
+            None if remedy.is_some() => Vec::new(),
             None => vec![format!("`{}` has no fixture and no target", call.service)],
             Some(near) => [format!("the nearest fixture is {} ({})", near.route, near.fixture)]
                 .into_iter()
                 .chain(near.differences.clone())
                 .collect(),
         };
+        hints.extend(remedy.as_deref().map(str::to_owned));
         Some(Deviation {
             field: format!("calls.{}", call.service),
             actual: call.headline(),
@@ -104,6 +107,26 @@ pub fn misses<'a>(calls: impl IntoIterator<Item = &'a Arc<Call>>) -> Vec<Deviati
     calls.into_iter().filter_map(miss).take(MOST_MISSES).collect()
 }
 
+pub fn breaches<'a>(calls: impl IntoIterator<Item = &'a Arc<Call>>) -> Vec<Deviation> {
+    let of_call = |call: &'a Arc<Call>| {
+        let (field, sides) = (format!("calls.{}.contract", call.service), (call.is_own, &*call.service));
+        call.breaches().into_iter().map(move |it| breach(it, &field, &call.headline(), sides))
+    };
+    calls.into_iter().flat_map(of_call).take(MOST_MISSES).collect()
+}
+
+/// The last is whether the test itself asked, and who answered.
+pub fn breach(breach: Breach, field: &str, request: &str, (is_own, server): (bool, &str)) -> Deviation {
+    let culprit = match breach.side {
+        Side::Request if is_own => format!("the test's request {request}"),
+        Side::Request => format!("the caller's request {request}"),
+        Side::Response => format!("the answer of `{server}` to {request}"),
+    };
+    let remedy = "if it is wrong on purpose, give the step `breaks_contract: true`";
+    let hints = Vec::from_iter((is_own && breach.side == Side::Request).then(|| remedy.to_owned()));
+    Deviation { message: format!("{culprit} breaks {breach}"), hints, ..Deviation::at(field, &breach.span) }
+}
+
 /// The first call that a mock could not deal with.
 pub fn breakage<'a>(calls: impl IntoIterator<Item = &'a Arc<Call>>) -> Option<Diagnostic> {
     calls.into_iter().find_map(|call| match call.trouble.get()? {
@@ -111,6 +134,6 @@ pub fn breakage<'a>(calls: impl IntoIterator<Item = &'a Arc<Call>>) -> Option<Di
             let message = format!("`{}` could not answer {}: {}", call.service, call.headline(), problem.message);
             Some(Diagnostic { message, ..problem.clone() })
         }
-        Trouble::Miss(_) => None,
+        Trouble::Miss(..) => None,
     })
 }

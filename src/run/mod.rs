@@ -2,7 +2,9 @@
 
 mod afterlife;
 mod case;
+mod drift;
 mod expected;
+mod fidelity;
 mod findings;
 mod judge;
 mod ledger;
@@ -13,6 +15,7 @@ mod schedule;
 mod site;
 mod stage;
 mod step;
+mod studio;
 mod trial;
 mod undefined;
 mod up;
@@ -50,6 +53,8 @@ pub struct Options {
     pub test_timeout: Duration,
     pub jobs_when_tagged: usize,
     pub interface: IpAddr,
+    /// What a miss suggests where there is a recording.
+    pub record_command: String,
 }
 
 pub struct Engine<'a> {
@@ -62,6 +67,7 @@ pub struct Engine<'a> {
     /// For each case, its execution's id and its verdict so far.
     executions: Vec<(String, Cell<Verdict>)>,
     secrets: RefCell<RecentSecrets>,
+    studio: RefCell<studio::Studio>,
     /// Why no further test starts.
     halted: RefCell<Option<String>>,
 }
@@ -77,8 +83,9 @@ impl<'a> Engine<'a> {
         interrupt: watch::Receiver<bool>,
     ) -> Self {
         let progress = events.clone();
-        let commons =
-            Commons::new(plan, catalog, options.interface, move |what| drop(progress.send(Event::Progress(what))));
+        let commons = Commons::new(plan, catalog, options.interface, options.record_command.clone(), move |what| {
+            drop(progress.send(Event::Progress(what)))
+        });
         let executions = ids.into_iter().map(|id| (id, Cell::new(Verdict::Scheduled))).collect();
         Self {
             plan,
@@ -89,6 +96,7 @@ impl<'a> Engine<'a> {
             sessions: RefCell::default(),
             executions,
             secrets: RefCell::default(),
+            studio: RefCell::default(),
             halted: RefCell::default(),
         }
     }
@@ -97,6 +105,8 @@ impl<'a> Engine<'a> {
         for cases in stages(self.plan) {
             stage::run(&self, &cases).await;
         }
+        let is_whole = !self.is_interrupted() && self.executions.iter().all(|(_, it)| it.get() != Verdict::Skipped);
+        self.studio.take().finish(&self, is_whole && self.executions.iter().any(|(_, it)| it.get().is_judged()));
         if self.is_interrupted() {
             self.tell(Event::Interrupted);
         }
@@ -129,23 +139,22 @@ impl<'a> Engine<'a> {
         self.executions[case].1.get()
     }
 
-    fn finish(&self, case: usize, attempts: Vec<Attempt>) {
-        let verdict = attempts.last().map_or(Verdict::Error, |attempt| attempt.status);
+    fn decide(&self, case: usize, verdict: Verdict) {
         self.executions[case].1.set(verdict);
         if verdict.is_bad() && self.options.stop_on_fail {
             let name = &self.plan.cases[case].test.identity.name;
             self.halted.borrow_mut().get_or_insert_with(|| format!("--stop-on-fail stopped the run at {name}"));
         }
-        self.tell(Event::Finished(case, attempts));
     }
 
     /// Ends a case that sent nothing.
     fn finish_unrun(&self, case: usize, summary: Summary) {
-        let now = Timestamp::now();
-        self.finish(
+        let (now, status) = (Timestamp::now(), summary.verdict());
+        self.decide(case, status);
+        self.tell(Event::Finished(
             case,
-            vec![Attempt { started_at: now, finished_at: now, status: summary.verdict(), summary: Box::new(summary) }],
-        );
+            vec![Attempt { started_at: now, finished_at: now, status, summary: summary.into() }],
+        ));
     }
 
     fn skip(&self, case: usize, reason: String) {

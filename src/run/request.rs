@@ -22,7 +22,7 @@ use crate::source::{Diagnostic, Span};
 use crate::template::Scope;
 
 pub enum Request {
-    Http { outgoing: Outgoing, transport: Transport, max_redirects: usize, keeps_cookies: bool },
+    Http { outgoing: Outgoing, transport: Transport, max_redirects: usize, keeps_cookies: bool, breaks_contract: bool },
     Grpc { origin: Url, trust: Trust, method: MethodDescriptor, metadata: HeaderMap, framed: Bytes },
     Exec { command: Command, stdin: Option<String> },
 }
@@ -53,6 +53,13 @@ impl Request {
             Self::Http { outgoing, .. } => Some(&outgoing.headers),
             Self::Grpc { metadata, .. } => Some(metadata),
             Self::Exec { .. } => None,
+        }
+    }
+
+    pub fn size(&self) -> usize {
+        match self {
+            Self::Http { outgoing: Outgoing { body, .. }, .. } | Self::Grpc { framed: body, .. } => body.len(),
+            Self::Exec { .. } => 0,
         }
     }
 
@@ -87,18 +94,18 @@ impl Sender<'_> {
     async fn exchange(&self, request: &Request, jar: &mut CookieStore, timeout: Duration) -> Result<Answered, String> {
         let (client, hops) = (&self.commons.client, Cell::new(0));
         let response = match request {
-            Request::Http { outgoing, transport, max_redirects, keeps_cookies } => {
+            Request::Http { outgoing, transport, max_redirects, keeps_cookies, breaks_contract } => {
                 let per_hop = |url: &Url, headers: &mut HeaderMap| {
                     hops.set(hops.get() + 1);
                     headers.entry(ACCEPT).or_insert(HeaderValue::from_static("*/*"));
-                    self.mark(url, headers);
+                    self.mark(url, headers, *breaks_contract);
                 };
                 let jar = keeps_cookies.then_some(jar);
                 Fetch { client, transport, max_redirects: *max_redirects, jar, per_hop: &per_hop }.send(outgoing).await
             }
             Request::Grpc { origin, trust, method, metadata, framed } => {
                 let mut metadata = metadata.clone();
-                self.mark(origin, &mut metadata);
+                self.mark(origin, &mut metadata, false);
                 // The protocol allows eight digits.
                 let deadline = HeaderValue::try_from(format!("{}m", timeout.as_millis().clamp(1, 99_999_999)));
                 deadline.into_iter().for_each(|deadline| _ = metadata.entry("grpc-timeout").or_insert(deadline));
@@ -126,13 +133,13 @@ impl Sender<'_> {
     }
 
     /// A `traceparent` that the test wrote itself stays.
-    fn mark(&self, url: &Url, headers: &mut HeaderMap) {
+    fn mark(&self, url: &Url, headers: &mut HeaderMap, breaks_contract: bool) {
         if let (Ok(tag), Ok(parent)) = (HeaderValue::from_str(self.tag), environment::traceparent(self.tag).try_into())
         {
             headers.insert(&EXECUTION_HEADER, tag);
             headers.entry(&TRACE_HEADER).or_insert(parent);
         }
-        self.instance.add_headers(url, headers);
+        self.instance.add_headers(url, headers, breaks_contract);
     }
 
     fn http(&self, action: &HttpAction, scope: &Scope, span: &Span) -> Result<Request, Diagnostic> {
@@ -163,6 +170,7 @@ impl Sender<'_> {
             transport,
             max_redirects: action.max_redirects,
             keeps_cookies: action.keeps_cookies,
+            breaks_contract: action.breaks_contract,
         })
     }
 
@@ -190,7 +198,7 @@ impl Sender<'_> {
             (None, None) if let Ok(found) = self.seams.method(&action.method) => Ok(found),
             (proto, _) => {
                 let (client, mut asked_with) = (&self.commons.client, metadata.clone());
-                self.mark(&origin, &mut asked_with);
+                self.mark(&origin, &mut asked_with, false);
                 let server = (Channel { client, origin: &origin, trust: &trust }, &asked_with);
                 self.commons
                     .catalog

@@ -3,12 +3,12 @@
 use std::cell::OnceCell;
 use std::sync::Arc;
 
-use super::Engine;
 use super::afterlife::Afterlife;
 use super::record::Recorder;
 use super::request::Sender;
 use super::trial::{Ended, Trial};
 use super::verify::Seams;
+use super::{Engine, judge};
 use crate::environment::{Failure, Instance, Journal, Strays, Switchboard};
 use crate::mask::Secrets;
 use crate::model::{Environment, Event, Identity, Kind, Summary, Test, Verdict, new_tag};
@@ -112,6 +112,7 @@ impl Site {
                 .filter(|it| it.verdict().is_bad())
                 .for_each(incident);
         }
+        engine.studio.borrow_mut().collect(&self);
         self.instance.close().await;
     }
 
@@ -132,6 +133,11 @@ impl Site {
     pub fn report_strays(&self, engine: &Engine<'_>, strays: &Strays) {
         let secrets = engine.secrets.borrow().with(&self.secrets);
         let recorder = Recorder::of_pass(&secrets);
+        let deviations = judge::breaches(strays.calls.iter().map(|(call, _)| call));
+        if !deviations.is_empty() {
+            let deviations = deviations.into_iter().map(|it| recorder.deviation(it)).collect();
+            engine.tell(Event::Incident(Box::new(Summary { deviations, ..Summary::default() })));
+        }
         if !strays.calls.is_empty() {
             engine.tell(Event::Strays(strays.calls.iter().map(|(call, _)| recorder.call(call, false)).collect()));
         }

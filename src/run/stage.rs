@@ -3,14 +3,15 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use futures_util::StreamExt;
 use futures_util::future::join_all;
 use futures_util::stream::FuturesUnordered;
+use futures_util::{FutureExt, StreamExt};
 
 use super::afterlife::Afterlife;
+use super::case::Epilogue;
 use super::schedule::Schedule;
 use super::site::Site;
-use super::{Engine, case};
+use super::{Engine, case, drift};
 use crate::environment::Switchboard;
 use crate::model::{Environment, Event, Isolation, Summary, Verdict};
 
@@ -102,6 +103,7 @@ impl<'a> Stage<'a> {
             }
         }
         self.sites.iter().zip(&strays).for_each(|(site, strays)| site.report_strays(self.engine, strays));
+        drift::check(self.engine, &self.sites[0]).await;
         let could_be_parallel =
             self.isolation == Isolation::Serial && self.environment.isolation.is_none() && cases.len() > 1;
         if could_be_parallel
@@ -117,7 +119,11 @@ impl<'a> Stage<'a> {
     async fn run_cases(&self, cases: &[usize]) -> Vec<(usize, usize, Afterlife)> {
         let (engine, mut schedule) = (self.engine, Schedule::new(self.engine.plan, cases));
         let (mut running, mut load, mut afterlives) = (FuturesUnordered::new(), vec![0; self.sites.len()], Vec::new());
-        let mut next_start = Instant::now();
+        let (mut next_start, mut deferred) = (Instant::now(), None);
+        let mut conclude = |(case, number, epilogue): (usize, usize, Box<Epilogue>)| {
+            let open = epilogue.tell(engine).into_iter().filter(|_| !self.environment.services.is_empty());
+            afterlives.extend(open.map(|afterlife| (case, number, afterlife)));
+        };
         loop {
             let goes_on = engine.why_halted().is_none() && self.sites.iter().all(|site| site.why_lost().is_none());
             for (number, site) in self.sites.iter().enumerate().filter(|_| goes_on) {
@@ -130,12 +136,17 @@ impl<'a> Stage<'a> {
                     running.push(async move { (case, number, case::run(engine, site, case, start).await) });
                 }
             }
-            let Some((case, number, afterlife)) = running.next().await else { return afterlives };
+            // The evidence of one test is made while the next one's request is under way.
+            let early = running.next().now_or_never();
+            deferred.take().into_iter().for_each(&mut conclude);
+            let Some((case, number, epilogue)) = (if let Some(early) = early { early } else { running.next().await })
+            else {
+                return afterlives;
+            };
             load[number] -= 1;
             schedule.ended(case);
-            afterlives.extend(
-                afterlife.into_iter().filter(|_| !self.environment.services.is_empty()).map(|it| (case, number, it)),
-            );
+            deferred = epilogue.map(|epilogue| (case, number, epilogue));
+            deferred.take_if(|(.., epilogue)| !epilogue.is_brief()).into_iter().for_each(&mut conclude);
             if self.jobs_a_site == 1 {
                 next_start = Instant::now() + engine.options.delay;
             }

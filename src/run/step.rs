@@ -4,15 +4,18 @@ use std::cell::OnceCell;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
+use http::header::COOKIE;
 use jiff::Timestamp;
+use url::Position;
 
 use super::judge;
 use super::ledger::{Ledger, Mark};
 use super::request::{Answered, Request, Unanswered};
 use super::trial::Trial;
+use crate::contract::Side;
 use crate::environment::Protocol;
-use crate::message::{Body, Headers, Response, Status};
-use crate::model::{Action, CallChecks, Deviation, Interval, Step, Verdict};
+use crate::message::{Body, Headers, RequestHead, Response, Status};
+use crate::model::{Action, CallChecks, Deviation, Interval, Process, Step, Verdict};
 use crate::pattern::{Answer, Check, Encoding, Subject, View};
 use crate::source::Diagnostic;
 
@@ -118,6 +121,7 @@ impl Trial<'_> {
         if let (Some(first), true) = (trace.deviations.first_mut(), was_redirected) {
             first.hints.push("this is the answer after a redirect; `redirects: false` stops before it".to_owned());
         }
+        trace.deviations.extend(self.breaches(request, (!was_redirected).then_some(response)));
         // A failed step captures too, since cleanup may need what it made.
         let has_failed = !trace.deviations.is_empty();
         for capture in &step.captures {
@@ -148,6 +152,31 @@ impl Trial<'_> {
                 Ok(())
             }
         }
+    }
+
+    /// Those of an exchange with a process that has a contract.
+    fn breaches(&self, request: &Request, response: Option<&Response>) -> Vec<Deviation> {
+        let Request::Http { outgoing, breaks_contract, .. } = request else { return Vec::new() };
+        let mut processes = self.site.instance.processes.iter().filter(|it| it.spec.contract.is_some());
+        let Some(Process { id, contract: Some(contract), .. }) =
+            processes.find(|it| it.is_at(&outgoing.url)).map(|it| &it.spec)
+        else {
+            return Vec::new();
+        };
+        let mut headers = outgoing.headers.clone();
+        self.site.instance.add_headers(&outgoing.url, &mut headers, false);
+        let cookies =
+            self.jar.get_request_values(&outgoing.url).flat_map(|(name, it)| format!("{name}={it}").try_into());
+        cookies.for_each(|cookie| _ = headers.append(COOKIE, cookie));
+        let head = RequestHead::new(
+            outgoing.method.clone(),
+            &outgoing.url[Position::BeforePath..Position::AfterQuery],
+            (&headers).into(),
+        );
+        let (field, headline) = (format!("{}.contract", id.name), format!("{} {}", head.method, head.path()));
+        let breaches = contract.check(&head, &Body::whole(outgoing.body.clone()), response).into_iter();
+        let unexcused = breaches.filter(|breach| !(*breaks_contract && breach.side == Side::Request));
+        unexcused.map(|breach| judge::breach(breach, &field, &headline, (true, &id.name))).collect()
     }
 
     pub(super) async fn await_calls(&self, ledger: &mut Ledger, is_last: bool) {

@@ -13,7 +13,7 @@ use super::ledger::{Ledger, Mark};
 use super::site::Site;
 use super::step::{Reusable, Trace};
 use crate::environment::{Failure, Fixtures, Journal};
-use crate::model::{Attempt, Capture, Fixture, Step, Summary, Test, Verdict, new_tag};
+use crate::model::{Attempt, Capture, Fixture, Recordings, Step, Summary, Test, Verdict, new_tag};
 use crate::protocol::CookieStore;
 use crate::source::Diagnostic;
 use crate::template::Scope;
@@ -38,6 +38,7 @@ pub struct Performed<'a> {
     pub found: Findings<'a>,
     pub afterlife: Afterlife,
     started_at: Timestamp,
+    finished_at: Timestamp,
     log_starts: Vec<usize>,
 }
 
@@ -54,16 +55,28 @@ impl<'a> Trial<'a> {
     }
 
     pub async fn run(mut self) -> Ended {
-        let mut performed = self.perform().await;
-        let (Performed { found, afterlife, started_at, .. }, instance) = (&mut performed, &self.site.instance);
-        if found.failure.is_none() && !instance.services.is_empty() {
-            found.failure = afterlife.doubt(&instance.switchboard.strays()).map(Failure::from);
+        let performed = self.judge().await;
+        self.end(performed)
+    }
+
+    /// Performs it, and holds the strays so far against it.
+    pub async fn judge(&mut self) -> Performed<'a> {
+        let (mut performed, instance) = (self.perform().await, &self.site.instance);
+        if performed.found.failure.is_none() && !instance.services.is_empty() {
+            performed.found.failure = performed.afterlife.doubt(&instance.switchboard.strays()).map(Failure::from);
         }
-        let started_at = *started_at;
+        performed
+    }
+
+    pub fn end(self, mut performed: Performed) -> Ended {
         self.learn_secrets(&mut performed);
         let summary = Box::new(self.summary(&mut performed));
-        let attempt = Attempt { started_at, finished_at: Timestamp::now(), status: summary.verdict(), summary };
-        Ended { attempt, scope: self.scope, afterlife: performed.afterlife }
+        let Performed { started_at, finished_at, afterlife, .. } = performed;
+        Ended {
+            attempt: Attempt { started_at, finished_at, status: summary.verdict(), summary },
+            scope: self.scope,
+            afterlife,
+        }
     }
 
     pub async fn perform(&mut self) -> Performed<'a> {
@@ -87,7 +100,7 @@ impl<'a> Trial<'a> {
         afterlife.ledgers.iter_mut().flat_map(|ledger| &mut ledger.tallies).for_each(|tally| tally.first = None);
         let open = found.calls.iter().filter(|call| call.outcome.get().is_none());
         afterlife.open_calls = open.map(|call| (call.clone(), call.trouble.get().is_some())).collect();
-        Performed { found, afterlife, started_at, log_starts }
+        Performed { found, afterlife, started_at, finished_at: Timestamp::now(), log_starts }
     }
 
     /// It must come before any evidence is made, by [`Self::summary`] or by the afterlife.
@@ -97,6 +110,9 @@ impl<'a> Trial<'a> {
         // The jar also has the cookies that redirects set.
         self.jar.iter_any().for_each(|it| afterlife.secrets.learn_header("cookie", &format!("={}", it.value())));
         self.engine.secrets.borrow_mut().remember(&afterlife.secrets);
+        if self.engine.plan.recordings != Recordings::Replay {
+            self.engine.studio.borrow_mut().hide(&afterlife.secrets);
+        }
     }
 
     /// It takes the findings away.
@@ -140,7 +156,7 @@ impl<'a> Trial<'a> {
     }
 
     async fn run_steps(&mut self, found: &mut Findings<'a>) -> Result<(), Diagnostic> {
-        let (test, start) = (self.test, Mark::now(&self.journal));
+        let (test, start, mut earlier_calls) = (self.test, Mark::now(&self.journal), 0);
         self.site.seams.check_calls(test)?;
         found.traces.reserve_exact(test.steps.len());
         for (number, step) in test.steps.iter().enumerate() {
@@ -152,8 +168,11 @@ impl<'a> Trial<'a> {
             }
             let trace = found.traces.push_mut(Trace::new(step, false));
             self.run_step(trace, self.reusable.get(number), number + 1 == test.steps.len()).await?;
-            let has_failed =
-                trace.has_deviated() || self.journal.since(0).iter().any(|call| call.trouble.get().is_some());
+            let calls = self.journal.since(0);
+            let has_failed = trace.has_deviated()
+                || calls.iter().any(|call| call.trouble.get().is_some())
+                || calls.iter().skip(earlier_calls).any(|call| !call.breaches().is_empty());
+            earlier_calls = calls.len();
             (trace.status, trace.finished_at) =
                 (if has_failed { Verdict::Failed } else { Verdict::Passed }, Some(Timestamp::now()));
             if has_failed {

@@ -27,7 +27,9 @@ pub async fn up(engine: Engine<'_>, environment: &Arc<Environment>, shows_calls:
         Ok(site) => site,
         Err(failure) => return engine.tell(Event::Incident(failure)),
     };
-    match site.start(&engine).await {
+    let started = site.start(&engine).await;
+    let has_started = started.is_ok();
+    match started {
         Err(_) if engine.is_interrupted() => {}
         Err(failure) => engine.tell(Event::Incident(failure)),
         Ok(()) => {
@@ -50,11 +52,15 @@ pub async fn up(engine: Engine<'_>, environment: &Arc<Environment>, shows_calls:
     }
     site.forget_calls();
     site.stop(&engine).await;
+    engine.studio.take().finish(&engine, has_started);
 }
 
 fn sighting(site: &Site, call: Arc<Call>) -> Sighting {
     let misses = judge::misses([&call]).into_iter().flat_map(|miss| miss.hints);
-    let hints =
-        misses.chain(judge::breakage([&call]).map(|problem| problem.message)).map(|hint| site.secrets.text(hint));
+    let breaches = judge::breaches([&call]).into_iter().map(|breach| breach.message);
+    let hints = misses
+        .chain(breaches)
+        .chain(judge::breakage([&call]).map(|problem| problem.message))
+        .map(|hint| site.secrets.text(hint));
     Sighting::Call(Box::new(Recorder::of_pass(&site.secrets).call(&call, false)), hints.collect())
 }

@@ -4,8 +4,10 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use crate::environment::{self, Catalog, Instance, payload};
-use crate::model::{Action, Content, Environment, Fixture, GrpcAction, Plan, Reference, Step, Test};
+use super::fidelity;
+use crate::contract::Contract;
+use crate::environment::{self, Catalog, Instance, Listening, payload};
+use crate::model::{Action, Content, Environment, Fixture, GrpcAction, Plan, Reference, Service, Step, Test};
 use crate::schema::{self, MethodDescriptor, Schema};
 use crate::source::Diagnostic;
 use crate::template::Scope;
@@ -15,7 +17,7 @@ use crate::template::Scope;
 pub struct Seams(Vec<(String, Speech)>);
 
 enum Speech {
-    Http,
+    Http(Option<Arc<Contract>>),
     Grpc(Schema),
     /// gRPC, with a schema that is broken or has yet to be fetched.
     Unknown,
@@ -23,13 +25,17 @@ enum Speech {
 
 impl Seams {
     pub fn of(instance: &Instance) -> Self {
-        let speech = |schema: Option<&Schema>| schema.cloned().map_or(Speech::Http, Speech::Grpc);
-        Self(instance.services.iter().map(|service| (service.id().to_owned(), speech(service.schema()))).collect())
+        let speech = |(service, listening): (&Service, &Listening)| {
+            let speech =
+                listening.schema().cloned().map_or_else(|| Speech::Http(service.contract.clone()), Speech::Grpc);
+            (service.id.name.clone(), speech)
+        };
+        Self(instance.environment.services.iter().zip(&instance.services).map(speech).collect())
     }
 
     fn before_start(environment: &Environment, catalog: &Catalog, problems: &mut Vec<Diagnostic>) -> Self {
-        let speech = |service: &crate::model::Service| match service.proto.as_ref().map(|proto| catalog.local(proto)) {
-            None => Speech::Http,
+        let speech = |service: &Service| match service.proto.as_ref().map(|proto| catalog.local(proto)) {
+            None => Speech::Http(service.contract.clone()),
             Some(schema) => schema
                 .and_then(|it| it.map_err(|problem| problems.push(problem)).ok())
                 .map_or(Speech::Unknown, Speech::Grpc),
@@ -98,6 +104,24 @@ impl Seams {
             .flat_map(|(id, speech)| if let Speech::Grpc(schema) = speech { Some((id.as_str(), schema)) } else { None })
     }
 
+    fn contract(&self, service: &Reference) -> Option<&Contract> {
+        self.0.iter().find_map(|(id, speech)| match speech {
+            Speech::Http(contract) if *id == service.name => contract.as_deref(),
+            _ => None,
+        })
+    }
+
+    /// An expected call that no operation allows could only ever be counted as none.
+    fn impossible_calls<'a>(&'a self, test: &'a Test) -> impl Iterator<Item = Diagnostic> {
+        let entries = test.all_steps().map(|step| &step.calls).chain([&test.calls]).flat_map(|calls| &calls.entries);
+        let own = test.fixtures.iter().flat_map(|(_, fixtures)| fixtures);
+        let is_excused = own.into_iter().any(|it| it.breaks_contract)
+            || test.all_steps().any(|step| matches!(&step.action, Action::Http(http) if http.breaks_contract));
+        entries
+            .filter(move |_| !is_excused)
+            .flat_map(|it| fidelity::of_expected_call(&it.request, self.contract(&it.service)?))
+    }
+
     fn is_unknown(&self, service: &Reference) -> bool {
         self.0.iter().any(|(id, speech)| *id == service.name && matches!(speech, Speech::Unknown))
     }
@@ -107,11 +131,12 @@ impl Seams {
             let schema = self.schema(service)?;
             let protocol = environment::protocol_of(&fixture.when.bind(None, schema)?, schema);
             let is_constant = fixture.uses.is_empty() && (schema.is_none() || protocol.method().is_some());
-            fixture
-                .replies
-                .iter()
-                .filter(|_| is_constant)
-                .try_for_each(|reply| environment::prepare(reply, &Scope::default(), &protocol).map(drop))
+            let replies = fixture.replies.iter().filter(|_| is_constant);
+            let replies: Vec<_> =
+                replies.map(|it| environment::prepare(it, &Scope::default(), &protocol)).try_collect()?;
+            self.contract(service)
+                .and_then(|contract| fidelity::of_fixture(fixture, &replies, contract))
+                .map_or(Ok(()), Err)
         };
         fixtures.iter().filter(|_| !self.is_unknown(service)).flat_map(|fixture| check(fixture).err()).collect()
     }
@@ -184,7 +209,7 @@ pub fn verify(plan: &Plan, other_environments: &[Arc<Environment>], catalog: &Ca
                     .dedup_by(|a, b| a.message == b.message),
             );
             problems.extend(test.all_steps().flat_map(|step| seams.step_faults(step, catalog)));
-            problems.extend(seams.call_faults(test));
+            problems.extend(seams.call_faults(test).chain(seams.impossible_calls(test)));
         }
     }
     problems

@@ -12,6 +12,8 @@ pub enum Spelling {
     Full,
     /// The same with lowerCamel names, for JSONPath queries that use those.
     FullCamel,
+    /// For recordings: the same as `Full` without the default values.
+    Sparse,
     /// For executions: the standard proto3 JSON.
     Standard,
 }
@@ -38,9 +40,9 @@ pub(super) fn from_json(descriptor: &MessageDescriptor, value: &Value) -> Result
 pub(super) fn to_json(message: &DynamicMessage, spelling: Spelling) -> Result<Value, String> {
     let standard = spelling == Spelling::Standard;
     let options = SerializeOptions::new()
-        .use_proto_field_name(spelling == Spelling::Full)
+        .use_proto_field_name(matches!(spelling, Spelling::Full | Spelling::Sparse))
         .stringify_64_bit_integers(standard)
-        .skip_default_fields(standard);
+        .skip_default_fields(standard || spelling == Spelling::Sparse);
     let mut value = message
         .serialize_with_options(serde_json::value::Serializer, &options)
         .map_err(|cause| format!("the {} has no JSON form: {cause}", message.descriptor().full_name()))?;

@@ -1,6 +1,7 @@
 //! Users' files as text, places in them, and problems that point at those places.
 
 mod diagnostic;
+mod write;
 
 use std::fmt;
 use std::io::{self, Read};
@@ -11,6 +12,7 @@ use std::sync::{Arc, LazyLock, OnceLock};
 use serde::{Deserialize, Serialize};
 
 pub use diagnostic::{Diagnostic, Rule, did_you_mean, listing, nearest};
+pub use write::{lock_for_change, write_file};
 
 /// How much of a source line a [`Location`] keeps, so that a minified file stays out of the store.
 const KEPT_LINE_CHARS: usize = 1000;

@@ -55,7 +55,8 @@ impl Store {
             db.busy_timeout(BUSY_TIMEOUT)?;
             db.set_transaction_behavior(TransactionBehavior::Immediate);
             migrations::migrate(&mut db, path)?;
-            db.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON; PRAGMA cache_size = -6000")?;
+            // Early checkpoints happen while tests run, and leave little for the one at the exit.
+            db.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON; PRAGMA cache_size = -6000; PRAGMA wal_autocheckpoint = 300")?;
 
             let store = Self { db, path: path.to_owned() };
             store.end_dead_runs()?;

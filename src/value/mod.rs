@@ -31,6 +31,13 @@ pub fn equal(left: &Value, right: &Value) -> bool {
     }
 }
 
+/// JSON text with the keys of every object sorted.
+pub fn canonical(value: &Value) -> String {
+    let mut sorted = value.clone();
+    sorted.sort_all_objects();
+    sorted.to_string()
+}
+
 /// A string as it is, and anything else as compact JSON.
 pub fn text(value: &Value) -> Cow<'_, str> {
     match value {

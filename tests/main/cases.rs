@@ -25,7 +25,7 @@ macro_rules! cases {
 }
 
 cases! {
-    attribution calls captures e2engine_rules e2engine_runs fixtures grpc http load_errors patterns processes
+    attribution calls captures contracts e2engine_rules e2engine_runs fixtures grpc http load_errors patterns processes
     retries rumour_folders rumour_requests rumour_suites secrets selection steps tls variables
 }
 

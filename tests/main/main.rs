@@ -10,6 +10,7 @@ mod examples;
 mod layering;
 mod lifecycle;
 mod proxy;
+mod recordings;
 mod scale;
 mod stored;
 mod support;

@@ -115,7 +115,8 @@ fn a_suite_execution_sums_up_its_tests_in_whichever_environment() {
     let expected = "id started_at finished_at status environment_id environment_name testsuite_id testsuite_name";
     assert_eq!(keys(&run), format!("{expected} tests_count tests summary"));
     assert_eq!(run["status"], "error");
-    assert_eq!(run["summary"], json!({"total": 3, "passed": 1, "failed": 1, "errors": 1, "skipped": 0, "flaky": 0}));
+    assert_eq!(keys(&run["summary"]), "total passed failed errors skipped flaky coverage");
+    assert!(run["summary"].as_object().unwrap().values().take(6).eq([3, 1, 1, 1, 0, 0].iter()));
     let run = run_suite(&project, "calm", "other");
     assert_eq!(
         (&run["status"], &run["environment_name"], &run["summary"]["failed"]),

@@ -59,7 +59,7 @@ fn service(field: Field, generation: Generation) -> Option<Service> {
         }
         _ => Vec::new(),
     };
-    Some(Service { id: id?, address, proto, target, fixtures, attributes_by_time: false, tls: false })
+    Some(Service { address, proto, target, fixtures, ..Service::new(id?) })
 }
 
 fn target(table: Table, protocol: &str, is_real: bool, is_third: bool) -> Option<Target> {
@@ -108,7 +108,7 @@ fn fixture(field: Field, protocol: &str, generation: Generation) -> Option<Fixtu
             then.and_then(|then| http_reply(then, generation)),
         ),
     };
-    Some(Fixture { when: when?, replies: vec![reply?], background: false, uses: Vec::new(), when_uses: Vec::new() })
+    Some(Fixture::new(when?, vec![reply?]))
 }
 
 fn http_reply(field: Field, generation: Generation) -> Option<Reply> {

@@ -1,26 +1,33 @@
+use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
-use super::{fixture, parts, step};
+use super::{fixture, parts, recording, step};
+use crate::contract::Contract;
 use crate::files::reader::{Field, Table, refuse_repeats};
 use crate::files::tree::Entry;
+use crate::files::{Reading, openapi};
 use crate::model::{
-    Endpoint, Environment, Identity, Interval, Isolation, Launch, Probe, Process, ProtoSource, Service, Target,
+    Endpoint, Environment, Identity, Interval, Isolation, Launch, Probe, Process, ProtoSource, Recording, Service,
+    Target,
 };
+use crate::pattern::Ignored;
 use crate::source::Span;
 
 pub const KEYS: [&str; 9] =
     ["processes", "services", "isolation", "default", "variables", "secrets", "setup", "teardown", "settle"];
-const PROCESS: [&str; 7] = ["command", "url", "port", "ports", "ready", "after", "headers"];
+const PROCESS: [&str; 8] = ["command", "url", "port", "ports", "ready", "after", "headers", "openapi"];
 const LAUNCH: [&str; 4] = ["build", "env", "cwd", "stop"];
 const PROBES: [&str; 5] = ["GET", "log", "command", "grpc", "exit"];
-const SERVICE: [&str; 6] = ["fixtures", "target", "proto", "address", "tls", "attribution"];
+const SERVICE: [&str; 9] =
+    ["fixtures", "target", "proto", "address", "tls", "attribution", "recording", "ignore", "openapi"];
 const READY_TIMEOUT: Duration = Duration::from_secs(30);
 
-pub fn read(table: Table, identity: Identity, span: &Span) -> Environment {
+pub fn read(table: Table, identity: Identity, span: &Span, reading: Reading) -> Environment {
     let ((processes, services), uses) = table.0.collecting(|| {
         (
             table.or_empty("processes", |map| map.entries(process)),
-            table.or_empty("services", |map| map.entries(service)),
+            table.or_empty("services", |map| map.entries(|entry, field| service(entry, field, reading))),
         )
     });
     let ids = processes.iter().map(|process| &process.id).chain(services.iter().map(|service| &service.id));
@@ -84,6 +91,7 @@ fn process(entry: &Entry, field: Field) -> Option<Process> {
         ready_timeout: timeout.unwrap_or(Interval::Fixed(READY_TIMEOUT)),
         after: table.or_empty("after", |ids| ids.one_or_each(Field::reference)),
         headers: table.or_empty("headers", parts::headers),
+        contract: table.read("openapi", contract),
         endpoint: endpoint?,
     })
 }
@@ -109,23 +117,64 @@ fn readiness(field: Field) -> Option<(Probe, Option<Interval>)> {
     Some((probe, table.read("timeout", parts::interval)))
 }
 
-fn service(entry: &Entry, field: Field) -> Option<Service> {
+fn service(entry: &Entry, field: Field, reading: Reading) -> Option<Service> {
     let id = parts::identifier(entry, field);
     let table = field.table(&[&SERVICE])?;
     let proto = table.read("proto", parts::proto);
-    if proto.as_ref().is_some_and(|proto| proto.source == ProtoSource::Reflection) && table.get("target").is_none() {
-        table.forbid("proto", "can be `reflection` only where there is a `target` to ask");
+    if proto.as_ref().is_some_and(|proto| proto.source == ProtoSource::Reflection) {
+        table.forbid("recording", "needs a proto file, since it is replayed without the target that reflection asks");
+        if table.get("target").is_none() {
+            table.forbid("proto", "can be `reflection` only where there is a `target` to ask");
+        }
     }
+    if table.get("proto").is_some() {
+        table.forbid("openapi", "is for HTTP, and `proto` makes this service gRPC");
+    }
+    if table.get("target").is_none() {
+        table.forbid("recording", "needs a `target` to record");
+    }
+    let mut ignored = Ignored::default();
+    table.or_empty("ignore", |parts| parts.one_or_each(|part| part.accept(ignored.add(part.text()?))));
+    let ignored = Arc::new(ignored);
+    let mut fixtures = table.each("fixtures", |field| fixture::read(field, &ignored));
+    let recording = table.read("recording", |file| {
+        let recording = Recording { path: path_in(file)?, ignored: ignored.clone(), first: fixtures.len() };
+        fixtures.extend(if reading.skips_recordings { Vec::new() } else { recording::read(&recording, file) });
+        Some(recording)
+    });
+    // A replay does not fill the target's placeholders, so they need no values.
+    let (target, used) = field.collecting(|| table.read("target", target));
+    field.also_uses(used.into_iter().filter(|_| recording.is_none()));
     let by_time = |attribution: Field| attribution.choice("an attribution", &[("tag", false), ("time", true)]);
     Some(Service {
-        id,
         address: table.read("address", Field::template),
         proto,
-        target: table.read("target", target),
-        fixtures: table.each("fixtures", fixture::read),
+        target,
+        fixtures,
+        recording,
+        contract: table.read("openapi", contract),
         attributes_by_time: table.read("attribution", by_time).unwrap_or_default(),
         tls: table.flag("tls"),
+        ..Service::new(id)
     })
+}
+
+fn contract(file: Field) -> Option<Arc<Contract>> {
+    let report = |problems: Vec<_>| problems.into_iter().for_each(|problem| _ = file.reject::<()>(problem));
+    openapi::read(&path_in(file)?).map(Arc::new).map_err(report).ok()
+}
+
+/// For a file that is read at load.
+fn path_in(field: Field) -> Option<PathBuf> {
+    match parts::name(field)?.name {
+        path if path.contains("{{") => {
+            field.refuse("this file is read at load, so its path has no placeholder", "write the path out")
+        }
+        url if url.contains("://") => {
+            field.refuse("nothing is fetched from the network", "save the file, and name its path")
+        }
+        path => Some(field.span().source.folder().join(path)),
+    }
 }
 
 fn target(field: Field) -> Option<Target> {

@@ -1,16 +1,18 @@
 //! Fixtures, and the request patterns that they share with expected calls.
 
+use std::sync::Arc;
+
 use super::parts::{self, METHODS};
 use super::pattern;
 use crate::files::reader::{Field, Table};
 use crate::model::{Fault, Fixture, Reply};
-use crate::pattern::{RequestSpec, RouteSpec, Subject};
+use crate::pattern::{Ignored, RequestSpec, RouteSpec, Subject};
 use crate::template::Placeholder;
 
-pub const REQUEST: [&str; 10] =
-    ["grpc", "method", "path", "headers", "query", "form", "text", "json", "paths", "messages"];
+pub const REQUEST: [&str; 11] =
+    ["grpc", "method", "path", "headers", "query", "form", "text", "base64", "json", "paths", "messages"];
 const REPLY: [&str; 6] = ["status", "headers", "trailers", "details", "delay", "fault"];
-const REPLY_CONTENT: [&str; 4] = ["json", "text", "file", "messages"];
+const REPLY_CONTENT: [&str; 5] = ["json", "text", "base64", "file", "messages"];
 
 pub fn request(table: Table) -> Option<RequestSpec> {
     let verb = table.either(&[&METHODS[..], &["grpc"]].concat());
@@ -37,8 +39,9 @@ pub fn request(table: Table) -> Option<RequestSpec> {
     Some(RequestSpec { route, checks, span: table.span().clone() })
 }
 
-pub fn read(field: Field) -> Option<Fixture> {
-    let table = field.table(&[&["when", "then", "background"]])?;
+/// `ignored` are the parts that an exact fixture need not list.
+pub fn read(field: Field, ignored: &Arc<Ignored>) -> Option<Fixture> {
+    let table = field.table(&[&["when", "then", "background", "exact", "recheck", "breaks_contract"]])?;
     let (when, when_uses) = field.collecting(|| match table.get("when") {
         Some(when) => when.table(&[&METHODS, &REQUEST]).and_then(request),
         None => Some(RequestSpec { route: RouteSpec::Any, checks: Vec::new(), span: field.span().clone() }),
@@ -54,7 +57,15 @@ pub fn read(field: Field) -> Option<Fixture> {
     if then.node.to_value().as_array().is_some_and(Vec::is_empty) {
         return then.refuse("this sequence is empty", "list at least one reply");
     }
-    Some(Fixture { when: when?, replies, background: table.flag("background"), uses, when_uses })
+    Some(Fixture {
+        background: table.flag("background"),
+        uses,
+        when_uses,
+        exact: table.flag("exact").then(|| ignored.clone()),
+        recheck: table.flag("recheck"),
+        breaks_contract: table.flag("breaks_contract"),
+        ..Fixture::new(when?, replies)
+    })
 }
 
 fn reply(field: Field) -> Option<Reply> {

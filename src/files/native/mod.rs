@@ -5,6 +5,7 @@ mod expect;
 mod fixture;
 mod parts;
 mod pattern;
+pub mod recording;
 mod step;
 mod test;
 
@@ -39,7 +40,7 @@ pub fn read(document: Field, default_name: String, reading: Reading) -> Option<R
         }
         Kind::Environment => {
             let table = document.table(&[&ENVELOPE, &environment::KEYS])?;
-            Definition::Environment(Arc::new(environment::read(table, identity.clone(), span)))
+            Definition::Environment(Arc::new(environment::read(table, identity.clone(), span, reading)))
         }
         Kind::TestSuite => Definition::Suite(Arc::new(suite(document.table(&[&ENVELOPE, &SUITE])?)?)),
     };

@@ -3,10 +3,13 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
+
 use crate::files::reader::{Field, Table};
 use crate::files::tree::{Data, Entry};
 use crate::message::Method;
 use crate::model::{CommandLine, Content, FilePath, Interval, Pairs, Part, Proto, ProtoSource, Reference, TlsSpec};
+use crate::source::Diagnostic;
 use crate::template::{Expr, Layer, Variable};
 
 pub const METHODS: [&str; 7] = ["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"];
@@ -84,6 +87,10 @@ pub fn content(table: Table, keys: &[&str]) -> Content {
         "json" => field.expr().map(Content::Json),
         "text" => field.template().map(Content::Text),
         "form" => Some(Content::Form(pairs(field))),
+        "base64" => match BASE64_STANDARD.decode(field.text()?.split_whitespace().collect::<String>()) {
+            Ok(bytes) => Some(Content::Bytes(bytes.into())),
+            Err(cause) => field.reject(Diagnostic::error(format!("this is not base64: {cause}"))),
+        },
         "file" => file_path(field).map(Content::File),
         "multipart" => Some(Content::Multipart(multipart(field))),
         _ if matches!(field.node.data, Data::List(_) | Data::Text(_)) => field.expr().map(Content::Messages),

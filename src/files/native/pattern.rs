@@ -97,6 +97,7 @@ pub fn checks(table: Table, body: &str) -> Vec<Check> {
     .map(|(key, subject)| named(key, subject))
     .concat();
     checks.extend(table.read("text", |text| Some(Check::new("text", Subject::Text, for_text(text)?))));
+    checks.extend(table.read("base64", |text| Some(Check::new("base64", Subject::Base64, for_text(text)?))));
     checks.extend(whole("json", body, Subject::whole_json()));
     checks.extend(table.or_empty("paths", |paths| paths.entries(at_path)));
     checks.extend(whole("messages", "messages", Subject::Messages(Default::default())));

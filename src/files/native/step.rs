@@ -6,7 +6,7 @@ use crate::model::{Action, Auth, ExecAction, GrpcAction, HttpAction, Step, Url};
 
 const OTHER_VERBS: [&str; 3] = ["url", "grpc", "exec"];
 const ANY_STEP: [&str; 7] = ["name", "expect", "capture", "timeout", "until", "resend", "quiet"];
-const HTTP: [&str; 7] = ["method", "query", "headers", "auth", "redirects", "tls", "http2"];
+const HTTP: [&str; 8] = ["method", "query", "headers", "auth", "redirects", "tls", "http2", "breaks_contract"];
 const HTTP_CONTENT: [&str; 5] = ["json", "text", "form", "multipart", "file"];
 const GRPC: [&str; 6] = ["target", "proto", "headers", "auth", "tls", "gzip"];
 const GRPC_CONTENT: [&str; 2] = ["json", "messages"];
@@ -89,6 +89,7 @@ fn http(table: Table, verb: &str, url: Field) -> Option<HttpAction> {
         max_redirects: table.read("redirects", redirects).unwrap_or(HttpAction::USUAL_REDIRECTS),
         keeps_cookies: true,
         http2: table.flag("http2"),
+        breaks_contract: table.flag("breaks_contract"),
         tls: table.read("tls", parts::tls).unwrap_or_default(),
         ..HttpAction::new(method?, Url { template: url.template()?, skips_repeats: false })
     })

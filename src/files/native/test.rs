@@ -11,7 +11,7 @@ pub fn read(table: Table, identity: Identity, span: &Span) -> Test {
     let fixtures_by_service = |map: Field| {
         map.entries(|entry, list| {
             let service = Reference { name: entry.key.clone(), span: entry.key_span.clone() };
-            Some((service, list.one_or_each(fixture::read)))
+            Some((service, list.one_or_each(|field| fixture::read(field, &Default::default()))))
         })
     };
     let ((fixtures, calls), uses) =

@@ -23,7 +23,7 @@ pub use stored::{read_all, select_stored};
 
 use super::resource::{Definition, Reading};
 use super::{data, rumour};
-use crate::model::{Environment, Identity, Kind, Pairs, Plan};
+use crate::model::{Environment, Identity, Kind, Pairs, Plan, Recordings};
 use crate::source::{Diagnostic, shown, working_directory};
 use crate::template::Layer;
 
@@ -47,6 +47,7 @@ pub struct Request {
     pub repeat: Option<usize>,
     pub max_tests: Option<usize>,
     pub lenient: bool,
+    pub recordings: Recordings,
     /// Whether the suites and environments in the folders count too, as they do for `validate`.
     pub is_survey: bool,
 }
@@ -117,14 +118,17 @@ pub fn select_environment(request: &Request) -> Selection {
             .problems
             .push(Diagnostic::error("there is no environment in, above or below this folder").help("name its file"));
     }
-    let plan = Plan { env_files, overrides: request.overrides.clone(), ..Plan::default() };
+    let plan =
+        Plan { env_files, overrides: request.overrides.clone(), recordings: request.recordings, ..Plan::default() };
     let (declared_secrets, environments) = (library.declared_secrets(), Vec::from_iter(environment));
     Selection { plan, problems: library.problems, environments, declared_secrets, ..Selection::default() }
 }
 
 impl<'a> Selector<'a> {
     fn new(request: &'a Request, paths: &[PathBuf], problems: Vec<Diagnostic>) -> Self {
-        let mut library = Library::new(paths, Reading { lenient: request.lenient, ..Reading::default() });
+        let skips_recordings = request.recordings == Recordings::Rewrite;
+        let mut library =
+            Library::new(paths, Reading { lenient: request.lenient, skips_recordings, ..Reading::default() });
         library.problems = problems;
         let folder = paths.first().and_then(|path| if path.is_dir() { Some(&**path) } else { path.parent() });
         let no_environment = Arc::new(Environment::none());
@@ -178,6 +182,7 @@ impl<'a> Selector<'a> {
                 suites: expansion.suites,
                 env_files,
                 overrides: request.overrides.clone(),
+                recordings: request.recordings,
             },
             declared_secrets: library.declared_secrets(),
             problems: library.problems,

@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use super::style::{clipped, counted, inert, time};
+use super::terminal::coverage_line;
 use crate::model::{SuiteExecution, SuiteSummary, TestExecution, Verdict};
 
 const STYLE: &str = include_str!("page.css");
@@ -154,6 +155,18 @@ fn outside_the_tests(summary: &SuiteSummary) -> Markup {
             details.aside open {
                 summary { (badge(incident.verdict(), false)) " Outside the tests" } .evidence {
                     (evidence::summary_view(incident))
+                }
+            }
+        }
+        @if !summary.coverage.is_empty() {
+            details.aside #coverage {
+                @let (reached, total) = summary.coverage.iter().fold((0, 0), |sums, it| (sums.0 + it.reached.len(), sums.1 + it.total()));
+                summary { "Coverage: " (reached) " of " (total) " operations, methods and fixtures" }
+                .evidence {
+                    @for coverage in &summary.coverage {
+                        p { meter value=(coverage.reached.len()) max=(coverage.total()) {} " " (inert(&coverage_line(coverage))) }
+                        @if !coverage.unreached.is_empty() { ul { @for item in &coverage.unreached { li { code { (inert(item)) } } } } }
+                    }
                 }
             }
         }

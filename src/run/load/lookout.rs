@@ -9,10 +9,10 @@ use super::score::{Key, Score};
 use crate::environment::{Call, Strays};
 use crate::model::{Case, Summary, Test, Verdict};
 use crate::pattern::{Count, RequestSpec, Route};
-use crate::run::Engine;
 use crate::run::afterlife::{Afterlife, STRAY_HELP};
 use crate::run::record::Recorder;
 use crate::run::site::Site;
+use crate::run::{Engine, judge};
 use crate::source::{Diagnostic, Span};
 
 pub struct Lookout {
@@ -61,6 +61,12 @@ impl Lookout {
             }
         }
         let Strays { calls, overflowed } = switchboard.take_strays();
+        for breach in judge::breaches(calls.iter().map(|(call, _)| call)) {
+            score.blame(None, Key::of(None, std::slice::from_ref(&breach)), || {
+                let deviation = Recorder::of_failure(&engine.secrets.borrow().with(&site.secrets)).deviation(breach);
+                Summary { deviations: vec![deviation], ..Summary::default() }
+            });
+        }
         let mut blame = |problem: Diagnostic, call: Option<&Arc<Call>>| {
             score.blame(None, Key::of_error(&problem.message), || {
                 let mut secrets = engine.secrets.borrow().with(&site.secrets);

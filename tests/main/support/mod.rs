@@ -74,7 +74,8 @@ impl Project {
         let binaries = Path::new(SEAMTEST).parent().unwrap().display();
         let mut command = Command::new("sh");
         let is_ours = |name: &String| {
-            ["E2ENGINE_", "SEAMTEST_", "GITHUB_", "CLICOLOR", "NO_COLOR"].iter().any(|start| name.starts_with(start))
+            let starts = ["E2ENGINE_", "SEAMTEST_", "GITHUB_", "CLICOLOR", "NO_COLOR", "CARGO_PKG_", "CARGO_MANIFEST_"];
+            starts.iter().any(|start| name.starts_with(start))
         };
         std::env::vars().map(|(name, _)| name).filter(is_ours).for_each(|name| _ = command.env_remove(name));
         command.args(["-c", line]).current_dir(self.path()).stdin(Stdio::null());

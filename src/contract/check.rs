@@ -1,0 +1,178 @@
+//! Holds requests and responses against their operations.
+
+use std::sync::atomic::Ordering;
+
+use itertools::Itertools;
+
+use super::shapes::{Misfit, Shapes};
+use super::{Breach, Content, Contract, Operation, Parameter, Place, Side, Spelling, below};
+use crate::message::{Body, Gap, Headers, Method, RequestHead, Response, Status, essence, is_json};
+use crate::source::listing;
+use crate::value::Value;
+
+type Pairs = Vec<(String, Vec<String>)>;
+
+impl Contract {
+    /// It also notes that the operation was reached.
+    pub fn check(&self, head: &RequestHead, body: &Body, response: Option<&Response>) -> Vec<Breach> {
+        let fits = |operation| {
+            Some(operation).zip(self.below_bases(head.raw_path()).find_map(|it| Operation::fit(operation, it)))
+        };
+        let (found, others): (Vec<_>, Vec<_>) =
+            self.operations.iter().flat_map(fits).partition(|(it, _)| it.method == head.method);
+        let Some((operation, in_path)) = found.into_iter().min_by_key(|(it, _)| it.path.vagueness()) else {
+            return vec![self.no_operation(Some(&head.method), &head.path(), others.first().map(|(it, _)| *it))];
+        };
+        operation.is_reached.store(true, Ordering::Relaxed);
+        let query = grouped(head.query());
+        let cookies: Vec<_> = head.headers.all("cookie").collect();
+        let cookies = grouped(cookies.iter().flat_map(|it| it.split(';')).flat_map(|it| it.trim().split_once('=')));
+        let mut breaches = Vec::new();
+        for parameter in &operation.parameters {
+            let pairs = match parameter.place {
+                Place::Path => &in_path,
+                Place::Query => &query,
+                Place::Header => &parameter.among(&head.headers),
+                Place::Cookie => &cookies,
+            };
+            breaches.extend(self.check_parameter(parameter, pairs, Side::Request));
+        }
+        breaches.extend(operation.body.iter().flat_map(|it| self.check_body(it, &head.headers, body, Side::Request)));
+        breaches.extend(response.into_iter().flat_map(|response| self.check_response(operation, response)));
+        breaches
+    }
+
+    pub fn check_response(
+        &self,
+        operation: &Operation,
+        Response { status, headers, body, .. }: &Response,
+    ) -> Vec<Breach> {
+        let code = status.to_string();
+        let keys = [code.clone(), format!("{}XX", &code[..1]), "DEFAULT".to_owned()];
+        let Some((_, answer)) = keys.iter().find_map(|key| operation.responses.iter().find(|(known, _)| known == key))
+        else {
+            let what =
+                format!("{operation} answers {}, not {code}", listing(operation.responses.iter().map(|it| &it.0)));
+            let breach = self.breach(Side::Response, "responses", what, &below(&operation.pointer, "responses"));
+            return Vec::from_iter((!operation.responses.is_empty()).then_some(breach));
+        };
+        let has_body = operation.method != Method::HEAD && !matches!(status, Status::Http(101 | 204 | 304));
+        let of_headers =
+            answer.headers.iter().flat_map(|it| self.check_parameter(it, &it.among(headers), Side::Response));
+        let content = answer.body.iter().filter(|_| has_body);
+        of_headers.chain(content.flat_map(|it| self.check_body(it, headers, body, Side::Response))).collect()
+    }
+
+    /// For a pattern's JSON, which need not list every member.
+    pub fn check_part_of_request(&self, operation: &Operation, json: &Value) -> Vec<Breach> {
+        let shapes = operation.body.iter().flat_map(|content| &content.shapes);
+        let shape = shapes.filter(|(media_type, _)| is_json(media_type)).find_map(|(_, shape)| *shape);
+        let mut misfits = shape.map(|shape| self.of_requests.misfits(shape, json.clone())).unwrap_or_default();
+        misfits.retain(|it| {
+            !matches!(&*it.rule, "required" | "anyOf" | "oneOf" | "not" | "minProperties" | "dependentRequired")
+        });
+        self.breaches(misfits, "the body", Side::Request)
+    }
+
+    fn check_parameter(&self, parameter: &Parameter, pairs: &Pairs, side: Side) -> Vec<Breach> {
+        let (name, shapes) = (&parameter.name, self.shapes(side));
+        let subject = match parameter.place {
+            Place::Path => format!("the path parameter `{name}`"),
+            Place::Query => format!("the query parameter `{name}`"),
+            Place::Header => format!("the header `{name}`"),
+            Place::Cookie => format!("the cookie `{name}`"),
+        };
+        let key_of = |key: &str| match parameter.spelling {
+            Spelling::Deep => Some(key.strip_prefix(name)?.strip_prefix('[')?.strip_suffix(']')?.to_owned()),
+            Spelling::Spread => Some(key.to_owned()),
+            Spelling::Plain(_) | Spelling::Json => (key == name).then(String::new),
+        };
+        let own: Pairs = pairs.iter().flat_map(|(key, texts)| Some((key_of(key)?, texts.clone()))).collect();
+        let misfits = match (own.first(), parameter.shape, parameter.spelling) {
+            (None, ..) if parameter.is_required => {
+                return vec![self.breach(
+                    side,
+                    "required",
+                    format!("{subject} is missing"),
+                    &below(&parameter.pointer, "required"),
+                )];
+            }
+            (None, ..) | (_, None, _) => Vec::new(),
+            (Some((_, texts)), Some(shape), Spelling::Plain(separator)) => {
+                shapes.misfits_of_texts(shape, texts, separator)
+            }
+            (Some((_, texts)), Some(shape), Spelling::Json) => {
+                shapes.misfits(shape, serde_json::from_str(&texts[0]).unwrap_or_else(|_| texts[0].as_str().into()))
+            }
+            (_, Some(shape), Spelling::Deep) => shapes.misfits_of_pairs(shape, &own),
+            // It is shown the other parameters too.
+            (_, Some(shape), Spelling::Spread) => {
+                let all = shapes.misfits_of_pairs(shape, &own).into_iter();
+                all.filter(|it| !it.path.0.is_empty() || parameter.is_required && it.rule == "required").collect()
+            }
+        };
+        self.breaches(misfits, &subject, side)
+    }
+
+    fn check_body(&self, content: &Content, headers: &Headers, body: &Body, side: Side) -> Vec<Breach> {
+        let breach = |rule, what: String| vec![self.breach(side, rule, what, &below(&content.pointer, rule))];
+        if body.gap == Some(Gap::Unfinished) || body.bytes.is_empty() && !content.is_required {
+            return Vec::new();
+        }
+        let media_type = essence(&headers.first("content-type").unwrap_or_default());
+        let ranges =
+            [media_type.clone(), format!("{}/*", media_type.split('/').next().unwrap_or_default()), "*/*".to_owned()];
+        let listed = ranges.iter().find_map(|range| content.shapes.iter().find(|(known, _)| known == range));
+        let is_form = media_type == "application/x-www-form-urlencoded";
+        let shape = match listed {
+            _ if body.bytes.is_empty() && side == Side::Request => {
+                return breach("required", "the body is missing".to_owned());
+            }
+            None => {
+                let (known, actual) =
+                    (listing(content.shapes.iter().map(|it| &it.0)), Some(&*media_type).filter(|it| !it.is_empty()));
+                return breach("content", format!("the Content-Type is {}, not {known}", actual.unwrap_or("missing")));
+            }
+            Some((_, Some(shape))) if is_json(&media_type) || is_form => *shape,
+            Some(_) => return Vec::new(),
+        };
+        let misfits = match body.decoded(headers) {
+            Err(unreadable) => return breach("content", unreadable.into_cause()),
+            Ok(bytes) if is_form => self.shapes(side).misfits_of_pairs(shape, &grouped(form_urlencoded::parse(&bytes))),
+            Ok(bytes) => match serde_json::from_slice(&bytes) {
+                Ok(json) => self.shapes(side).misfits(shape, json),
+                Err(cause) => return breach("content", format!("the body is not valid JSON: {cause}")),
+            },
+        };
+        self.breaches(misfits, "the body", side)
+    }
+
+    fn breaches(&self, misfits: Vec<Misfit>, subject: &str, side: Side) -> Vec<Breach> {
+        let breach = |Misfit { path, rule, what, pointer }| {
+            let place = if path.0.is_empty() { String::new() } else { format!(" at ${path}") };
+            self.breach(side, &rule, format!("in {subject}{place}, {what}"), &pointer)
+        };
+        misfits.into_iter().map(breach).collect()
+    }
+
+    fn shapes(&self, side: Side) -> &Shapes {
+        if side == Side::Request { &self.of_requests } else { &self.of_responses }
+    }
+}
+
+impl Operation {
+    fn fit(&self, path: &str) -> Option<Pairs> {
+        self.path.parameters(path).map(grouped)
+    }
+}
+
+impl Parameter {
+    fn among(&self, headers: &Headers) -> Pairs {
+        grouped(headers.all(&self.name).map(|value| (&self.name, value)))
+    }
+}
+
+fn grouped(pairs: impl IntoIterator<Item = (impl Into<String>, impl Into<String>)>) -> Pairs {
+    let texts = pairs.into_iter().map(|(name, value)| (name.into(), value.into()));
+    texts.into_group_map().into_iter().sorted().collect()
+}

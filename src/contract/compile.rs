@@ -1,0 +1,226 @@
+//! From a document to its operations.
+
+use std::sync::atomic::AtomicBool;
+
+use super::dialect::Dialect;
+use super::path::PathTemplate;
+use super::shapes::{Shape, Shapes};
+use super::{Answer, Content, Contract, Document, Operation, Parameter, Place, Side, Spelling, below};
+use crate::message::essence;
+use crate::source::Diagnostic;
+use crate::value::{self, Map, Value};
+
+const METHODS: [&str; 8] = ["get", "put", "post", "delete", "options", "head", "patch", "trace"];
+const BESIDE_METHODS: [&str; 4] = ["summary", "description", "servers", "parameters"];
+const OPERATION: [&str; 12] = [
+    "tags",
+    "summary",
+    "description",
+    "externalDocs",
+    "operationId",
+    "parameters",
+    "requestBody",
+    "responses",
+    "callbacks",
+    "deprecated",
+    "security",
+    "servers",
+];
+/// OpenAPI describes these elsewhere, and says to ignore a parameter of their name.
+const RESERVED_HEADERS: [&str; 3] = ["accept", "content-type", "authorization"];
+
+struct Compiler<'a> {
+    document: &'a Document,
+    /// By side.
+    dialects: [Dialect<'a>; 2],
+    bases: Vec<String>,
+    problems: Vec<Diagnostic>,
+}
+
+impl Contract {
+    pub fn compile(document: Document) -> Result<Self, Vec<Diagnostic>> {
+        let version = value::text(&document.value["openapi"]);
+        if !["3.0", "3.1"].iter().any(|known| version.starts_with(known)) {
+            let problem = (document.locate)("/openapi").error("this is not an OpenAPI 3.0 or 3.1 document");
+            return Err(vec![problem.help("it must say `openapi: 3.0.x` or `openapi: 3.1.x`")]);
+        }
+        let dialects =
+            [Side::Request, Side::Response].map(|side| Dialect { document: &document, side, needed: [].into() });
+        let mut compiler = Compiler { document: &document, dialects, bases: Vec::new(), problems: Vec::new() };
+        let operations = compiler.operations();
+        let Compiler { dialects, mut bases, mut problems, .. } = compiler;
+        if operations.is_empty() && problems.is_empty() {
+            problems.push((document.locate)("/paths").error("the document has no operation"));
+        }
+        bases.sort_by(|left, right| right.cmp(left));
+        bases.push(String::new());
+        bases.dedup();
+        match dialects.map(Shapes::compile) {
+            [Ok(of_requests), Ok(of_responses)] if problems.is_empty() => {
+                Ok(Self { operations, bases, of_requests, of_responses, locate: document.locate })
+            }
+            compiled => Err(problems.into_iter().chain(compiled.into_iter().find_map(Result::err)).collect()),
+        }
+    }
+}
+
+impl<'a> Compiler<'a> {
+    fn operations(&mut self) -> Vec<Operation> {
+        self.note_servers(self.document.value.get("servers"));
+        let mut operations = Vec::new();
+        for (path, pointer) in self.entries("", "paths") {
+            if !path.starts_with('/') {
+                self.refuse::<()>(&pointer, "a path starts with `/`");
+            }
+            let Some((pointer, item)) = self.object(&pointer, &[&METHODS, &BESIDE_METHODS]) else { continue };
+            self.note_servers(item.get("servers"));
+            for method in item.keys().filter(|key| METHODS.contains(&key.as_str())) {
+                operations.extend(self.operation(method, path, &pointer));
+            }
+        }
+        operations
+    }
+
+    fn operation(&mut self, method: &str, path: &str, item: &str) -> Option<Operation> {
+        let (pointer, operation) = self.object(&below(item, method), &[&OPERATION])?;
+        self.note_servers(operation.get("servers"));
+        // Its own come first, since they replace those of its path.
+        let mut parameters = Vec::<Parameter>::new();
+        for listed in [self.items(&pointer, "parameters"), self.items(item, "parameters")].concat() {
+            let parameter = self.parameter(&listed, None);
+            let is_new = |new: &Parameter| !parameters.iter().any(|it| (&it.name, it.place) == (&new.name, new.place));
+            parameters.extend(parameter.filter(is_new));
+        }
+        let responses = self.entries(&pointer, "responses").into_iter();
+        Some(Operation {
+            method: method.to_uppercase().parse().ok()?,
+            path: PathTemplate(path.to_owned()),
+            parameters,
+            responses: responses
+                .flat_map(|(status, at)| Some((status.to_uppercase(), self.answer(status, &at)?)))
+                .collect(),
+            body: operation
+                .get("requestBody")
+                .and_then(|_| self.content(&below(&pointer, "requestBody"), Side::Request)),
+            is_reached: AtomicBool::new(false),
+            pointer,
+        })
+    }
+
+    fn answer(&mut self, status: &str, pointer: &str) -> Option<Answer> {
+        if !matches!(
+            status.as_bytes(),
+            b"default" | [b'1'..=b'5', b'0'..=b'9', b'0'..=b'9'] | [b'1'..=b'5', b'X' | b'x', b'X' | b'x']
+        ) {
+            self.refuse::<()>(pointer, &format!("`{status}` is not a status such as 200, 4XX or default"));
+        }
+        let (pointer, _) = self.object(pointer, &[&["description", "summary", "headers", "content", "links"]])?;
+        let headers = self.entries(&pointer, "headers").into_iter();
+        let headers = headers.flat_map(|(name, at)| self.parameter(&at, Some(name))).collect();
+        Some(Answer { headers, body: self.content(&pointer, Side::Response) })
+    }
+
+    /// With a name, it is a response's header.
+    fn parameter(&mut self, pointer: &str, header: Option<&str>) -> Option<Parameter> {
+        let (pointer, parameter) = self.object(pointer, &[])?;
+        let text = |key| parameter.get(key).and_then(Value::as_str);
+        let (name, place) = match (header.or(text("name")), header.and(Some("header")).or(text("in"))) {
+            (Some(name), Some("path")) => (name, Place::Path),
+            (Some(name), Some("query")) => (name, Place::Query),
+            (Some(name), Some("cookie")) => (name, Place::Cookie),
+            (Some(name), Some("header")) if RESERVED_HEADERS.contains(&&*name.to_lowercase()) => return None,
+            (Some(name), Some("header")) => (name, Place::Header),
+            _ => {
+                return self
+                    .refuse(&pointer, "a parameter has a `name`, and is `in` the path, query, header or cookie");
+            }
+        };
+        let side = if header.is_some() { Side::Response } else { Side::Request };
+        let usual_style = if matches!(place, Place::Query | Place::Cookie) { "form" } else { "simple" };
+        let style = text("style").unwrap_or(usual_style);
+        let explodes = parameter.get("explode").and_then(Value::as_bool).unwrap_or(style == "form");
+        let is_object = self.document.resolve(&below(&pointer, "schema")).is_some_and(|(_, it)| it["type"] == "object");
+        let media = self.entries(&pointer, "content").pop();
+        let (spelling, is_understood) = match style {
+            _ if let Some((media_type, _)) = media => (Spelling::Json, media_type.contains("json")),
+            "deepObject" => (Spelling::Deep, true),
+            "form" if is_object && explodes => (Spelling::Spread, true),
+            "simple" => (Spelling::Plain(Some(',')), !is_object),
+            "form" => (Spelling::Plain((!explodes).then_some(',')), !is_object),
+            "spaceDelimited" => (Spelling::Plain((!explodes).then_some(' ')), !is_object),
+            "pipeDelimited" => (Spelling::Plain((!explodes).then_some('|')), !is_object),
+            _ => (Spelling::Plain(None), false),
+        };
+        let shape = self.shape(media.as_ref().map_or(&pointer, |(_, at)| at), side).filter(|_| is_understood);
+        let is_required = parameter.get("required") == Some(&Value::Bool(true));
+        Some(Parameter { name: name.to_owned(), place, is_required, spelling, shape, pointer })
+    }
+
+    /// `None` where it says nothing of the body.
+    fn content(&mut self, holder: &str, side: Side) -> Option<Content> {
+        let (pointer, holder) = self.object(holder, &[])?;
+        let mut shapes = Vec::new();
+        for (media_type, at) in self.entries(&pointer, "content") {
+            self.object(&at, &[&["schema", "example", "examples", "encoding"]]);
+            shapes.push((essence(media_type), self.shape(&at, side)));
+        }
+        let is_required = side == Side::Response || holder.get("required") == Some(&Value::Bool(true));
+        (!shapes.is_empty()).then_some(Content { is_required, shapes, pointer })
+    }
+
+    fn shape(&mut self, holder: &str, side: Side) -> Option<Shape> {
+        let pointer = below(holder, "schema");
+        self.document.value.pointer(&pointer)?;
+        Some(Shape(self.dialects[side as usize].needed.insert_full(pointer).0))
+    }
+
+    fn note_servers(&mut self, servers: Option<&Value>) {
+        for server in servers.and_then(Value::as_array).into_iter().flatten() {
+            let variables = server["variables"].as_object().into_iter().flatten();
+            let url = variables.fold(value::text(&server["url"]).into_owned(), |url, (name, variable)| {
+                url.replace(&format!("{{{name}}}"), &value::text(&variable["default"]))
+            });
+            let path = url.split_once("//").map_or(&*url, |(_, rest)| rest.find('/').map_or("", |at| &rest[at..]));
+            self.bases.push(path.trim_end_matches('/').to_owned());
+        }
+    }
+
+    /// Follows references. Unless `known` is empty, any other key is refused, since a misspelt one would drop checks.
+    fn object(&mut self, pointer: &str, known: &[&[&str]]) -> Option<(String, &'a Map)> {
+        let Some((pointer, value)) = self.document.resolve(pointer) else {
+            return self.refuse(pointer, "these references go round in a circle");
+        };
+        let Value::Object(object) = value else { return self.refuse(&pointer, "this must be a map") };
+        let known = known.concat();
+        for key in
+            object.keys().filter(|key| !known.is_empty() && !key.starts_with("x-") && !known.contains(&key.as_str()))
+        {
+            let problem = (self.document.locate)(&below(&pointer, key)).error(format!("unknown key `{key}`"));
+            self.problems.push(problem.suggest(key, &known));
+        }
+        Some((pointer, object))
+    }
+
+    /// The keys of a map that may be left out, each with its pointer.
+    fn entries(&mut self, holder: &str, key: &str) -> Vec<(&'a str, String)> {
+        let pointer = below(holder, key);
+        let map = self.document.value.pointer(&pointer).and_then(|_| self.object(&pointer, &[]));
+        let Some((pointer, map)) = map else { return Vec::new() };
+        let is_entry = |name: &&String| key == "headers" || !name.starts_with("x-");
+        map.keys().filter(is_entry).map(|name| (name.as_str(), below(&pointer, name))).collect()
+    }
+
+    fn items(&mut self, holder: &str, key: &str) -> Vec<String> {
+        let pointer = below(holder, key);
+        match self.document.value.pointer(&pointer) {
+            Some(Value::Array(items)) => (0..items.len()).map(|place| format!("{pointer}/{place}")).collect(),
+            Some(_) => self.refuse(&pointer, "this must be a list").unwrap_or_default(),
+            None => Vec::new(),
+        }
+    }
+
+    fn refuse<T>(&mut self, pointer: &str, message: &str) -> Option<T> {
+        self.problems.push((self.document.locate)(pointer).error(message));
+        None
+    }
+}

@@ -1,0 +1,92 @@
+//! Turns OpenAPI's schemas into JSON Schema 2020-12. Each keyword stays where it was, so that a breach can name its line.
+
+use indexmap::IndexSet;
+use serde_json::json;
+
+use super::{Document, Side};
+use crate::value::{Map, Value};
+
+const HOLD_ONE: [&str; 11] = [
+    "items",
+    "additionalProperties",
+    "not",
+    "if",
+    "then",
+    "else",
+    "contains",
+    "propertyNames",
+    "unevaluatedItems",
+    "unevaluatedProperties",
+    "contentSchema",
+];
+const HOLD_SEVERAL: [&str; 7] =
+    ["allOf", "anyOf", "oneOf", "prefixItems", "properties", "patternProperties", "dependentSchemas"];
+/// They check nothing, and a reference finds its target by its pointer.
+const DROPPED: [&str; 8] = ["$id", "$schema", "$anchor", "$defs", "definitions", "examples", "description", "title"];
+
+pub struct Dialect<'a> {
+    pub document: &'a Document,
+    pub side: Side,
+    /// The schemas that are needed, by their pointers. A reference names its target by its place here.
+    pub needed: IndexSet<String>,
+}
+
+impl Dialect<'_> {
+    pub fn translate(&mut self, schema: &Value) -> Value {
+        let Value::Object(written) = schema else { return schema.clone() };
+        let is_3_0 = self.document.value["openapi"].as_str().is_none_or(|version| version.starts_with("3.0"));
+        let target = schema["$ref"].as_str().and_then(|target| target.strip_prefix('#'));
+        let counts = |key: &str| !(DROPPED.contains(&key) || is_3_0 && target.is_some());
+        let mut keywords: Map = written
+            .iter()
+            .filter(|(key, _)| counts(key))
+            .map(|(key, it)| (key.clone(), self.operand(key, it)))
+            .collect();
+        if let Some(target) = target {
+            keywords
+                .insert("$ref".to_owned(), format!("#/$defs/{}", self.needed.insert_full(target.to_owned()).0).into());
+        }
+        if let Some(Value::Array(required)) = keywords.get_mut("required") {
+            required.retain(|name| {
+                name.as_str().is_none_or(|name| !self.is_for_the_other_side(&schema["properties"][name]))
+            });
+        }
+        for (flag, bound, end) in [("exclusiveMinimum", "minimum", 0), ("exclusiveMaximum", "maximum", 1)] {
+            if let Some(is_exclusive) = schema[flag].as_bool() {
+                keywords.remove(flag);
+                let bound = is_exclusive.then(|| keywords.remove(bound)).flatten();
+                keywords.extend(bound.map(|bound| (flag.to_owned(), bound)));
+            }
+            let ends = match keywords.get("format").and_then(Value::as_str) {
+                Some("int32") => [i32::MIN.into(), i32::MAX.into()],
+                Some("int64") => [i64::MIN, i64::MAX],
+                _ => continue,
+            };
+            keywords.entry(bound).or_insert(ends[end].into());
+        }
+        if is_3_0 && schema["nullable"] == true {
+            json!({"if": {"type": "null"}, "else": keywords})
+        } else {
+            keywords.into()
+        }
+    }
+
+    fn operand(&mut self, keyword: &str, operand: &Value) -> Value {
+        match operand {
+            _ if HOLD_ONE.contains(&keyword) => self.translate(operand),
+            Value::Array(schemas) if HOLD_SEVERAL.contains(&keyword) => {
+                schemas.iter().map(|it| self.translate(it)).collect()
+            }
+            Value::Object(schemas) if HOLD_SEVERAL.contains(&keyword) => {
+                schemas.iter().map(|(name, schema)| (name, self.translate(schema))).collect()
+            }
+            data => data.clone(),
+        }
+    }
+
+    fn is_for_the_other_side(&self, property: &Value) -> bool {
+        let flag = if self.side == Side::Request { "readOnly" } else { "writeOnly" };
+        let target = property["$ref"].as_str().and_then(|target| self.document.resolve(target.strip_prefix('#')?));
+        property[flag] == true || target.is_some_and(|(_, schema)| schema[flag] == true)
+    }
+}

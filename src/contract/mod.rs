@@ -1,0 +1,185 @@
+//! OpenAPI documents, and whether HTTP messages keep to them.
+
+mod check;
+mod compile;
+mod dialect;
+mod path;
+mod shapes;
+
+use std::fmt;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use path::PathTemplate;
+use shapes::{Shape, Shapes};
+
+use crate::message::Method;
+use crate::source::Span;
+use crate::value::Value;
+
+/// A document whose references all point into itself.
+pub struct Document {
+    pub value: Value,
+    /// Where a JSON pointer leads in the files, or as near to that as it can.
+    pub locate: Locate,
+}
+
+type Locate = Box<dyn Fn(&str) -> Span + Send + Sync>;
+
+pub struct Contract {
+    operations: Vec<Operation>,
+    /// The paths of its servers, each of which can stand before an operation's. The last is empty.
+    bases: Vec<String>,
+    of_requests: Shapes,
+    of_responses: Shapes,
+    locate: Locate,
+}
+
+pub struct Operation {
+    method: Method,
+    path: PathTemplate,
+    pointer: String,
+    parameters: Vec<Parameter>,
+    body: Option<Content>,
+    /// By `200`, `2XX` or `DEFAULT`.
+    responses: Vec<(String, Answer)>,
+    is_reached: AtomicBool,
+}
+
+/// Also a response's header.
+struct Parameter {
+    name: String,
+    place: Place,
+    is_required: bool,
+    spelling: Spelling,
+    shape: Option<Shape>,
+    pointer: String,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Place {
+    Path,
+    Query,
+    Header,
+    Cookie,
+}
+
+/// How a value becomes text.
+#[derive(Clone, Copy)]
+enum Spelling {
+    /// A list repeats the name, or has this between its items.
+    Plain(Option<char>),
+    Json,
+    /// An object with each member as `name[key]`.
+    Deep,
+    /// An object with each member as a parameter of its own.
+    Spread,
+}
+
+struct Content {
+    is_required: bool,
+    /// By media type or range.
+    shapes: Vec<(String, Option<Shape>)>,
+    pointer: String,
+}
+
+struct Answer {
+    headers: Vec<Parameter>,
+    body: Option<Content>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Side {
+    Request,
+    Response,
+}
+
+#[derive(Debug)]
+pub struct Breach {
+    pub side: Side,
+    /// The document's keyword, such as `required` or `responses`.
+    pub rule: String,
+    pub what: String,
+    /// Where the rule is written.
+    pub span: Span,
+}
+
+impl Contract {
+    /// Each as `GET /items/{id}`, with whether a request has reached it.
+    pub fn coverage(&self) -> impl Iterator<Item = (String, bool)> {
+        self.operations.iter().map(|it| (it.to_string(), it.is_reached.load(Ordering::Relaxed)))
+    }
+
+    /// Those that a fixture's or an expected call's route can match. `{name}` and a final `*` in `path` match anything.
+    pub fn operations_on(&self, method: Option<&Method>, path: Option<&str>) -> Result<Vec<&Operation>, Breach> {
+        let is_on_path =
+            |it: &&Operation| path.is_none_or(|path| self.below_bases(path).any(|rest| it.path.overlaps(rest)));
+        let on_path: Vec<_> = self.operations.iter().filter(is_on_path).collect();
+        let found: Vec<_> =
+            on_path.iter().copied().filter(|it| method.is_none_or(|method| it.method == method)).collect();
+        if found.is_empty() {
+            Err(self.no_operation(method, path.unwrap_or("*"), on_path.first().copied()))
+        } else {
+            Ok(found)
+        }
+    }
+
+    fn below_bases<'a>(&'a self, path: &'a str) -> impl Iterator<Item = &'a str> {
+        self.bases.iter().flat_map(|base| path.strip_prefix(base)).map(|rest| if rest.is_empty() { "/" } else { rest })
+    }
+
+    fn no_operation(&self, method: Option<&Method>, path: &str, on_path: Option<&Operation>) -> Breach {
+        let start: String = path.chars().take(200).collect();
+        let distance = |it: &&Operation| strsim::levenshtein(&it.path.to_string(), &start);
+        let nearest = on_path.or_else(|| self.operations.iter().min_by_key(distance));
+        let method = method.map(|method| format!("{method} ")).unwrap_or_default();
+        let hint = nearest.map(|it| format!("; the nearest is {it}")).unwrap_or_default();
+        let what = format!("there is no operation {method}{path}{hint}");
+        self.breach(Side::Request, "paths", what, nearest.map_or("/paths", |it| &it.pointer))
+    }
+
+    fn breach(&self, side: Side, rule: &str, what: String, pointer: &str) -> Breach {
+        Breach { side, rule: rule.to_owned(), what, span: (self.locate)(pointer) }
+    }
+}
+
+impl fmt::Debug for Contract {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        (self.locate)("").fmt(f)
+    }
+}
+
+impl fmt::Display for Operation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.method, self.path)
+    }
+}
+
+impl fmt::Display for Breach {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "the rule `{}`: {}", self.rule, self.what)
+    }
+}
+
+/// The JSON pointer to `key` in what `pointer` leads to.
+pub fn below(pointer: &str, key: &str) -> String {
+    format!("{pointer}/{}", key.replace('~', "~0").replace('/', "~1"))
+}
+
+pub fn keys_of(pointer: &str) -> impl Iterator<Item = String> {
+    pointer.split('/').skip(1).map(|key| key.replace("~1", "/").replace("~0", "~"))
+}
+
+impl Document {
+    /// What the references from `pointer` on end in, and its own pointer. `None` for a circle of them.
+    fn resolve(&self, pointer: &str) -> Option<(String, &Value)> {
+        let mut pointer = pointer;
+        for _ in 0..64 {
+            let value = self.value.pointer(pointer)?;
+            match value["$ref"].as_str().and_then(|target| target.strip_prefix('#')) {
+                Some(target) => pointer = target,
+                None => return Some((pointer.to_owned(), value)),
+            }
+        }
+        None
+    }
+}

@@ -1,0 +1,128 @@
+//! The schemas of one side's messages. They are compiled together, so that those which many share are compiled once.
+
+use jsonschema::error::ValidationErrorKind::{AnyOf, OneOfNotValid};
+use jsonschema::{Draft, ValidationError, Validator};
+use serde_json::json;
+
+use super::dialect::Dialect;
+use super::keys_of;
+use crate::source::Diagnostic;
+use crate::value::{self, Map, Path, Segment, Value};
+
+/// One fault can show in each item of a long list.
+const MOST_MISFITS: usize = 10;
+
+#[derive(Clone, Copy)]
+pub struct Shape(pub usize);
+
+pub struct Shapes {
+    /// It takes an object whose one key is the number of a shape.
+    validator: Validator,
+    pointers: Vec<String>,
+}
+
+pub struct Misfit {
+    /// In the value.
+    pub path: Path,
+    pub rule: String,
+    pub what: String,
+    /// In the document.
+    pub pointer: String,
+}
+
+impl Shapes {
+    pub fn compile(mut dialect: Dialect) -> Result<Self, Diagnostic> {
+        let (document, mut definitions, mut choices) = (dialect.document, Map::new(), Map::new());
+        while let Some(pointer) = dialect.needed.get_index(definitions.len()).cloned() {
+            let (number, schema) = (definitions.len().to_string(), document.value.pointer(&pointer));
+            choices.insert(number.clone(), json!({"$ref": format!("#/$defs/{number}")}));
+            definitions.insert(number, dialect.translate(schema.unwrap_or(&Value::Null)));
+        }
+        let pointers = Vec::from_iter(dialect.needed);
+        let options = jsonschema::options().with_draft(Draft::Draft202012).should_validate_formats(true);
+        let validator = options.build(&json!({"properties": choices, "$defs": definitions})).map_err(|cause| {
+            let paths = [cause.instance_path(), cause.schema_path()];
+            let pointer = paths.into_iter().find_map(|path| pointer_of(path.as_str(), &pointers));
+            (document.locate)(&pointer.unwrap_or_default()).error(format!("this is not a valid schema: {cause}"))
+        })?;
+        Ok(Self { validator, pointers })
+    }
+
+    pub fn misfits(&self, shape: Shape, value: Value) -> Vec<Misfit> {
+        let (chosen, mut found) = (Value::from_iter([(shape.0.to_string(), value)]), Vec::new());
+        self.validator
+            .iter_errors(&chosen)
+            .take(MOST_MISFITS)
+            .for_each(|error| self.explain(&error, shape, &mut found));
+        found
+    }
+
+    /// For what travels as text. Of the values that `texts` can stand for, the one that fits best is judged.
+    pub fn misfits_of_texts(&self, shape: Shape, texts: &[String], separator: Option<char>) -> Vec<Misfit> {
+        let judged = readings(texts, separator).into_iter().map(|reading| self.misfits(shape, reading));
+        judged.min_by_key(|misfits| gravity(misfits.iter())).unwrap_or_default()
+    }
+
+    /// The same for a form, one member after the other.
+    pub fn misfits_of_pairs(&self, shape: Shape, pairs: &[(String, Vec<String>)]) -> Vec<Misfit> {
+        let mut members: Map =
+            pairs.iter().map(|(name, texts)| (name.clone(), readings(texts, None).remove(0))).collect();
+        for (name, texts) in pairs.iter().take(200) {
+            let gravity_with = |reading: &Value| {
+                let misfits = self.misfits(shape, Value::from_iter([(name, reading.clone())]));
+                gravity(misfits.iter().filter(|it| !it.path.0.is_empty()))
+            };
+            members.extend(readings(texts, None).into_iter().min_by_key(gravity_with).map(|best| (name.clone(), best)));
+        }
+        self.misfits(shape, members.into())
+    }
+
+    /// "None of these fits" says little, so where only one choice has the value's type, its faults are told.
+    fn explain(&self, error: &ValidationError, shape: Shape, found: &mut Vec<Misfit>) {
+        if let AnyOf { context } | OneOfNotValid { context } = error.kind() {
+            let is_about_type =
+                |it: &ValidationError| it.kind().keyword() == "type" && it.instance_path() == error.instance_path();
+            let of_its_type: Vec<_> = context.iter().filter(|faults| !faults.iter().any(is_about_type)).collect();
+            let not_null: Vec<_> = context.iter().filter(|faults| !faults.iter().any(wants_null)).collect();
+            if let ([only], _) | (_, [only]) = (&of_its_type[..], &not_null[..]) {
+                return only.iter().take(MOST_MISFITS).for_each(|fault| self.explain(fault, shape, found));
+            }
+        }
+        found.push(Misfit {
+            path: Path(keys_of(error.instance_path().as_str()).skip(1).map(Segment::Word).collect()),
+            rule: error.kind().keyword().to_owned(),
+            what: error.to_string(),
+            pointer: pointer_of(error.schema_path().as_str(), &self.pointers)
+                .unwrap_or_else(|| self.pointers[shape.0].clone()),
+        });
+    }
+}
+
+fn wants_null(fault: &ValidationError) -> bool {
+    use jsonschema::error::{TypeKind, ValidationErrorKind};
+    matches!(fault.kind(), ValidationErrorKind::Type { kind: TypeKind::Single(jsonschema::JsonType::Null) })
+}
+
+/// From a place among the compiled definitions to the one in the document.
+fn pointer_of(path: &str, pointers: &[String]) -> Option<String> {
+    let numbered = path.strip_prefix("/$defs/")?;
+    let (number, rest) = numbered.split_at(numbered.find('/').unwrap_or(numbered.len()));
+    Some(format!("{}{}", pointers.get(number.parse::<usize>().ok()?)?, rest.replace("/else/", "/")))
+}
+
+fn readings(texts: &[String], separator: Option<char>) -> Vec<Value> {
+    let typed =
+        |text: &str| value::scalar_in(&text.to_lowercase()).or_else(|| value::number_in(text).map(Value::Number));
+    let items = || texts.iter().flat_map(|text| text.split(move |it| Some(it) == separator));
+    let lists = [items().collect(), items().map(|text| typed(text).unwrap_or_else(|| text.into())).collect()];
+    let single = if let [only] = texts { [Some(only.as_str().into()), typed(only)] } else { [None, None] };
+    single.into_iter().flatten().chain(lists).collect()
+}
+
+/// A value of the wrong type is further from fitting than one that is only out of bounds.
+fn gravity<'a>(misfits: impl Iterator<Item = &'a Misfit>) -> (bool, bool, usize) {
+    misfits.fold((false, false, 0), |(whole, part, count), it| {
+        let is_mistyped = matches!(&*it.rule, "type" | "anyOf" | "oneOf");
+        (whole || is_mistyped && it.path.0.is_empty(), part || is_mistyped, count + 1)
+    })
+}

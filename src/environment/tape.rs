@@ -1,0 +1,102 @@
+//! A service's side of recordings: it keeps the calls that were forwarded, and sends recorded requests again.
+
+use std::sync::{Arc, Mutex};
+
+use bytes::Bytes;
+use prost_reflect::prost_types::method_options::IdempotencyLevel;
+
+use super::fixtures::Bound;
+use super::instance::Listening;
+use super::visit::Visit;
+use super::{Call, Protocol, Script, locked, protocol_of};
+use crate::message::{Body, EXECUTION_HEADER, RequestHead, Response, TRACE_HEADER};
+use crate::model::Service;
+use crate::pattern::View;
+use crate::protocol::{self, Fault, Upstream};
+use crate::source::Span;
+
+pub(super) enum Tape {
+    Off,
+    Recording(Mutex<Vec<Take>>),
+    Checking(Box<Upstream>),
+}
+
+/// A forwarded call. Those with one script were made by one test, which will get their answers in this order.
+pub struct Take {
+    pub script: Arc<Script>,
+    pub call: Arc<Call>,
+}
+
+/// A recorded fixture whose answers can be compared with the target's.
+pub struct Recorded {
+    pub span: Span,
+    pub protocol: Protocol,
+    pub head: RequestHead,
+    body: Bytes,
+    pub answers: Vec<Response>,
+}
+
+/// Why a recorded request is not sent again.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Withheld {
+    Unsafe,
+    /// No test made it, and its fixture does not spell it out.
+    Vague,
+}
+
+impl Tape {
+    pub fn add(&self, visit: &Visit) {
+        if let Self::Recording(takes) = self {
+            locked(takes).push(Take { script: visit.script.clone(), call: visit.call.clone() });
+        }
+    }
+}
+
+impl Listening {
+    pub fn takes(&self) -> Vec<Take> {
+        if let Tape::Recording(takes) = &self.seam.tape { std::mem::take(&mut locked(takes)) } else { Vec::new() }
+    }
+
+    /// `service` is the one that this was made from.
+    pub fn recorded<'a>(&'a self, service: &'a Service) -> impl Iterator<Item = Result<Recorded, Withheld>> {
+        let first = service.recording.as_ref().map_or(usize::MAX, |recording| recording.first);
+        let fixtures = self.seam.mock.get().into_iter().flat_map(|mock| &mock.fixtures.all);
+        fixtures.filter(move |it| it.place >= first).map(|it| self.one_recorded(it, service.fixtures[it.place].recheck))
+    }
+
+    /// A call that a test caused is best, since it has the secrets and the ignored parts that the file lacks.
+    fn one_recorded(&self, fixture: &Bound, may_be_unsafe: bool) -> Result<Recorded, Withheld> {
+        let (when, protocol) = (&fixture.when, protocol_of(&fixture.when, self.schema()));
+        let level = protocol.method().and_then(|it| it.method_descriptor_proto().options.as_ref()?.idempotency_level);
+        let is_safe = level == Some(IdempotencyLevel::NoSideEffects.into())
+            || when.route.method.as_ref().is_some_and(|it| it.is_safe());
+        if !is_safe && !may_be_unsafe {
+            return Err(Withheld::Unsafe);
+        }
+        let live = fixture
+            .example
+            .get()
+            .and_then(|call| Some((call.head.clone(), call.request_body().complete().ok()?.clone())));
+        let (head, body) = live.or_else(|| when.spelt_out()).ok_or(Withheld::Vague)?;
+        let whole = Body::whole(body.clone());
+        let request = View::of_request(&head, &whole, protocol.of_request()).matched_by(&when.route);
+        let replies = (0..fixture.replies.count()).flat_map(|place| fixture.replies.at(place, &request, &protocol));
+        let answers = replies.map(|reply| reply.to_response(&protocol)).collect();
+        Ok(Recorded { span: when.span.clone(), protocol, head, body, answers })
+    }
+
+    pub async fn resend(&self, Recorded { protocol, head, body, .. }: &Recorded) -> Result<Response, Fault> {
+        let Tape::Checking(target) = &self.seam.tape else { return Err(Fault("there is no target".to_owned())) };
+        let is_kept = |name: &str| EXECUTION_HEADER != name && TRACE_HEADER != name;
+        let headers =
+            head.headers.iter().filter(|(name, _)| is_kept(name)).map(|(name, it)| (name.to_owned(), it.into_owned()));
+        let version = if target.speaks_http2 { http::Version::HTTP_2 } else { http::Version::HTTP_11 };
+        let request = http::Request::builder().method(&head.method).uri(head.target()).version(version);
+        let mut request =
+            request.body(protocol::whole(body.clone())).map_err(|it| Fault::of("cannot send this", &it))?;
+        *request.headers_mut() = protocol::header_map(headers)?;
+        let (status, headers, body) =
+            protocol::read_whole(protocol::forward(&self.seam.client, target, request).await?).await?;
+        Ok(protocol.response(status, headers, body))
+    }
+}

@@ -1,0 +1,116 @@
+//! A recording: a list of fixtures in a file of its own.
+
+mod transcribe;
+mod yaml;
+
+use std::path::Path;
+
+pub use transcribe::{then, when};
+
+use super::fixture;
+use crate::files::MAX_DATA_BYTES;
+use crate::files::reader::Field;
+use crate::files::tree::{Data, Node, Syntax};
+use crate::model::{Fixture, Recording};
+use crate::source::{Diagnostic, Source};
+use crate::value::{self, Map, Value};
+
+pub const HEADING: &str = "# Recorded by seamtest.";
+
+/// A fixture with the text that it has, or will have, in its file.
+struct Entry {
+    value: Value,
+    text: Option<String>,
+}
+
+/// A file that is not there yet has no fixture.
+pub(super) fn read(recording: &Recording, mention: Field) -> Vec<Fixture> {
+    let Some(Some(list)) = mention.accept(parse(&recording.path)) else { return Vec::new() };
+    Field { node: &list, ..mention }.each(|field| fixture::read(field, &recording.ignored))
+}
+
+fn parse(path: &Path) -> Result<Option<Node>, Diagnostic> {
+    if !path.exists() {
+        return Ok(None);
+    }
+    list_in(&Source::read(path, MAX_DATA_BYTES)?)
+}
+
+fn list_in(source: &std::sync::Arc<Source>) -> Result<Option<Node>, Diagnostic> {
+    let mut documents = Syntax::of(&source.path).unwrap_or(Syntax::Yaml).parse(source)?.into_iter();
+    let (list, second) = (documents.next(), documents.next());
+    match second.or_else(|| list.clone().filter(|it| !matches!(it.data, Data::List(_)))) {
+        Some(other) => Err(other.span.error("a recording is one list of fixtures")),
+        None => Ok(list),
+    }
+}
+
+/// The file's next text, and how many fixtures are new in it. `takes` are pairs of `when` and its replies.
+///
+/// Unless it is written `afresh`, what the file has keeps its order, its comments and its spelling.
+pub fn revised(path: &Path, takes: Vec<(Value, Vec<Value>)>, afresh: bool) -> Result<(String, usize), Diagnostic> {
+    let old = if afresh { parse(path).ok().flatten() } else { parse(path)? };
+    let (heading, old) = old.as_ref().map(entries_of).unwrap_or_default();
+    let twin = |when: &Value| old.iter().find(|entry| value::equal(&entry.value["when"], when));
+    let mut new = Vec::new();
+    for (when, mut replies) in takes.into_iter().filter(|(when, _)| afresh || twin(when).is_none()) {
+        let marks = twin(&when).and_then(|it| it.value.as_object()).into_iter().flatten();
+        let marks: Map = marks
+            .filter(|(key, _)| !matches!(key.as_str(), "when" | "then"))
+            .map(|(key, it)| (key.clone(), it.clone()))
+            .collect();
+        let then = if replies.len() == 1 { replies.remove(0) } else { replies.into() };
+        let fixture = [("when", when), ("then", then), ("exact", true.into())].map(|(key, it)| (key.to_owned(), it));
+        new.push(Entry { value: fixture.into_iter().chain(marks).collect(), text: None });
+    }
+    new.sort_by_cached_key(Entry::rank);
+    let added = new.len();
+    // No old fixture matched a new one's request, and a new one matches no other, so it can stand anywhere.
+    let all =
+        itertools::Itertools::merge_by(old.into_iter().filter(|_| !afresh), new, |old, new| old.rank() <= new.rank());
+    let text = if Syntax::of(path) == Some(Syntax::Json) {
+        format!("{:#}\n", Value::from_iter(all.map(|entry| entry.value)))
+    } else {
+        let heading = heading
+            .filter(|_| !afresh)
+            .unwrap_or_else(|| format!("{HEADING} These are ordinary fixtures, and can be edited.\n"));
+        all.fold(heading, |text, entry| text + &entry.text.unwrap_or_else(|| yaml::item(&entry.value)))
+    };
+    // What could not be read again must not replace what can.
+    if text.len() > MAX_DATA_BYTES {
+        return Err(Diagnostic::error(format!("it would be larger than {} MiB", MAX_DATA_BYTES >> 20)));
+    }
+    list_in(&Source::new(path, text.as_str())).map_err(|problem| Diagnostic { span: None, ..problem })?;
+    Ok((text, added))
+}
+
+/// Also gives what stands before the first. The texts are known only for a list with a `-` at the start of each item.
+fn entries_of(list: &Node) -> (Option<String>, Vec<Entry>) {
+    let text = &list.span.source.text;
+    let mut lines: Vec<_> = text.lines().collect();
+    lines.push("-");
+    let is_start = |line: &str| line == "-" || line.starts_with("- ");
+    let dashes: Vec<_> = (0..lines.len()).filter(|&line| is_start(lines[line])).collect();
+    let is_block = dashes.len() == list.items().len() + 1 && dashes.len() > 1;
+    // A comment above an item goes with it.
+    let is_comment = |line: &&&str| line.starts_with('#') && !line.starts_with(HEADING);
+    let start = |place: usize| match dashes[place] {
+        end if end + 1 == lines.len() => end,
+        dash => dash - lines[..dash].iter().rev().take_while(is_comment).count(),
+    };
+    let joined = |from, to| lines[from..to].iter().map(|line| format!("{line}\n")).collect::<String>();
+    let entry = |(place, item): (usize, &Node)| Entry {
+        value: item.to_value(),
+        text: is_block.then(|| joined(start(place), start(place + 1))),
+    };
+    (is_block.then(|| joined(0, start(0))), list.items().iter().enumerate().map(entry).collect())
+}
+
+impl Entry {
+    /// By its path or method, and then by all that it matches.
+    fn rank(&self) -> (String, String) {
+        let when = &self.value["when"];
+        let route = when.get("path").or_else(|| when.as_object()?.values().next());
+        (route.map(|it| value::text(it).into_owned()).unwrap_or_default(), when.to_string())
+    }
+}

@@ -1,0 +1,142 @@
+//! Spells a call that went by as a fixture, without its secrets.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use itertools::Itertools;
+use serde_json::json;
+
+use crate::files::native::parts::METHODS;
+use crate::mask::{MASK, Secrets, is_credential};
+use crate::message::{RequestHead, Unreadable};
+use crate::pattern::{IGNORED_ITEM, Ignored, View};
+use crate::schema::{self, MessageDescriptor, MethodDescriptor};
+use crate::value::{Map, Value};
+
+/// `method` is that of a gRPC call. An error says why the request cannot be recorded.
+pub fn when(
+    head: &RequestHead,
+    request: &View,
+    method: Option<&MethodDescriptor>,
+    ignored: &Ignored,
+    secrets: &Secrets,
+) -> Result<Value, String> {
+    let steady = request.with_fixed_boundary();
+    let parts =
+        ignored.strip_request(steady.as_ref().unwrap_or(request).parts(method).map_err(Unreadable::into_cause)?);
+    refuse_hidden_secrets(&parts, secrets)?;
+    let route = ignored.routes.iter().find(|(_, route)| route.matches(head));
+    let path = route.map_or_else(|| literal_path(head.raw_path(), secrets), |(written, _)| written.clone());
+    let mut when = match (method, head.method.as_str()) {
+        (Some(method), _) => {
+            refuse_misfits(&parts, &method.input())?;
+            json!({"grpc": schema::path_of(method)[1..]})
+        }
+        (_, verb) if METHODS.contains(&verb) => json!({verb: path}),
+        (_, other) => json!({"method": other, "path": path}),
+    };
+    for (key, part) in parts {
+        when[&key] = match part {
+            Value::Object(named) if key != "json" => Value::from_iter(named.into_iter().map(|(name, value)| {
+                let is_secret = key == "headers" && is_credential(&name);
+                (secrets.text(name), if is_secret { json!({"$exists": true}) } else { pattern(value, secrets) })
+            })),
+            body => pattern(body, secrets),
+        };
+    }
+    Ok(when)
+}
+
+/// An error says why the response cannot be recorded.
+pub fn then(response: &View, method: Option<&MethodDescriptor>, secrets: &Secrets) -> Result<Map, String> {
+    let mut parts = response.parts(method).map_err(Unreadable::into_cause)?;
+    refuse_hidden_secrets(&parts, secrets)?;
+    for (key, part) in parts.iter_mut().filter(|(key, _)| !matches!(key.as_str(), "status" | "base64")) {
+        let named = part.as_object_mut().filter(|_| matches!(key.as_str(), "headers" | "trailers"));
+        named
+            .into_iter()
+            .flatten()
+            .filter(|(name, _)| is_credential(name))
+            .for_each(|(name, it)| *it = credential(name, it));
+        *part = escaped(secrets.value(part.take()));
+    }
+    if let Some(method) = method {
+        refuse_misfits(&parts, &method.output())?;
+        let details = parts.get("details").map(|details| schema::encode_details(0, "", details, method.parent_pool()));
+        details.transpose().map_err(|problem| problem.message)?;
+    }
+    Ok(parts)
+}
+
+fn refuse_hidden_secrets(parts: &Map, secrets: &Secrets) -> Result<(), String> {
+    let bytes = parts.get("base64").and_then(|text| BASE64_STANDARD.decode(text.as_str()?).ok());
+    if bytes.is_some_and(|bytes| secrets.occurs_in(&bytes)) {
+        Err("a binary body holds a secret".to_owned())
+    } else {
+        Ok(())
+    }
+}
+
+/// Such as a field that the proto lacks, which a replay would lose.
+fn refuse_misfits(parts: &Map, descriptor: &MessageDescriptor) -> Result<(), String> {
+    let mut messages =
+        parts.get("json").into_iter().chain(parts.get("messages").and_then(Value::as_array).into_iter().flatten());
+    let is_whole = |message: &&Value| !message.to_string().contains(&Value::from(IGNORED_ITEM).to_string());
+    messages
+        .by_ref()
+        .filter(is_whole)
+        .try_for_each(|it| schema::encode(descriptor, it).map(drop).map_err(|problem| problem.message))
+}
+
+/// A cookie keeps its name and its path, so that the caller still sends it back.
+fn credential(header: &str, value: &Value) -> Value {
+    match value {
+        Value::Array(values) => values.iter().map(|value| credential(header, value)).collect(),
+        Value::String(cookie) if header == "set-cookie" => {
+            let path = cookie.split(';').skip(1).filter(|it| it.trim().to_lowercase().starts_with("path="));
+            [&*format!("{}={MASK}", cookie.split('=').next().unwrap_or_default())]
+                .into_iter()
+                .chain(path)
+                .join(";")
+                .into()
+        }
+        _ => MASK.into(),
+    }
+}
+
+fn literal_path(raw: &str, secrets: &Secrets) -> String {
+    let segment = |text: &str| match secrets.text(text) == text {
+        true => text.replace('{', "%7B").replace('}', "%7D").replace('*', "%2A"),
+        false => "{secret}".to_owned(),
+    };
+    raw.split('/').map(segment).join("/")
+}
+
+/// It matches `value`, with anything in the place of a secret.
+fn pattern(value: Value, secrets: &Secrets) -> Value {
+    match value {
+        Value::Array(items) => items.into_iter().map(|item| pattern(item, secrets)).collect(),
+        Value::Object(members) if members.keys().any(|key| key.starts_with('$')) => {
+            json!({"$eq": escaped(secrets.value(members.into()))})
+        }
+        Value::Object(members) => {
+            members.into_iter().map(|(key, it)| (secrets.text(key), pattern(it, secrets))).collect()
+        }
+        scalar => match secrets.value(scalar.clone()) {
+            _ if scalar == IGNORED_ITEM => json!({"$exists": true}),
+            masked if masked == scalar => escaped(scalar),
+            Value::String(text) if text != MASK => {
+                json!({"$regex": format!("(?s)^{}$", text.split(MASK).map(regex::escape).join(".+"))})
+            }
+            _ => json!({"$exists": true}),
+        },
+    }
+}
+
+/// So that no text is taken for a placeholder.
+fn escaped(value: Value) -> Value {
+    match value {
+        Value::String(text) => text.replace("{{", r#"{{"{{"}}"#).into(),
+        Value::Array(items) => items.into_iter().map(escaped).collect(),
+        Value::Object(members) => members.into_iter().map(|(key, member)| (key, escaped(member))).collect(),
+        other => other,
+    }
+}

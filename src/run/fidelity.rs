@@ -1,0 +1,51 @@
+//! Holds fixtures and expected calls against a contract, as far as that can be done at load.
+
+use crate::contract::{Breach, Contract, Operation};
+use crate::environment::{Prepared, Protocol};
+use crate::model::Fixture;
+use crate::pattern::{RequestSpec, Subject};
+use crate::source::{Diagnostic, Span};
+
+/// `replies` are those of its replies that have no placeholder.
+pub fn of_fixture(fixture: &Fixture, replies: &[Prepared], contract: &Contract) -> Option<Diagnostic> {
+    if fixture.breaks_contract || fixture.background {
+        return None;
+    }
+    let refusal = |span: &Span, culprit: &str, breach: Breach| {
+        let help = format!("see {}; if it is wrong on purpose, give the fixture `breaks_contract: true`", breach.span);
+        span.error(format!("this {culprit} breaks {breach}")).help(help)
+    };
+    let operations = match operations_of(&fixture.when, contract) {
+        Ok(operations) => operations,
+        Err(breach) => return Some(refusal(&fixture.when.span, "request", breach)),
+    };
+    // A fixture for several operations need suit only one. Its calls show which it answers.
+    replies.iter().zip(&fixture.replies).filter(|(reply, _)| reply.fault.is_none()).find_map(|(reply, written)| {
+        let response = reply.to_response(&Protocol::Http);
+        let nearest = operations.iter().map(|it| contract.check_response(it, &response)).min_by_key(Vec::len)?;
+        Some(refusal(&written.span, "answer", nearest.into_iter().next()?))
+    })
+}
+
+pub fn of_expected_call(request: &RequestSpec, contract: &Contract) -> Option<Diagnostic> {
+    let breach = operations_of(request, contract).err()?;
+    Some(
+        request
+            .span
+            .error(format!("a call that matches this would break {breach}"))
+            .help(format!("see {}", breach.span)),
+    )
+}
+
+/// Those whose requests can match.
+fn operations_of<'a>(request: &RequestSpec, contract: &'a Contract) -> Result<Vec<&'a Operation>, Breach> {
+    let route = request.steady_route(None);
+    let mut operations = contract.operations_on(route.method.as_ref(), route.path().as_deref())?;
+    let whole = request.checks.iter().find(|check| matches!(&check.subject, Subject::Json(path) if path.0.is_empty()));
+    let Some(json) = whole.and_then(|check| check.pattern.literal()) else { return Ok(operations) };
+    let mut breaches = Vec::new();
+    operations.retain(|it| {
+        contract.check_part_of_request(it, &json).into_iter().next().map(|it| breaches.push(it)).is_none()
+    });
+    breaches.into_iter().next().filter(|_| operations.is_empty()).map_or(Ok(operations), Err)
+}

@@ -1,0 +1,9 @@
+openapi: 3.1.0
+paths:
+  /a:
+    get:
+      parameters:
+        - name: n
+          in: query
+          schema:
+            type: int
