@@ -5,8 +5,11 @@ mod cli;
 mod contract;
 mod environment;
 mod files;
+#[cfg(feature = "fuzz")]
+pub mod fuzz;
 mod history;
 mod invocation;
+mod limits;
 mod mask;
 mod message;
 mod model;

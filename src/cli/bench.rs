@@ -3,7 +3,7 @@ use std::time::Duration;
 
 use clap::Args;
 
-use super::output::{say, say_aside, say_raw};
+use super::output::{deliver, say, say_aside};
 use super::reports::remove_old;
 use super::selecting::{Selecting, at_least_one};
 use super::{Context, Done, Exit, Refusal};
@@ -97,7 +97,7 @@ impl Bench {
         let found = found.map_err(Refusal::fault)?;
         (if self.json { say_aside } else { say })(&report::load::text(&found, context.globals.quiet));
         if self.json {
-            say_raw(&report::versioned(&found));
+            deliver(&report::versioned(&found)).map_err(Refusal::fault)?;
         }
         if let Some(path) = &self.html {
             source::write_file(path, &report::html::load_report(&found)).map_err(Refusal::fault)?;

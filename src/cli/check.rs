@@ -46,7 +46,8 @@ impl Check {
                 let cause = culprit.map(|test| {
                     format!("{}: {}", test.label(), test.summary.as_deref().map(Summary::cause).unwrap_or_default())
                 });
-                Diagnostic { help: cause, ..Diagnostic::error(format!("the execution {id} has the status {status}")) }
+                let help = cause.or_else(|| run.summary.as_ref()?.error.clone());
+                Diagnostic { help, ..Diagnostic::error(format!("the execution {id} has the status {status}")) }
             }
         };
         Err(problem.into())

@@ -2,12 +2,12 @@ use clap::Args;
 use itertools::Itertools;
 
 use super::output::say;
-use super::printable::{moment, short};
+use super::printable::moment;
 use super::show::Execution;
 use super::{Context, Refusal};
 use crate::history::{self, Change, Comparison};
 use crate::model::TestExecution;
-use crate::report::{BAD, BOLD, DIM, GOOD, clipped, counted, inert, paint};
+use crate::report::{BAD, BOLD, DIM, GOOD, clipped, counted, inert, paint, short_id};
 use crate::source::Diagnostic;
 use crate::store::Store;
 
@@ -68,7 +68,8 @@ fn between_runs(before: &[TestExecution], after: &[TestExecution]) -> Vec<String
 }
 
 fn render(Comparison { before, after, changes, set_aside }: &Comparison) -> String {
-    let side = |test: &TestExecution| format!("{} at {} ({})", test.status, moment(test.started_at), short(&test.id));
+    let side =
+        |test: &TestExecution| format!("{} at {} ({})", test.status, moment(test.started_at), short_id(&test.id));
     let mut lines = vec![
         paint(BOLD, inert(&after.label())),
         paint(GOOD, format_args!("- {}", side(before))),

@@ -18,6 +18,7 @@ mod reports;
 mod run;
 mod run_stored;
 mod selecting;
+mod sharding;
 mod show;
 mod ui;
 mod unsupported;
@@ -35,7 +36,7 @@ use crate::files::{JSON_SCHEMA, Settings};
 use crate::invocation;
 use crate::mask::Secrets;
 use crate::model::Verdict;
-use crate::process::watchdog;
+use crate::process::{WATCHDOG_SUBCOMMAND, os};
 use crate::source::Diagnostic;
 use crate::store::{self, Store};
 
@@ -67,8 +68,8 @@ struct Globals {
     /// Make unknown keys warnings instead of errors
     #[arg(long, global = true)]
     lenient: bool,
-    /// The SQLite file that keeps resources and executions [default: in .seamtest/ at the project's root]
-    #[arg(long, global = true, env = "SEAMTEST_STORE", value_name = "FILE")]
+    /// The SQLite file or postgres:// URL that keeps executions [default: in .seamtest/ at the project's root]
+    #[arg(long, global = true, env = "SEAMTEST_STORE", hide_env_values = true, value_name = "FILE_OR_URL")]
     store: Option<PathBuf>,
 }
 
@@ -88,7 +89,7 @@ enum Command {
     Graph(graph::Graph),
     /// Print a stored execution as its run did
     Show(show::Show),
-    /// Write the reports of a stored run
+    /// Write the reports of a stored run, or merge those of shards
     Report(reports::Report),
     /// List verdicts and times over past runs, and which tests are flaky
     History(history::History),
@@ -114,7 +115,7 @@ enum Command {
     Completions { shell: clap_complete::Shell },
     /// Print the version
     Version,
-    #[command(name = watchdog::SUBCOMMAND, hide = true)]
+    #[command(name = WATCHDOG_SUBCOMMAND, hide = true)]
     Watchdog,
 }
 
@@ -162,6 +163,7 @@ pub fn main() -> ExitCode {
         output::complain(&problems, &Secrets::default());
         exit
     });
+    os::dismiss_watchdog();
     ExitCode::from(
         if keeps_e2engine_codes && matches!(exit, Exit::Usage | Exit::Error) { Exit::Failed } else { exit } as u8
     )
@@ -189,7 +191,7 @@ impl Command {
             Self::Bench(command) => return command.run(&context(globals)?),
             Self::Graph(command) => command.run(&context(globals)?)?,
             Self::Show(command) => command.run(&context(globals)?)?,
-            Self::Report(command) => command.run(&context(globals)?)?,
+            Self::Report(command) => return command.run(&context(globals)?),
             Self::History(command) => command.run(&context(globals)?)?,
             Self::Diff(command) => command.run(&context(globals)?)?,
             Self::Ui(command) => command.run(&context(globals)?)?,
@@ -207,7 +209,7 @@ impl Command {
                 say(&String::from_utf8_lossy(&script));
             }
             Self::Version => globals.print_one(&printable::Version),
-            Self::Watchdog => watchdog::watch(),
+            Self::Watchdog => os::watch(),
         }
         Ok(Exit::Passed)
     }

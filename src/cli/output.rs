@@ -1,10 +1,12 @@
 //! The standard output and the standard error.
 
-use std::io::Write;
+use std::io::{ErrorKind, Write};
+
+use super::Context;
 
 use crate::mask::Secrets;
 use crate::model::new_id;
-use crate::report;
+use crate::report::{self, Detail, Terminal};
 use crate::source::Diagnostic;
 
 /// A reader that has gone, such as `head`, is no error.
@@ -14,7 +16,27 @@ pub fn say(text: &str) {
 
 /// For JSON and YAML, in which nothing may be taken for a colour.
 pub fn say_raw(text: &str) {
-    let _ = std::io::stdout().write_all(text.as_bytes());
+    let _ = deliver(text);
+}
+
+/// The same for a report, whose loss is an error.
+pub fn deliver(text: &str) -> Result<(), Diagnostic> {
+    match std::io::stdout().write_all(text.as_bytes()).and_then(|()| std::io::stdout().flush()) {
+        Err(cause) if cause.kind() != ErrorKind::BrokenPipe => {
+            Err(Diagnostic::error(format!("cannot write the report: {cause}")))
+        }
+        _ => Ok(()),
+    }
+}
+
+impl Context {
+    pub fn detail(&self) -> Detail {
+        Detail { quiet: self.globals.quiet, verbose: self.globals.verbose, ..Detail::default() }
+    }
+
+    pub fn terminal(&self, is_aside: bool, detail: Detail) -> Terminal {
+        if is_aside { Terminal::new(anstream::stderr(), detail) } else { Terminal::new(anstream::stdout(), detail) }
+    }
 }
 
 pub fn say_aside(text: &str) {

@@ -8,7 +8,7 @@ use super::Globals;
 use super::output::{say, say_raw};
 use crate::files::Resource;
 use crate::model::{SuiteExecution, TestExecution, UNSET, Verdict};
-use crate::report;
+use crate::report::{self, short_id};
 use crate::source::Diagnostic;
 use crate::store::StoredResource;
 use crate::value::{self, Value};
@@ -64,10 +64,6 @@ impl Globals {
     }
 }
 
-pub fn short(id: &str) -> String {
-    id.chars().take(12).collect()
-}
-
 pub fn moment(time: Timestamp) -> String {
     if time == UNSET { "-".to_owned() } else { format!("{time:.0}") }
 }
@@ -86,7 +82,7 @@ impl Printable for StoredResource {
 
     fn cells(&self) -> Vec<String> {
         vec![
-            short(&self.identity.id),
+            short_id(&self.identity.id),
             self.identity.name.clone(),
             self.version.clone(),
             moment(self.created_at),
@@ -115,9 +111,14 @@ impl Printable for TestExecution {
         &["ID", "STATUS", "STARTED", "FINISHED", "ENVIRONMENT_ID", "ENVIRONMENT_NAME", "TEST_ID", "TEST_NAME"];
 
     fn cells(&self) -> Vec<String> {
-        let own = [short(&self.id), self.status.to_string(), moment(self.started_at), moment(self.finished_at)];
+        let own = [short_id(&self.id), self.status.to_string(), moment(self.started_at), moment(self.finished_at)];
         own.into_iter()
-            .chain([short(&self.environment_id), self.environment_name.clone(), short(&self.test_id), self.label()])
+            .chain([
+                short_id(&self.environment_id),
+                self.environment_name.clone(),
+                short_id(&self.test_id),
+                self.label(),
+            ])
             .map(or_dash)
             .collect()
     }
@@ -141,11 +142,11 @@ impl Printable for SuiteExecution {
     ];
 
     fn cells(&self) -> Vec<String> {
-        let own = [short(&self.id), self.status.to_string(), moment(self.started_at), moment(self.finished_at)];
-        let suite = [short(&self.testsuite_id), self.testsuite_name.clone(), self.tests_count.to_string()];
+        let own = [short_id(&self.id), self.status.to_string(), moment(self.started_at), moment(self.finished_at)];
+        let suite = [short_id(&self.testsuite_id), self.testsuite_name.clone(), self.tests_count.to_string()];
         own.into_iter()
             .chain(suite)
-            .chain([short(&self.environment_id), self.environment_name.clone()])
+            .chain([short_id(&self.environment_id), self.environment_name.clone()])
             .map(or_dash)
             .collect()
     }

@@ -9,7 +9,7 @@ use crate::report::counted;
 pub struct Prune {
     /// Keep the last N runs
     #[arg(long, value_name = "N")]
-    keep: Option<u32>,
+    keep: Option<usize>,
     /// Keep the runs of the last N days
     #[arg(long, value_name = "N")]
     days: Option<u16>,

@@ -3,10 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
+use itertools::Itertools;
 
-use super::output::say_raw;
+use super::output::deliver;
 use super::show::Execution;
-use super::{Context, Refusal};
+use super::{Context, Done, Exit, Refusal};
 use crate::model::{Plan, SuiteExecution};
 use crate::report;
 use crate::source::{self, Diagnostic};
@@ -27,8 +28,9 @@ pub struct Reports {
 
 #[derive(Args)]
 pub struct Report {
-    /// The start of an execution's id [default: the last run]
-    id: Option<String>,
+    /// The start of an execution's id [default: the last run], or the JSON files of all shards, to merge
+    #[arg(value_name = "ID | FILE")]
+    sources: Vec<PathBuf>,
     #[command(flatten)]
     reports: Reports,
 }
@@ -48,26 +50,52 @@ impl Reports {
 
     /// Gives the failures. One does not keep the other reports from being written.
     pub fn write(&self, run: &SuiteExecution, rumour_plan: Option<&Plan>) -> Vec<Diagnostic> {
-        if self.json {
-            say_raw(&report::json(run, rumour_plan));
-        }
+        let json = self.json.then(|| deliver(&report::json(run, rumour_plan)));
         let junit = self.junit.iter().map(|path| source::write_file(path, &report::junit(run)));
         let html = self.html.iter().map(|path| source::write_file(path, &report::html::report(run)));
-        junit.chain(html).filter_map(Result::err).collect()
+        json.into_iter().chain(junit).chain(html).filter_map(Result::err).collect()
     }
 }
 
 impl Report {
-    pub fn run(&self, context: &Context) -> Result<(), Refusal> {
+    pub fn run(&self, context: &Context) -> Done {
+        self.reports.remove_old();
+        let id = match self.sources.as_slice() {
+            [] => None,
+            [id] if !id.is_file() && id.extension().is_none_or(|it| it != "json") => Some(id.to_string_lossy()),
+            files => return self.merge(files, context),
+        };
         if let Reports { json: false, junit: None, html: None } = self.reports {
             return Err(Diagnostic::error("say which report").help("add --html FILE, --junit FILE or --json").into());
         }
-        self.reports.remove_old();
         let store = context.store()?;
-        let run = match Execution::find(&store, self.id.as_deref())? {
+        let run = match Execution::find(&store, id.as_deref())? {
             Execution::Run(run) => run,
             Execution::Test(test) => store.run(&test.run_id)?,
         };
-        self.reports.write(&run, None).into_iter().next().map_or(Ok(()), |failure| Err(Refusal::fault(failure)))
+        self.write(&run)?;
+        let gap = run.summary.filter(|summary| !summary.missing_shards.is_empty()).and_then(|summary| summary.error);
+        gap.map_or(Ok(Exit::Passed), |gap| Err(Refusal::fault(Diagnostic::error(gap))))
+    }
+
+    /// There is no store for `check` to ask, so the exit code is that of the whole run.
+    fn merge(&self, files: &[PathBuf], context: &Context) -> Done {
+        let (mut runs, problems): (Vec<_>, Vec<_>) =
+            files.iter().map(|file| report::read_json(file)).partition_result();
+        if !problems.is_empty() {
+            return Err(Refusal { problems, exit: Exit::Error });
+        }
+        let run = match runs.as_slice() {
+            [whole] if whole.shard.is_none() => runs.remove(0),
+            _ => SuiteExecution::merged(runs).map_err(Diagnostic::error)?,
+        };
+        context.terminal(self.reports.json, context.detail()).replay(&run, false);
+        self.write(&run)?;
+        Ok(Exit::of(run.status, false))
+    }
+
+    fn write(&self, run: &SuiteExecution) -> Result<(), Refusal> {
+        let problems = self.reports.write(run, None);
+        if problems.is_empty() { Ok(()) } else { Err(Refusal { problems, exit: Exit::Error }) }
     }
 }

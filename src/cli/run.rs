@@ -7,12 +7,14 @@ use super::output::{Workflow, complain, say, say_aside};
 use super::recordings::Updating;
 use super::reports::Reports;
 use super::selecting::{Selecting, at_least_one};
+use super::sharding::Sharding;
 use super::{Context, Done, Exit, Refusal, nouns, run_stored};
 use crate::files::select::Request;
 use crate::invocation::{self, Loaded, Options, Outcome, Outlets, Watcher};
 use crate::mask::Secrets;
 use crate::model::{Isolation, Kind, Pairs, Plan, Recordings};
-use crate::report::{self, Detail, Terminal};
+use crate::report::{self, Detail};
+use crate::source::Diagnostic;
 use crate::template::Expr;
 
 /// Rumour's.
@@ -86,6 +88,11 @@ pub struct Run {
     /// Rumour's, which answers prompts. There are none.
     #[arg(short, long, hide = true)]
     yes: bool,
+    /// Set for the process that goes on in the background.
+    #[arg(long, hide = true)]
+    pub detached: bool,
+    #[command(flatten)]
+    pub sharding: Sharding,
     #[command(flatten)]
     pub reports: Reports,
 }
@@ -105,6 +112,11 @@ impl Run {
     }
 
     pub fn run(&self, context: &Context) -> Done {
+        if self.sharding.shard.is_some() && self.updating.recordings() == Recordings::Rewrite {
+            let problem =
+                Diagnostic::error("a shard cannot write recordings afresh, since it would drop the others' calls");
+            return Err(problem.help("leave `=all` out").into());
+        }
         if let Some(stored) = self.stored_form() {
             return run_stored::run(self, stored, context);
         }
@@ -130,22 +142,15 @@ impl Run {
         let ids =
             if self.failed { Some(context.store_near(near)?.unpassed_tests()?.into_iter().collect()) } else { None };
         let request = Request { ids, ..self.request(context) };
-        let Loaded { selection, catalog } = context.accept(Loaded::tests(&request, &context.settings, self.dry_run))?;
+        let Loaded { mut selection, catalog } =
+            context.accept(Loaded::tests(&request, &context.settings, self.dry_run))?;
+        self.sharding.apply(&mut selection.plan);
         if self.dry_run {
             return Ok(self.show_order(&selection.plan));
         }
         let store = if self.no_store { None } else { Some(context.store_near(near)?) };
-        let detail = Detail {
-            quiet: context.globals.quiet,
-            verbose: context.globals.verbose,
-            trace: self.trace,
-            captures: self.vars,
-        };
-        let terminal = if self.reports.json {
-            Terminal::new(anstream::stderr(), detail)
-        } else {
-            Terminal::new(anstream::stdout(), detail)
-        };
+        let terminal =
+            context.terminal(self.reports.json, Detail { trace: self.trace, captures: self.vars, ..context.detail() });
         let outlets = Outlets { terminal: Some(terminal), store, ..Outlets::default() };
         let workflow = Workflow::pause(self.reports.json);
         let outcome =

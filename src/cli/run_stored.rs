@@ -1,19 +1,16 @@
 //! `run test|testsuite REF ENV`, with E2Engine's contract: it prints the id, and `check` gates.
 
 use std::io::{BufRead, BufReader, Read};
-use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 
-use super::output::{say, say_aside};
+use super::output::{complain, say, say_aside};
 use super::run::Run;
 use super::{Context, Done, Exit, Refusal, nouns};
 use crate::environment::Catalog;
 use crate::invocation::{self, Outlets, stored};
 use crate::model::{Kind, SuiteExecution};
+use crate::process;
 use crate::source::Diagnostic;
-
-/// Set for the process that goes on in the background.
-const DETACHED: &str = "SEAMTEST_INTERNAL_DETACHED";
 
 pub fn run(command: &Run, (kind, subject, environment): (Kind, &str, &str), context: &Context) -> Done {
     let request = command.request(context);
@@ -24,16 +21,18 @@ pub fn run(command: &Run, (kind, subject, environment): (Kind, &str, &str), cont
         .into_iter()
         .try_for_each(|text| nouns::reference(text).map(drop))
         .map_err(Diagnostic::error)?;
-    let is_detached =
-        std::env::var_os(DETACHED).is_some_and(|parent| parent == *std::os::unix::process::parent_id().to_string());
-    if context.settings.detaches && !is_detached && !command.check {
+    if context.settings.detaches && !command.detached && !command.check {
         return detach()
             .map_err(|cause| Refusal::fault(Diagnostic::error(format!("cannot start the runner: {cause}"))));
     }
     command.reports.remove_old();
     let store = context.store()?;
-    let plan = stored::plan(&store, kind, subject, environment, &request)?;
-    let is_one_test = kind == Kind::Test && plan.cases.len() == 1;
+    let mut plan = stored::plan(&store, kind, subject, environment, &request).map_err(|(problems, secrets)| {
+        complain(&problems, &secrets);
+        Refusal::told()
+    })?;
+    command.sharding.apply(&mut plan);
+    let is_one_test = kind == Kind::Test && plan.cases.len() == 1 && plan.shard.is_none();
     let announce = |run: &SuiteExecution| {
         let (noun, id) =
             if is_one_test { (Kind::Test.noun(), &run.tests[0].id) } else { (Kind::TestSuite.noun(), &run.id) };
@@ -46,13 +45,13 @@ pub fn run(command: &Run, (kind, subject, environment): (Kind, &str, &str), cont
     let outlets = Outlets {
         store: Some(store),
         is_unlisted: is_one_test,
-        on_stored: is_detached.then_some(&announce),
+        on_stored: command.detached.then_some(&announce),
         terminal: None,
     };
     let catalog = Catalog::new(context.settings.buf_token.clone());
     let outcome =
         invocation::execute(&plan, &command.options(context, false), catalog, outlets).map_err(Refusal::fault)?;
-    if !is_detached && outcome.store_failure.is_none() {
+    if !command.detached && outcome.store_failure.is_none() {
         announce(&outcome.run);
     }
     command
@@ -62,14 +61,10 @@ pub fn run(command: &Run, (kind, subject, environment): (Kind, &str, &str), cont
 
 /// Starts this command again in the background, and returns once that has printed the id or given up.
 fn detach() -> std::io::Result<Exit> {
-    let mut runner = Command::new(std::env::current_exe()?)
-        .args(std::env::args_os().skip(1))
-        .env(DETACHED, std::process::id().to_string())
-        .process_group(0)
-        .stdin(Stdio::null())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        .spawn()?;
+    let mut runner = Command::new(std::env::current_exe()?);
+    runner.args(std::env::args_os().skip(1)).arg("--detached");
+    process::os::set_apart(&mut runner);
+    let mut runner = runner.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
     let (mut announcement, mut complaints) = (String::new(), String::new());
     runner.stdout.take().map(|out| BufReader::new(out).read_line(&mut announcement)).transpose()?;
     if announcement.is_empty() {

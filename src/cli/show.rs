@@ -3,7 +3,7 @@ use clap::Args;
 use super::output::say;
 use super::{Context, Refusal};
 use crate::model::{SuiteExecution, TestExecution};
-use crate::report::{self, Detail, Terminal};
+use crate::report::{self, Detail};
 use crate::source::Diagnostic;
 use crate::store::{self, Store};
 
@@ -41,19 +41,10 @@ impl Execution {
 
 impl Show {
     pub fn run(&self, context: &Context) -> Result<(), Refusal> {
-        let detail = Detail {
-            quiet: context.globals.quiet,
-            verbose: context.globals.verbose,
-            trace: self.trace,
-            captures: false,
-        };
+        let detail = Detail { trace: self.trace, ..context.detail() };
         match Execution::find(&context.store()?, self.id.as_deref())? {
             Execution::Test(test) => say(&report::test_in_full(&test, detail.extent())),
-            Execution::Run(run) => {
-                let mut terminal = Terminal::new(anstream::stdout(), detail);
-                run.tests.iter().for_each(|test| terminal.finished(test));
-                terminal.end(&run, true);
-            }
+            Execution::Run(run) => context.terminal(false, detail).replay(&run, true),
         }
         Ok(())
     }

@@ -16,11 +16,11 @@ pub struct Ui {
 
 impl Ui {
     pub fn run(&self, context: &Context) -> Result<(), Refusal> {
-        let store = context.store()?;
+        let pages = ui::Ui::new(context.store()?);
         let served = invocation::block_on(async |mut interrupt| {
             let listener = protocol::listen((Ipv4Addr::LOCALHOST, self.port.unwrap_or_default()).into())?;
             say(&format!("Ctrl-C stops the pages at http://{}\n", listener.local_addr()?));
-            tokio::select!(() = ui::serve(listener, store) => {}, _ = interrupt.changed() => {});
+            tokio::select!(() = protocol::serve(listener, Default::default(), pages.clone()) => {}, _ = interrupt.changed() => {});
             Ok(())
         });
         served

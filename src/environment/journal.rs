@@ -6,9 +6,8 @@ use tokio::sync::futures::Notified;
 
 use super::fixtures::Fixtures;
 use super::{Call, locked};
-use crate::pattern::MAX_CALLS;
 
-const MAX_BYTES: usize = 64 << 20;
+use crate::limits;
 
 /// The calls that belong to one test, in the order of their arrival.
 #[derive(Default)]
@@ -67,7 +66,7 @@ impl Journal {
     /// Why no count can be trusted, if calls were dropped.
     pub fn overflow(&self) -> Option<String> {
         let message =
-            || format!("the test caused more than the {MAX_CALLS} calls or {} MiB that can be kept", MAX_BYTES >> 20);
+            || format!("the test caused more calls than can be kept: {} or {}", limits::CALLS, limits::CALLS_SIZE);
         locked(&self.entries).is_full.then(message)
     }
 
@@ -78,7 +77,7 @@ impl Journal {
 
     pub(super) fn add(&self, call: &Arc<Call>) {
         let mut entries = locked(&self.entries);
-        entries.is_full |= entries.forgotten + entries.calls.len() >= MAX_CALLS || entries.bytes > MAX_BYTES;
+        entries.is_full |= entries.forgotten + entries.calls.len() >= limits::CALLS.get();
         if !entries.is_full {
             entries.calls.push(call.clone());
         }
@@ -86,7 +85,9 @@ impl Journal {
     }
 
     pub(super) fn grew_by(&self, bytes: usize) {
-        locked(&self.entries).bytes += bytes;
+        let mut entries = locked(&self.entries);
+        entries.bytes += bytes;
+        entries.is_full |= entries.bytes > limits::CALLS_SIZE.get();
         self.changed.notify_waiters();
     }
 }

@@ -8,10 +8,10 @@ use http::HeaderMap;
 use tokio::sync::mpsc;
 
 use super::{Call, Journal, locked};
+use crate::limits;
 use crate::message::{EXECUTION_HEADER, TRACE_HEADER};
 use crate::model::Isolation;
 
-const KEPT_STRAYS: usize = 1000;
 const RECENT_CALLS: usize = 256;
 const LARGEST_RECENT_CALL: usize = 64 << 10;
 /// A trace id is the first half of a tag.
@@ -162,7 +162,9 @@ impl Switchboard {
         let counts = matches!(owner, Owner::Unknown);
         match owner {
             Owner::Journal(journal) => journal.add(call),
-            _ if state.strays.calls.len() < KEPT_STRAYS => state.strays.calls.push((call.clone(), counts)),
+            _ if state.strays.calls.len() < limits::KEPT_STRAYS.get() => {
+                state.strays.calls.push((call.clone(), counts))
+            }
             _ => state.strays.overflowed |= counts,
         }
     }

@@ -3,15 +3,15 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::MAX_DATA_BYTES;
-use super::tree::{Node, Syntax};
+use super::tree::{Data, Node, Syntax};
+use crate::limits;
 use crate::source::{Diagnostic, Source, Span, shown};
 use crate::template::{Layer, Variable};
 
 const SEPARATORS: [u8; 4] = [b',', b';', b'\t', b'|'];
 
 pub fn read_rows(path: &Path) -> Result<Vec<Layer>, Diagnostic> {
-    let source = Source::read(path, MAX_DATA_BYTES)?;
+    let source = Source::read(path, &limits::DATA_SIZE)?;
     let rows = if Syntax::of(path) == Some(Syntax::Json) { json_rows(&source)? } else { csv_rows(&source)? };
     if rows.is_empty() {
         return Err(
@@ -21,13 +21,22 @@ pub fn read_rows(path: &Path) -> Result<Vec<Layer>, Diagnostic> {
     Ok(rows)
 }
 
+fn within_limit(rows: usize, span: &Span) -> Result<(), Diagnostic> {
+    if rows > limits::TESTS.get() {
+        Err(span.error(format!("there are more rows than {}", limits::TESTS)))
+    } else {
+        Ok(())
+    }
+}
+
 fn json_rows(source: &Arc<Source>) -> Result<Vec<Layer>, Diagnostic> {
-    let Some(document) = Syntax::Json.parse(source)?.pop() else { return Ok(Vec::new()) };
+    let Some(document) = Syntax::Json.parse_data(source)?.pop() else { return Ok(Vec::new()) };
     let misshapen =
         |node: &Node| node.span.error("data is a list of objects").help(r#"write it like [{"id": "1"}, {"id": "2"}]"#);
-    if !document.to_value().is_array() {
+    if !matches!(document.data, Data::List(_)) {
         return Err(misshapen(&document));
     }
+    within_limit(document.items().len(), &document.span)?;
     let row = |row: &Node| {
         let cells = row.entries().iter().map(|cell| (cell.key.clone(), Variable::constant(cell.value.to_value())));
         if row.is_map() { Ok(Arc::new(cells.collect())) } else { Err(misshapen(row)) }
@@ -49,7 +58,9 @@ fn csv_rows(source: &Arc<Source>) -> Result<Vec<Layer>, Diagnostic> {
         let start = skipped + text.len() - text[start..].trim_start_matches(['\r', '\n']).len();
         if record.iter().any(|cell| !cell.trim().is_empty()) {
             let line = source.text[start..].lines().next().unwrap_or_default();
-            records.push((record, source.span(start..start + line.len())));
+            let span = source.span(start..start + line.len());
+            within_limit(records.len(), &span)?;
+            records.push((record, span));
         }
     }
     let Some(((header, header_span), rows)) = records.split_first() else { return Ok(Vec::new()) };

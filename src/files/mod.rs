@@ -16,5 +16,5 @@ pub use native::{JSON_SCHEMA, recording};
 pub use resource::{Definition, Reading, Resource, read_alone, read_stored};
 pub use settings::{Settings, project_root};
 
-const MAX_FILE_BYTES: usize = 16 << 20;
-const MAX_DATA_BYTES: usize = 128 << 20;
+#[cfg(feature = "fuzz")]
+pub use {openapi::contract_in, resource::read_text};

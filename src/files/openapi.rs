@@ -1,10 +1,11 @@
 //! Reads an OpenAPI document and the files that it refers to, and joins them into one.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use super::MAX_FILE_BYTES;
 use super::tree::{Data, Node, Syntax};
 use crate::contract::{Contract, Document, keys_of};
+use crate::limits;
 use crate::message::percent_decoded;
 use crate::source::{Diagnostic, Source, Span, shown};
 use crate::value::Value;
@@ -18,17 +19,21 @@ const NAMING: [&str; 7] = ["properties", "responses", "schemas", "parameters", "
 
 #[derive(Default)]
 struct Bundle {
-    files: Vec<(PathBuf, Node)>,
+    files: Vec<Node>,
     /// The pointers that references lead to, each with the reference as it is written.
     targets: Vec<(String, Node)>,
     problems: Vec<Diagnostic>,
 }
 
 pub fn read(path: &Path) -> Result<Contract, Vec<Diagnostic>> {
+    contract_in(&canonical(path).and_then(|path| Source::read(&path, &limits::FILE_SIZE)).map_err(|it| vec![it])?)
+}
+
+pub fn contract_in(source: &Arc<Source>) -> Result<Contract, Vec<Diagnostic>> {
     let mut bundle = Bundle::default();
-    bundle.prefix_of(path).map_err(|problem| vec![problem])?;
+    bundle.add(source).map_err(|problem| vec![problem])?;
     let mut values = Vec::new();
-    while let Some((_, node)) = bundle.files.get(values.len()).cloned() {
+    while let Some(node) = bundle.files.get(values.len()).cloned() {
         values.push(bundle.value(&node, false));
     }
     let (mut value, Bundle { files, targets, mut problems }) = (values.remove(0), bundle);
@@ -44,17 +49,22 @@ pub fn read(path: &Path) -> Result<Contract, Vec<Diagnostic>> {
     Contract::compile(Document { value, locate: Box::new(move |pointer| locate(&files, pointer)) })
 }
 
+fn canonical(path: &Path) -> Result<PathBuf, Diagnostic> {
+    path.canonicalize().map_err(|cause| Diagnostic::error(format!("cannot read {}: {cause}", shown(path))))
+}
+
 impl Bundle {
+    fn add(&mut self, source: &Arc<Source>) -> Result<(), Diagnostic> {
+        let document = Syntax::of(&source.path).unwrap_or(Syntax::Yaml).parse(source)?.into_iter().next();
+        self.files.push(document.ok_or_else(|| Diagnostic::error(format!("{} is empty", shown(&source.path))))?);
+        Ok(())
+    }
+
     /// The pointer to a file, which is read if it is new.
     fn prefix_of(&mut self, path: &Path) -> Result<String, Diagnostic> {
-        let path =
-            path.canonicalize().map_err(|cause| Diagnostic::error(format!("cannot read {}: {cause}", shown(path))))?;
-        let place = self.files.iter().position(|(known, _)| *known == path).unwrap_or(self.files.len());
+        let place = self.files.iter().position(|known| known.span.source.path == path).unwrap_or(self.files.len());
         if place == self.files.len() {
-            let documents = Syntax::of(&path).unwrap_or(Syntax::Yaml).parse(&Source::read(&path, MAX_FILE_BYTES)?)?;
-            let document =
-                documents.into_iter().next().ok_or_else(|| Diagnostic::error(format!("{} is empty", shown(&path))));
-            self.files.push((path, document?));
+            self.add(&Source::read(path, &limits::FILE_SIZE)?)?;
         }
         Ok(place.checked_sub(1).map(|other| format!("/{OTHER_FILES}/{other}")).unwrap_or_default())
     }
@@ -82,7 +92,7 @@ impl Bundle {
                     .help("save that file, and refer to it by its path"))
             }
             "" => self.prefix_of(&source.path),
-            _ => self.prefix_of(&source.folder().join(&*percent_decoded(file))),
+            _ => canonical(&source.folder().join(&*percent_decoded(file))).and_then(|path| self.prefix_of(&path)),
         };
         let pointer = prefix.map(|prefix| prefix + &percent_decoded(fragment));
         match &pointer {
@@ -93,10 +103,10 @@ impl Bundle {
     }
 }
 
-fn locate(files: &[(PathBuf, Node)], pointer: &str) -> Span {
+fn locate(files: &[Node], pointer: &str) -> Span {
     let mut keys = keys_of(pointer).peekable();
     let other = keys.next_if_eq(OTHER_FILES).and_then(|_| files.get(keys.next()?.parse::<usize>().ok()? + 1));
-    let mut node = &other.unwrap_or(&files[0]).1;
+    let mut node = other.unwrap_or(&files[0]);
     let mut span = node.entries().first().map_or(&node.span, |first| &first.key_span);
     for key in keys {
         let entry = node.entries().iter().find(|entry| entry.key == key).map(|it| (&it.value, &it.key_span));

@@ -6,7 +6,8 @@ use super::reader::{Field, Reader, Table, refuse_repeats};
 use super::recognise::{self, Format};
 use super::rumour::Wiring;
 use super::tree::{Node, Syntax};
-use super::{MAX_FILE_BYTES, e2engine, native};
+use super::{e2engine, native};
+use crate::limits;
 use crate::model::{Environment, Identity, Kind, Reference, Test};
 use crate::source::{Diagnostic, Source, Span, shown};
 use crate::template::Layer;
@@ -133,7 +134,9 @@ impl Selectors {
     /// The places in `tests` of those that are selected, in the order of their ids.
     ///
     /// A name or an id that fits no test is an error. A tag that fits none is a warning, unless nothing is left.
-    pub fn resolve(&self, tests: &[(&Identity, &[String])], problems: &mut Vec<Diagnostic>) -> Vec<usize> {
+    pub fn resolve(&self, tests: &[Resource], problems: &mut Vec<Diagnostic>) -> Vec<usize> {
+        let tests: Vec<_> =
+            tests.iter().map(|it| (&it.identity, it.test().map_or(&[][..], |test| &test.tags))).collect();
         let set = |values: &[Reference]| values.iter().map(|it| it.name.clone()).collect::<HashSet<_>>();
         let (ids, names, tags) = (set(&self.ids), set(&self.names), set(&self.tags));
         let is_selected = |(identity, own_tags): &(&Identity, &[String])| {
@@ -209,12 +212,26 @@ pub fn read_alone(path: &Path, reading: Reading) -> (Vec<Resource>, Vec<Diagnost
         let syntax = Syntax::of(path).filter(|syntax| *syntax != Syntax::Toml);
         let unsupported = || Diagnostic::error(format!("{} is not a .yaml, .yml or .json file", shown(path)));
         let absolute = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
-        Ok((syntax.ok_or_else(unsupported)?, Source::read(&absolute, MAX_FILE_BYTES)?))
+        Ok((syntax.ok_or_else(unsupported)?, Source::read(&absolute, &limits::FILE_SIZE)?))
     };
     match source() {
         Ok((syntax, source)) => read_documents(&source, syntax, &shown(&source.path), true, reading),
         Err(problem) => (Vec::new(), vec![problem]),
     }
+}
+
+/// A file of any format, as if it had been named.
+#[cfg(feature = "fuzz")]
+pub fn read_text(source: &Arc<Source>) -> (Vec<Resource>, Vec<Diagnostic>) {
+    use super::rumour::{self, Role};
+    let (reading, mut problems) = (Reading::default(), Vec::new());
+    match Role::of(&source.path) {
+        None => return read_documents(source, Syntax::of(&source.path).unwrap_or(Syntax::Yaml), "a", true, reading),
+        Some(Role::Variables) => drop(rumour::read_variables(source, &mut problems)),
+        Some(Role::Config) => drop(rumour::read_config(source, reading, &mut problems)),
+        Some(_) => return rumour::read(source, "a", true, reading),
+    }
+    (Vec::new(), problems)
 }
 
 /// A resource from the text that [`Resource::text`] gave, and the path that it came from.

@@ -4,14 +4,17 @@ use std::net::{IpAddr, Ipv4Addr};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::MAX_FILE_BYTES;
+use bytesize::ByteSize;
+
 use super::reader::{Field, Reader};
 use super::tree::{Data, Node, Syntax};
+use crate::limits::{self, Limit, Unit};
 use crate::source::{Diagnostic, Source, working_directory};
 use crate::value;
 
 const PROJECT_FILE: &str = "seamtest.toml";
-const PROJECT_KEYS: [&str; 4] = ["max_resolved_tests", "test_timeout", "request_timeout", "listen_interface"];
+const MAX_TESTS_KEY: &str = "runtime.max_resolved_tests";
+const PROJECT_KEYS: [&str; 3] = ["test_timeout", "request_timeout", "listen_interface"];
 
 #[derive(Clone, Debug)]
 pub struct Settings {
@@ -35,6 +38,7 @@ pub fn project_root(start: &Path) -> Option<&Path> {
 }
 
 impl Settings {
+    /// It also sets the [`limits`].
     pub fn load() -> Result<Self, Vec<Diagnostic>> {
         let config = std::env::var_os("E2ENGINE_CONFIG_PATH").map(PathBuf::from).or_else(|| {
             let folder = std::env::var_os("XDG_CONFIG_HOME").map(PathBuf::from).or_else(dirs::config_dir)?;
@@ -47,7 +51,7 @@ impl Settings {
 
         let reader = Reader::default();
         if let Some(project) = &project {
-            reader.field(project).table(&[&PROJECT_KEYS]);
+            reader.field(project).table(&[&PROJECT_KEYS, &limits::ALL.map(|limit| limit.setting)]);
         }
         let settings = Sources { reader: &reader, config, project }.settings();
         let problems = reader.into_problems();
@@ -56,7 +60,23 @@ impl Settings {
 }
 
 fn parse(path: &Path) -> Result<Option<Node>, Diagnostic> {
-    Ok(Syntax::of(path).unwrap_or(Syntax::Yaml).parse(&Source::read(path, MAX_FILE_BYTES)?)?.into_iter().next())
+    Ok(Syntax::of(path).unwrap_or(Syntax::Yaml).parse(&Source::read(path, &limits::FILE_SIZE)?)?.into_iter().next())
+}
+
+fn amount(field: Field, limit: &Limit) -> Option<usize> {
+    let (amount, most) = match limit.unit {
+        Unit::Count => return field.whole(1..=limit.most as i128),
+        Unit::Milliseconds => (field.duration()?.as_millis() as u64, format!("{} ms", limit.most)),
+        Unit::Bytes => {
+            let size = field.text()?.parse::<ByteSize>().ok();
+            (
+                size.or_else(|| field.refuse("this is not a size", r#"write it like "16MiB""#))?.0,
+                ByteSize(limit.most as u64).to_string(),
+            )
+        }
+    };
+    let fitting = Some(amount as usize).filter(|amount| (1..=limit.most).contains(amount));
+    fitting.or_else(|| field.refuse("this is out of range", format!("use more than 0, and at most {most}")))
 }
 
 struct Sources<'a> {
@@ -71,6 +91,10 @@ impl Sources<'_> {
         let positive = |field: Field| field.whole(1..=i128::from(u32::MAX));
         self.get("db.driver", "", |driver| driver.choice("a supported driver", &[("sqlite", ())]));
         let token = |key| self.get(key, "", |token| token.string());
+        for limit in limits::ALL {
+            let config_key = if std::ptr::eq(limit, &limits::TESTS) { MAX_TESTS_KEY } else { "" };
+            self.get(config_key, limit.setting, |field| amount(field, limit)).into_iter().for_each(|it| limit.set(it));
+        }
         let test_timeout = self.get("runner.worker.test_timeout", "test_timeout", |it| it.duration());
         let request_timeout = self.get("", "request_timeout", |it| it.duration());
         Settings {
@@ -85,7 +109,7 @@ impl Sources<'_> {
             check_timeout: self
                 .get("runtime.execution_check_timeout", "", |it| it.duration())
                 .unwrap_or(Duration::from_secs(30)),
-            max_resolved_tests: self.get("runtime.max_resolved_tests", "max_resolved_tests", positive),
+            max_resolved_tests: self.get(MAX_TESTS_KEY, limits::TESTS.setting, |_| Some(limits::TESTS.get())),
             buf_token: token("runtime.service.buf_descriptor_loader_token")
                 .or_else(|| token("runtime.service_provider.buf_descriptor_loader_token")),
             detaches: self

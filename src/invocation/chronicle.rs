@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use super::{Outcome, Outlets};
 use crate::model::{Counts, Coverage, Event, Plan, SuiteExecution, SuiteMembers, SuiteSummary, Totals, Verdict};
 use crate::source::Diagnostic;
-use crate::store::{self, Lease};
+use crate::store;
 
 /// Results are written in batches, since a commit costs as much as many tests do.
 const BATCH: Duration = Duration::from_millis(10);
@@ -30,7 +30,7 @@ impl<'a> Chronicle<'a> {
     pub fn keep(run: SuiteExecution, plan: &Plan, outlets: Outlets<'a>, events: Receiver<Event>) -> Outcome {
         let (summary, changed, store_failure) = Default::default();
         let mut chronicle = Self { run, summary, outlets, changed, store_failure };
-        let _lease = chronicle.begin();
+        chronicle.begin();
         loop {
             events.try_iter().for_each(|event| chronicle.note(event));
             match events.try_recv() {
@@ -45,13 +45,13 @@ impl<'a> Chronicle<'a> {
         }
     }
 
-    fn begin(&mut self) -> Option<Lease> {
+    fn begin(&mut self) {
         (self.run.started_at, self.run.status) = (Timestamp::now(), Verdict::Running);
         self.outlets.terminal.iter_mut().for_each(|terminal| terminal.begin(self.run.tests.len()));
-        let begun = self.outlets.store.as_mut()?.begin(&mut self.run, !self.outlets.is_unlisted);
-        let lease = self.unless_failed(begun)?;
-        self.outlets.on_stored.iter().for_each(|announce| announce(&self.run));
-        Some(lease)
+        let begun = self.outlets.store.as_mut().map(|store| store.begin(&mut self.run, !self.outlets.is_unlisted));
+        if begun.and_then(|begun| self.unless_failed(begun)).is_some() {
+            self.outlets.on_stored.iter().for_each(|announce| announce(&self.run));
+        }
     }
 
     fn note(&mut self, event: Event) {
@@ -133,14 +133,7 @@ fn suite_totals(plan: &Plan, run: &SuiteExecution) -> Vec<Totals> {
             places.iter().map(|it| before[it.end][column] - before[it.start][column]).sum()
         });
         let [passed, failed, errors, skipped] = counts;
-        let by_rank = [
-            (errors, Verdict::Error),
-            (failed, Verdict::Failed),
-            (skipped, Verdict::Skipped),
-            (passed, Verdict::Passed),
-        ];
-        let (_, status) = by_rank.into_iter().find(|(count, _)| *count > 0)?;
-        Some(Totals { file: file.clone(), status, counts: Counts { passed, failed, errors, skipped } })
+        Totals::new(file.clone(), Counts { passed, failed, errors, skipped })
     };
     plan.suites.iter().filter_map(totals).collect()
 }

@@ -145,10 +145,10 @@ pub fn with_engine<T>(
 pub fn open_store(named: Option<&Path>, near: Option<&Path>, settings: &Settings) -> Result<Store, Diagnostic> {
     if let Some(path) = named {
         return match path.to_string_lossy().split_once("://") {
-            Some((scheme, _)) => {
-                Err(Diagnostic::error(format!("a `{scheme}` store is not supported")).help("name a SQLite file"))
-            }
-            None => Store::open(&working_directory().join(path)),
+            Some(("postgres" | "postgresql", _)) => Store::on_server(&path.to_string_lossy()),
+            Some((scheme, _)) => Err(Diagnostic::error(format!("a `{scheme}` store is not supported"))
+                .help("name a SQLite file, or a postgres:// URL")),
+            None => Store::in_file(&working_directory().join(path)),
         };
     }
     let near = near.and_then(|path| path.canonicalize().ok());
@@ -167,5 +167,5 @@ pub fn open_store(named: Option<&Path>, near: Option<&Path>, settings: &Settings
             .ok_or_else(|| Diagnostic::error("there is no folder for the store").help("name one with --store"))?
             .join("seamtest"),
     };
-    Store::open(&working_directory().join(folder).join(&settings.store_name))
+    Store::in_file(&working_directory().join(folder).join(&settings.store_name))
 }

@@ -4,6 +4,7 @@ use jiff::Timestamp;
 
 use crate::files::select::{self, Request};
 use crate::files::{Definition, Resource, read_stored};
+use crate::mask::Secrets;
 use crate::model::{Kind, Plan};
 use crate::source::Diagnostic;
 use crate::store::{Page, Store, StoredResource};
@@ -26,16 +27,22 @@ pub fn storable(resource: &Resource) -> StoredResource {
     }
 }
 
-/// The plan for a stored test or suite in a stored environment. A suite's selectors are resolved now.
+/// The plan for a stored test or suite in a stored environment. Problems come with the secrets that they could show.
 pub fn plan(
     store: &Store,
     kind: Kind,
     reference: &str,
     environment: &str,
     request: &Request,
-) -> Result<Plan, Vec<Diagnostic>> {
+) -> Result<Plan, (Vec<Diagnostic>, Secrets)> {
     let find = |kind, reference| read(&store.resource(kind, reference).map_err(|cause| vec![cause.into()])?);
-    let (subject, environment) = (find(kind, reference)?, find(Kind::Environment, environment)?);
+    let found = find(kind, reference).and_then(|subject| Ok([subject, find(Kind::Environment, environment)?]));
+    let found = found.map_err(|problems| (problems, Secrets::default()))?;
+    resolve(store, &found, request).map_err(|problems| (problems, super::secrets_of(&found)))
+}
+
+/// A suite's selectors are resolved now.
+fn resolve(store: &Store, [subject, environment]: &[Resource; 2], request: &Request) -> Result<Plan, Vec<Diagnostic>> {
     let tests = match &subject.definition {
         Definition::Suite(suite) if let Some(path) = suite.include.first() => {
             return Err(vec![
@@ -46,10 +53,8 @@ pub fn plan(
             let everything = Page { order_by: None, descending: false, limit: u32::MAX as usize };
             let all = store.resources(Kind::Test, &everything).map_err(|cause| vec![cause.into()])?;
             let all: Vec<Resource> = all.iter().map(read).collect::<Result<_, _>>()?;
-            let labels: Vec<_> =
-                all.iter().flat_map(Resource::test).map(|test| (&test.identity, &test.tags[..])).collect();
             let mut problems = Vec::new();
-            let selected = suite.selectors.resolve(&labels, &mut problems);
+            let selected = suite.selectors.resolve(&all, &mut problems);
             if problems.iter().any(Diagnostic::is_error) {
                 return Err(problems);
             }
@@ -65,7 +70,7 @@ pub fn plan(
         _ => vec![subject.clone()],
     };
     let request = Request { max_tests: request.max_tests.or(Some(USUAL_MAX_TESTS)), ..request.clone() };
-    select::select_stored(&subject, &tests, &environment, &request)
+    select::select_stored(subject, &tests, environment, &request)
 }
 
 fn read(stored: &StoredResource) -> Result<Resource, Vec<Diagnostic>> {

@@ -5,8 +5,7 @@ use bytes::Bytes;
 
 use super::Headers;
 
-/// The most of a body that is matched, after decompression.
-pub const MAX_MATCHED_BYTES: usize = 16 << 20;
+use crate::limits;
 
 /// The bytes of a body as they were on the wire, or the first of them.
 #[derive(Clone, Debug, Default)]
@@ -84,10 +83,10 @@ pub(super) fn inflate(coding: &str, bytes: Bytes) -> Result<Bytes, Unreadable> {
         }
     };
     let mut plain = Vec::new();
-    decoder.take(MAX_MATCHED_BYTES as u64 + 1).read_to_end(&mut plain).map_err(|cause| malformed(&cause))?;
-    if plain.len() > MAX_MATCHED_BYTES { Err(too_large()) } else { Ok(plain.into()) }
+    decoder.take(limits::BODY_SIZE.get() as u64 + 1).read_to_end(&mut plain).map_err(|cause| malformed(&cause))?;
+    if plain.len() > limits::BODY_SIZE.get() { Err(too_large()) } else { Ok(plain.into()) }
 }
 
 pub(super) fn too_large() -> Unreadable {
-    Unreadable::Unknown(format!("the body is larger than the {} MiB that can be matched", MAX_MATCHED_BYTES >> 20))
+    Unreadable::Unknown(format!("the body is larger than can be matched: {}", limits::BODY_SIZE))
 }

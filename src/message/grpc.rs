@@ -7,7 +7,8 @@ use base64::prelude::{BASE64_STANDARD_NO_PAD, Engine};
 use bytes::{Buf, Bytes};
 
 use super::body::{inflate, too_large};
-use super::{Body, Headers, MAX_MATCHED_BYTES, Unreadable, percent_decoded};
+use super::{Body, Headers, Unreadable, percent_decoded};
+use crate::limits;
 use crate::source::Diagnostic;
 
 pub const DETAILS_TRAILER: &str = "grpc-status-details-bin";
@@ -126,7 +127,7 @@ pub fn unframe(body: &Body, metadata: &Headers) -> Result<Vec<Bytes>, Unreadable
             (_, compressed) => inflate(&metadata.first("grpc-encoding").unwrap_or_default(), compressed)?,
         };
         size += message.len();
-        if size > MAX_MATCHED_BYTES {
+        if size > limits::BODY_SIZE.get() {
             return Err(too_large());
         }
         messages.push(message);

@@ -8,7 +8,7 @@ use std::borrow::Cow;
 use std::fmt;
 use std::time::Duration;
 
-pub use body::{Body, Gap, MAX_MATCHED_BYTES, Unreadable};
+pub use body::{Body, Gap, Unreadable};
 pub use headers::{Headers, essence, is_json, is_volatile, title_case};
 use http::HeaderName;
 pub use http::Method;

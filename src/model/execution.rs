@@ -1,12 +1,13 @@
 use std::borrow::Cow;
 use std::fmt;
+use std::ops::AddAssign;
 use std::time::Duration;
 
 use indexmap::IndexMap;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{CallRecord, Case, Coverage, Identity, MessageRecord, Plan, StepRecord, Summary, new_id};
+use super::{CallRecord, Case, Coverage, Identity, MessageRecord, Plan, Shard, StepRecord, Summary, id_of_run, new_id};
 use crate::source::Location;
 use crate::value;
 
@@ -62,6 +63,9 @@ pub struct TestExecution {
     pub row: Option<usize>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub round: Option<usize>,
+    /// In a shard, its index among the tests of all shards.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub position: Option<usize>,
     /// Whether it passed only after a retry.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub flaky: bool,
@@ -93,6 +97,7 @@ impl TestExecution {
             run_id: run_id.to_owned(),
             row: case.row,
             round: case.round,
+            position: case.position,
             flaky: false,
             attempts: Vec::new(),
         }
@@ -133,6 +138,8 @@ pub struct SuiteExecution {
     pub tests: Vec<TestExecution>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub summary: Option<SuiteSummary>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shard: Option<Shard>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -159,6 +166,8 @@ pub struct SuiteSummary {
     pub notes: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub coverage: Vec<Coverage>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub missing_shards: Vec<usize>,
 }
 
 /// The results of one suite file within a run.
@@ -179,6 +188,23 @@ pub struct Counts {
     pub skipped: usize,
 }
 
+impl Totals {
+    /// `None` for a suite of which no test is in the run.
+    pub fn new(file: String, mut counts: Counts) -> Option<Self> {
+        let by_rank = [Verdict::Error, Verdict::Failed, Verdict::Skipped, Verdict::Passed];
+        Some(Self { file, status: by_rank.into_iter().find(|status| *counts.of(*status) > 0)?, counts })
+    }
+}
+
+impl AddAssign for Counts {
+    fn add_assign(&mut self, more: Self) {
+        self.passed += more.passed;
+        self.failed += more.failed;
+        self.errors += more.errors;
+        self.skipped += more.skipped;
+    }
+}
+
 impl Counts {
     pub fn of(&mut self, verdict: Verdict) -> &mut usize {
         match verdict {
@@ -192,7 +218,7 @@ impl Counts {
 
 impl SuiteExecution {
     pub fn scheduled(plan: &Plan) -> Self {
-        let id = new_id();
+        let id = plan.shard.as_ref().and_then(|shard| shard.run_id.as_deref()).map_or_else(new_id, id_of_run);
         let named = plan.environments(&[]).map(|environment| &environment.identity).filter(|it| !it.id.is_empty());
         let environments: Vec<&Identity> = named.collect();
         Self {
@@ -206,6 +232,7 @@ impl SuiteExecution {
             tests_count: plan.cases.len(),
             tests: plan.cases.iter().map(|case| TestExecution::scheduled(case, &id)).collect(),
             summary: None,
+            shard: plan.shard.clone(),
             id,
         }
     }

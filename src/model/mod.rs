@@ -8,6 +8,7 @@ mod execution;
 mod load;
 mod parts;
 mod plan;
+mod shard;
 mod test;
 
 use sha2::{Digest, Sha256};
@@ -23,6 +24,7 @@ pub use execution::{Attempt, Counts, SuiteExecution, SuiteSummary, TestExecution
 pub use load::{Bucket, Cause, Flow, Latency, LoadReport, Moment, StepFlow, ThresholdResult};
 pub use parts::{CommandLine, Content, FilePath, Interval, Pairs, Part, Proto, ProtoSource, TlsSpec};
 pub use plan::{Case, Plan, SuiteMembers};
+pub use shard::{Shard, id_of_run};
 pub use test::{
     Action, Auth, CallCheck, CallChecks, Capture, Certainty, ExecAction, GrpcAction, HttpAction, Step, Test, Url,
 };

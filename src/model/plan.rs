@@ -3,7 +3,7 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::{Environment, Identity, Recordings, Test};
+use super::{Environment, Identity, Recordings, Shard, Test};
 use crate::template::Layer;
 
 /// Everything that one run will do.
@@ -21,6 +21,8 @@ pub struct Plan {
     /// From `-V` and `--secret`. They outrank everything.
     pub overrides: Layer,
     pub recordings: Recordings,
+    /// With it, `cases` are those of one shard.
+    pub shard: Option<Shard>,
 }
 
 /// One run of one test: a test with three data rows is three cases.
@@ -42,6 +44,8 @@ pub struct Case {
     pub needs: Vec<usize>,
     /// The test's place in the selection, which all its rows and rounds share.
     pub place: usize,
+    /// In a shard, its index among the cases of all shards.
+    pub position: Option<usize>,
 }
 
 /// The tests that one suite file stands for, nested suites included.
@@ -61,6 +65,6 @@ impl Plan {
 impl Case {
     pub fn new(test: Arc<Test>, environment: Arc<Environment>, layers: Vec<Layer>, place: usize) -> Self {
         let (after, needs) = Default::default();
-        Self { test, environment, layers, row: None, round: None, session: None, after, needs, place }
+        Self { test, environment, layers, row: None, round: None, session: None, after, needs, place, position: None }
     }
 }

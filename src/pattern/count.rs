@@ -1,11 +1,9 @@
 use std::ops::RangeInclusive;
 
 use super::{Comparison, Pattern, Rule};
+use crate::limits;
 use crate::source::{Diagnostic, Span};
 use crate::value::{Decimal, Value};
-
-/// The most calls that one test can have.
-pub const MAX_CALLS: usize = 10_000;
 
 /// How many calls are allowed.
 #[derive(Clone, Debug)]
@@ -28,11 +26,11 @@ impl Count {
             Rule::Compare(Comparison::Gte, bound) if let Some(bound) = small(bound) => (Some(bound), false),
             // Any other pattern is asked about every count that there can be.
             _ => {
-                let mut allowed = (0..=MAX_CALLS + 1).map(|count| pattern.matches(Some(&count.into())));
+                let mut allowed = (0..=limits::CALLS.get() + 1).map(|count| pattern.matches(Some(&count.into())));
                 (allowed.position(|holds| holds), allowed.any(|holds| !holds))
             }
         };
-        let never = || pattern.span().error(format!("no number of calls from 0 to {MAX_CALLS} is {pattern}"));
+        let never = || pattern.span().error(format!("no number of calls from 0 to {} is {pattern}", limits::CALLS));
         Ok(Self { least: least.ok_or_else(never)?, has_upper_bound, pattern })
     }
 
@@ -48,5 +46,5 @@ impl Count {
 }
 
 fn small(bound: &Value) -> Option<usize> {
-    usize::try_from(Decimal::of(bound.as_number()?).to_i128()?).ok().filter(|bound| *bound <= MAX_CALLS)
+    usize::try_from(Decimal::of(bound.as_number()?).to_i128()?).ok().filter(|bound| *bound <= limits::CALLS.get())
 }

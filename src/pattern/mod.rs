@@ -20,7 +20,7 @@ use std::sync::Arc;
 
 pub use bind::Domain;
 pub use check::{Answer, Check, Finding};
-pub use count::{Count, MAX_CALLS};
+pub use count::Count;
 pub use diff::{Difference, differences};
 pub use judge::Mismatch;
 pub use parts::{IGNORED_ITEM, Ignored};

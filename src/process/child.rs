@@ -2,16 +2,14 @@ use std::io;
 use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 
-use nix::sys::signal::Signal;
-use tokio::net::unix::pipe;
 use tokio::sync::watch;
 use tokio::time::{Instant, timeout, timeout_at};
 
-use super::watchdog::Group;
+use super::os::{self, Group};
 use super::{Command, Log};
 
-/// From TERM to KILL.
-const GRACE: Duration = Duration::from_secs(5);
+use crate::limits;
+
 /// How long a dead process's last words may take, when a grandchild keeps the pipe open.
 const LAST_WORDS: Duration = Duration::from_millis(200);
 
@@ -30,7 +28,7 @@ impl Child {
         let (mut child, group) = command.spawn(Stdio::null(), writer.try_clone()?.into(), writer.into())?;
         let (report, exit) = watch::channel(None);
         tokio::spawn(async move { report.send(child.wait().await.ok().map(|status| (status, Instant::now()))) });
-        Ok(Self { log: Log::follow(pipe::Receiver::from_owned_fd(reader.into())?), exit, group })
+        Ok(Self { log: Log::follow(os::reader(reader)?), exit, group })
     }
 
     /// Waits for the exit, and for the log to be complete.
@@ -48,10 +46,13 @@ impl Child {
 
     /// Asks the whole group to end, and kills what does not.
     pub async fn stop(&self) {
-        for signal in [Signal::SIGTERM, Signal::SIGKILL] {
-            self.group.signal(signal);
+        for end in [Group::ask_to_end, Group::kill] {
+            end(&self.group);
             // A shell dies at once, while the server that it started still shuts down. That one holds the pipe.
-            if timeout(GRACE, async { tokio::join!(self.exited(), self.log.ended()) }).await.is_ok() {
+            if timeout(limits::STOP_TIMEOUT.duration(), async { tokio::join!(self.exited(), self.log.ended()) })
+                .await
+                .is_ok()
+            {
                 break;
             }
         }

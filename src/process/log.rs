@@ -3,7 +3,7 @@ use std::collections::VecDeque;
 use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::sync::watch;
 
-const KEPT_BYTES: usize = 1 << 20;
+use crate::limits;
 
 /// The end of what a process has printed, on both its outputs.
 #[derive(Clone)]
@@ -24,7 +24,7 @@ impl Log {
             while let Ok(length @ 1..) = pipe.read(&mut chunk).await {
                 writer.send_modify(|tail| {
                     tail.bytes.extend(&chunk[..length]);
-                    tail.bytes.drain(..tail.bytes.len().saturating_sub(KEPT_BYTES));
+                    tail.bytes.drain(..tail.bytes.len().saturating_sub(limits::KEPT_LOG.get()));
                     tail.position += length;
                 });
             }

@@ -2,20 +2,25 @@
 
 mod child;
 mod log;
-pub mod watchdog;
+#[cfg_attr(unix, path = "unix/mod.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
+pub mod os;
 
 use std::ffi::OsString;
 use std::io;
-use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
 use std::process::{ExitStatus, Stdio};
 
 pub use child::Child;
 pub use log::Log;
+use os::Group;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
-use watchdog::Group;
 
-use crate::message::{Body, Gap, MAX_MATCHED_BYTES};
+use crate::limits;
+use crate::message::{Body, Gap};
+
+/// The hidden subcommand that runs [`os::watch`].
+pub const WATCHDOG_SUBCOMMAND: &str = "internal-watchdog";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Command {
@@ -56,7 +61,6 @@ impl Command {
     }
 
     fn spawn(&self, stdin: Stdio, stdout: Stdio, stderr: Stdio) -> io::Result<(tokio::process::Child, Group)> {
-        watchdog::start()?;
         // The system would give the same error for a missing folder as for a missing program.
         if !self.cwd.is_dir() {
             return Err(io::Error::other(format!("the folder {} does not exist", self.cwd.display())));
@@ -69,11 +73,12 @@ impl Command {
             name.to_str().is_some_and(|it| it.starts_with("CARGO_PKG_") || it.starts_with("CARGO_MANIFEST_"))
         };
         std::env::vars_os().map(|(name, _)| name).filter(is_about_us).for_each(|name| _ = command.env_remove(name));
+        os::guard(command.as_std_mut())?;
+        os::set_apart(command.as_std_mut());
         let child = command
             .args(&self.arguments)
             .envs(self.env.iter().cloned())
             .current_dir(&self.cwd)
-            .process_group(0)
             .stdin(stdin)
             .stdout(stdout)
             .stderr(stderr)
@@ -86,20 +91,20 @@ impl Command {
 async fn capped(pipe: Option<impl AsyncRead + Unpin>) -> io::Result<Body> {
     let Some(mut pipe) = pipe else { return Ok(Body::default()) };
     let mut bytes = Vec::new();
-    (&mut pipe).take(MAX_MATCHED_BYTES as u64).read_to_end(&mut bytes).await?;
+    (&mut pipe).take(limits::BODY_SIZE.get() as u64).read_to_end(&mut bytes).await?;
     let dropped = tokio::io::copy(&mut pipe, &mut tokio::io::sink()).await?;
     Ok(Body { bytes: bytes.into(), gap: (dropped > 0).then_some(Gap::TooLarge) })
 }
 
 /// As a shell reports it: death by a signal is 128 plus the signal.
 pub fn exit_code(status: ExitStatus) -> i32 {
-    status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or_default())
+    status.code().unwrap_or_else(|| 128 + os::signal_of(status).map_or(0, |(number, _)| number))
 }
 
 /// How a process ended, to follow its name.
 pub fn ending(status: ExitStatus) -> String {
-    match status.signal().and_then(|number| nix::sys::signal::Signal::try_from(number).ok()) {
-        Some(signal) => format!("was killed by {signal}"),
+    match os::signal_of(status) {
+        Some((_, signal)) => format!("was killed by {signal}"),
         None => format!("exited with {}", exit_code(status)),
     }
 }

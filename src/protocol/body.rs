@@ -11,10 +11,8 @@ use http_body_util::{BodyExt, BodyStream, Full, StreamBody};
 use hyper::body::{Body as HttpBody, Frame, SizeHint};
 
 use super::{BoxError, Fault};
-use crate::message::{Body, Gap, Headers, MAX_MATCHED_BYTES};
-
-/// Of a body that is too large to match, this much is kept to show.
-const SHOWN_BYTES: usize = 1 << 20;
+use crate::limits;
+use crate::message::{Body, Gap, Headers};
 
 pub type Stream = UnsyncBoxBody<Bytes, BoxError>;
 
@@ -60,17 +58,17 @@ impl Kept {
         self.size += data.len();
         if !self.is_too_large() {
             // Doubling up to the limit would touch twice the memory.
-            self.bytes.reserve(if self.size > SHOWN_BYTES { MAX_MATCHED_BYTES - self.bytes.len() } else { 0 });
+            self.bytes.reserve(if self.size > 1 << 20 { limits::BODY_SIZE.get() - self.bytes.len() } else { 0 });
             self.bytes.extend_from_slice(data);
-        } else if self.bytes.len() > SHOWN_BYTES {
-            self.bytes = self.bytes[..SHOWN_BYTES].to_vec();
+        } else if self.bytes.len() > limits::KEPT_OF_FAILURE.get() {
+            self.bytes = self.bytes[..limits::KEPT_OF_FAILURE.get()].to_vec();
         } else {
-            self.bytes.extend_from_slice(&data[..data.len().min(SHOWN_BYTES - self.bytes.len())]);
+            self.bytes.extend_from_slice(&data[..data.len().min(limits::KEPT_OF_FAILURE.get() - self.bytes.len())]);
         }
     }
 
     fn is_too_large(&self) -> bool {
-        self.announced.max(self.size as u64) > MAX_MATCHED_BYTES as u64
+        self.announced.max(self.size as u64) > limits::BODY_SIZE.get() as u64
     }
 
     pub fn end(mut self, error: Option<&BoxError>, abandoned: bool) -> Ending {
@@ -115,7 +113,9 @@ pub async fn read_ahead(mut body: Stream) -> (Ending, Stream) {
         match body.frame().await {
             None => break,
             Some(Err(cause)) => error = Some(cause),
-            Some(Ok(frame)) if frame.data_ref().is_some_and(|data| kept.size + data.len() > MAX_MATCHED_BYTES) => {
+            Some(Ok(frame))
+                if frame.data_ref().is_some_and(|data| kept.size + data.len() > limits::BODY_SIZE.get()) =>
+            {
                 excess = Some(frame)
             }
             Some(Ok(frame)) => kept.add(&frame),
@@ -125,7 +125,9 @@ pub async fn read_ahead(mut body: Stream) -> (Ending, Stream) {
     let start = Some(ending.body.bytes.clone()).filter(|data| !data.is_empty()).map(Frame::data);
     if excess.is_some() {
         ending.body = Body {
-            bytes: Bytes::copy_from_slice(&ending.body.bytes[..SHOWN_BYTES.min(ending.body.bytes.len())]),
+            bytes: Bytes::copy_from_slice(
+                &ending.body.bytes[..limits::KEPT_OF_FAILURE.get().min(ending.body.bytes.len())],
+            ),
             gap: Some(Gap::TooLarge),
         };
     }

@@ -20,6 +20,8 @@ pub use cookie_store::CookieStore;
 pub use fetch::{Fetch, Outgoing};
 pub use forward::{Upstream, forward};
 use http::{HeaderMap, HeaderName, HeaderValue};
+#[cfg(feature = "fuzz")]
+pub use line::Line;
 pub use multipart::Multipart;
 pub use server::{Abort, Connection, Handler, Serving, listen, serve};
 pub use tls::{Authority, Trust};

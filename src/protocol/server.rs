@@ -1,6 +1,7 @@
 use std::io;
 use std::net::SocketAddr;
-use std::sync::Arc;
+use std::pin::pin;
+use std::sync::{Arc, Once};
 use std::time::Duration;
 
 use http::{Request, Response};
@@ -12,6 +13,7 @@ use hyper_util::server::conn::auto::Builder;
 use socket2::{SockRef, Socket};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
+use tokio::sync::Notify;
 use tokio::task::JoinSet;
 use tokio_rustls::TlsAcceptor;
 
@@ -34,13 +36,14 @@ pub trait Handler: Send + Sync + 'static {
 #[error("the exchange was aborted")]
 pub struct Abort;
 
+/// `None` when there was no file descriptor to spare for it.
 #[derive(Clone)]
-pub struct Connection(Arc<Socket>);
+pub struct Connection(Option<Arc<Socket>>);
 
 impl Connection {
     /// Makes the coming close a TCP reset, and not an orderly end.
     pub fn reset_on_close(&self) {
-        let _ = self.0.set_linger(Some(Duration::ZERO));
+        let _ = self.0.as_ref().map(|socket| socket.set_linger(Some(Duration::ZERO)));
     }
 }
 
@@ -53,7 +56,8 @@ pub struct Serving {
 
 pub fn listen(address: SocketAddr) -> io::Result<TcpListener> {
     let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
-    socket.set_reuseaddr(true)?;
+    // On Windows it would let two listeners share a port.
+    socket.set_reuseaddr(cfg!(unix))?;
     socket.bind(address)?;
     socket.listen(BACKLOG)
 }
@@ -70,15 +74,28 @@ pub async fn serve(listener: TcpListener, serving: Serving, handler: Arc<impl Ha
         .max_pending_accept_reset_streams(usize::MAX)
         .max_local_error_reset_streams(None)
         .max_header_list_size(MAX_HEADER_BYTES);
-    let builder = Arc::new(builder);
+    let (builder, crowded) = (Arc::new(builder), Arc::new(Notify::new()));
     let mut connections = JoinSet::new();
     loop {
         match listener.accept().await {
             Ok((stream, _)) => {
-                drop(connections.spawn(open(stream, serving.tls.clone(), builder.clone(), handler.clone())))
+                let (has_asked, crowded) = (Arc::new(Notify::new()), crowded.clone());
+                let served = open(stream, serving.tls.clone(), builder.clone(), (handler.clone(), has_asked.clone()));
+                connections.spawn(async move {
+                    let mut served = pin!(served);
+                    tokio::select! {
+                        biased;
+                        _ = &mut served => {}
+                        () = has_asked.notified() => drop(served.await),
+                        () = crowded.notified() => {}
+                    }
+                });
             }
-            // The process is out of file descriptors. One is freed when a connection ends.
-            Err(_) => drop(tokio::time::timeout(Duration::from_millis(100), connections.join_next()).await),
+            // The process is out of file descriptors, so the connections that have yet to ask anything make room.
+            Err(_) => {
+                crowded.notify_waiters();
+                let _ = tokio::time::timeout(Duration::from_millis(100), connections.join_next()).await;
+            }
         }
         while connections.try_join_next().is_some() {}
     }
@@ -88,10 +105,10 @@ async fn open(
     stream: TcpStream,
     tls: Option<TlsAcceptor>,
     builder: Arc<Builder<TokioExecutor>>,
-    handler: Arc<impl Handler>,
+    handler: (Arc<impl Handler>, Arc<Notify>),
 ) -> io::Result<()> {
     stream.set_nodelay(true)?;
-    let connection = Connection(Arc::new(SockRef::from(&stream).try_clone()?));
+    let connection = Connection(SockRef::from(&stream).try_clone().ok().map(Arc::new));
     match tls {
         Some(tls) => converse(tls.accept(stream).await?, connection, &builder, handler).await,
         None => converse(stream, connection, &builder, handler).await,
@@ -103,9 +120,11 @@ async fn converse(
     stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
     connection: Connection,
     builder: &Builder<TokioExecutor>,
-    handler: Arc<impl Handler>,
+    (handler, has_asked): (Arc<impl Handler>, Arc<Notify>),
 ) {
+    let first = Once::new();
     let service = service_fn(move |request: Request<Incoming>| {
+        first.call_once(|| has_asked.notify_one());
         handler.clone().handle(request.map(|body| body.map_err(Into::into).boxed_unsync()), connection.clone())
     });
     // A peer that goes away or talks nonsense loses its connection, and nothing else is affected.

@@ -29,7 +29,7 @@ pub struct Trust {
 }
 
 impl Trust {
-    pub(super) fn client_config(&self, secure: bool) -> Result<ClientConfig, Fault> {
+    pub fn client_config(&self, secure: bool) -> Result<ClientConfig, Fault> {
         let mut roots = RootCertStore::empty();
         if secure && !self.insecure && self.ca.is_none() {
             roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);

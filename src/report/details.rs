@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::problems::snippet;
-use super::style::{BAD, BOLD, DIM, GOOD, WARY, badge, clipped, inert, paint, time};
+use super::style::{BAD, BOLD, DIM, GOOD, WARY, badge, clipped, inert, paint, short_id, time};
 use crate::model::{CallRecord, Deviation, MessageRecord, Summary, TestExecution};
 
 const MOST_LISTED: usize = 20;
@@ -30,7 +30,7 @@ pub fn test(execution: &TestExecution, extent: Extent) -> String {
         "{} {} {}",
         badge(execution.status, execution.flaky),
         paint(BOLD, inert(&execution.label())),
-        paint(DIM, format_args!("({}{attempts})", &execution.id[..12]))
+        paint(DIM, format_args!("({}{attempts})", short_id(&execution.id)))
     );
     let earlier = execution.attempts.iter().zip(1..).map(|(attempt, number)| {
         labelled(&format!("attempt {number}"), clipped(&attempt.summary.cause(), extent.chars))

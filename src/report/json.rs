@@ -1,11 +1,14 @@
 //! `--json`: one suite execution, and for Rumour's files the keys that scripts written for Rumour read.
 
 use std::collections::HashMap;
+use std::path::Path;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+use crate::limits;
 use crate::model::{MessageRecord, Plan, SuiteExecution, Summary, TestExecution, Verdict};
+use crate::source::{Diagnostic, Source, shown};
 use crate::value::{self, Map, Value};
 
 /// Goes up only when a key changes its meaning or goes.
@@ -23,6 +26,25 @@ struct Report<'a, T> {
 /// With the `rumour_plan` that the run was made from, it has Rumour's keys too.
 pub fn json(run: &SuiteExecution, rumour_plan: Option<&Plan>) -> String {
     Report { format: FORMAT, content: run, rumour: rumour_plan.map(|plan| rumour_keys(run, plan)) }.text()
+}
+
+/// What [`json`] wrote.
+pub fn read_json(path: &Path) -> Result<SuiteExecution, Diagnostic> {
+    #[derive(Deserialize)]
+    struct Version {
+        format: u32,
+    }
+    let source = Source::read(path, &limits::REPORT_SIZE)?;
+    let unfit = |cause: serde_json::Error| {
+        let problem = Diagnostic::error(format!("{} is not the JSON of a run: {cause}", shown(path)));
+        problem.help("a run that is killed leaves an empty file")
+    };
+    match serde_json::from_str::<Version>(&source.text).map_err(unfit)?.format {
+        FORMAT => serde_json::from_str(&source.text).map_err(unfit),
+        other => {
+            Err(Diagnostic::error(format!("{} has the format {other}, which is that of a newer seamtest", shown(path))))
+        }
+    }
 }
 
 pub fn versioned(content: &impl Serialize) -> String {

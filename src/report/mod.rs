@@ -14,9 +14,9 @@ mod terminal;
 
 pub use details::{call_line, incident, test as test_in_full};
 pub use graph::{dry_run, mermaid};
-pub use json::{json, versioned};
+pub use json::{json, read_json, versioned};
 pub use junit::junit;
 pub use problems::problems;
-pub use style::{BAD, BOLD, DIM, GOOD, clipped, counted, inert, paint, precise_time, time};
+pub use style::{BAD, BOLD, DIM, GOOD, clipped, counted, inert, paint, precise_time, short_id, time};
 pub use table::table;
 pub use terminal::{Detail, Terminal};

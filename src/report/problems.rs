@@ -25,7 +25,7 @@ pub fn snippet(Location { file, line, column, length, text }: &Location) -> Stri
     let piece = |from: usize, count: usize| {
         inert(&text.chars().skip(from).take(count).collect::<String>().replace('\t', " ")).into_owned()
     };
-    let (start, length) = (column - 1, *length.min(&CONTEXT_CHARS));
+    let (start, length) = (column.saturating_sub(1), *length.min(&CONTEXT_CHARS));
     let skipped = start.saturating_sub(CONTEXT_CHARS);
     let (before, marked, after) =
         (piece(skipped, start - skipped), piece(start, length), piece(start + length, CONTEXT_CHARS));

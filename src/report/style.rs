@@ -69,6 +69,10 @@ pub fn precise_time(micros: u64) -> String {
     format!("{value:.decimals$} {unit}")
 }
 
+pub fn short_id(id: &str) -> String {
+    id.chars().take(12).collect()
+}
+
 pub fn counted(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }

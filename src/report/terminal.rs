@@ -7,7 +7,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use itertools::Itertools;
 
 use super::details::{self, Extent};
-use super::style::{BAD, BOLD, DIM, GOOD, WARY, badge, clipped, counted, inert, paint, time};
+use super::style::{BAD, BOLD, DIM, GOOD, WARY, badge, clipped, counted, inert, paint, short_id, time};
 use crate::model::{Counts, Coverage, SuiteExecution, SuiteSummary, TestExecution, Totals, Verdict};
 
 const MOST_STRAYS: usize = 5;
@@ -106,6 +106,12 @@ impl Terminal {
         }
     }
 
+    /// Prints a run that has ended already.
+    pub fn replay(mut self, run: &SuiteExecution, is_stored: bool) {
+        run.tests.iter().for_each(|test| self.finished(test));
+        self.end(run, is_stored);
+    }
+
     pub fn end(mut self, run: &SuiteExecution, is_stored: bool) {
         self.bar.finish_and_clear();
         let (summary, extent) = (run.summary.clone().unwrap_or_default(), self.detail.extent());
@@ -186,18 +192,21 @@ pub(super) fn counts(Counts { passed, failed, errors, skipped }: Counts) -> Stri
 
 fn totals(run: &SuiteExecution, summary: &SuiteSummary, is_stored: bool) -> String {
     // Rounded down, so that only a full pass shows as 100.
-    let permille = summary.counts.passed * 1000 / summary.total.max(1);
+    let permille = (summary.counts.passed * 1000)
+        .checked_div(if run.shard.is_some() { summary.total } else { run.tests_count })
+        .unwrap_or(1000);
+    let shard = run.shard.as_ref().map(|shard| format!(" in shard {}/{}", shard.index, shard.count));
     let mut text = format!(
         "{} {}: {}{} ({}.{}%) in {}",
         badge(run.status, false),
-        paint(BOLD, counted(summary.total, "test")),
+        paint(BOLD, counted(summary.total, "test") + &shard.unwrap_or_default()),
         counts(summary.counts),
         if summary.flaky > 0 { paint(WARY, format_args!(", {} flaky", summary.flaky)) } else { String::new() },
         permille / 10,
         permille % 10,
         time(run.duration()),
     );
-    text.extend(is_stored.then(|| paint(DIM, format_args!(", stored as {}", &run.id[..12]))));
+    text.extend(is_stored.then(|| paint(DIM, format_args!(", stored as {}", short_id(&run.id)))));
     let is_told = run.tests.iter().any(|test| test.summary.as_ref().is_some_and(|own| own.error == summary.error));
     text.extend(
         summary

@@ -7,6 +7,7 @@ use super::judge;
 use super::ledger::{Ledger, Tally};
 use super::record::Recorder;
 use crate::environment::{Call, Journal, Strays};
+use crate::limits;
 use crate::mask::Secrets;
 use crate::model::{Deviation, Revision};
 use crate::source::Diagnostic;
@@ -102,8 +103,11 @@ impl Afterlife {
     pub fn doubt(&self, strays: &Strays) -> Option<Diagnostic> {
         if strays.overflowed {
             return Some(
-                Diagnostic::error("more calls came without a tag than can be kept, so any may be this test's")
-                    .help(STRAY_HELP),
+                Diagnostic::error(format!(
+                    "more calls came without a tag than {}, so any may be this test's",
+                    limits::KEPT_STRAYS
+                ))
+                .help(STRAY_HELP),
             );
         }
         let suspects = strays.calls.iter().filter(|(call, counts)| *counts && call.arrived >= self.started);

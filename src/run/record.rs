@@ -8,6 +8,7 @@ use jiff::Timestamp;
 use super::request::Request;
 use super::step::Trace;
 use crate::environment::{Call, Failure, Protocol, address_of};
+use crate::limits;
 use crate::mask::{MASK, Secrets, is_credential};
 use crate::message::{Body, EXECUTION_HEADER, Headers, Method, RequestHead, Response, Status, grpc, title_case};
 use crate::model::{
@@ -18,9 +19,6 @@ use crate::schema::Spelling;
 use crate::source::shown;
 use crate::value::{Map, Value};
 
-const KEPT_OF_PASS: usize = 64 << 10;
-const KEPT_OF_FAILURE: usize = 1 << 20;
-
 pub struct Recorder<'a> {
     secrets: &'a Secrets,
     /// Of each body.
@@ -29,11 +27,11 @@ pub struct Recorder<'a> {
 
 impl<'a> Recorder<'a> {
     pub fn of_pass(secrets: &'a Secrets) -> Self {
-        Self { secrets, kept_bytes: KEPT_OF_PASS }
+        Self { secrets, kept_bytes: limits::KEPT_OF_PASS.get() }
     }
 
     pub fn of_failure(secrets: &'a Secrets) -> Self {
-        Self { secrets, kept_bytes: KEPT_OF_FAILURE }
+        Self { secrets, kept_bytes: limits::KEPT_OF_FAILURE.get() }
     }
 
     pub fn failure(&self, Failure { problem, logs }: Failure) -> Summary {

@@ -14,6 +14,7 @@ use super::request::{Answered, Request, Unanswered};
 use super::trial::Trial;
 use crate::contract::Side;
 use crate::environment::Protocol;
+use crate::message::grpc::Code;
 use crate::message::{Body, Headers, RequestHead, Response, Status};
 use crate::model::{Action, CallChecks, Deviation, Interval, Process, Step, Verdict};
 use crate::pattern::{Answer, Check, Encoding, Subject, View};
@@ -239,7 +240,13 @@ fn stand_in(
         checks.iter().any(|check| matches!(check.subject, Subject::Status) && check.answer(&view) == Answer::Yes);
     match &step.action {
         Action::Grpc(_) if is_expected => {}
-        Action::Grpc(grpc) if grpc.unreachable_is_status && code == crate::message::grpc::Code::UNAVAILABLE => {}
+        Action::Grpc(grpc) if grpc.unreachable_is_status && code == Code::UNAVAILABLE => {}
+        _ if code == Code::DEADLINE_EXCEEDED => {
+            return Err(step
+                .span
+                .error(cause)
+                .help("its `timeout`, or `request_timeout` in seamtest.toml, allows more"));
+        }
         _ => return Err(step.span.error(cause)),
     }
     Ok(Answered { response, stderr: Body::default(), was_redirected: false })

@@ -132,7 +132,11 @@ impl<'a> Trial<'a> {
     async fn guard_steps(&mut self, found: &mut Findings<'a>) {
         let (engine, site, test) = (self.engine, self.site, self.test);
         let limit = test.timeout.unwrap_or(engine.options.test_timeout);
-        let too_slow = || test.span.error(format!("the test took longer than {limit:?}"));
+        let too_slow = || {
+            test.span
+                .error(format!("the test took longer than {limit:?}"))
+                .help("its `timeout`, or `test_timeout` in seamtest.toml, allows more")
+        };
         let (mut problem, mut death) = (None, None);
         tokio::select! {
             biased;

@@ -8,9 +8,8 @@ use super::record::Recorder;
 use super::site::Site;
 use super::{Engine, judge};
 use crate::environment::{Call, Switchboard};
+use crate::limits;
 use crate::model::{CallRecord, Environment, Event, Isolation};
-
-const UNSHOWN_CALLS: usize = 10_000;
 
 pub enum Sighting {
     /// Everything runs. These are the ids and the URLs.
@@ -21,7 +20,7 @@ pub enum Sighting {
 
 /// Runs until it is interrupted or a process dies. What goes wrong is told as an incident.
 pub async fn up(engine: Engine<'_>, environment: &Arc<Environment>, shows_calls: bool, mut show: impl FnMut(Sighting)) {
-    let (observer, mut calls) = mpsc::channel(UNSHOWN_CALLS);
+    let (observer, mut calls) = mpsc::channel(limits::KEPT_CALLS.get());
     let switchboard = Switchboard::new(Isolation::Serial, true, shows_calls.then_some(observer));
     let mut site = match Site::open(&engine, environment, 0, switchboard).await {
         Ok(site) => site,

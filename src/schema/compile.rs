@@ -1,4 +1,4 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use miette::Diagnostic as _;
 use prost::Message;
@@ -8,7 +8,9 @@ use prost_reflect::prost_types::{
     DescriptorProto, FieldDescriptorProto, FileDescriptorProto, FileDescriptorSet, MethodDescriptorProto,
     ServiceDescriptorProto,
 };
+use protox::file::{ChainFileResolver, File, FileResolver, GoogleFileResolver, IncludeFileResolver};
 
+use crate::limits;
 use crate::source::{Diagnostic, Source, shown};
 
 pub const SCALAR_TYPES: [&str; 9] =
@@ -22,20 +24,45 @@ pub fn compile_files(files: &[PathBuf], import_paths: &[PathBuf]) -> Result<Desc
         canonical.push(file.canonicalize().map_err(unreadable)?);
     }
     let own_folders = canonical.iter().filter_map(|file| file.parent().map(PathBuf::from));
-    let includes: Vec<_> = import_paths.iter().filter_map(|path| path.canonicalize().ok()).chain(own_folders).collect();
-    let compile = || Ok(protox::Compiler::new(&includes)?.open_files(&canonical)?.descriptor_pool());
-    let pool = compile().map_err(|error| located(&error, &includes))?;
+    let folders = Folders(import_paths.iter().filter_map(|path| path.canonicalize().ok()).chain(own_folders).collect());
+    let mut resolver = ChainFileResolver::new();
+    resolver.add(folders.clone());
+    resolver.add(GoogleFileResolver::new());
+    let compile = || Ok(protox::Compiler::with_file_resolver(resolver).open_files(&canonical)?.descriptor_pool());
+    let pool = compile().map_err(|error| located(&error, &folders))?;
     // An `Any` can hold a well-known type that no file imports.
     link_files(pool.file_descriptor_protos().cloned().collect())
 }
 
+/// Where imports are looked for. A `.proto` file is decoded and limited like any other file.
+#[derive(Clone)]
+struct Folders(Vec<PathBuf>);
+
+impl Folders {
+    fn find(&self, name: &str) -> Option<PathBuf> {
+        self.0.iter().map(|folder| folder.join(name)).find(|path| path.is_file())
+    }
+}
+
+impl FileResolver for Folders {
+    fn resolve_path(&self, path: &Path) -> Option<String> {
+        let mut names = self.0.iter().flat_map(|folder| IncludeFileResolver::new(folder.clone()).resolve_path(path));
+        names.find(|name| self.find(name).is_some_and(|found| found == path))
+    }
+
+    fn open_file(&self, name: &str) -> Result<File, protox::Error> {
+        let path = self.find(name).ok_or_else(|| protox::Error::file_not_found(name))?;
+        let source = Source::read(&path, &limits::FILE_SIZE).map_err(|problem| protox::Error::new(problem.message))?;
+        File::from_source(name, &source.text)
+    }
+}
+
 /// Points at the line of the `.proto` file, where the compiler names one.
-fn located(error: &protox::Error, includes: &[PathBuf]) -> Diagnostic {
+fn located(error: &protox::Error, folders: &Folders) -> Diagnostic {
     let problem = Diagnostic::error(format!("the proto does not compile: {error}"));
     let span = || {
         let label = error.labels()?.last()?;
-        let name = error.file()?;
-        let source = includes.iter().find_map(|folder| Source::read(&folder.join(name), 16 << 20).ok())?;
+        let source = Source::read(&folders.find(error.file()?)?, &limits::FILE_SIZE).ok()?;
         Some(source.span(label.offset()..label.offset() + label.len()))
     };
     Diagnostic { span: span(), help: error.help().map(|help| help.to_string()), ..problem }

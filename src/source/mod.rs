@@ -14,6 +14,8 @@ use serde::{Deserialize, Serialize};
 pub use diagnostic::{Diagnostic, Rule, did_you_mean, listing, nearest};
 pub use write::{lock_for_change, write_file};
 
+use crate::limits::Limit;
+
 /// How much of a source line a [`Location`] keeps, so that a minified file stays out of the store.
 const KEPT_LINE_CHARS: usize = 1000;
 
@@ -44,16 +46,16 @@ impl Source {
     }
 
     /// Reads UTF-8, or what a byte order mark announces.
-    pub fn read(path: &Path, max_bytes: usize) -> Result<Arc<Self>, Diagnostic> {
+    pub fn read(path: &Path, limit: &Limit) -> Result<Arc<Self>, Diagnostic> {
         let unreadable = |cause: io::Error| Diagnostic::error(format!("cannot read {}: {cause}", shown(path)));
-        let mut file = std::fs::File::open(path).map_err(unreadable)?.take(max_bytes as u64 + 1);
+        let mut file = std::fs::File::open(path).map_err(unreadable)?.take(limit.get() as u64 + 1);
         let mut decoding = encoding_rs_io::DecodeReaderBytesBuilder::new();
         let decoder = decoding.utf8_passthru(true).strip_bom(true).build_with_buffer(&mut file, [0; 1024]);
         let mut bytes = Vec::with_capacity(256);
         decoder.and_then(|mut decoder| decoder.read_to_end(&mut bytes)).map_err(unreadable)?;
         if file.limit() == 0 {
-            let message = format!("{} is larger than the limit of {} MiB", shown(path), max_bytes >> 20);
-            return Err(Diagnostic::error(message).help("split the file"));
+            let message = format!("{} is larger than {limit}", shown(path));
+            return Err(Diagnostic::error(message).help("split the file, or raise that"));
         }
         match String::from_utf8(bytes) {
             Ok(text) => Ok(Self::new(path, text)),

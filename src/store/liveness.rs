@@ -1,67 +1,47 @@
-//! Tells a run that goes on from one whose process has gone: a live one holds a lock on a file.
+//! Tells a run that goes on from one whose process has gone: a live one holds a lock.
 
-use std::fs::File;
-use std::io;
-use std::path::{Path, PathBuf};
-use std::sync::mpsc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::{Result, Store};
-use crate::model::SuiteSummary;
+use crate::model::{SuiteExecution, SuiteSummary};
 
 const DEAD: &str = "the process of this run ended before the run did";
-
-/// Held from before a run is written until after its last write.
-pub struct Lease {
-    path: PathBuf,
-    _lock: File,
-}
-
-impl Drop for Lease {
-    fn drop(&mut self) {
-        let _ = std::fs::remove_file(&self.path);
-    }
-}
-
-pub(super) fn folder(store: &Path) -> io::Result<PathBuf> {
-    let folder = store.with_added_extension("locks");
-    std::fs::create_dir_all(&folder).map(|()| folder)
-}
+/// The sum of shards has no process of its own.
+const OPEN_RUNS: &str = "SELECT id FROM runs AS this WHERE status IN ('scheduled', 'running')
+    AND NOT EXISTS (SELECT 1 FROM runs WHERE parent = this.id)";
 
 impl Store {
-    pub(super) fn lease(&self, run_id: &str) -> Result<Lease> {
-        let path = folder(&self.path)?.join(run_id);
-        let lock = File::create(&path)?;
-        lock.lock()?;
-        Ok(Lease { path, _lock: lock })
-    }
-
     /// Waits until the run has ended, one way or another, or `timeout` has passed.
-    pub fn await_run(&self, run_id: &str, timeout: Duration) -> Result<()> {
-        if let Ok(lock) = File::open(folder(&self.path)?.join(run_id)) {
-            let (ended, end) = mpsc::channel();
-            std::thread::spawn(move || ended.send(lock.lock_shared()));
-            end.recv_timeout(timeout).ok().transpose()?;
+    pub fn await_run(&self, id: &str, timeout: Duration) -> Result<()> {
+        let deadline = Instant::now() + timeout;
+        while let Some(open) = self.texts(&format!("{OPEN_RUNS} AND ?1 IN (id, parent)"), &[id.into()])?.pop()
+            && self.db.await_release(&open, deadline.saturating_duration_since(Instant::now()))?
+        {
+            self.end_run(&open)?;
         }
-        self.end_dead_runs()
+        Ok(())
     }
 
     pub fn end_dead_runs(&self) -> Result<()> {
-        for id in self.texts("SELECT id FROM runs WHERE status IN ('scheduled', 'running')", [])? {
-            let path = folder(&self.path)?.join(&id);
-            if File::open(&path).is_ok_and(|lock| lock.try_lock_shared().is_err()) {
-                continue;
+        for id in self.texts(OPEN_RUNS, &[])? {
+            if self.db.await_release(&id, Duration::ZERO)? {
+                self.end_run(&id)?;
             }
-            // It is read only now, since it may have ended in order a moment ago.
-            let mut run = self.run(&id)?;
-            if !run.status.is_final() {
-                run.tests.iter_mut().filter(|test| !test.status.is_final()).for_each(|test| test.abandon(DEAD));
-                run.conclude(SuiteSummary { error: Some(DEAD.to_owned()), ..SuiteSummary::default() });
-                let all = 0..run.tests.len();
-                self.update(&mut run, all)?;
-            }
-            let _ = std::fs::remove_file(path);
         }
         Ok(())
+    }
+
+    /// It is read only once its lock is free, since it may have ended in order a moment ago.
+    fn end_run(&self, id: &str) -> Result<()> {
+        let found = self.records::<SuiteExecution>("runs WHERE id = ?1", &[id.into()])?.pop();
+        let Some(mut run) = found.filter(|run| !run.status.is_final()).map(|run| self.with_tests(run)).transpose()?
+        else {
+            return Ok(());
+        };
+        let open: Vec<_> = (0..run.tests.len()).filter(|&place| !run.tests[place].status.is_final()).collect();
+        open.iter().for_each(|&place| run.tests[place].abandon(DEAD));
+        let shard = run.shard.as_ref().map(|shard| format!("shard {}/{}: ", shard.index, shard.count));
+        run.conclude(SuiteSummary { error: Some(shard.unwrap_or_default() + DEAD), ..SuiteSummary::default() });
+        self.update(&mut run, open)
     }
 }

@@ -1,15 +1,9 @@
 //! The schema. A released step is never edited: a change is a new step.
 
-use std::path::Path;
+use super::{Error, Result, Store};
 
-use rusqlite::Connection;
-
-use super::{Error, Result};
-
-/// "SEAM" in ASCII.
-const APPLICATION_ID: i32 = 0x5345_414d;
-
-const STEPS: [&str; 1] = ["
+const STEPS: [&str; 2] = [
+    "
     CREATE TABLE resources (
         id TEXT PRIMARY KEY,
         kind TEXT NOT NULL,
@@ -45,31 +39,30 @@ const STEPS: [&str; 1] = ["
     );
     CREATE INDEX executions_of_run ON test_executions (run_id);
     CREATE INDEX executions_of_test ON test_executions (test_id);
-"];
+",
+    "
+    ALTER TABLE runs ADD COLUMN parent TEXT REFERENCES runs ON DELETE CASCADE;
+    CREATE INDEX shards_of_run ON runs (parent) WHERE parent IS NOT NULL;
+",
+];
 
-pub fn migrate(db: &mut Connection, path: &Path) -> Result<()> {
-    if version(db)? == STEPS.len() {
-        return Ok(());
-    }
-    // SQLite does not wait for another process while it changes the journal mode, so newcomers take turns here.
-    let turn = std::fs::File::create(super::liveness::folder(path)?.join("migration"))?;
-    turn.lock()?;
-    db.pragma_update(None, "journal_mode", "WAL")?;
-    let change = db.transaction()?;
-    STEPS.iter().skip(version(&change)?).try_for_each(|step| change.execute_batch(step))?;
-    change.pragma_update(None, "application_id", APPLICATION_ID)?;
-    change.pragma_update(None, "user_version", STEPS.len() as u32)?;
-    Ok(change.commit()?)
-}
-
-fn version(db: &Connection) -> Result<usize> {
-    let query = "SELECT *, (SELECT count(*) FROM sqlite_schema) FROM pragma_application_id, pragma_user_version";
-    match db.query_row(query, [], |row| <(i32, u32, u32)>::try_from(row))? {
-        (0, 0, 0) => Ok(0),
-        (APPLICATION_ID, version, _) if version as usize <= STEPS.len() => Ok(version as usize),
-        (APPLICATION_ID, version, _) => {
-            Err(Error::Refused(format!("its format, {version}, is that of a newer seamtest")))
+impl Store {
+    pub(super) fn migrate(&self) -> Result<()> {
+        if self.known_format()? == STEPS.len() {
+            return Ok(());
         }
-        _ => Err(Error::Refused("it is the database of some other program".to_owned())),
+        self.db.prepare_upgrade()?;
+        self.change(|| {
+            (1..).zip(STEPS).skip(self.known_format()?).try_for_each(|(format, step)| self.db.upgrade(step, format))
+        })
+    }
+
+    fn known_format(&self) -> Result<usize> {
+        match self.db.format()? {
+            newer if newer > STEPS.len() => {
+                Err(Error::Refused(format!("its format, {newer}, is that of a newer seamtest")))
+            }
+            known => Ok(known),
+        }
     }
 }

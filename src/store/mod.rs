@@ -1,33 +1,37 @@
-//! Resources and executions, in one SQLite file that several runs can share.
+//! Resources and executions, in SQLite or PostgreSQL. Several runs can share a store.
 
+mod database;
 mod executions;
 mod history;
 mod liveness;
 mod migrations;
+mod postgresql;
 mod resources;
+mod shards;
+mod sqlite;
 
 use std::fmt::Display;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 
+use database::{Cell, Database};
 pub use history::Point;
-pub use liveness::Lease;
+use postgresql::Postgres;
 pub use resources::StoredResource;
-use rusqlite::{Connection, TransactionBehavior};
+use sqlite::Sqlite;
 
 use crate::source::{Diagnostic, shown};
 
 const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
 
 pub struct Store {
-    db: Connection,
-    path: PathBuf,
+    db: Box<dyn Database>,
 }
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("the store failed: {0}")]
-    Database(#[from] rusqlite::Error),
+    Database(String),
     #[error("the store failed: {0}")]
     File(#[from] std::io::Error),
     #[error("the store holds a record that cannot be read: {0}")]
@@ -47,26 +51,34 @@ pub struct Page {
 }
 
 impl Store {
-    /// Creates it if it is not there, and ends the runs whose process has gone.
-    pub fn open(path: &Path) -> std::result::Result<Self, Diagnostic> {
-        let open = || {
-            path.parent().map(std::fs::create_dir_all).transpose()?;
-            let mut db = Connection::open(path)?;
-            db.busy_timeout(BUSY_TIMEOUT)?;
-            db.set_transaction_behavior(TransactionBehavior::Immediate);
-            migrations::migrate(&mut db, path)?;
-            // Early checkpoints happen while tests run, and leave little for the one at the exit.
-            db.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON; PRAGMA cache_size = -6000; PRAGMA wal_autocheckpoint = 300")?;
+    pub fn in_file(path: &Path) -> std::result::Result<Self, Diagnostic> {
+        Self::open(Sqlite::open(path), &shown(path))
+    }
 
-            let store = Self { db, path: path.to_owned() };
-            store.end_dead_runs()?;
-            Ok(store)
-        };
-        open().map_err(|cause: Error| {
-            let cause = std::error::Error::source(&cause).map_or(cause.to_string(), ToString::to_string);
-            Diagnostic::error(format!("cannot open the store {}: {cause}", shown(path)))
-                .help("name another with --store")
+    pub fn on_server(url: &str) -> std::result::Result<Self, Diagnostic> {
+        Self::open(Postgres::open(url), &postgresql::shown(url))
+    }
+
+    /// Makes or updates the schema, and ends the runs whose process has gone.
+    fn open(db: Result<impl Database + 'static>, name: &str) -> std::result::Result<Self, Diagnostic> {
+        let store = db.map(|db| Self { db: Box::new(db) });
+        store.and_then(|store| store.migrate().and_then(|()| store.end_dead_runs()).map(|()| store)).map_err(|cause| {
+            let cause = cause.to_string();
+            let cause = cause.trim_start_matches("the store failed: ");
+            Diagnostic::error(format!("cannot open the store {name}: {cause}")).help("name another with --store")
         })
+    }
+
+    /// Does all of it or none.
+    fn change<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.db.begin()?;
+        let done = work().and_then(|done| self.db.commit().map(|()| done));
+        done.inspect_err(|_| drop(self.db.execute("ROLLBACK", &[])))
+    }
+
+    /// The one column of each row.
+    fn texts(&self, query: &str, cells: &[Cell]) -> Result<Vec<String>> {
+        Ok(self.db.rows(query, cells)?.into_iter().flatten().collect())
     }
 }
 

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use jiff::Timestamp;
-use rusqlite::{Row, params};
 
+use super::database::{Cell, Row};
 use super::{Error, Page, Result, Store, sortable, the_only};
 use crate::model::{Identity, Kind};
 
@@ -25,35 +25,40 @@ pub struct StoredResource {
 
 impl Store {
     /// Writes all or none. Gives each as it is stored, and whether it is new.
-    pub fn put(&mut self, resources: &[StoredResource], may_replace: bool) -> Result<Vec<(StoredResource, bool)>> {
-        let change = self.db.unchecked_transaction()?;
-        let mut stored = Vec::new();
-        for resource in resources {
-            let StoredResource { kind, identity: Identity { id, name }, version, description, text, .. } = resource;
-            let is_new = self.resources_where(*kind, "AND name = ?2", name)?.is_empty();
-            if !is_new && !may_replace {
-                return Err(Error::Refused(format!(
-                    "entity already exists: there is a {} `{name}`; `apply` replaces it",
-                    kind.noun()
-                )));
-            }
-            let (origin, now) = (resource.origin.to_string_lossy(), sortable(resource.updated_at));
-            change.execute(
-                "INSERT INTO resources VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?8)
-                 ON CONFLICT DO UPDATE SET (description, origin, text, updated_at) = (?5, ?6, ?7, ?8)",
-                params![id, kind.name(), name, version, description, origin, text, now],
-            )?;
-            stored.push((self.resource(*kind, name)?, is_new));
+    pub fn put(&self, resources: &[StoredResource], may_replace: bool) -> Result<Vec<(StoredResource, bool)>> {
+        self.change(|| resources.iter().map(|resource| self.put_one(resource, may_replace)).collect())
+    }
+
+    fn put_one(&self, resource: &StoredResource, may_replace: bool) -> Result<(StoredResource, bool)> {
+        let StoredResource { kind, identity: Identity { id, name }, version, description, text, .. } = resource;
+        let is_new = self.resources_where(*kind, "AND name = ?2", name)?.is_empty();
+        if !is_new && !may_replace {
+            return Err(Error::Refused(format!(
+                "entity already exists: there is a {} `{name}`; `apply` replaces it",
+                kind.noun()
+            )));
         }
-        change.commit()?;
-        Ok(stored)
+        let (origin, now) = (resource.origin.to_string_lossy(), sortable(resource.updated_at));
+        let texts = [id.as_str(), name, version, &*origin, text, &now, kind.name()].map(Cell::from);
+        self.db.execute(
+            &format!(
+                "INSERT INTO resources ({COLUMNS}, kind) VALUES (?1, ?2, ?3, ?8, ?4, ?5, ?6, ?6, ?7)
+                 ON CONFLICT (kind, name) DO UPDATE SET (description, origin, text, updated_at) = (?8, ?4, ?5, ?6)"
+            ),
+            &[&texts[..], &[Cell::Text(description.as_deref())]].concat(),
+        )?;
+        Ok((self.resource(*kind, name)?, is_new))
     }
 
     /// By its exact name, else by the start of its id, else by the start of its name in any letter case.
     pub fn resource(&self, kind: Kind, reference: &str) -> Result<StoredResource> {
-        let mut several = Vec::new();
-        for condition in ["AND name = ?2", "AND instr(id, lower(?2)) = 1", "AND instr(lower(name), lower(?2)) = 1"] {
-            match self.resources_where(kind, condition, reference)? {
+        let (lower, mut several) = (reference.to_ascii_lowercase(), Vec::new());
+        for (condition, text) in [
+            ("AND name = ?2", reference),
+            ("AND instr(id, ?2) = 1", &lower),
+            ("AND instr(lower(name), ?2) = 1", &lower),
+        ] {
+            match self.resources_where(kind, condition, text)? {
                 found if found.len() == 1 => return the_only(found, kind.noun(), reference),
                 found => several.extend(found),
             }
@@ -66,28 +71,32 @@ impl Store {
     }
 
     pub fn delete_resource(&self, resource: &StoredResource) -> Result<()> {
-        self.db.execute("DELETE FROM resources WHERE id = ?", [&resource.identity.id])?;
-        Ok(())
+        self.db.execute("DELETE FROM resources WHERE id = ?1", &[(&resource.identity.id).into()]).map(drop)
     }
 
     fn resources_where(&self, kind: Kind, condition: &str, argument: &str) -> Result<Vec<StoredResource>> {
-        let mut query =
-            self.db.prepare_cached(&format!("SELECT {COLUMNS} FROM resources WHERE kind = ?1 {condition}"))?;
-        let found = query.query_map([kind.name(), argument], |row| read(kind, row))?;
-        Ok(found.collect::<rusqlite::Result<_>>()?)
+        let query = format!("SELECT {COLUMNS} FROM resources WHERE kind = ?1 {condition}");
+        Ok(self
+            .db
+            .rows(&query, &[kind.name().into(), argument.into()])?
+            .into_iter()
+            .flat_map(|row| read(kind, row))
+            .collect())
     }
 }
 
-fn read(kind: Kind, row: &Row) -> rusqlite::Result<StoredResource> {
-    let time = |column| row.get::<_, String>(column).map(|text| text.parse().unwrap_or_default());
-    Ok(StoredResource {
+fn read(kind: Kind, row: Row) -> Option<StoredResource> {
+    let [id, name, version, description, origin, text, created_at, updated_at] = row.try_into().ok()?;
+    let [created_at, updated_at] = [created_at, updated_at].map(|text| text.parse().unwrap_or_default());
+    let description = Some(description).filter(|text| !text.is_empty());
+    Some(StoredResource {
         kind,
-        identity: Identity { id: row.get(0)?, name: row.get(1)? },
-        version: row.get(2)?,
-        description: row.get(3)?,
-        origin: row.get::<_, String>(4)?.into(),
-        text: row.get(5)?,
-        created_at: time(6)?,
-        updated_at: time(7)?,
+        identity: Identity { id, name },
+        version,
+        description,
+        origin: origin.into(),
+        text,
+        created_at,
+        updated_at,
     })
 }

@@ -6,20 +6,17 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use http::header::{CACHE_CONTROL, CONTENT_TYPE, HOST, X_FRAME_OPTIONS};
 use http::{Method, Request, Response, StatusCode};
-use tokio::net::TcpListener;
 
-use crate::protocol::{self, Abort, Connection, Handler, Serving, Stream};
+use crate::protocol::{self, Abort, Connection, Handler, Stream};
 use crate::store::{self, Store};
 
-struct Ui(Mutex<Store>);
-
-pub async fn serve(listener: TcpListener, store: Store) {
-    protocol::serve(listener, Serving::default(), Arc::new(Ui(Mutex::new(store)))).await;
-}
+/// PostgreSQL's client blocks, so the store is neither used nor dropped on the runtime's own thread.
+pub struct Ui(Mutex<Store>);
 
 impl Handler for Ui {
     async fn handle(self: Arc<Self>, request: Request<Stream>, _: Connection) -> Result<Response<Stream>, Abort> {
-        let (status, page) = match self.page(&request) {
+        let page = tokio::task::spawn_blocking(move || self.page(&request)).await.map_err(|_| Abort)?;
+        let (status, page) = match page {
             Ok(page) => (StatusCode::OK, page),
             Err((status, cause)) => (status, pages::refusal(&cause)),
         };
@@ -33,6 +30,10 @@ impl Handler for Ui {
 }
 
 impl Ui {
+    pub fn new(store: Store) -> Arc<Self> {
+        Arc::new(Self(Mutex::new(store)))
+    }
+
     fn page(&self, request: &Request<Stream>) -> Result<String, (StatusCode, String)> {
         // A page of some other site can have its own name resolve to this machine, but it cannot hide that name.
         let host = request.headers().get(HOST).and_then(|host| http::uri::Authority::try_from(host.as_bytes()).ok());

@@ -31,8 +31,9 @@ cases! {
 
 fn check(name: &str) {
     let folder = Path::new(REPOSITORY).join("tests/cases").join(name);
-    let (project, expected) =
+    let (mut project, expected) =
         (Project::copy_of(&folder), std::fs::read_to_string(folder.join("expected.txt")).unwrap());
+    project.postgres.take_if(|_| expected.contains(".sqlite"));
     let mut actual = String::new();
     for line in expected.lines() {
         if line.starts_with("# ") {

@@ -106,7 +106,7 @@ fn github_actions_gets_annotations_and_no_command_of_a_user() {
 
 #[test]
 fn a_planted_secret_is_in_no_output_and_not_in_the_store() {
-    let project = Project::new();
+    let project = Project::on_sqlite();
     project.write(
         "in/note.proto",
         "syntax = 'proto3'; service Notes { rpc Put(Note) returns (Note); } message Note { string text = 1; }",

@@ -4,13 +4,18 @@
 
 mod bench;
 mod cases;
+mod crashes;
 mod docs;
+mod encodings;
 mod evidence;
 mod examples;
 mod layering;
 mod lifecycle;
+mod limits;
+mod postgresql;
 mod proxy;
 mod recordings;
 mod scale;
+mod shards;
 mod stored;
 mod support;

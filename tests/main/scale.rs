@@ -88,27 +88,3 @@ fn suites_nest_to_any_depth_and_diamonds_do_not_multiply() {
     project.write("last.toml", "[request]\nurl = 'PUPPET_URL/{{level}}'\n[assert]\n'json.target' = '/4999'");
     project.run("seamtest run 0.suite.toml -q").exits(0).says("1 test: 1 passed");
 }
-
-#[test]
-fn files_as_people_save_them_give_the_clean_result() {
-    let project = Project::new();
-    let test = "seamtest: 1\nsteps:\n  - exec: test {{code}}-{{name}} = 00420-Zoë\n";
-    let save = |text: &str, encoding| match encoding {
-        "UTF-8" => text.into(),
-        "UTF-8 with a BOM" => format!("\u{feff}{text}").into_bytes(),
-        _ => [0xfeff].into_iter().chain(text.encode_utf16()).flat_map(u16::to_le_bytes).collect(),
-    };
-    let tables = [
-        "code,name\n00420,Zoë\n",
-        "code;name\r\n\r\n\"00420\";Zoë\r\n;\r\n",
-        "code\tname\n00420\tZoë",
-        "Code, NAME\n00420, Zoë",
-    ];
-    for table in tables {
-        for encoding in ["UTF-8", "UTF-8 with a BOM", "UTF-16"] {
-            project.write_bytes("rows ä.csv", &save(table, encoding));
-            project.write_bytes("a test.yaml", &save(&test.replace('\n', "\r\n"), encoding));
-            project.run("seamtest run --data 'rows ä.csv' --no-store").exits(0).says("1 test: 1 passed");
-        }
-    }
-}

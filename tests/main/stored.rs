@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use crate::support::{Project, REPOSITORY, files_below};
+use crate::support::{Project, REPOSITORY, each, files_below};
 
 const ENVIRONMENT: &str = "
 kind: Environment
@@ -21,7 +21,10 @@ spec:
 
 /// A project with the environment `library` in its store.
 fn library() -> Project {
-    let project = Project::new();
+    with_library(Project::new())
+}
+
+fn with_library(project: Project) -> Project {
     project.write("library.yml", ENVIRONMENT).run("seamtest create env library.yml").exits(0);
     project
 }
@@ -49,10 +52,6 @@ fn create_suite(project: &Project, name: &str, selectors: &str) {
 
 fn run_suite(project: &Project, suite: &str, environment: &str) -> Value {
     project.run(&format!("seamtest get tse $(seamtest run ts {suite} {environment} -q) -o json")).exits(0).json()
-}
-
-fn each<'a>(list: &'a Value, key: &str) -> Vec<&'a str> {
-    list.as_array().unwrap().iter().map(|item| item[key].as_str().unwrap()).collect()
 }
 
 fn keys(object: &Value) -> String {
@@ -223,7 +222,7 @@ fn references_lists_and_deletion() {
 
 #[test]
 fn the_store_is_where_the_settings_say() {
-    let project = library();
+    let project = with_library(Project::on_sqlite());
     assert_eq!(project.read(".seamtest/.gitignore"), "*\n");
     project.run("E2ENGINE_DATA_DIR=data seamtest create env library.yml && test -e data/seamtest.sqlite").exits(0);
     project
@@ -234,7 +233,7 @@ fn the_store_is_where_the_settings_say() {
 
 #[test]
 fn a_newer_store_is_refused_untouched() {
-    let project = library();
+    let project = with_library(Project::on_sqlite());
     let path = project.path().join(".seamtest/seamtest.sqlite");
     rusqlite::Connection::open(&path).unwrap().pragma_update(None, "user_version", 99).unwrap();
     let before = std::fs::read(&path).unwrap();
@@ -311,7 +310,7 @@ fn the_stores_of_earlier_releases_open_whole() {
     let stores = files_below(&Path::new(REPOSITORY).join("tests/stores"));
     assert!(!stores.is_empty());
     for store in stores {
-        let project = Project::new();
+        let project = Project::on_sqlite();
         project.write_bytes(".seamtest/seamtest.sqlite", &std::fs::read(store).unwrap());
         project.run("seamtest show").exits(0).says("expected  201").says("greeter GET /greetings/Ada -> 200");
         assert_eq!(each(&project.run("seamtest get testexecutions -o json").json(), "status"), ["failed", "passed"]);

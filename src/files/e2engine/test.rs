@@ -2,8 +2,9 @@ use super::Generation;
 use super::matchers::Place;
 use super::values::{self, filled, grpc_status, host_and_port, http_status, http_url, pairs, short_name};
 use crate::files::reader::{Field, refuse_repeats};
+use crate::limits;
 use crate::model::{Action, CallCheck, Content, GrpcAction, HttpAction, Identity, Reference, Step, Test, Url};
-use crate::pattern::{Check, MAX_CALLS, Pattern, Subject};
+use crate::pattern::{Check, Pattern, Subject};
 use crate::source::Span;
 use crate::template::Template;
 
@@ -103,7 +104,7 @@ fn grpc_expectation(field: Field, generation: Generation) -> Option<Vec<Check>> 
 fn expected_call(field: Field, generation: Generation) -> Option<CallCheck> {
     let table = field.table(&[&["service_id", "count"], &PROTOCOLS])?;
     let service = table.required("service_id", values::service_id);
-    let count = table.read("count", |count| count.whole::<usize>(0..=MAX_CALLS as i128));
+    let count = table.read("count", |count| count.whole::<usize>(0..=limits::CALLS.get() as i128));
     let request = match table.need_either(&PROTOCOLS)? {
         ("http", pattern) => generation.http_request(pattern, Place::Call),
         // With a count of 0, a misspelt method would pass.

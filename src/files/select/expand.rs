@@ -234,9 +234,7 @@ fn entries_of(library: &mut Library, resource: &Resource, suite: &Suite) -> Vec<
     }
     if !suite.selectors.is_empty() {
         let tests = resources_at(library, folder);
-        let labels: Vec<_> =
-            tests.iter().flat_map(Resource::test).map(|test| (&test.identity, &test.tags[..])).collect();
-        let selected = suite.selectors.resolve(&labels, &mut library.problems);
+        let selected = suite.selectors.resolve(&tests, &mut library.problems);
         entries.extend(selected.into_iter().map(|place| (resource.span.clone(), vec![tests[place].clone()])));
     }
     entries

@@ -1,16 +1,17 @@
 //! Reads each file once, and reports its problems once.
 
 use std::collections::{HashMap, HashSet};
-use std::path::{Path, PathBuf};
+use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 use std::sync::Arc;
 
 use rayon::prelude::*;
 
 use super::walk::Walker;
+use crate::files::recognise;
 use crate::files::resource::{Reading, Resource, read_documents};
 use crate::files::rumour::{self, Role};
 use crate::files::tree::Syntax;
-use crate::files::{MAX_FILE_BYTES, recognise};
+use crate::limits;
 use crate::source::{Diagnostic, Source, shown};
 use crate::template::Layer;
 
@@ -78,7 +79,9 @@ impl Library {
         let may_hold_one = |path: &&PathBuf| match self.files.get(*path) {
             _ if Role::of(path).is_some() => false,
             Some(file) if !file.is_broken => file.resources.iter().any(|it| it.environment().is_some()),
-            _ => Source::read(path, MAX_FILE_BYTES).is_ok_and(|source| recognise::may_hold_environment(&source.text)),
+            _ => {
+                Source::read(path, &limits::FILE_SIZE).is_ok_and(|source| recognise::may_hold_environment(&source.text))
+            }
         };
         let paths: Vec<_> = paths.iter().filter(may_hold_one).cloned().collect();
         self.load(&paths);
@@ -104,7 +107,7 @@ impl Library {
     }
 
     pub fn source(&mut self, path: &Path) -> Option<Arc<Source>> {
-        Source::read(path, MAX_FILE_BYTES).map_err(|problem| self.problems.push(problem)).ok()
+        Source::read(path, &limits::FILE_SIZE).map_err(|problem| self.problems.push(problem)).ok()
     }
 
     fn load(&mut self, paths: &[PathBuf]) {
@@ -128,7 +131,8 @@ impl Library {
     /// The file's path in its project.
     fn name_of(&mut self, path: &Path) -> String {
         let root = path.parent().and_then(|folder| self.walker.root_of(folder));
-        root.and_then(|root| Some(path.strip_prefix(root).ok()?.display().to_string())).unwrap_or_else(|| shown(path))
+        root.and_then(|root| Some(path.strip_prefix(root).ok()?.display().to_string().replace(MAIN_SEPARATOR, "/")))
+            .unwrap_or_else(|| shown(path))
     }
 }
 
@@ -137,7 +141,7 @@ fn read(path: &Path, name: &str, named: bool, reading: Reading) -> File {
     let (resources, problems) = match (Syntax::of(path), Role::of(path)) {
         (None, _) => refusal("is not a .yaml, .yml, .json or .toml file"),
         (_, Some(Role::Variables | Role::Config)) => refusal("holds settings for requests, and is not one itself"),
-        (Some(syntax), role) => match Source::read(path, MAX_FILE_BYTES) {
+        (Some(syntax), role) => match Source::read(path, &limits::FILE_SIZE) {
             Ok(source) if role.is_some() => rumour::read(&source, name, named, reading),
             Ok(source) => read_documents(&source, syntax, name, named, reading),
             Err(problem) if named || may_be_ours(path) => (Vec::new(), vec![problem]),

@@ -23,11 +23,10 @@ pub use stored::{read_all, select_stored};
 
 use super::resource::{Definition, Reading};
 use super::{data, rumour};
+use crate::limits;
 use crate::model::{Environment, Identity, Kind, Pairs, Plan, Recordings};
 use crate::source::{Diagnostic, shown, working_directory};
 use crate::template::Layer;
-
-const USUAL_MAX_TESTS: usize = 100_000;
 
 #[derive(Clone, Default)]
 pub struct Request {
@@ -170,7 +169,7 @@ impl<'a> Selector<'a> {
         }
         let Self { request, mut library, expansion, env_files, rows, parallel, .. } = self;
         library.problems.extend(namesakes(&entries));
-        let limit = request.max_tests.unwrap_or(USUAL_MAX_TESTS);
+        let limit = request.max_tests.unwrap_or(limits::TESTS.get());
         let cases =
             order::turns(&entries).and_then(|turns| cases::lay_out(&entries, &turns, &rows, request.repeat, limit));
         let cases = cases.map_err(|problem| library.problems.push(problem)).unwrap_or_default();
@@ -183,6 +182,7 @@ impl<'a> Selector<'a> {
                 env_files,
                 overrides: request.overrides.clone(),
                 recordings: request.recordings,
+                shard: None,
             },
             declared_secrets: library.declared_secrets(),
             problems: library.problems,

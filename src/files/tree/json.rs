@@ -2,9 +2,11 @@ use std::sync::Arc;
 
 use jsonc_parser::ast::Value as Ast;
 use jsonc_parser::common::Ranged;
-use jsonc_parser::{CollectOptions, ParseOptions};
+use jsonc_parser::errors::ParseErrorKind;
+use jsonc_parser::tokens::Token;
+use jsonc_parser::{CollectOptions, ParseOptions, Scanner, ScannerOptions};
 
-use super::{Data, Entry, Node, within_depth};
+use super::{Data, Entry, Node, too_deep, within_depth};
 use crate::source::{Diagnostic, Source, Span};
 
 /// JSON, with the comments and trailing commas that editors allow in it.
@@ -24,9 +26,19 @@ const DIALECT: ParseOptions = ParseOptions {
 pub fn parse(source: &Arc<Source>) -> Result<Option<Node>, Diagnostic> {
     let parsed = jsonc_parser::parse_to_ast(&source.text, &CollectOptions::default(), &DIALECT).map_err(|cause| {
         let place = source.span(cause.range().start..cause.range().end);
+        // The parser has a limit of its own, above ours.
+        if matches!(cause.kind(), ParseErrorKind::NestingDepthExceeded) {
+            return too_deep(&place);
+        }
         place.error(format!("this is not valid JSON: {}", cause.kind().to_string().to_lowercase()))
     })?;
     parsed.value.map(|value| node(&value, source, 1)).transpose()
+}
+
+pub fn count_nodes(text: &str) -> usize {
+    let mut scanner = Scanner::new(text, &ScannerOptions::default());
+    let tokens = std::iter::from_fn(|| scanner.scan().ok().flatten());
+    tokens.filter(|token| matches!(token, Token::Comma | Token::Colon | Token::OpenBrace | Token::OpenBracket)).count()
 }
 
 fn span(part: &impl Ranged, source: &Arc<Source>) -> Span {

@@ -7,11 +7,9 @@ mod yaml;
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use crate::limits;
 use crate::source::{Diagnostic, Source, Span};
 use crate::value::Value;
-
-const MAX_DEPTH: usize = 128;
-const MAX_NODES: usize = 1_000_000;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Syntax {
@@ -55,10 +53,22 @@ impl Syntax {
 
     /// The documents of a file. An empty one has none.
     pub fn parse(self, source: &Arc<Source>) -> Result<Vec<Node>, Diagnostic> {
+        self.parse_within(source, limits::NODES.get())
+    }
+
+    /// The same for a file that its size alone limits, unless aliases multiply it.
+    pub fn parse_data(self, source: &Arc<Source>) -> Result<Vec<Node>, Diagnostic> {
+        self.parse_within(source, limits::NODES.get().max(source.text.len()))
+    }
+
+    fn parse_within(self, source: &Arc<Source>, nodes: usize) -> Result<Vec<Node>, Diagnostic> {
+        // These parsers build a tree of their own first, so the nodes are counted before that.
+        let is_within = |count: fn(&str) -> usize| source.text.len() <= nodes || count(&source.text) <= nodes;
         match self {
-            Self::Yaml => yaml::parse(source),
-            Self::Json => json::parse(source).map(Vec::from_iter),
-            Self::Toml => toml::parse(source).map(|document| vec![document]),
+            Self::Yaml => yaml::parse(source, nodes),
+            Self::Json if is_within(json::count_nodes) => json::parse(source).map(Vec::from_iter),
+            Self::Toml if is_within(toml::count_nodes) => toml::parse(source).map(|document| vec![document]),
+            _ => Err(too_many_nodes(&source.span(0..0))),
         }
     }
 }
@@ -141,10 +151,14 @@ impl Data {
     }
 }
 
+fn too_many_nodes(span: &Span) -> Diagnostic {
+    span.error(format!("the file has more nodes, with its aliases expanded, than {}", limits::NODES))
+}
+
 fn within_depth(depth: usize, span: &Span) -> Result<(), Diagnostic> {
-    if depth > MAX_DEPTH {
-        Err(span.error(format!("this is nested more than {MAX_DEPTH} levels deep")))
-    } else {
-        Ok(())
-    }
+    if depth > limits::DEPTH.get() { Err(too_deep(span)) } else { Ok(()) }
+}
+
+fn too_deep(span: &Span) -> Diagnostic {
+    span.error(format!("this is nested deeper than {}", limits::DEPTH))
 }

@@ -2,18 +2,27 @@ use std::sync::Arc;
 
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
+use toml_parser::lexer::TokenKind::{Comma, Dot, Equals, LeftCurlyBracket, LeftSquareBracket};
 
 use super::{Data, Entry, Node, within_depth};
 use crate::source::{Diagnostic, Source};
 use crate::value::{Number, number_in};
 
 pub fn parse(source: &Arc<Source>) -> Result<Node, Diagnostic> {
+    // The parser keeps a file's line endings inside a text of several lines.
+    let unified = source.text.contains("\r\n").then(|| Source::new(&source.path, source.text.replace("\r\n", "\n")));
+    let source = unified.as_ref().unwrap_or(source);
     let table = DeTable::parse(&source.text).map_err(|cause| {
         source
             .span(cause.span().unwrap_or_default())
             .error(format!("this is not valid TOML: {}", cause.message().trim()))
     })?;
     Ok(Node { span: source.span(0..source.text.len()), data: map(table.get_ref(), source, 1)? })
+}
+
+pub fn count_nodes(text: &str) -> usize {
+    let tokens = toml_parser::Source::new(text).lex().map(|token| token.kind());
+    tokens.filter(|kind| matches!(kind, Comma | Equals | Dot | LeftSquareBracket | LeftCurlyBracket)).count()
 }
 
 fn map(table: &DeTable, source: &Arc<Source>, depth: usize) -> Result<Data, Diagnostic> {

@@ -1,9 +1,9 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use granit_parser::{Event, Parser, ScalarStyle};
+use granit_parser::{ErrorKind, Event, Parser, ScalarStyle};
 
-use super::{Data, Entry, MAX_NODES, Node, within_depth};
+use super::{Data, Entry, Node, too_deep, too_many_nodes, within_depth};
 use crate::source::{Diagnostic, Source, Span};
 use crate::value::{Number, number_in};
 
@@ -11,11 +11,14 @@ const QUOTE_IT: &str = r#"a value with a placeholder needs quotes, as in "{{name
 /// A text counts as one node for each so many bytes, so that aliases cannot multiply a long one.
 const BYTES_PER_NODE: usize = 64;
 
-pub fn parse(source: &Arc<Source>) -> Result<Vec<Node>, Diagnostic> {
-    let mut builder = Builder::default();
+pub fn parse(source: &Arc<Source>, max_weight: usize) -> Result<Vec<Node>, Diagnostic> {
+    let mut builder = Builder { max_weight, ..Builder::default() };
     for event in Parser::new_from_str(&source.text) {
         let (event, place) = event.map_err(|cause| {
             let at = cause.marker().byte_offset().unwrap_or_default();
+            if matches!(cause.kind(), ErrorKind::RecursionLimitExceeded) {
+                return too_deep(&source.span(at..at));
+            }
             let problem = source.span(at..at).error(format!("this is not valid YAML: {}", cause.info()));
             let line = problem.span.as_ref().map(|span| span.location().text).unwrap_or_default();
             if line.contains("{{") && !line.contains(['"', '\'']) { problem.help(QUOTE_IT) } else { problem }
@@ -48,6 +51,7 @@ struct Builder {
     open: Vec<Open>,
     anchors: HashMap<usize, Weighed>,
     weight: usize,
+    max_weight: usize,
 }
 
 impl Builder {
@@ -97,10 +101,7 @@ impl Builder {
 
     fn spend(&mut self, weight: usize, span: &Span) -> Result<(), Diagnostic> {
         self.weight += weight;
-        if self.weight > MAX_NODES {
-            return Err(span.error(format!("the file has more than {MAX_NODES} nodes, with its aliases expanded")));
-        }
-        Ok(())
+        if self.weight > self.max_weight { Err(too_many_nodes(span)) } else { Ok(()) }
     }
 
     fn add(&mut self, weighed: Weighed, anchor: usize) -> Result<(), Diagnostic> {

@@ -16,8 +16,9 @@ use url::Url;
 
 use super::body::read_whole;
 use super::{Client, Fault, Stream, Transport, Trust, Version, scripted};
+use crate::limits;
 use crate::message::grpc::{self, Code};
-use crate::message::{Body, MAX_MATCHED_BYTES, Response, Status};
+use crate::message::{Body, Response, Status};
 
 pub const MEDIA_TYPE: HeaderValue = HeaderValue::from_static("application/grpc");
 
@@ -83,7 +84,7 @@ impl Messages {
     pub async fn next(&mut self) -> Option<Body> {
         loop {
             match grpc::framed_length(&self.unread) {
-                Some(length) if length > MAX_MATCHED_BYTES => return None,
+                Some(length) if length > limits::BODY_SIZE.get() => return None,
                 Some(length) if length <= self.unread.len() => return Some(Body::whole(self.unread.split_to(length))),
                 _ => self.unread.extend(self.body.frame().await?.ok()?.into_data()),
             }

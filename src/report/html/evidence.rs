@@ -7,7 +7,7 @@ use maud::{Markup, html};
 
 use super::{badge, diagram};
 use crate::model::{CallRecord, Deviation, MessageRecord, Summary, TestExecution};
-use crate::report::style::{clipped, inert, time};
+use crate::report::style::{clipped, inert, short_id, time};
 use crate::source::Location;
 use crate::value::Value;
 
@@ -22,7 +22,7 @@ pub fn test_view(test: &TestExecution) -> Markup {
                 .evidence { (summary_view(&attempt.summary)) }
             }
         }
-        p.facts { span { "execution " code { (test.id[..12]) } } }
+        p.facts { span { "execution " code { (short_id(&test.id)) } } }
     }
 }
 
@@ -118,9 +118,9 @@ fn source(Location { file, line, column, length, text }: &Location) -> Markup {
         figure.source {
             figcaption { (inert(file)) ":" (line) }
             pre {
-                (piece(0, column - 1).trim_start())
-                mark { (piece(column - 1, *length)) }
-                (piece(column - 1 + length, usize::MAX))
+                (piece(0, column.saturating_sub(1)).trim_start())
+                mark { (piece(column.saturating_sub(1), *length)) }
+                (piece(column.saturating_sub(1) + length, usize::MAX))
             }
         }
     }

@@ -11,7 +11,7 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use super::style::{clipped, counted, inert, time};
+use super::style::{clipped, counted, inert, short_id, time};
 use super::terminal::coverage_line;
 use crate::model::{SuiteExecution, SuiteSummary, TestExecution, Verdict};
 
@@ -64,7 +64,7 @@ pub fn run_view(run: &SuiteExecution, links: Links) -> Markup {
                 span { (counted(run.tests.len(), "test")) " in " (time(run.duration())) }
                 @if !run.environment_name.is_empty() { span { "environment " (inert(&run.environment_name)) } }
                 span { (moment(run.started_at)) }
-                code { (run.id[..12]) }
+                code { (short_id(&run.id)) }
             }
             .bar aria-hidden="true" {
                 @for (group, count) in groups() { span class=(group) style={"flex:" (count)} {} }

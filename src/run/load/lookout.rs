@@ -7,6 +7,7 @@ use std::time::Instant;
 
 use super::score::{Key, Score};
 use crate::environment::{Call, Strays};
+use crate::limits;
 use crate::model::{Case, Summary, Test, Verdict};
 use crate::pattern::{Count, RequestSpec, Route};
 use crate::run::afterlife::{Afterlife, STRAY_HELP};
@@ -78,7 +79,7 @@ impl Lookout {
             });
         };
         if overflowed {
-            blame(Diagnostic::error("more calls came without a tag than can be kept"), None);
+            blame(Diagnostic::error(format!("more calls came without a tag than {}", limits::KEPT_STRAYS)), None);
         }
         for (call, _) in calls.iter().filter(|(_, counts)| *counts) {
             let touched = self.guarded.iter().find(|it| it.covers(call));

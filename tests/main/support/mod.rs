@@ -17,6 +17,8 @@ pub struct Project {
     pub puppet: String,
     /// Free ports for the formats that must state one. `PORT_1` in a file stands for the first.
     pub ports: [u16; 4],
+    /// The URL of its store, when the tests run under `tests/postgres`.
+    pub postgres: Option<String>,
 }
 
 pub struct Ran {
@@ -27,8 +29,17 @@ pub struct Ran {
 
 impl Project {
     pub fn new() -> Self {
-        let project =
-            Self { folder: TempDir::new().unwrap(), puppet: puppet::start(), ports: [(); 4].map(|()| free_port()) };
+        let postgres = std::env::var("TEST_POSTGRES").ok().map(|server| {
+            let schema = format!("project_{}", uuid::Uuid::new_v4().simple());
+            sql(&server, &format!("CREATE SCHEMA {schema} AUTHORIZATION careful"));
+            format!("{server}?options=-csearch_path%3D{schema}")
+        });
+        Self { postgres, ..Self::on_sqlite() }
+    }
+
+    pub fn on_sqlite() -> Self {
+        let (folder, ports) = (TempDir::new().unwrap(), [(); 4].map(|()| free_port()));
+        let project = Self { folder, puppet: puppet::start(), ports, postgres: None };
         project.write("seamtest.toml", "");
         project
     }
@@ -78,6 +89,7 @@ impl Project {
             starts.iter().any(|start| name.starts_with(start))
         };
         std::env::vars().map(|(name, _)| name).filter(is_ours).for_each(|name| _ = command.env_remove(name));
+        command.envs(self.postgres.iter().map(|url| ("SEAMTEST_STORE", url)));
         command.args(["-c", line]).current_dir(self.path()).stdin(Stdio::null());
         command
             .env("PATH", format!("{binaries}:{}", std::env::var("PATH").unwrap()))
@@ -113,6 +125,15 @@ impl Ran {
     pub fn json(&self) -> Value {
         serde_json::from_str(&self.out).unwrap_or_else(|cause| panic!("{cause}:\n{}{}", self.out, self.err))
     }
+}
+
+pub fn sql(url: &str, statements: &str) {
+    postgres::Client::connect(url, postgres::NoTls).unwrap().batch_execute(statements).unwrap();
+}
+
+/// The text under `key` of each item.
+pub fn each<'a>(list: &'a Value, key: &str) -> Vec<&'a str> {
+    list.as_array().unwrap().iter().map(|item| item[key].as_str().unwrap()).collect()
 }
 
 /// Sorted.

@@ -8,9 +8,9 @@ use std::path::Path;
 pub use transcribe::{then, when};
 
 use super::fixture;
-use crate::files::MAX_DATA_BYTES;
 use crate::files::reader::Field;
 use crate::files::tree::{Data, Node, Syntax};
+use crate::limits;
 use crate::model::{Fixture, Recording};
 use crate::source::{Diagnostic, Source};
 use crate::value::{self, Map, Value};
@@ -33,11 +33,11 @@ fn parse(path: &Path) -> Result<Option<Node>, Diagnostic> {
     if !path.exists() {
         return Ok(None);
     }
-    list_in(&Source::read(path, MAX_DATA_BYTES)?)
+    list_in(&Source::read(path, &limits::DATA_SIZE)?)
 }
 
 fn list_in(source: &std::sync::Arc<Source>) -> Result<Option<Node>, Diagnostic> {
-    let mut documents = Syntax::of(&source.path).unwrap_or(Syntax::Yaml).parse(source)?.into_iter();
+    let mut documents = Syntax::of(&source.path).unwrap_or(Syntax::Yaml).parse_data(source)?.into_iter();
     let (list, second) = (documents.next(), documents.next());
     match second.or_else(|| list.clone().filter(|it| !matches!(it.data, Data::List(_)))) {
         Some(other) => Err(other.span.error("a recording is one list of fixtures")),
@@ -77,8 +77,8 @@ pub fn revised(path: &Path, takes: Vec<(Value, Vec<Value>)>, afresh: bool) -> Re
         all.fold(heading, |text, entry| text + &entry.text.unwrap_or_else(|| yaml::item(&entry.value)))
     };
     // What could not be read again must not replace what can.
-    if text.len() > MAX_DATA_BYTES {
-        return Err(Diagnostic::error(format!("it would be larger than {} MiB", MAX_DATA_BYTES >> 20)));
+    if text.len() > limits::DATA_SIZE.get() {
+        return Err(Diagnostic::error(format!("it would be larger than {}", limits::DATA_SIZE)));
     }
     list_in(&Source::new(path, text.as_str())).map_err(|problem| Diagnostic { span: None, ..problem })?;
     Ok((text, added))

@@ -1,0 +1,119 @@
+//! Feeds arbitrary bytes to the parsers that are written here, and to what first uses their results.
+
+use std::sync::{Arc, LazyLock};
+
+use futures_util::FutureExt;
+
+use crate::environment::Catalog;
+use crate::files::{self, Resource};
+use crate::mask::Secrets;
+use crate::message::{Body, Headers, Method, RequestHead, Response, Status, grpc};
+use crate::model::{Case, Environment, Plan, Test};
+use crate::pattern::{Encoding, View};
+use crate::protocol::{self, Line};
+use crate::source::{Diagnostic, Source, Span};
+use crate::template::{Layer, Scope, Template, Variable};
+use crate::{report, run, schema};
+
+/// Any other name than those below is that of a reader.
+pub fn feed(parser: &str, input: &[u8]) {
+    let text = String::from_utf8_lossy(input);
+    match parser {
+        "template" => template(&text),
+        "pattern" => pattern(&text),
+        "grpc" => grpc_frames(input),
+        "http" => http_response(input),
+        "openapi" => openapi(&text),
+        "rumour" => {
+            ["a.toml", "a.suite.toml", "a.env.toml", "a.config.toml"].into_iter().for_each(|name| file(name, &text))
+        }
+        _ => file(if text.starts_with('{') { "a.json" } else { "a.yaml" }, &text),
+    }
+}
+
+fn show(problems: &[Diagnostic]) {
+    report::problems(problems, &Secrets::default());
+}
+
+fn scope() -> Scope {
+    Scope::new(vec![Arc::new([("x".to_owned(), Variable::constant(vec!["1", "é '"]))].into())], Layer::default())
+}
+
+fn template(text: &str) {
+    let filled = Template::parse(text, &Span::of_argument(text))
+        .and_then(|template| template.url(&scope()).and(template.shell(&scope())).and(template.value(&scope())));
+    show(filled.err().as_slice());
+}
+
+fn answer(body: &[u8]) -> Response {
+    let headers = Headers::new(|| [("content-type", &b"application/json"[..]), ("grpc-encoding", b"gzip")].into_iter());
+    Response { status: Status::Http(200), headers, body: Body::whole(body.to_vec()), elapsed: Default::default() }
+}
+
+/// An `expect`, a zero byte, and a body.
+fn pattern(text: &str) {
+    let (expect, body) = text.split_once('\0').unwrap_or((text, "{}"));
+    let test = format!("{{seamtest: 1, steps: [{{GET: 'http://a', expect: {expect}}}]}}");
+    let (resources, _) = files::read_text(&Source::new("/none/a.yaml", test));
+    let response = answer(body.as_bytes());
+    for check in resources.iter().flat_map(Resource::test).flat_map(|test| &test.steps).flat_map(|step| &step.expect) {
+        let Ok(check) = check.bind(Some(&scope()), None) else { continue };
+        let whole = || View::of_response(&response, Encoding::Plain);
+        let views = [whole(), whole().narrowed_to(std::slice::from_ref(&check))];
+        views.iter().flat_map(|view| check.findings(view)).flatten().for_each(|finding| drop(finding.lines()));
+    }
+}
+
+fn file(name: &str, text: &str) {
+    let (resources, problems) = files::read_text(&Source::new(format!("/none/{name}"), text));
+    show(&problems);
+    if !problems.iter().any(Diagnostic::is_error) {
+        let environment =
+            resources.iter().find_map(Resource::environment).cloned().unwrap_or_else(|| Environment::none().into());
+        let case = |(place, test): (usize, &Arc<Test>)| Case::new(test.clone(), environment.clone(), Vec::new(), place);
+        let plan = Plan {
+            cases: resources.iter().flat_map(Resource::test).enumerate().map(case).collect(),
+            ..Plan::default()
+        };
+        show(&run::verify(&plan, std::slice::from_ref(&environment), &Catalog::default()));
+        show(&run::undefined_variables(&plan, &[environment]));
+    }
+}
+
+fn grpc_frames(input: &[u8]) {
+    static POOL: LazyLock<Option<schema::DescriptorPool>> = LazyLock::new(|| schema::link_files(Vec::new()).ok());
+    let message = POOL.as_ref().and_then(|pool| pool.get_message_by_name("google.protobuf.Type"));
+    let response = answer(input);
+    drop(View::of_response(&response, Encoding::Grpc(message)).messages(schema::Spelling::Full));
+    let mut messages = protocol::grpc::Messages::new(protocol::whole(input.to_vec()));
+    while let Some(framed) = messages.next().now_or_never().flatten() {
+        drop(grpc::unframe(&framed, &response.headers));
+    }
+}
+
+fn http_response(input: &[u8]) {
+    let mut line = Line::new(input);
+    if let Some(Ok(mut head)) = line.head().now_or_never() {
+        drop(line.body(&mut head, false).now_or_never());
+    }
+}
+
+fn openapi(text: &str) {
+    match files::contract_in(&Source::new("/none/a.yaml", text)) {
+        Err(problems) => show(&problems),
+        Ok(contract) => {
+            let response = answer(br#"{"id": 1, "price": "a", "part": [null]}"#);
+            for (method, target) in [
+                (Method::GET, "/items/7?limit=1&ids=1,a&price[a]=1"),
+                (Method::POST, "/items"),
+                (Method::POST, "/check"),
+            ] {
+                contract.check(
+                    &RequestHead::new(method, target, response.headers.clone()),
+                    &response.body,
+                    Some(&response),
+                );
+            }
+        }
+    }
+}

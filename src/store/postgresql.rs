@@ -1,0 +1,190 @@
+//! A server that several machines can share. Its locks are advisory ones, which end with their session.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use postgres::error::SqlState;
+use postgres::types::{ToSql, Type};
+use postgres::{Client, Config};
+use tokio_postgres_rustls::MakeRustlsConnect;
+use url::Url;
+
+use super::database::{Cell, Database, Row};
+use super::{BUSY_TIMEOUT, Error, Result};
+use crate::message::percent_decoded;
+use crate::protocol::{Fault, Trust};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+/// How long either end takes to notice that the other's machine has gone.
+const SILENCE: Duration = Duration::from_secs(30);
+/// Advisory locks are the whole database's, so the key has the schema in it.
+const KEY: &str = "hashtextextended(current_schema() || ' seamtest ' || ?1, 0)";
+
+pub struct Postgres(RefCell<Client>);
+
+impl Postgres {
+    pub fn open(url: &str) -> Result<Self> {
+        let (mut config, trust) = settings(url)?;
+        if let (None, Ok(password)) = (config.get_password(), std::env::var("PGPASSWORD")) {
+            config.password(password);
+        }
+        config.connect_timeout(config.get_connect_timeout().copied().unwrap_or(CONNECT_TIMEOUT));
+        config.keepalives_idle(SILENCE / 3).keepalives_interval(SILENCE / 6).tcp_user_timeout(SILENCE);
+        let tls = MakeRustlsConnect::new(trust.client_config(true).map_err(|fault| Error::Database(fault.0))?);
+        // The client's own timeout ends at the TCP handshake, and a server can accept and then say nothing.
+        let (limit, (connected, connection)) =
+            (config.get_connect_timeout().copied().unwrap_or_default(), std::sync::mpsc::channel());
+        std::thread::spawn(move || connected.send(config.connect(tls)));
+        let mut client =
+            connection.recv_timeout(limit).map_err(|_| Error::Database(format!("no answer within {limit:?}")))??;
+        let (busy, idle) = (BUSY_TIMEOUT.as_millis(), SILENCE.as_secs() / 3);
+        client.batch_execute(&format!(
+            "SET lock_timeout = {busy}; SET idle_in_transaction_session_timeout = {busy};
+             SET tcp_keepalives_idle = {idle}; SET tcp_keepalives_interval = {idle}; SET tcp_keepalives_count = 2"
+        ))?;
+        Ok(Self(RefCell::new(client)))
+    }
+
+    fn script(&self, statements: &str) -> Result<()> {
+        Ok(self.0.borrow_mut().batch_execute(statements)?)
+    }
+
+    fn with_cells<T>(
+        &self,
+        sql: &str,
+        cells: &[Cell],
+        run: impl FnOnce(&mut Client, &str, &[(&(dyn ToSql + Sync), Type)]) -> std::result::Result<T, postgres::Error>,
+    ) -> std::result::Result<T, postgres::Error> {
+        let typed = |cell: &Cell| -> (Box<dyn ToSql + Sync>, Type) {
+            match *cell {
+                // Its text has no zero byte. A record has none either, since JSON escapes it.
+                Cell::Text(text) => (Box::new(text.map(|text| text.replace('\0', "\u{fffd}"))), Type::TEXT),
+                Cell::Number(number) => (Box::new(number), Type::INT8),
+            }
+        };
+        let owned: Vec<_> = cells.iter().map(typed).collect();
+        let parameters: Vec<_> = owned.iter().map(|(value, kind)| (&**value, kind.clone())).collect();
+        run(&mut self.0.borrow_mut(), &sql.replace('?', "$").replace("instr(", "strpos("), &parameters)
+    }
+}
+
+/// The client reads the URL, but for libpq's parameters on whom to trust.
+fn settings(url: &str) -> Result<(Config, Trust)> {
+    let (base, query) = url.split_once('?').unwrap_or((url, ""));
+    let is_about_tls =
+        |pair: &&str| ["sslmode=", "sslrootcert=", "sslcert=", "sslkey="].iter().any(|it| pair.starts_with(it));
+    let (tls, mut others): (Vec<_>, Vec<_>) = query.split('&').filter(|pair| !pair.is_empty()).partition(is_about_tls);
+    let tls: HashMap<_, _> = tls.iter().flat_map(|pair| pair.split_once('=')).collect();
+    let file = |key| tls.get(key).filter(|path| **path != "system").map(|path| PathBuf::from(&*percent_decoded(path)));
+    let mode = tls.get("sslmode").copied().unwrap_or("prefer");
+    let is_verified =
+        matches!(mode, "verify-ca" | "verify-full") || mode != "disable" && tls.contains_key("sslrootcert");
+    let mode = format!("sslmode={}", if is_verified { "require" } else { mode });
+    others.push(&mode);
+    let trust = Trust {
+        ca: file("sslrootcert"),
+        also: None,
+        identity: file("sslcert").zip(file("sslkey")),
+        insecure: !is_verified,
+    };
+    Ok((format!("{base}?{}", others.join("&")).parse()?, trust))
+}
+
+/// Without what can hold a password.
+pub fn shown(url: &str) -> String {
+    let place = |url: Url| format!("postgres://{}", &url[url::Position::BeforeHost..url::Position::AfterPath]);
+    Url::parse(url)
+        .ok()
+        .filter(|url| !url[url::Position::BeforePath..].contains('@'))
+        .map_or("on PostgreSQL".to_owned(), place)
+}
+
+impl Database for Postgres {
+    fn execute(&self, statement: &str, cells: &[Cell]) -> Result<usize> {
+        Ok(self.with_cells(statement, cells, Client::execute_typed)? as usize)
+    }
+
+    fn rows(&self, query: &str, cells: &[Cell]) -> Result<Vec<Row>> {
+        let text = |row: &postgres::Row, column: usize| match *row.columns()[column].type_() {
+            Type::INT8 => row.try_get(column).map(|number: Option<i64>| number.map(|it| it.to_string())),
+            Type::BOOL => row.try_get(column).map(|flag: Option<bool>| flag.map(|it| u8::from(it).to_string())),
+            _ => row.try_get(column),
+        };
+        let texts =
+            |row: &postgres::Row| (0..row.len()).map(|column| Ok(text(row, column)?.unwrap_or_default())).collect();
+        self.with_cells(query, cells, Client::query_typed)?.iter().map(texts).collect()
+    }
+
+    fn begin(&self) -> Result<()> {
+        self.script(&format!("BEGIN; SELECT pg_advisory_xact_lock({})", KEY.replace("?1", "'writer'")))
+    }
+
+    fn commit(&self) -> Result<()> {
+        self.script("COMMIT")
+    }
+
+    fn batch_size(&self) -> usize {
+        200
+    }
+
+    fn format(&self) -> Result<usize> {
+        let table =
+            "SELECT 'found' FROM pg_tables WHERE schemaname = current_schema() AND tablename = 'seamtest_format'";
+        if self.rows(table, &[])?.is_empty() {
+            return Ok(0);
+        }
+        let format = self.rows("SELECT max(format) FROM seamtest_format", &[])?.concat().concat();
+        format.parse().map_err(|_| Error::Refused("its table seamtest_format is empty".to_owned()))
+    }
+
+    fn prepare_upgrade(&self) -> Result<()> {
+        Ok(())
+    }
+
+    /// Each table gets the order of writing, and the order of texts, that SQLite has by itself.
+    fn upgrade(&self, step: &str, to_format: usize) -> Result<()> {
+        let step = step.replace("PRIMARY KEY,", "PRIMARY KEY, rowid BIGSERIAL UNIQUE,");
+        self.script(&step.replace(" TEXT", r#" TEXT COLLATE "C""#).replace(" INTEGER", " BIGINT"))?;
+        self.script(&format!(
+            "CREATE TABLE IF NOT EXISTS seamtest_format (format BIGINT); INSERT INTO seamtest_format VALUES ({to_format})"
+        ))
+    }
+
+    fn hold(&mut self, name: &str) -> Result<()> {
+        self.execute(&format!("SELECT pg_advisory_lock({KEY})"), &[name.into()]).map(drop)
+    }
+
+    fn await_release(&self, name: &str, timeout: Duration) -> Result<bool> {
+        if timeout.is_zero() {
+            return Ok(self.rows(&format!("SELECT pg_try_advisory_xact_lock_shared({KEY})"), &[name.into()])?.concat()
+                == ["1"]);
+        }
+        self.script(&format!("BEGIN; SET LOCAL lock_timeout = {}", timeout.as_millis().clamp(1, i32::MAX as u128)))?;
+        let waited = self.with_cells(
+            &format!("SELECT pg_advisory_xact_lock_shared({KEY})"),
+            &[name.into()],
+            Client::execute_typed,
+        );
+        let is_free = match waited {
+            Err(cause) if cause.code() == Some(&SqlState::LOCK_NOT_AVAILABLE) => false,
+            waited => waited.map(|_| true)?,
+        };
+        self.script("ROLLBACK").map(|()| is_free)
+    }
+
+    fn compact(&self) -> Result<()> {
+        self.script("VACUUM runs, test_executions")
+    }
+}
+
+impl From<postgres::Error> for Error {
+    fn from(error: postgres::Error) -> Self {
+        Self::Database(match error.as_db_error() {
+            Some(refusal) => refusal.message().to_owned(),
+            None if std::error::Error::source(&error).is_none() => error.to_string(),
+            None => Fault::of(&error, &error).0,
+        })
+    }
+}

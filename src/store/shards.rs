@@ -1,0 +1,37 @@
+//! Shards with one `--run-id`. Each process has a row of its own, below one row that sums them up.
+
+use itertools::Itertools;
+
+use super::{Error, Result, Store};
+use crate::model::SuiteExecution;
+
+/// Such shards share their `id`, so their rows go by their attempts.
+pub(super) fn row_id(run: &SuiteExecution) -> &str {
+    run.shard.as_ref().filter(|shard| shard.run_id.is_some()).map_or(&run.id, |shard| &shard.attempt)
+}
+
+impl Store {
+    /// The latest attempt of each, without its tests.
+    pub(super) fn shards_of(&self, id: &str) -> Result<Vec<SuiteExecution>> {
+        let attempts: Vec<SuiteExecution> = self.records("runs WHERE parent = ?1 ORDER BY rowid DESC", &[id.into()])?;
+        Ok(attempts.into_iter().unique_by(index_of).collect())
+    }
+
+    /// Brings the sum up to date with a shard that starts, or has been written.
+    pub(super) fn join_shards(&self, run: &SuiteExecution) -> Result<()> {
+        if row_id(run) == run.id {
+            return Ok(());
+        }
+        let mut shards = self.shards_of(&run.id)?;
+        if !run.status.is_final() {
+            shards.retain(|other| index_of(other) != index_of(run));
+            shards.push(run.clone());
+        }
+        let refused = |cause| Error::Refused(format!("this shard cannot be stored under its --run-id: {cause}"));
+        self.write_run(&mut SuiteExecution::merged(shards).map_err(refused)?, true)
+    }
+}
+
+fn index_of(run: &SuiteExecution) -> Option<usize> {
+    run.shard.as_ref().map(|shard| shard.index)
+}
