@@ -98,6 +98,11 @@ impl Meter {
         }
     }
 
+    /// At a rate, the last iteration has its interval too, however soon it ends.
+    pub fn prolong_to(&mut self, duration: Duration) {
+        self.duration = self.duration.max(duration);
+    }
+
     pub fn iterations(&self) -> u64 {
         self.iterations.histogram.len()
     }

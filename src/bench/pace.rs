@@ -121,6 +121,8 @@ impl Pace {
                 () = engine.interrupted(), if busy.is_empty() => {}
             }
         }
+        let scheduled = self.rate.and_then(|rate| Duration::try_from_secs_f64(next.get() as f64 / rate).ok());
+        meter.borrow_mut().prolong_to(scheduled.unwrap_or_default());
         let behind = || format!("the iterations fell {:?} behind --rate, so no more were started", self.patience);
         if has_given_up.get() { Err(behind()) } else { Ok(()) }
     }

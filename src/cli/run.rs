@@ -112,9 +112,11 @@ impl Run {
     }
 
     pub fn run(&self, context: &Context) -> Done {
-        if self.sharding.shard.is_some() && self.updating.recordings() == Recordings::Rewrite {
-            let problem =
-                Diagnostic::error("a shard cannot write recordings afresh, since it would drop the others' calls");
+        let is_partial = self.sharding.shard.is_some() || self.failed || self.selecting.is_narrowed();
+        if is_partial && self.updating.recordings() == Recordings::Rewrite {
+            let problem = Diagnostic::error(
+                "a part of the tests cannot write recordings afresh, since that would drop the others' calls",
+            );
             return Err(problem.help("leave `=all` out").into());
         }
         if let Some(stored) = self.stored_form() {

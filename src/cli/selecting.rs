@@ -72,6 +72,10 @@ impl Variables {
 }
 
 impl Selecting {
+    pub fn is_narrowed(&self) -> bool {
+        !self.tags.is_empty() || !self.names.is_empty()
+    }
+
     pub fn record_command(&self) -> String {
         let paths = self.paths.iter().map(|path| path.display().to_string());
         let environment = self.environment.iter().flat_map(|it| ["--env".to_owned(), it.clone()]);

@@ -6,6 +6,7 @@ use itertools::Itertools;
 
 use super::shapes::{Misfit, Shapes};
 use super::{Breach, Content, Contract, Operation, Parameter, Place, Side, Spelling, below};
+use crate::mask::{MASK, is_credential};
 use crate::message::{Body, Gap, Headers, Method, RequestHead, Response, Status, essence, is_json};
 use crate::source::listing;
 use crate::value::Value;
@@ -15,11 +16,11 @@ type Pairs = Vec<(String, Vec<String>)>;
 impl Contract {
     /// It also notes that the operation was reached.
     pub fn check(&self, head: &RequestHead, body: &Body, response: Option<&Response>) -> Vec<Breach> {
-        let fits = |operation| {
-            Some(operation).zip(self.below_bases(head.raw_path()).find_map(|it| Operation::fit(operation, it)))
-        };
-        let (found, others): (Vec<_>, Vec<_>) =
-            self.operations.iter().flat_map(fits).partition(|(it, _)| it.method == head.method);
+        let (found, others): (Vec<_>, Vec<_>) = self
+            .operations
+            .iter()
+            .flat_map(|it| Some((it, it.fit(head.raw_path())?)))
+            .partition(|(it, _)| it.method == head.method);
         let Some((operation, in_path)) = found.into_iter().min_by_key(|(it, _)| it.path.vagueness()) else {
             return vec![self.no_operation(Some(&head.method), &head.path(), others.first().map(|(it, _)| *it))];
         };
@@ -31,6 +32,7 @@ impl Contract {
         for parameter in &operation.parameters {
             let pairs = match parameter.place {
                 Place::Path => &in_path,
+                Place::Query if matches!(parameter.spelling, Spelling::Spread) => &operation.unlisted(&query),
                 Place::Query => &query,
                 Place::Header => &parameter.among(&head.headers),
                 Place::Cookie => &cookies,
@@ -88,7 +90,7 @@ impl Contract {
             Spelling::Plain(_) | Spelling::Json => (key == name).then(String::new),
         };
         let own: Pairs = pairs.iter().flat_map(|(key, texts)| Some((key_of(key)?, texts.clone()))).collect();
-        let misfits = match (own.first(), parameter.shape, parameter.spelling) {
+        let mut misfits = match (own.first(), parameter.shape, parameter.spelling) {
             (None, ..) if parameter.is_required => {
                 return vec![self.breach(
                     side,
@@ -105,12 +107,15 @@ impl Contract {
                 shapes.misfits(shape, serde_json::from_str(&texts[0]).unwrap_or_else(|_| texts[0].as_str().into()))
             }
             (_, Some(shape), Spelling::Deep) => shapes.misfits_of_pairs(shape, &own),
-            // It is shown the other parameters too.
+            // It is shown the parameters that the document does not list, too.
             (_, Some(shape), Spelling::Spread) => {
                 let all = shapes.misfits_of_pairs(shape, &own).into_iter();
                 all.filter(|it| !it.path.0.is_empty() || parameter.is_required && it.rule == "required").collect()
             }
         };
+        if parameter.place == Place::Cookie || is_credential(name) {
+            misfits.iter_mut().for_each(|it| it.what = format!("{MASK} does not fit"));
+        }
         self.breaches(misfits, &subject, side)
     }
 
@@ -161,8 +166,15 @@ impl Contract {
 }
 
 impl Operation {
+    /// Without the parameters that go by their own names.
+    fn unlisted(&self, query: &Pairs) -> Pairs {
+        let named =
+            || self.parameters.iter().filter(|it| it.place == Place::Query && !matches!(it.spelling, Spelling::Spread));
+        query.iter().filter(|(key, _)| named().all(|it| it.name != *key)).cloned().collect()
+    }
+
     fn fit(&self, path: &str) -> Option<Pairs> {
-        self.path.parameters(path).map(grouped)
+        self.below_bases(path).find_map(|rest| self.path.parameters(rest)).map(grouped)
     }
 }
 

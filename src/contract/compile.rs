@@ -2,10 +2,12 @@
 
 use std::sync::atomic::AtomicBool;
 
+use itertools::Itertools;
+
 use super::dialect::Dialect;
 use super::path::PathTemplate;
 use super::shapes::{Shape, Shapes};
-use super::{Answer, Content, Contract, Document, Operation, Parameter, Place, Side, Spelling, below};
+use super::{Answer, CIRCLE, Content, Contract, Document, Operation, Parameter, Place, Side, Spelling, below};
 use crate::message::essence;
 use crate::source::Diagnostic;
 use crate::value::{self, Map, Value};
@@ -33,7 +35,6 @@ struct Compiler<'a> {
     document: &'a Document,
     /// By side.
     dialects: [Dialect<'a>; 2],
-    bases: Vec<String>,
     problems: Vec<Diagnostic>,
 }
 
@@ -46,18 +47,15 @@ impl Contract {
         }
         let dialects =
             [Side::Request, Side::Response].map(|side| Dialect { document: &document, side, needed: [].into() });
-        let mut compiler = Compiler { document: &document, dialects, bases: Vec::new(), problems: Vec::new() };
+        let mut compiler = Compiler { document: &document, dialects, problems: Vec::new() };
         let operations = compiler.operations();
-        let Compiler { dialects, mut bases, mut problems, .. } = compiler;
+        let Compiler { dialects, mut problems, .. } = compiler;
         if operations.is_empty() && problems.is_empty() {
             problems.push((document.locate)("/paths").error("the document has no operation"));
         }
-        bases.sort_by(|left, right| right.cmp(left));
-        bases.push(String::new());
-        bases.dedup();
         match dialects.map(Shapes::compile) {
             [Ok(of_requests), Ok(of_responses)] if problems.is_empty() => {
-                Ok(Self { operations, bases, of_requests, of_responses, locate: document.locate })
+                Ok(Self { operations, of_requests, of_responses, locate: document.locate })
             }
             compiled => Err(problems.into_iter().chain(compiled.into_iter().find_map(Result::err)).collect()),
         }
@@ -66,14 +64,13 @@ impl Contract {
 
 impl<'a> Compiler<'a> {
     fn operations(&mut self) -> Vec<Operation> {
-        self.note_servers(self.document.value.get("servers"));
         let mut operations = Vec::new();
         for (path, pointer) in self.entries("", "paths") {
             if !path.starts_with('/') {
                 self.refuse::<()>(&pointer, "a path starts with `/`");
             }
             let Some((pointer, item)) = self.object(&pointer, &[&METHODS, &BESIDE_METHODS]) else { continue };
-            self.note_servers(item.get("servers"));
+
             for method in item.keys().filter(|key| METHODS.contains(&key.as_str())) {
                 operations.extend(self.operation(method, path, &pointer));
             }
@@ -83,7 +80,7 @@ impl<'a> Compiler<'a> {
 
     fn operation(&mut self, method: &str, path: &str, item: &str) -> Option<Operation> {
         let (pointer, operation) = self.object(&below(item, method), &[&OPERATION])?;
-        self.note_servers(operation.get("servers"));
+
         // Its own come first, since they replace those of its path.
         let mut parameters = Vec::<Parameter>::new();
         for listed in [self.items(&pointer, "parameters"), self.items(item, "parameters")].concat() {
@@ -95,6 +92,7 @@ impl<'a> Compiler<'a> {
         Some(Operation {
             method: method.to_uppercase().parse().ok()?,
             path: PathTemplate(path.to_owned()),
+            bases: self.bases([&pointer, item, ""]),
             parameters,
             responses: responses
                 .flat_map(|(status, at)| Some((status.to_uppercase(), self.answer(status, &at)?)))
@@ -174,21 +172,25 @@ impl<'a> Compiler<'a> {
         Some(Shape(self.dialects[side as usize].needed.insert_full(pointer).0))
     }
 
-    fn note_servers(&mut self, servers: Option<&Value>) {
-        for server in servers.and_then(Value::as_array).into_iter().flatten() {
+    /// The first of `holders` that has servers decides.
+    fn bases(&self, holders: [&str; 3]) -> Vec<String> {
+        let servers =
+            holders.iter().find_map(|holder| self.document.value.pointer(&below(holder, "servers"))?.as_array());
+        let base = |server: &Value| {
             let variables = server["variables"].as_object().into_iter().flatten();
             let url = variables.fold(value::text(&server["url"]).into_owned(), |url, (name, variable)| {
                 url.replace(&format!("{{{name}}}"), &value::text(&variable["default"]))
             });
             let path = url.split_once("//").map_or(&*url, |(_, rest)| rest.find('/').map_or("", |at| &rest[at..]));
-            self.bases.push(path.trim_end_matches('/').to_owned());
-        }
+            path.trim_end_matches('/').to_owned()
+        };
+        servers.into_iter().flatten().map(base).chain([String::new()]).sorted().rev().dedup().collect()
     }
 
     /// Follows references. Unless `known` is empty, any other key is refused, since a misspelt one would drop checks.
     fn object(&mut self, pointer: &str, known: &[&[&str]]) -> Option<(String, &'a Map)> {
         let Some((pointer, value)) = self.document.resolve(pointer) else {
-            return self.refuse(pointer, "these references go round in a circle");
+            return self.refuse(pointer, CIRCLE);
         };
         let Value::Object(object) = value else { return self.refuse(&pointer, "this must be a map") };
         let known = known.concat();

@@ -46,11 +46,15 @@ impl Dialect<'_> {
             keywords
                 .insert("$ref".to_owned(), format!("#/$defs/{}", self.needed.insert_full(target.to_owned()).0).into());
         }
-        if let Some(Value::Array(required)) = keywords.get_mut("required") {
-            required.retain(|name| {
-                name.as_str().is_none_or(|name| !self.is_for_the_other_side(&schema["properties"][name]))
+        let lift = |required: Option<&mut Value>| {
+            let names = required.and_then(Value::as_array_mut);
+            names.into_iter().for_each(|names| {
+                names.retain(|it| it.as_str().is_none_or(|it| !self.is_for_the_other_side(schema, it)))
             });
-        }
+        };
+        lift(keywords.get_mut("required"));
+        let parts = keywords.get_mut("allOf").and_then(Value::as_array_mut);
+        parts.into_iter().flatten().for_each(|part| lift(part.get_mut("required")));
         for (flag, bound, end) in [("exclusiveMinimum", "minimum", 0), ("exclusiveMaximum", "maximum", 1)] {
             if let Some(is_exclusive) = schema[flag].as_bool() {
                 keywords.remove(flag);
@@ -84,9 +88,15 @@ impl Dialect<'_> {
         }
     }
 
-    fn is_for_the_other_side(&self, property: &Value) -> bool {
+    /// The property can be the schema's own, or that of a part of its `allOf`.
+    fn is_for_the_other_side(&self, schema: &Value, name: &str) -> bool {
         let flag = if self.side == Side::Request { "readOnly" } else { "writeOnly" };
-        let target = property["$ref"].as_str().and_then(|target| self.document.resolve(target.strip_prefix('#')?));
-        property[flag] == true || target.is_some_and(|(_, schema)| schema[flag] == true)
+        let parts = schema["allOf"].as_array().into_iter().flatten().flat_map(|part| self.with_target(part));
+        parts.chain([schema]).flat_map(|it| self.with_target(&it["properties"][name])).any(|it| it[flag] == true)
+    }
+
+    fn with_target<'a>(&'a self, schema: &'a Value) -> impl Iterator<Item = &'a Value> {
+        let target = schema["$ref"].as_str().and_then(|target| self.document.resolve(target.strip_prefix('#')?));
+        target.map(|(_, target)| target).into_iter().chain([schema])
     }
 }

@@ -16,6 +16,8 @@ use crate::message::Method;
 use crate::source::Span;
 use crate::value::Value;
 
+const CIRCLE: &str = "these references go round in a circle";
+
 /// A document whose references all point into itself.
 pub struct Document {
     pub value: Value,
@@ -27,8 +29,6 @@ type Locate = Box<dyn Fn(&str) -> Span + Send + Sync>;
 
 pub struct Contract {
     operations: Vec<Operation>,
-    /// The paths of its servers, each of which can stand before an operation's. The last is empty.
-    bases: Vec<String>,
     of_requests: Shapes,
     of_responses: Shapes,
     locate: Locate,
@@ -37,6 +37,8 @@ pub struct Contract {
 pub struct Operation {
     method: Method,
     path: PathTemplate,
+    /// The paths of its servers, each of which can stand before its own. The last is empty.
+    bases: Vec<String>,
     pointer: String,
     parameters: Vec<Parameter>,
     body: Option<Content>,
@@ -112,7 +114,7 @@ impl Contract {
     /// Those that a fixture's or an expected call's route can match. `{name}` and a final `*` in `path` match anything.
     pub fn operations_on(&self, method: Option<&Method>, path: Option<&str>) -> Result<Vec<&Operation>, Breach> {
         let is_on_path =
-            |it: &&Operation| path.is_none_or(|path| self.below_bases(path).any(|rest| it.path.overlaps(rest)));
+            |it: &&Operation| path.is_none_or(|path| it.below_bases(path).any(|rest| it.path.overlaps(rest)));
         let on_path: Vec<_> = self.operations.iter().filter(is_on_path).collect();
         let found: Vec<_> =
             on_path.iter().copied().filter(|it| method.is_none_or(|method| it.method == method)).collect();
@@ -121,10 +123,6 @@ impl Contract {
         } else {
             Ok(found)
         }
-    }
-
-    fn below_bases<'a>(&'a self, path: &'a str) -> impl Iterator<Item = &'a str> {
-        self.bases.iter().flat_map(|base| path.strip_prefix(base)).map(|rest| if rest.is_empty() { "/" } else { rest })
     }
 
     fn no_operation(&self, method: Option<&Method>, path: &str, on_path: Option<&Operation>) -> Breach {
@@ -139,6 +137,12 @@ impl Contract {
 
     fn breach(&self, side: Side, rule: &str, what: String, pointer: &str) -> Breach {
         Breach { side, rule: rule.to_owned(), what, span: (self.locate)(pointer) }
+    }
+}
+
+impl Operation {
+    fn below_bases<'a>(&'a self, path: &'a str) -> impl Iterator<Item = &'a str> {
+        self.bases.iter().flat_map(|base| path.strip_prefix(base)).map(|rest| if rest.is_empty() { "/" } else { rest })
     }
 }
 

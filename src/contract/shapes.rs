@@ -5,7 +5,7 @@ use jsonschema::{Draft, ValidationError, Validator};
 use serde_json::json;
 
 use super::dialect::Dialect;
-use super::keys_of;
+use super::{CIRCLE, keys_of};
 use crate::source::Diagnostic;
 use crate::value::{self, Map, Path, Segment, Value};
 
@@ -34,6 +34,9 @@ impl Shapes {
     pub fn compile(mut dialect: Dialect) -> Result<Self, Diagnostic> {
         let (document, mut definitions, mut choices) = (dialect.document, Map::new(), Map::new());
         while let Some(pointer) = dialect.needed.get_index(definitions.len()).cloned() {
+            if document.resolve(&pointer).is_none() {
+                return Err((document.locate)(&pointer).error(CIRCLE));
+            }
             let (number, schema) = (definitions.len().to_string(), document.value.pointer(&pointer));
             choices.insert(number.clone(), json!({"$ref": format!("#/$defs/{number}")}));
             definitions.insert(number, dialect.translate(schema.unwrap_or(&Value::Null)));

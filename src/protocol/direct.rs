@@ -4,11 +4,13 @@
 //! all the rest of a small test. It still gets whatever needs TLS, HTTP/2, or a request body that streams.
 
 use std::io;
+use std::mem::MaybeUninit;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use http::header::{CONNECTION, CONTENT_LENGTH, HOST, TRANSFER_ENCODING, UPGRADE};
 use http::{HeaderMap, Method};
 use hyper_util::client::legacy::connect::HttpConnector;
+use socket2::SockRef;
 use tokio::io::AsyncWriteExt;
 use tokio::net::TcpStream;
 use tower_service::Service;
@@ -51,6 +53,7 @@ impl Direct {
         let mut head = line.head().await.map_err(unanswered)?;
         let (body, is_reusable) = line.body(&mut head, outgoing.method == Method::HEAD).await?;
         if is_reusable {
+            line.answers += 1;
             let mut idle = self.idle();
             match idle.iter_mut().find(|(known, _)| known == authority) {
                 Some((_, lines)) => lines.push(line),
@@ -69,7 +72,12 @@ impl Direct {
         let mut idle = self.idle();
         let (_, lines) = idle.iter_mut().find(|(known, _)| known == authority)?;
         let is_silent = |line: &Line<TcpStream>| {
-            line.stream.try_read(&mut [0]).is_err_and(|it| it.kind() == io::ErrorKind::WouldBlock)
+            // Some servers close after each answer without saying so, and the runtime has not heard of that yet.
+            let peeked = match line.answers {
+                1 => SockRef::from(&line.stream).peek(&mut [MaybeUninit::uninit()]),
+                _ => line.stream.try_read(&mut [0]),
+            };
+            peeked.is_err_and(|it| it.kind() == io::ErrorKind::WouldBlock)
         };
         std::iter::from_fn(|| lines.pop()).find(is_silent)
     }

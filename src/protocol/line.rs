@@ -18,6 +18,7 @@ const READ_BYTES: usize = 4 << 10;
 
 pub struct Line<S> {
     pub stream: S,
+    pub answers: u64,
     unread: BytesMut,
 }
 
@@ -35,7 +36,7 @@ enum Framing {
 
 impl<S: AsyncRead + Unpin> Line<S> {
     pub fn new(stream: S) -> Self {
-        Self { stream, unread: BytesMut::new() }
+        Self { stream, answers: 0, unread: BytesMut::new() }
     }
 
     /// False at the end of the stream.

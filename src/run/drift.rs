@@ -33,7 +33,10 @@ pub async fn check(engine: &Engine<'_>, site: &Site) {
                     message: format!("the target now answers {request} differently"),
                     path: Some(differences[0].path.clone()),
                     differences,
-                    hints: vec![format!("if that is right, `{}=all` records it afresh", engine.options.record_command)],
+                    hints: vec![format!(
+                        "if that is right, delete this fixture, and `{}` records it afresh",
+                        engine.options.record_command
+                    )],
                     ..Deviation::at(format!("{}.drift", service.id.name), &recorded.span)
                 }),
                 Err(cause) => {

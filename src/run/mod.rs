@@ -37,7 +37,7 @@ pub use verify::verify;
 
 use crate::environment::{Catalog, Commons};
 use crate::mask::RecentSecrets;
-use crate::model::{Attempt, Environment, Event, Isolation, Plan, Summary, Verdict};
+use crate::model::{Attempt, Environment, Event, Isolation, Plan, Recordings, Summary, Verdict};
 
 #[derive(Clone, Debug)]
 pub struct Options {
@@ -105,8 +105,13 @@ impl<'a> Engine<'a> {
         for cases in stages(self.plan) {
             stage::run(&self, &cases).await;
         }
-        let is_whole = !self.is_interrupted() && self.executions.iter().all(|(_, it)| it.get() != Verdict::Skipped);
-        self.studio.take().finish(&self, is_whole && self.executions.iter().any(|(_, it)| it.get().is_judged()));
+        let verdicts = || self.executions.iter().map(|(_, verdict)| verdict.get());
+        let is_whole = match self.plan.recordings {
+            // A test that did not pass may have stopped before its last call.
+            Recordings::Rewrite => verdicts().all(|it| it == Verdict::Passed),
+            _ => verdicts().all(|it| it != Verdict::Skipped) && verdicts().any(Verdict::is_judged),
+        };
+        self.studio.take().finish(&self, is_whole && !self.is_interrupted());
         if self.is_interrupted() {
             self.tell(Event::Interrupted);
         }

@@ -10,7 +10,7 @@ use itertools::Itertools;
 use super::Engine;
 use super::site::Site;
 use crate::environment::{Call, Protocol, Take};
-use crate::files::recording;
+use crate::files::recording::{self, Revision};
 use crate::mask::Secrets;
 use crate::model::{Event, Recordings, Summary};
 use crate::pattern::{Ignored, View};
@@ -70,27 +70,31 @@ impl Studio {
             let note = |note: String| engine.tell(Event::Note(secrets.text(format!("{}: {note}", shown(path)))));
             faults.iter().unique().take(5).for_each(|fault| fail(secrets.text(fault)));
             if mode == Recordings::Rewrite && !(is_whole && faults.is_empty()) {
-                note("left as it was, since the run did not record everything".to_owned());
+                note("left as it was, since not every test passed and every call was recorded".to_owned());
                 continue;
             }
             let fixtures = answers.into_iter().map(|answers| answers.into_sequence(ignored, note)).collect();
             match save(path, fixtures, mode == Recordings::Rewrite) {
-                Ok(added) => note(format!("{} recorded", counted(added, "fixture"))),
+                Ok(Revision { added, dropped: 0, .. }) => note(format!("{} recorded", counted(added, "fixture"))),
+                Ok(Revision { added, dropped, .. }) => note(format!(
+                    "{} recorded; {dropped} dropped, since this run did not make them",
+                    counted(added, "fixture")
+                )),
                 Err(problem) => fail(secrets.text(format!("cannot record into {}: {problem}", shown(path)))),
             }
         }
     }
 }
 
-fn save(path: &std::path::Path, fixtures: Vec<(Value, Vec<Value>)>, afresh: bool) -> Result<usize, Diagnostic> {
+fn save(path: &std::path::Path, fixtures: Vec<(Value, Vec<Value>)>, afresh: bool) -> Result<Revision, Diagnostic> {
     // A link is followed, and not replaced.
     let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
     let _lock = source::lock_for_change(&path)?;
-    let (text, added) = recording::revised(&path, fixtures, afresh)?;
-    if added > 0 || afresh {
-        source::write_file(&path, &text)?;
+    let revision = recording::revised(&path, fixtures, afresh)?;
+    if revision.added > 0 || afresh {
+        source::write_file(&path, &revision.text)?;
     }
-    Ok(added)
+    Ok(revision)
 }
 
 /// Also gives why some calls could not be recorded.

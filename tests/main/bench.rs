@@ -69,6 +69,9 @@ fn at_a_rate_the_wait_behind_a_stall_counts() {
     assert_eq!(run["requests"]["count"], 50);
     assert!(millis(&run["requests"], "min") >= 500 && millis(&run["requests"], "p50") >= 750, "{run}");
 
+    project.write("delays.csv", "delay\n0s");
+    project.run("seamtest bench --data delays.csv --rate 1 --duration 1s --threshold 'rps>1.5'").exits(1);
+
     project.write("seamtest.toml", "request_timeout = '200ms'").write("delays.csv", "delay\n50ms");
     project.run("seamtest bench --data delays.csv -c 1 --rate 1000 --duration 1h").exits(3).says("behind --rate");
 }

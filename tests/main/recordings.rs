@@ -147,6 +147,42 @@ fn a_replay_is_strict_and_an_update_forwards_only_what_is_lacking() {
 }
 
 #[test]
+fn a_rewrite_never_loses_fixtures_unsaid() {
+    let project = with_recording("");
+    let _real = start_real(&project, "fixtures: [then: {}]");
+    project.write("tests/shop.yaml", "  # Why b.\n  - when: {GET: /b}\n    then: {} # Stays.\n");
+    steps(&project, "- GET: '@/a'\n- GET: '@/c'");
+    project.run("seamtest run tests --update-recordings").exits(0).says("2 fixtures recorded");
+    let kept = project.read("tests/shop.yaml");
+    assert!(kept.contains("  # Why b.\n  - when: {GET: /b}\n    then: {} # Stays.\n  - when: {GET: /c}"), "{kept}");
+
+    steps(&project, "- {GET: '@/a', expect: {status: 201}}\n- GET: '@/c'");
+    project.run("seamtest run tests --update-recordings=all").exits(1).says("left as it was");
+    project.run("seamtest run tests --update-recordings=all --name test").exits(2).says("drop the others' calls");
+    assert_eq!(project.read("tests/shop.yaml"), kept);
+    steps(&project, "- GET: '@/a'");
+    project.run("seamtest run tests --update-recordings=all").exits(0).says("1 fixture recorded; 2 dropped");
+}
+
+#[test]
+fn a_secret_over_several_segments_is_left_open_and_one_that_cannot_be_is_refused() {
+    let project = with_recording("");
+    let real = start_real(&project, "fixtures: [then: {}]");
+    steps(&project, "- POST: '@/hooks/T1/B2/open+sesame/send'\n- POST: '@/T1%2FB2/open+sesame'");
+    let run = |flag| project.run(&format!("seamtest run tests --secret hook=T1/B2/open+sesame {flag}"));
+    run("--update-recordings").exits(0);
+    let recording = project.read("tests/shop.yaml");
+    assert!(
+        recording.contains("/hooks/{secret}/{secret}/{secret}/send") && !recording.contains("sesame"),
+        "{recording}"
+    );
+    run("").exits(0);
+    steps(&project, "- {POST: '@/login', json: {$type: login, password: '{{key}}'}}");
+    run("--update-recordings").exits(3).says("a secret beside a key that starts with `$`");
+    stop(real);
+}
+
+#[test]
 fn runs_that_record_at_once_lose_nothing() {
     let project = with_recording("");
     let _real = start_real(&project, "fixtures: [then: {}]");

@@ -101,13 +101,14 @@ pub fn named_environment(
         };
     }
     let upwards = library.walker.upwards(folder);
-    let mut searches: Vec<_> = upwards.iter().map(|above| library.walker.list(above).documents.clone()).collect();
     let mut known = Vec::new();
-    for attempt in 0..=searches.len() {
-        if attempt == upwards.len() {
-            searches.push(library.walker.walk(upwards.last().unwrap_or(&folder)).documents);
-        }
-        known = environments_among(&library.near_environments(&searches[attempt]));
+    // Each folder above by itself, and then all that is below the topmost.
+    for above in upwards.iter().map(Some).chain([None]) {
+        let documents = match above {
+            Some(above) => library.walker.list(above).documents.clone(),
+            None => library.walker.walk(upwards.last().unwrap_or(&folder)).documents,
+        };
+        known = environments_among(&library.near_environments(&documents));
         let named: Vec<_> = known.iter().filter(|environment| environment.identity.name == wanted).cloned().collect();
         if !named.is_empty() {
             return choose(&named).map_err(Some);

@@ -45,11 +45,19 @@ fn list_in(source: &std::sync::Arc<Source>) -> Result<Option<Node>, Diagnostic> 
     }
 }
 
-/// The file's next text, and how many fixtures are new in it. `takes` are pairs of `when` and its replies.
+/// A file's next text, with how many fixtures are new in it and how many have gone.
+pub struct Revision {
+    pub text: String,
+    pub added: usize,
+    pub dropped: usize,
+}
+
+/// `takes` are pairs of `when` and its replies.
 ///
 /// Unless it is written `afresh`, what the file has keeps its order, its comments and its spelling.
-pub fn revised(path: &Path, takes: Vec<(Value, Vec<Value>)>, afresh: bool) -> Result<(String, usize), Diagnostic> {
+pub fn revised(path: &Path, takes: Vec<(Value, Vec<Value>)>, afresh: bool) -> Result<Revision, Diagnostic> {
     let old = if afresh { parse(path).ok().flatten() } else { parse(path)? };
+    let indent = old.as_ref().filter(|_| !afresh).map(indent_of).unwrap_or_default();
     let (heading, old) = old.as_ref().map(entries_of).unwrap_or_default();
     let twin = |when: &Value| old.iter().find(|entry| value::equal(&entry.value["when"], when));
     let mut new = Vec::new();
@@ -64,7 +72,8 @@ pub fn revised(path: &Path, takes: Vec<(Value, Vec<Value>)>, afresh: bool) -> Re
         new.push(Entry { value: fixture.into_iter().chain(marks).collect(), text: None });
     }
     new.sort_by_cached_key(Entry::rank);
-    let added = new.len();
+    let is_dropped = |old: &&Entry| afresh && !new.iter().any(|it| value::equal(&it.value["when"], &old.value["when"]));
+    let (added, dropped) = (new.len(), old.iter().filter(is_dropped).count());
     // No old fixture matched a new one's request, and a new one matches no other, so it can stand anywhere.
     let all =
         itertools::Itertools::merge_by(old.into_iter().filter(|_| !afresh), new, |old, new| old.rank() <= new.rank());
@@ -74,26 +83,28 @@ pub fn revised(path: &Path, takes: Vec<(Value, Vec<Value>)>, afresh: bool) -> Re
         let heading = heading
             .filter(|_| !afresh)
             .unwrap_or_else(|| format!("{HEADING} These are ordinary fixtures, and can be edited.\n"));
-        all.fold(heading, |text, entry| text + &entry.text.unwrap_or_else(|| yaml::item(&entry.value)))
+        let written = |value| yaml::item(&value).split_inclusive('\n').flat_map(|line| [&*indent, line]).collect();
+        all.fold(heading, |text, entry| text + &entry.text.unwrap_or_else(|| written(entry.value)))
     };
     // What could not be read again must not replace what can.
     if text.len() > limits::DATA_SIZE.get() {
         return Err(Diagnostic::error(format!("it would be larger than {}", limits::DATA_SIZE)));
     }
     list_in(&Source::new(path, text.as_str())).map_err(|problem| Diagnostic { span: None, ..problem })?;
-    Ok((text, added))
+    Ok(Revision { text, added, dropped })
 }
 
 /// Also gives what stands before the first. The texts are known only for a list with a `-` at the start of each item.
 fn entries_of(list: &Node) -> (Option<String>, Vec<Entry>) {
-    let text = &list.span.source.text;
-    let mut lines: Vec<_> = text.lines().collect();
-    lines.push("-");
-    let is_start = |line: &str| line == "-" || line.starts_with("- ");
+    let (text, indent) = (&list.span.source.text, indent_of(list));
+    let (mut lines, dash): (Vec<_>, _) = (text.lines().collect(), format!("{indent}-"));
+    lines.push(&dash);
+    let is_start = |line: &str| line.strip_prefix(&dash).is_some_and(|rest| rest.is_empty() || rest.starts_with(' '));
     let dashes: Vec<_> = (0..lines.len()).filter(|&line| is_start(lines[line])).collect();
     let is_block = dashes.len() == list.items().len() + 1 && dashes.len() > 1;
     // A comment above an item goes with it.
-    let is_comment = |line: &&&str| line.starts_with('#') && !line.starts_with(HEADING);
+    let is_comment =
+        |line: &&&str| line.strip_prefix(&indent).unwrap_or(line).starts_with('#') && !line.starts_with(HEADING);
     let start = |place: usize| match dashes[place] {
         end if end + 1 == lines.len() => end,
         dash => dash - lines[..dash].iter().rev().take_while(is_comment).count(),
@@ -104,6 +115,12 @@ fn entries_of(list: &Node) -> (Option<String>, Vec<Entry>) {
         text: is_block.then(|| joined(start(place), start(place + 1))),
     };
     (is_block.then(|| joined(0, start(0))), list.items().iter().enumerate().map(entry).collect())
+}
+
+/// What stands before the dash of the first item.
+fn indent_of(list: &Node) -> String {
+    let line = list.span.location().text;
+    line.split_once('-').map(|(before, _)| before).filter(|it| it.trim().is_empty()).unwrap_or_default().to_owned()
 }
 
 impl Entry {

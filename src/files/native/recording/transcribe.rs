@@ -6,7 +6,7 @@ use serde_json::json;
 
 use crate::files::native::parts::METHODS;
 use crate::mask::{MASK, Secrets, is_credential};
-use crate::message::{RequestHead, Unreadable};
+use crate::message::{RequestHead, Unreadable, percent_decoded};
 use crate::pattern::{IGNORED_ITEM, Ignored, View};
 use crate::schema::{self, MessageDescriptor, MethodDescriptor};
 use crate::value::{Map, Value};
@@ -23,6 +23,9 @@ pub fn when(
     let parts =
         ignored.strip_request(steady.as_ref().unwrap_or(request).parts(method).map_err(Unreadable::into_cause)?);
     refuse_hidden_secrets(&parts, secrets)?;
+    if parts.get("json").is_some_and(|json| has_unmatchable_secret(json, secrets)) {
+        return Err("it has a secret beside a key that starts with `$`; leave that out with `ignore`".to_owned());
+    }
     let route = ignored.routes.iter().find(|(_, route)| route.matches(head));
     let path = route.map_or_else(|| literal_path(head.raw_path(), secrets), |(written, _)| written.clone());
     let mut when = match (method, head.method.as_str()) {
@@ -102,12 +105,36 @@ fn credential(header: &str, value: &Value) -> Value {
     }
 }
 
+/// A secret can span segments, as in the URL of a webhook.
 fn literal_path(raw: &str, secrets: &Secrets) -> String {
-    let segment = |text: &str| match secrets.text(text) == text {
-        true => text.replace('{', "%7B").replace('}', "%7D").replace('*', "%2A"),
-        false => "{secret}".to_owned(),
+    let segments: Vec<_> = raw.split('/').collect();
+    let has_secret = |part: &[&str]| {
+        let text = part.join("/");
+        secrets.occurs_in(text.as_bytes()) || secrets.occurs_in(percent_decoded(&text).as_bytes())
     };
-    raw.split('/').map(segment).join("/")
+    let mut literal: Vec<_> =
+        segments.iter().map(|text| text.replace('{', "%7B").replace('}', "%7D").replace('*', "%2A")).collect();
+    let mut from = 0;
+    while has_secret(&segments[from..])
+        && let Some(last) = (from..segments.len()).find(|&last| has_secret(&segments[from..=last]))
+    {
+        from = (from..=last).rfind(|&first| has_secret(&segments[first..=last])).unwrap_or(from);
+        literal[from..=last].fill("{secret}".to_owned());
+        from += 1;
+    }
+    literal.join("/")
+}
+
+/// An object with a key that reads as an operator is matched whole, so no member can be left open.
+fn has_unmatchable_secret(value: &Value, secrets: &Secrets) -> bool {
+    match value {
+        Value::Object(members) if members.keys().any(|key| key.starts_with('$')) => {
+            secrets.value(value.clone()) != *value
+        }
+        Value::Object(members) => members.values().any(|it| has_unmatchable_secret(it, secrets)),
+        Value::Array(items) => items.iter().any(|it| has_unmatchable_secret(it, secrets)),
+        _ => false,
+    }
 }
 
 /// It matches `value`, with anything in the place of a secret.

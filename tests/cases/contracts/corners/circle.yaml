@@ -1,0 +1,1 @@
+{seamtest: 1, kind: Environment, services: {api: {openapi: circle.openapi.yaml}}}
