@@ -1,6 +1,7 @@
 //! From users' files to a plan. `native`, `e2engine` and `rumour` are the only code that knows a format.
 
 mod data;
+mod documents;
 mod e2engine;
 mod native;
 mod openapi;
@@ -9,12 +10,14 @@ mod recognise;
 mod resource;
 mod rumour;
 pub mod select;
+mod selectors;
 mod settings;
 mod tree;
 
+pub use documents::{Reading, read_alone, read_stored};
 pub use native::{JSON_SCHEMA, recording};
-pub use resource::{Definition, Reading, Resource, read_alone, read_stored};
+pub use resource::{Definition, Resource};
 pub use settings::{Settings, project_root};
 
 #[cfg(feature = "fuzz")]
-pub use {openapi::contract_in, resource::read_text};
+pub use {documents::read_text, openapi::contract_in};

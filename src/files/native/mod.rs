@@ -11,8 +11,10 @@ mod test;
 
 use std::sync::Arc;
 
+use super::documents::{Reading, read_kind};
 use super::reader::{Field, Table};
-use super::resource::{Definition, Reading, Resource, Selectors, Suite, read_kind};
+use super::resource::{Definition, Resource, Suite};
+use super::selectors::Selectors;
 use crate::model::{Identity, Kind};
 
 pub const JSON_SCHEMA: &str = include_str!("schema.json");

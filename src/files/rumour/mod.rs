@@ -9,9 +9,10 @@ use std::sync::Arc;
 
 pub use extract::{is_token_name, offer_token};
 
+use super::documents::Reading;
 use super::reader::{Field, Reader, Table};
 use super::recognise;
-use super::resource::{Definition, Reading, Resource, Suite};
+use super::resource::{Definition, Resource, Suite};
 use super::tree::{Data, Node, Syntax};
 use crate::model::{Identity, Kind, Pairs, Reference};
 use crate::source::{Diagnostic, Source};

@@ -7,8 +7,9 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::walk::Walker;
+use crate::files::documents::{Reading, read_documents};
 use crate::files::recognise;
-use crate::files::resource::{Reading, Resource, read_documents};
+use crate::files::resource::Resource;
 use crate::files::rumour::{self, Role};
 use crate::files::tree::Syntax;
 use crate::limits;

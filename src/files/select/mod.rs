@@ -21,7 +21,8 @@ use itertools::Itertools;
 use library::Library;
 pub use stored::{read_all, select_stored};
 
-use super::resource::{Definition, Reading};
+use super::documents::Reading;
+use super::resource::Definition;
 use super::{data, rumour};
 use crate::limits;
 use crate::model::{Environment, Identity, Kind, Pairs, Plan, Recordings};

@@ -6,7 +6,8 @@ use itertools::Itertools;
 
 use super::library::Library;
 use super::{Request, Selector, canonical};
-use crate::files::resource::{Definition, Reading, Resource};
+use crate::files::documents::Reading;
+use crate::files::resource::{Definition, Resource};
 use crate::files::rumour::Role;
 use crate::model::Plan;
 use crate::source::{Diagnostic, shown};

@@ -1,0 +1,123 @@
+//! Hands each document of a file to the reader of its format.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use super::reader::{Field, Reader};
+use super::recognise::{self, Format};
+use super::resource::Resource;
+use super::tree::Syntax;
+use super::{e2engine, native};
+use crate::limits;
+use crate::model::{Identity, Kind};
+use crate::source::{Diagnostic, Source, shown};
+
+#[derive(Clone, Copy, Default)]
+pub struct Reading {
+    /// Whether an unknown key is only a warning.
+    pub lenient: bool,
+    /// What the command says that the file is.
+    pub kind: Option<Kind>,
+    /// Whether `kind`, `id` and `version` go unchecked, as they do for a resource that is being stored.
+    pub for_store: bool,
+    /// Whether recordings go unread, since they will be written afresh.
+    pub skips_recordings: bool,
+}
+
+/// The resources of a YAML or JSON file. `default_name` names those that have no name.
+///
+/// Unless the file was `named`, documents that belong to some other tool are passed over.
+pub(super) fn read_documents(
+    source: &Arc<Source>,
+    syntax: Syntax,
+    default_name: &str,
+    named: bool,
+    reading: Reading,
+) -> (Vec<Resource>, Vec<Diagnostic>) {
+    let documents = match syntax.parse(source) {
+        Ok(documents) => documents,
+        Err(problem) if named || recognise::has_our_line(&source.text) => return (Vec::new(), vec![problem]),
+        Err(_) => return Default::default(),
+    };
+    let (mut resources, mut problems) = (Vec::new(), Vec::new());
+    for (document, number) in documents.iter().zip(1..) {
+        let reader = match recognise::format_of(document, reading.kind.is_some()) {
+            Ok(Some(Format::Native)) => {
+                let name = if number == 1 { default_name.to_owned() } else { format!("{default_name} #{number}") };
+                let reader = Reader::new(reading.lenient);
+                resources.extend(native::read(reader.field(document), name, reading));
+                reader
+            }
+            Ok(Some(Format::E2Engine)) => {
+                let reader = Reader::new(reading.lenient).skipping_null();
+                resources.extend(e2engine::read(reader.field(document), reading));
+                reader
+            }
+            Ok(None) if !named => continue,
+            other => {
+                problems.push(other.err().unwrap_or_else(|| recognise::not_ours(&document.span)));
+                continue;
+            }
+        };
+        problems.extend(reader.finish(document));
+    }
+    if named && documents.is_empty() {
+        problems.push(Diagnostic::error(format!("{} is empty", shown(&source.path))));
+    }
+    (resources, problems)
+}
+
+/// One file by itself: nothing that it refers to is looked up.
+pub fn read_alone(path: &Path, reading: Reading) -> (Vec<Resource>, Vec<Diagnostic>) {
+    let source = || {
+        let syntax = Syntax::of(path).filter(|syntax| *syntax != Syntax::Toml);
+        let unsupported = || Diagnostic::error(format!("{} is not a .yaml, .yml or .json file", shown(path)));
+        let absolute = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
+        Ok((syntax.ok_or_else(unsupported)?, Source::read(&absolute, &limits::FILE_SIZE)?))
+    };
+    match source() {
+        Ok((syntax, source)) => read_documents(&source, syntax, &shown(&source.path), true, reading),
+        Err(problem) => (Vec::new(), vec![problem]),
+    }
+}
+
+/// A file of any format, as if it had been named.
+#[cfg(feature = "fuzz")]
+pub fn read_text(source: &Arc<Source>) -> (Vec<Resource>, Vec<Diagnostic>) {
+    use super::rumour::{self, Role};
+    let (reading, mut problems) = (Reading::default(), Vec::new());
+    match Role::of(&source.path) {
+        None => return read_documents(source, Syntax::of(&source.path).unwrap_or(Syntax::Yaml), "a", true, reading),
+        Some(Role::Variables) => drop(rumour::read_variables(source, &mut problems)),
+        Some(Role::Config) => drop(rumour::read_config(source, reading, &mut problems)),
+        Some(_) => return rumour::read(source, "a", true, reading),
+    }
+    (Vec::new(), problems)
+}
+
+/// A resource from the text that [`Resource::text`] gave, and the path that it came from.
+pub fn read_stored(kind: Kind, identity: Identity, origin: &Path, text: &str) -> Result<Resource, Vec<Diagnostic>> {
+    // It was checked when it was stored, perhaps with `--lenient`.
+    let reading = Reading { lenient: true, kind: Some(kind), for_store: true, ..Reading::default() };
+    let syntax = Syntax::of(origin).unwrap_or(Syntax::Yaml);
+    let (mut resources, mut problems) =
+        read_documents(&Source::new(origin, text), syntax, &identity.name, true, reading);
+    problems.retain(Diagnostic::is_error);
+    resources.pop().filter(|_| problems.is_empty()).map(|resource| resource.identified_as(identity)).ok_or(problems)
+}
+
+/// Reads `kind` in any letter case, and holds it against what the command says.
+pub(super) fn read_kind(field: Field, reading: Reading) -> Option<Kind> {
+    let text = field.text()?;
+    match (Kind::ALL.into_iter().find(|kind| kind.name().eq_ignore_ascii_case(text)), reading.kind) {
+        (Some(found), Some(wanted)) if found != wanted => {
+            let message = format!("the kind is {}, but the command is for {}", found.name(), wanted.name());
+            field.refuse(message, format!("use `{}` in the command", found.noun()))
+        }
+        (Some(found), _) => Some(found),
+        (None, Some(wanted)) if reading.for_store => Some(wanted),
+        (None, _) => {
+            field.reject(Diagnostic::error(format!("`{text}` is not a kind")).suggest(text, Kind::ALL.map(Kind::name)))
+        }
+    }
+}
