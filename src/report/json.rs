@@ -37,7 +37,7 @@ pub fn read_json(path: &Path) -> Result<SuiteExecution, Diagnostic> {
     let source = Source::read(path, &limits::REPORT_SIZE)?;
     let unfit = |cause: serde_json::Error| {
         let problem = Diagnostic::error(format!("{} is not the JSON of a run: {cause}", shown(path)));
-        problem.help("a run that is killed leaves an empty file")
+        if source.text.is_empty() { problem.help("a run that is killed leaves an empty file") } else { problem }
     };
     match serde_json::from_str::<Version>(&source.text).map_err(unfit)?.format {
         FORMAT => serde_json::from_str(&source.text).map_err(unfit),
