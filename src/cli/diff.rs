@@ -24,7 +24,7 @@ impl Diff {
         let mut found: Vec<Execution> = self.ids.iter().map(|id| Execution::find(&store, Some(id))).try_collect()?;
         if found.is_empty() {
             found.push(Execution::Run(
-                store.last_run(true)?.ok_or_else(|| Diagnostic::error("no stored run has failed"))?,
+                store.last_run(true)?.ok_or_else(|| Diagnostic::error("no stored run has failed"))?.into(),
             ));
         }
         let blocks: Vec<String> = match found.as_slice() {

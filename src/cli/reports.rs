@@ -70,7 +70,7 @@ impl Report {
         }
         let store = context.store()?;
         let run = match Execution::find(&store, id.as_deref())? {
-            Execution::Run(run) => run,
+            Execution::Run(run) => *run,
             Execution::Test(test) => store.run(&test.run_id)?,
         };
         self.write(&run)?;

@@ -17,8 +17,8 @@ pub struct Show {
 }
 
 pub enum Execution {
-    Run(SuiteExecution),
-    Test(TestExecution),
+    Run(Box<SuiteExecution>),
+    Test(Box<TestExecution>),
 }
 
 impl Execution {
@@ -26,11 +26,11 @@ impl Execution {
     pub fn find(store: &Store, id: Option<&str>) -> Result<Self, Refusal> {
         let Some(id) = id else {
             let none = || Diagnostic::error("no run is stored").help("`seamtest run` stores one");
-            return Ok(Self::Run(store.last_run(false)?.ok_or_else(none)?));
+            return Ok(Self::Run(store.last_run(false)?.ok_or_else(none)?.into()));
         };
         match (store.run(id), store.test_execution(id)) {
-            (Ok(run), Err(_)) => Ok(Self::Run(run)),
-            (Err(_), Ok(test)) => Ok(Self::Test(test)),
+            (Ok(run), Err(_)) => Ok(Self::Run(run.into())),
+            (Err(_), Ok(test)) => Ok(Self::Test(test.into())),
             (Ok(_), Ok(_)) | (Err(store::Error::Refused(_)), Err(store::Error::Refused(_))) => {
                 Err(Diagnostic::error(format!("`{id}` is not the start of exactly one execution's id")).into())
             }

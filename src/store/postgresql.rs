@@ -36,7 +36,7 @@ impl Postgres {
         // The client's own timeout ends at the TCP handshake, and a server can accept and then say nothing.
         let (limit, (connected, connection)) =
             (config.get_connect_timeout().copied().unwrap_or_default(), std::sync::mpsc::channel());
-        std::thread::spawn(move || connected.send(config.connect(tls)));
+        std::thread::spawn(move || drop(connected.send(config.connect(tls))));
         let mut client =
             connection.recv_timeout(limit).map_err(|_| Error::Database(format!("no answer within {limit:?}")))??;
         let (busy, idle) = (BUSY_TIMEOUT.as_millis(), SILENCE.as_secs() / 3);
