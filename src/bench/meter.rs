@@ -82,12 +82,7 @@ impl Meter {
         self.iterations.add(took);
         while at >= self.slice * MOST_SLICES as u32 {
             self.slice *= 2;
-            let merged = |pair: &mut [(Latencies, u64)]| {
-                let (mut both, mut bad) = pair[0].clone();
-                pair[1..].iter().for_each(|(second, more)| (_, bad) = (both.merge(second), bad + more));
-                (both, bad)
-            };
-            self.slices = self.slices.chunks_mut(2).map(merged).collect();
+            self.slices = self.slices.chunks(2).map(joined).collect();
         }
         let place = at.div_duration_f64(self.slice) as usize;
         self.slices.resize_with(self.slices.len().max(place + 1), || (Latencies::with_digits(2), 0));
@@ -140,11 +135,24 @@ impl Meter {
     }
 
     pub fn timeline(&self) -> Vec<Moment> {
-        let moment = |(number, (latencies, bad)): (u32, &(Latencies, u64))| {
-            let start = self.slice * number;
-            let length = self.slice.min(self.duration.saturating_sub(start)).max(Duration::from_micros(1));
-            Moment { at_us: start.as_micros() as u64, bad_iterations: *bad, requests: latencies.flow(length) }
+        // A sliver at the end joins the slice before it, since its own rate would be a spike.
+        let count = (self.duration.div_duration_f64(self.slice).round() as usize).max(1).min(self.slices.len());
+        let moment = |number: usize| {
+            let start = self.slice * number as u32;
+            let (slices, length) = match number + 1 == count {
+                true => (&self.slices[number..], self.duration.saturating_sub(start)),
+                false => (&self.slices[number..=number], self.slice),
+            };
+            let (latencies, bad_iterations) = joined(slices);
+            let requests = latencies.flow(length.max(Duration::from_micros(1)));
+            Moment { at_us: start.as_micros() as u64, bad_iterations, requests }
         };
-        (0..).zip(&self.slices).map(moment).collect()
+        (0..count).map(moment).collect()
     }
+}
+
+fn joined(slices: &[(Latencies, u64)]) -> (Latencies, u64) {
+    let mut all = Latencies::with_digits(2);
+    slices.iter().for_each(|(latencies, _)| all.merge(latencies));
+    (all, slices.iter().map(|(_, bad)| bad).sum())
 }
