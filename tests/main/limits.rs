@@ -97,18 +97,24 @@ steps:
 #[test]
 fn what_is_kept_is_a_setting_too() {
     let project = Project::new();
-    let process = "trap '' TERM; echo early; seq 300; echo up; sleep 600";
-    let environment = format!(
-        "{{seamtest: 1, kind: Environment, processes: {{api: {{command: \"{process}; exit 1\", ready: {{log: up}}}}}}}}"
-    );
+    let environment = r#"{seamtest: 1, kind: Environment, processes: {deaf: {command: "trap '' TERM; echo up; sleep 600", ready: {log: up}}}}"#;
     let tests = [200, 201]
         .map(|status| format!("\n---\n{{seamtest: 1, steps: [{{GET: PUPPET_URL/, expect: {{status: {status}}}}}]}}"));
-    project.write("all.yaml", &(environment + &tests.concat()));
+    project.write("all.yaml", &[environment, &tests.concat()].concat());
     project.write("seamtest.toml", "kept_body_of_pass = 5\nkept_body_of_failure = 12\nstop_timeout = '10ms'");
     let run = project.run("seamtest run --json").exits(1).json();
     let kept = |test: usize| run["tests"][test]["summary"]["response"]["http"].to_string();
     assert!(kept(0).contains("met") && !kept(0).contains("meth"), "{}", kept(0));
     assert!(kept(1).contains("method") && !kept(1).contains("GET"), "{}", kept(1));
+
+    project.write("seamtest.toml", "kept_log = 12\nkept_strays = 1");
+    project.write("all.yaml", &project.read("all.yaml").replace("echo up; sleep 600", "seq 7000 7020; exit 1"));
+    assert!(!project.run("seamtest run").exits(3).says("7019").out.contains("7015"));
+    let strays =
+        "{seamtest: 1, steps: [{POST: PUPPET_URL/call, json: [&call {url: '{{mock.url}}', tag: none}, *call]}]}";
+    project.write("all.yaml", &(mock_of("{}") + strays));
+    let run = project.run("seamtest run --isolation trace --json").json();
+    assert_eq!(run["summary"]["strays"].as_array().unwrap().len(), 1);
 }
 
 #[test]
