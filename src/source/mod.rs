@@ -48,14 +48,20 @@ impl Source {
     /// Reads UTF-8, or what a byte order mark announces.
     pub fn read(path: &Path, limit: &Limit) -> Result<Arc<Self>, Diagnostic> {
         let unreadable = |cause: io::Error| Diagnostic::error(format!("cannot read {}: {cause}", shown(path)));
+        let too_large = || {
+            Diagnostic::error(format!("{} is larger than {limit}", shown(path))).help("split the file, or raise that")
+        };
         let mut file = std::fs::File::open(path).map_err(unreadable)?.take(limit.get() as u64 + 1);
+        if file.get_ref().metadata().map_err(unreadable)?.len() >= file.limit() {
+            return Err(too_large());
+        }
         let mut decoding = encoding_rs_io::DecodeReaderBytesBuilder::new();
         let decoder = decoding.utf8_passthru(true).strip_bom(true).build_with_buffer(&mut file, [0; 1024]);
         let mut bytes = Vec::with_capacity(256);
         decoder.and_then(|mut decoder| decoder.read_to_end(&mut bytes)).map_err(unreadable)?;
+        // A pipe has no size to go by.
         if file.limit() == 0 {
-            let message = format!("{} is larger than {limit}", shown(path));
-            return Err(Diagnostic::error(message).help("split the file, or raise that"));
+            return Err(too_large());
         }
         match String::from_utf8(bytes) {
             Ok(text) => Ok(Self::new(path, text)),

@@ -28,7 +28,8 @@ fn files_beyond_the_default_limits_are_refused_under_a_cap() {
     let aliases: String = (0..30).map(|n| format!("k{}: &a{0} [*a{n}, *a{n}, *a{n}]\n", n + 1)).collect();
     refused("laughs.yaml", &format!("seamtest: 1\nk0: &a0 ha\n{aliases}"), "max_nodes");
 
-    project.run("truncate -s 8G huge.yaml huge.csv").exits(0);
+    project.run("truncate -s 8G huge.yaml huge.csv huge.json").exits(0);
+    project.run("ulimit -d 524288; seamtest report huge.json").exits(3).says("max_report_size");
     capped(&project, "run huge.yaml").exits(2).says("16.0 MiB (`max_file_size`");
     refused("huge-data.yaml", "{seamtest: 1, data: huge.csv, steps: [exec: 'true']}", "max_data_size");
     project.write("rows.csv", &format!("n\n{}", "1\n".repeat(100_001)));
