@@ -29,7 +29,7 @@ fn a_hundred_kills_lose_no_finished_run_and_leave_no_process() {
         run.signal(Signal::SIGKILL);
         run.finish();
         assert_eq!(alive.read(&mut [0]).unwrap(), 0);
-        if round % 10 == 0 {
+        if round % 10 == 9 {
             let whole = project.run("seamtest run busy.yaml --json").exits(0).json();
             finished.push(whole["id"].as_str().unwrap().to_owned());
         }

@@ -41,6 +41,7 @@ fn a_connection_that_is_lost_makes_the_run_an_error() {
     project.write("test.yaml", "{seamtest: 1, steps: [exec: 'echo > started; cat go']}").run("mkfifo started go");
     let mut run = project.start(&format!("seamtest run test.yaml --store '{url}&application_name=doomed'"));
     project.read("started");
+    project.await_stored_run();
     sql(url, "SELECT pg_terminate_backend(pid, 60000) FROM pg_stat_activity WHERE application_name = 'doomed'");
     project.write("go", "");
     assert_eq!(run.finish(), Some(3), "{}", run.seen);

@@ -87,6 +87,7 @@ fn four_processes_are_one_execution_and_a_killed_one_makes_it_an_error() {
     project.write("stall", "echo > started; sleep 600").run("mkfifo started").exits(0);
     let mut last = project.start(&line(4, "sh stall"));
     project.read("started");
+    project.await_stored_run();
     assert_eq!(project.run("seamtest get tse gated -o json").json()["status"], "running");
     last.signal(Signal::SIGKILL);
     last.finish();

@@ -103,6 +103,12 @@ impl Project {
         Ran { code: output.status.code().unwrap(), out: text(output.stdout), err: text(output.stderr) }
     }
 
+    /// A test can start before its run is in the store.
+    pub fn await_stored_run(&self) {
+        let is_running = |_| self.run("seamtest get testsuiteexecutions").exits(0).out.contains("running");
+        assert!((0..2000).any(is_running), "no run is stored as running");
+    }
+
     pub fn start(&self, line: &str) -> Background {
         Background::start(self.shell(&format!("exec {line} 2>&1")))
     }
