@@ -35,6 +35,7 @@ fn any_split_merges_into_the_verdicts_of_the_whole() {
     let project = mixed();
     let whole = project.run("seamtest run all.yaml --json").exits(1).says("13 tests: 12 passed, 1 failed").json();
     for count in [1, 2, 3, 5, 14] {
+        let mut holders = 0;
         for index in 1..=count {
             let ran = project.run(&format!("seamtest run all.yaml --shard {index}/{count} --no-store --json"));
             project.write_bytes(format!("of-{count}/{index}.json"), ran.out.as_bytes());
@@ -42,7 +43,9 @@ fn any_split_merges_into_the_verdicts_of_the_whole() {
             let ordered =
                 ran.json()["tests"].as_array().unwrap().iter().filter(|it| it.to_string().contains("/order\"")).count();
             assert!([0, 3].contains(&ordered), "shard {index}/{count} has {ordered} tests of the ordered suite");
+            holders += ordered / 3;
         }
+        assert_eq!(holders, 1, "of {count} shards, these have the ordered suite");
         let merged = project.run(&format!("seamtest report of-{count}/*.json --json")).exits(1).json();
         assert_eq!(verdicts(&merged), verdicts(&whole));
     }
