@@ -4,13 +4,13 @@ use std::sync::{Arc, LazyLock};
 
 use futures_util::FutureExt;
 
-use crate::environment::Catalog;
+use crate::environment::SchemaCache;
 use crate::files::{self, Resource};
 use crate::mask::Secrets;
 use crate::message::{Body, Headers, Method, RequestHead, Response, Status, grpc};
 use crate::model::{Case, Environment, Plan, Test};
 use crate::pattern::{Encoding, View};
-use crate::protocol::{self, Line};
+use crate::protocol::{self, Http1Connection};
 use crate::source::{Diagnostic, Source, Span};
 use crate::template::{Layer, Scope, Template, Variable};
 use crate::{report, run, schema};
@@ -75,7 +75,7 @@ fn file(name: &str, text: &str) {
             cases: resources.iter().flat_map(Resource::test).enumerate().map(case).collect(),
             ..Plan::default()
         };
-        show(&run::verify(&plan, std::slice::from_ref(&environment), &Catalog::default()));
+        show(&run::verify(&plan, std::slice::from_ref(&environment), &SchemaCache::default()));
         show(&run::undefined_variables(&plan, &[environment]));
     }
 }
@@ -92,7 +92,7 @@ fn grpc_frames(input: &[u8]) {
 }
 
 fn http_response(input: &[u8]) {
-    let mut line = Line::new(input);
+    let mut line = Http1Connection::new(input);
     if let Some(Ok(mut head)) = line.head().now_or_never() {
         drop(line.body(&mut head, false).now_or_never());
     }

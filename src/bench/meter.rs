@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use hdrhistogram::Histogram;
 
-use crate::model::{Bucket, Flow, Latency, Moment, StepFlow};
-use crate::run::Lap;
+use crate::model::{Bucket, Latency, StepThroughput, Throughput, TimeSlice};
+use crate::run::Iteration;
 
 const MOST_SLICES: usize = 120;
 
@@ -52,11 +52,11 @@ impl Latencies {
         self.histogram.value_at_percentile(percent).min(self.max)
     }
 
-    fn flow(&self, duration: Duration) -> Flow {
+    fn flow(&self, duration: Duration) -> Throughput {
         let (count, [p50, p90, p99]) = (self.histogram.len(), [50.0, 90.0, 99.0].map(|it| self.percentile(it)));
         let avg = self.sum.checked_div(count.into()).unwrap_or_default() as u64;
         let per_second = if count == 0 { 0.0 } else { (count as f64 / duration.as_secs_f64() * 100.0).round() / 100.0 };
-        Flow {
+        Throughput {
             count,
             per_second,
             latency_us: Latency { avg, min: self.min.min(self.max), max: self.max, p50, p90, p99 },
@@ -77,7 +77,7 @@ impl Meter {
     }
 
     /// The iteration `took` that long, and ended `at` that time from the start.
-    pub fn record(&mut self, lap: &Lap, took: Duration, at: Duration) {
+    pub fn record(&mut self, iteration: &Iteration, took: Duration, at: Duration) {
         self.duration = at;
         self.iterations.add(took);
         while at >= self.slice * MOST_SLICES as u32 {
@@ -87,8 +87,8 @@ impl Meter {
         let place = at.div_duration_f64(self.slice) as usize;
         self.slices.resize_with(self.slices.len().max(place + 1), || (Latencies::with_digits(2), 0));
         let (slice, bad) = &mut self.slices[place];
-        *bad += u64::from(lap.is_bad);
-        for &(step, latency) in &lap.latencies {
+        *bad += u64::from(iteration.is_bad);
+        for &(step, latency) in &iteration.latencies {
             [&mut self.steps[step].1, &mut self.requests, slice].into_iter().for_each(|all| all.add(latency));
         }
     }
@@ -110,17 +110,17 @@ impl Meter {
         self.duration
     }
 
-    pub fn iteration_flow(&self) -> Flow {
+    pub fn iteration_flow(&self) -> Throughput {
         self.iterations.flow(self.duration)
     }
 
-    pub fn request_flow(&self) -> Flow {
+    pub fn request_flow(&self) -> Throughput {
         self.requests.flow(self.duration)
     }
 
-    pub fn step_flows(&self) -> Vec<StepFlow> {
+    pub fn step_flows(&self) -> Vec<StepThroughput> {
         let steps = self.steps.iter().map(|(names, latencies)| (names.clone(), latencies.flow(self.duration)));
-        steps.map(|((test_name, name), flow)| StepFlow { test_name, name, flow }).collect()
+        steps.map(|((test_name, name), flow)| StepThroughput { test_name, name, flow }).collect()
     }
 
     /// The bounds are 1, 2, 5, 10 and so on, from the first bucket that has any request to the last.
@@ -134,7 +134,7 @@ impl Meter {
         buckets.skip_while(|bucket| bucket.count == 0).collect()
     }
 
-    pub fn timeline(&self) -> Vec<Moment> {
+    pub fn timeline(&self) -> Vec<TimeSlice> {
         // A sliver at the end joins the slice before it, since its own rate would be a spike.
         let count = (self.duration.div_duration_f64(self.slice).round() as usize).max(1).min(self.slices.len());
         let moment = |number: usize| {
@@ -145,7 +145,7 @@ impl Meter {
             };
             let (latencies, bad_iterations) = joined(slices);
             let requests = latencies.flow(length.max(Duration::from_micros(1)));
-            Moment { at_us: start.as_micros() as u64, bad_iterations, requests }
+            TimeSlice { at_us: start.as_micros() as u64, bad_iterations, requests }
         };
         (0..count).map(moment).collect()
     }

@@ -10,26 +10,26 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use meter::Meter;
-pub use pace::{Extent, Pace};
+pub use pace::{Pace, PhaseLength};
 pub use threshold::Threshold;
 
 use crate::model::{Cause, Event, LoadReport, Summary, Verdict};
 use crate::report::{counted, precise_time};
-use crate::run::{Engine, Rig};
+use crate::run::{Engine, LoadRunner};
 
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(200);
 
 pub struct Load {
     pub name: String,
     pub pace: Pace,
-    pub warmup: Option<Extent>,
-    pub extent: Extent,
+    pub warmup: Option<PhaseLength>,
+    pub extent: PhaseLength,
     pub thresholds: Vec<Threshold>,
 }
 
 /// What the engine told outside the iterations.
 #[derive(Default)]
-struct Asides {
+struct EngineNotes {
     progress: String,
     incidents: Vec<Cause>,
     notes: Vec<String>,
@@ -37,33 +37,37 @@ struct Asides {
 
 /// `show` gets a line on the progress, several times a second.
 pub async fn run(engine: Engine<'_>, events: &Receiver<Event>, load: &Load, show: impl Fn(String)) -> LoadReport {
-    let (asides, meter) = (RefCell::new(Asides::default()), RefCell::new(Meter::new(Vec::new())));
+    let (engine_notes, meter) = (RefCell::new(EngineNotes::default()), RefCell::new(Meter::new(Vec::new())));
     let measuring = RefCell::new(None::<&str>);
     let watch = async {
         loop {
             tokio::time::sleep(PROGRESS_INTERVAL).await;
-            asides.borrow_mut().take(events);
-            show(measuring.borrow().map_or_else(|| asides.borrow().progress.clone(), |it| meter.borrow().progress(it)));
+            engine_notes.borrow_mut().take(events);
+            show(
+                measuring
+                    .borrow()
+                    .map_or_else(|| engine_notes.borrow().progress.clone(), |it| meter.borrow().progress(it)),
+            );
         }
     };
     let work = async {
-        let (rig, is_ready) = Rig::start(&engine).await;
+        let (runner, is_ready) = LoadRunner::start(&engine).await;
         let (mut started_at, mut shortfall) = (Timestamp::now(), None);
         let phases = load.warmup.iter().map(|extent| ("warming up", extent)).chain([("measuring", &load.extent)]);
         for (phase, extent) in phases.filter(|_| is_ready) {
-            let first = meter.replace(Meter::new(rig.steps())).iterations();
+            let first = meter.replace(Meter::new(runner.steps())).iterations();
             (started_at, _) = (Timestamp::now(), measuring.replace(Some(phase)));
-            shortfall = shortfall.or(load.pace.drive(&engine, &rig, *extent, first, &meter).await.err());
+            shortfall = shortfall.or(load.pace.drive(&engine, &runner, *extent, first, &meter).await.err());
         }
         measuring.take();
-        (rig.finish().await, started_at, shortfall)
+        (runner.finish().await, started_at, shortfall)
     };
     let ((tests, mut causes), started_at, shortfall) =
         tokio::select!(biased; done = work => done, never = watch => never);
 
-    let (mut asides, meter) = (asides.into_inner(), meter.into_inner());
-    asides.take(events);
-    causes.append(&mut asides.incidents);
+    let (mut engine_notes, meter) = (engine_notes.into_inner(), meter.into_inner());
+    engine_notes.take(events);
+    causes.append(&mut engine_notes.incidents);
     causes.extend(shortfall.map(|error| Cause::new(None, Summary { error: Some(error), ..Summary::default() })));
     let thresholds: Vec<_> = load.thresholds.iter().map(|threshold| threshold.judge(&meter)).collect();
     let interrupted = engine.is_interrupted();
@@ -88,11 +92,11 @@ pub async fn run(engine: Engine<'_>, events: &Receiver<Event>, load: &Load, show
         timeline: meter.timeline(),
         thresholds,
         causes,
-        notes: asides.notes,
+        notes: engine_notes.notes,
     }
 }
 
-impl Asides {
+impl EngineNotes {
     fn take(&mut self, events: &Receiver<Event>) {
         for event in events.try_iter() {
             match event {

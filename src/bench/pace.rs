@@ -9,7 +9,7 @@ use futures_util::stream::FuturesUnordered;
 use tokio::sync::Notify;
 
 use super::meter::Meter;
-use crate::run::{Engine, Lap, Rig};
+use crate::run::{Engine, Iteration, LoadRunner};
 
 pub struct Pace {
     /// The most iterations at once.
@@ -22,16 +22,16 @@ pub struct Pace {
 
 /// It ends at whichever comes first.
 #[derive(Clone, Copy)]
-pub struct Extent {
+pub struct PhaseLength {
     pub iterations: Option<u64>,
     pub time: Option<Duration>,
 }
 
 #[derive(Clone, Copy)]
-struct Timetable {
+struct RateSchedule {
     start: Instant,
     rate: Option<f64>,
-    extent: Extent,
+    extent: PhaseLength,
 }
 
 struct Turn {
@@ -39,11 +39,11 @@ struct Turn {
     due: Instant,
 }
 
-impl Timetable {
+impl RateSchedule {
     /// `None` for an iteration beyond the end.
     fn due(&self, number: u64, now: Instant) -> Option<Instant> {
         let offset = self.rate.map_or(Ok(now - self.start), |rate| Duration::try_from_secs_f64(number as f64 / rate));
-        let Extent { iterations, time } = self.extent;
+        let PhaseLength { iterations, time } = self.extent;
         let is_within = |offset: &_| iterations.is_none_or(|end| number < end) && time.is_none_or(|end| *offset < end);
         self.start.checked_add(offset.ok().filter(is_within)?)
     }
@@ -73,28 +73,28 @@ impl Pace {
     pub(super) async fn drive(
         &self,
         engine: &Engine<'_>,
-        rig: &Rig<'_>,
-        extent: Extent,
+        runner: &LoadRunner<'_>,
+        extent: PhaseLength,
         first: u64,
         meter: &RefCell<Meter>,
     ) -> Result<(), String> {
-        let (timetable, next) = (Timetable { start: Instant::now(), rate: self.rate, extent }, Cell::new(0));
+        let (schedule, next) = (RateSchedule { start: Instant::now(), rate: self.rate, extent }, Cell::new(0));
         let has_given_up = Cell::new(false);
         let coming = |now: Instant| {
-            let due = timetable.due(next.get(), now).filter(|_| rig.can_go_on() && !has_given_up.get())?;
+            let due = schedule.due(next.get(), now).filter(|_| runner.can_go_on() && !has_given_up.get())?;
             has_given_up.set(now - due > self.patience);
             Some(due).filter(|_| !has_given_up.get())
         };
         let claim =
             |now| Some(Turn { due: coming(now).filter(|due| *due <= now)?, number: next.replace(next.get() + 1) });
         let work = async |worker: usize, first_turn: Turn| {
-            let (mut lap, mut turn, mut began) = (Lap::default(), Some(first_turn), Instant::now());
+            let (mut iteration, mut turn, mut began) = (Iteration::default(), Some(first_turn), Instant::now());
             while let Some(Turn { number, due }) = turn {
-                rig.iterate(worker, first + number, &mut lap).await;
+                runner.iterate(worker, first + number, &mut iteration).await;
                 let ended = Instant::now();
                 // The first request was to be sent when the iteration was due.
-                lap.latencies.iter_mut().take(1).for_each(|(_, latency)| *latency += began - due);
-                meter.borrow_mut().record(&lap, ended - due, ended - timetable.start);
+                iteration.latencies.iter_mut().take(1).for_each(|(_, latency)| *latency += began - due);
+                meter.borrow_mut().record(&iteration, ended - due, ended - schedule.start);
                 (turn, began) = (claim(ended), ended);
                 // An iteration that fails before it sends has not given the others a turn.
                 tokio::task::coop::consume_budget().await;
@@ -102,7 +102,7 @@ impl Pace {
             worker
         };
         let bell = Arc::new(Notify::new());
-        let _ringing = timetable.ring(bell.clone());
+        let _ringing = schedule.ring(bell.clone());
         // The worker that ended last goes first, so that few copies and connections are in use.
         let (mut idle, mut busy) = (Vec::from_iter((0..self.concurrency).rev()), FuturesUnordered::new());
         loop {

@@ -7,7 +7,7 @@ use super::output::{deliver, say, say_aside};
 use super::reports::remove_old;
 use super::selecting::{Selecting, at_least_one};
 use super::{Context, Done, Exit, Refusal};
-use crate::bench::{self, Extent, Load, Pace, Threshold};
+use crate::bench::{self, Load, Pace, PhaseLength, Threshold};
 use crate::invocation::{self, Loaded, Options};
 use crate::model::Isolation;
 use crate::value::duration_in;
@@ -40,7 +40,7 @@ pub struct Bench {
     rate: Option<f64>,
     /// Run this long, or this many iterations, before measuring; their checks count
     #[arg(long, value_name = "TIME_OR_N", value_parser = warmup, help_heading = "Load")]
-    warmup: Option<Extent>,
+    warmup: Option<PhaseLength>,
     /// How calls are told apart between iterations [default: the environment's]
     #[arg(long, help_heading = "Load")]
     isolation: Option<Isolation>,
@@ -64,9 +64,9 @@ fn rate(text: &str) -> Result<f64, String> {
     rate.ok_or_else(|| "give the iterations a second, from 0.001 to 10000000".to_owned())
 }
 
-fn warmup(text: &str) -> Result<Extent, String> {
+fn warmup(text: &str) -> Result<PhaseLength, String> {
     let iterations = text.parse().ok();
-    Ok(Extent { iterations, time: iterations.is_none().then(|| duration_in(text)).transpose()? })
+    Ok(PhaseLength { iterations, time: iterations.is_none().then(|| duration_in(text)).transpose()? })
 }
 
 impl Bench {
@@ -82,7 +82,7 @@ impl Bench {
             name: plan.identity.name.clone(),
             pace: Pace { concurrency, rate: self.rate, patience: usual.request_timeout },
             warmup: self.warmup,
-            extent: Extent { iterations, time: self.duration },
+            extent: PhaseLength { iterations, time: self.duration },
             thresholds: self.thresholds.clone(),
         };
         let options = Options {

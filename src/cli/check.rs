@@ -9,7 +9,7 @@ use crate::source::Diagnostic;
 use crate::value::duration_in;
 
 #[derive(Args)]
-pub struct Check {
+pub struct CheckCommand {
     noun: ExecutionNoun,
     /// The start of its id
     #[arg(value_name = "REF", value_parser = nouns::reference)]
@@ -19,7 +19,7 @@ pub struct Check {
     timeout: Option<Duration>,
 }
 
-impl Check {
+impl CheckCommand {
     pub fn run(&self, context: &Context) -> Result<(), Refusal> {
         let (store, timeout) = (context.store()?, self.timeout.unwrap_or(context.settings.check_timeout));
         let (run_id, test_id) = match self.noun {

@@ -66,7 +66,7 @@ fn put(
         match &context.globals {
             globals if globals.quiet => say(&format!("{}\n", resource.identity.id)),
             globals if globals.verbose => globals.print_one(&resource),
-            globals => globals.tell(&receipt(if is_new { "created" } else { "updated" }, &resource)),
+            globals => globals.emit(&receipt(if is_new { "created" } else { "updated" }, &resource)),
         }
     }
     Ok(())

@@ -17,7 +17,7 @@ pub struct Delete {
 impl Delete {
     pub fn run(&self, context: &Context) -> Result<(), Refusal> {
         let store = context.store()?;
-        context.globals.tell(&match self.noun {
+        context.globals.emit(&match self.noun {
             Noun::Resource(kind) => {
                 let resource = store.resource(kind, &self.reference)?;
                 store.delete_resource(&resource)?;

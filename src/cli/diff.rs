@@ -5,7 +5,7 @@ use super::output::say;
 use super::printable::moment;
 use super::show::Execution;
 use super::{Context, Refusal};
-use crate::history::{self, Change, Comparison};
+use crate::history::{self, Change, ExecutionDiff};
 use crate::model::TestExecution;
 use crate::report::{BAD, BOLD, DIM, GOOD, clipped, counted, inert, paint, short_id};
 use crate::source::Diagnostic;
@@ -35,7 +35,7 @@ impl Diff {
                 .filter(|test| test.status.is_bad())
                 .map(|test| since_last_pass(&store, test))
                 .try_collect()?,
-            [Execution::Test(before), Execution::Test(after)] => vec![render(&Comparison::new(before, after, None))],
+            [Execution::Test(before), Execution::Test(after)] => vec![render(&ExecutionDiff::new(before, after, None))],
             [Execution::Run(before), Execution::Run(after)] => between_runs(&before.tests, &after.tests),
             _ => {
                 return Err(Diagnostic::error("one is a run and the other a test execution")
@@ -57,7 +57,8 @@ fn between_runs(before: &[TestExecution], after: &[TestExecution]) -> Vec<String
     let mut unpaired: indexmap::IndexMap<_, _> = before.iter().map(|test| (test.label(), test)).collect();
     let only = |label: &str, which: &str| format!("{}\n  it is only in the {which} run\n", paint(BOLD, inert(label)));
     let pair =
-        |test: &TestExecution| match unpaired.swap_remove(&test.label()).map(|old| Comparison::new(old, test, None)) {
+        |test: &TestExecution| match unpaired.swap_remove(&test.label()).map(|old| ExecutionDiff::new(old, test, None))
+        {
             Some(comparison) => {
                 (comparison.before.status != test.status || !comparison.changes.is_empty()).then(|| render(&comparison))
             }
@@ -67,7 +68,7 @@ fn between_runs(before: &[TestExecution], after: &[TestExecution]) -> Vec<String
     paired.into_iter().chain(unpaired.keys().map(|label| only(label, "first"))).collect()
 }
 
-fn render(Comparison { before, after, changes, set_aside }: &Comparison) -> String {
+fn render(ExecutionDiff { before, after, changes, set_aside }: &ExecutionDiff) -> String {
     let side =
         |test: &TestExecution| format!("{} at {} ({})", test.status, moment(test.started_at), short_id(&test.id));
     let mut lines = vec![

@@ -1,7 +1,7 @@
 use clap::{Args, ValueEnum};
 
 use super::nouns::{self, ExecutionNoun, Noun};
-use super::printable::Format;
+use super::printable::OutputFormat;
 use super::{Context, Refusal};
 use crate::source::Diagnostic;
 use crate::store::Page;
@@ -66,7 +66,8 @@ impl Get {
             }
             ((Noun::Execution(_), _), None) => {
                 let runs = store.runs(&self.page(&EXECUTION_ORDERS, context)?)?.into_iter();
-                let whole = |run| if globals.format(true) == Format::Table { Ok(run) } else { store.with_tests(run) };
+                let whole =
+                    |run| if globals.format(true) == OutputFormat::Table { Ok(run) } else { store.with_tests(run) };
                 globals.print_list(&runs.map(whole).collect::<Result<Vec<_>, _>>()?);
             }
         }

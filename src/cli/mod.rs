@@ -30,7 +30,7 @@ use std::process::ExitCode;
 
 use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 use output::say;
-use printable::Format;
+use printable::OutputFormat;
 
 use crate::files::{JSON_SCHEMA, Settings};
 use crate::invocation;
@@ -61,7 +61,7 @@ struct Globals {
     verbose: bool,
     /// How to print resources and executions [default: table for lists, else yaml]
     #[arg(short, long, global = true, value_name = "FORMAT")]
-    output: Option<Format>,
+    output: Option<OutputFormat>,
     /// Leave out the first line of a table
     #[arg(long, global = true)]
     no_headers: bool,
@@ -96,7 +96,7 @@ enum Command {
     /// Show what changed since the last pass, or between two executions
     Diff(diff::Diff),
     /// Serve the store to a browser on this machine
-    Ui(ui::Ui),
+    Ui(ui::UiCommand),
     /// Delete old runs from the store
     Prune(prune::Prune),
     /// Store a resource
@@ -108,7 +108,7 @@ enum Command {
     /// Delete a stored resource or execution
     Delete(delete::Delete),
     /// Wait for an execution, and exit with 0 only if it passed
-    Check(check::Check),
+    Check(check::CheckCommand),
     /// Print the JSON Schema of seamtest's own format, for editors
     Schema,
     /// Print a script that completes seamtest's arguments in a shell

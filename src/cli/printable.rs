@@ -14,7 +14,7 @@ use crate::store::StoredResource;
 use crate::value::{self, Value};
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-pub enum Format {
+pub enum OutputFormat {
     Table,
     Json,
     Yaml,
@@ -41,14 +41,14 @@ impl Globals {
         }
     }
 
-    pub fn tell(&self, message: &str) {
+    pub fn emit(&self, message: &str) {
         if !self.quiet {
             say(&format!("{}\n", report::inert(message)));
         }
     }
 
-    pub fn format(&self, is_list: bool) -> Format {
-        self.output.unwrap_or(if is_list { Format::Table } else { Format::Yaml })
+    pub fn format(&self, is_list: bool) -> OutputFormat {
+        self.output.unwrap_or(if is_list { OutputFormat::Table } else { OutputFormat::Yaml })
     }
 
     pub fn render<T: Printable>(&self, items: &[T], is_list: bool) -> String {
@@ -56,10 +56,12 @@ impl Globals {
             if let ([only], false) = (items, is_list) { only.object() } else { items.iter().map(T::object).collect() }
         };
         match self.format(is_list) {
-            Format::Table => report::table(if self.no_headers { &[] } else { T::COLUMNS }, items.iter().map(T::cells)),
-            Format::Json => format!("{:#}\n", whole()),
+            OutputFormat::Table => {
+                report::table(if self.no_headers { &[] } else { T::COLUMNS }, items.iter().map(T::cells))
+            }
+            OutputFormat::Json => format!("{:#}\n", whole()),
             // JSON is YAML too.
-            Format::Yaml => value::to_yaml(&whole()).unwrap_or_else(|_| format!("{:#}\n", whole())),
+            OutputFormat::Yaml => value::to_yaml(&whole()).unwrap_or_else(|_| format!("{:#}\n", whole())),
         }
     }
 }

@@ -19,7 +19,7 @@ impl Prune {
     pub fn run(&self, context: &Context) -> Result<(), Refusal> {
         let since = self.days.map(|days| Timestamp::now() - SignedDuration::from_hours(24 * i64::from(days)));
         let deleted = context.store()?.prune(self.keep.unwrap_or_default(), since)?;
-        context.globals.tell(&format!("deleted {}", counted(deleted, "run")));
+        context.globals.emit(&format!("deleted {}", counted(deleted, "run")));
         Ok(())
     }
 }

@@ -9,8 +9,8 @@ use super::reports::Reports;
 use super::selecting::{Selecting, at_least_one};
 use super::sharding::Sharding;
 use super::{Context, Done, Exit, Refusal, nouns, run_stored};
-use crate::files::select::Request;
-use crate::invocation::{self, Loaded, Options, Outcome, Outlets, Watcher};
+use crate::files::select::SelectionRequest;
+use crate::invocation::{self, Loaded, Options, Outputs, RunOutcome, Watcher};
 use crate::mask::Secrets;
 use crate::model::{Isolation, Kind, Pairs, Plan, Recordings};
 use crate::report::{self, Detail};
@@ -143,8 +143,8 @@ impl Run {
         let near = self.selecting.paths.first().map(PathBuf::as_path);
         let ids =
             if self.failed { Some(context.store_near(near)?.unpassed_tests()?.into_iter().collect()) } else { None };
-        let request = Request { ids, ..self.request(context) };
-        let Loaded { mut selection, catalog } =
+        let request = SelectionRequest { ids, ..self.request(context) };
+        let Loaded { mut selection, schema_cache } =
             context.accept(Loaded::tests(&request, &context.settings, self.dry_run))?;
         self.sharding.apply(&mut selection.plan);
         if self.dry_run {
@@ -153,10 +153,10 @@ impl Run {
         let store = if self.no_store { None } else { Some(context.store_near(near)?) };
         let terminal =
             context.terminal(self.reports.json, Detail { trace: self.trace, captures: self.vars, ..context.detail() });
-        let outlets = Outlets { terminal: Some(terminal), store, ..Outlets::default() };
+        let outputs = Outputs { terminal: Some(terminal), store, ..Outputs::default() };
         let workflow = Workflow::pause(self.reports.json);
         let outcome =
-            invocation::execute(&selection.plan, &self.options(context, selection.parallel), catalog, outlets);
+            invocation::execute(&selection.plan, &self.options(context, selection.parallel), schema_cache, outputs);
         workflow.annotate(|| outcome.iter().map(|outcome| report::annotations::of_run(&outcome.run)).collect());
         let outcome = outcome.map_err(Refusal::fault)?;
         let done = self.conclude(&outcome, selection.has_requests.then_some(&selection.plan));
@@ -167,10 +167,10 @@ impl Run {
         done
     }
 
-    pub fn request(&self, context: &Context) -> Request {
+    pub fn request(&self, context: &Context) -> SelectionRequest {
         let headers = self.headers.iter().map(|(name, value)| (name.clone(), Expr::constant(value.as_str())));
         let recordings = if self.check_recordings { Recordings::Check } else { self.updating.recordings() };
-        Request {
+        SelectionRequest {
             headers: Pairs(headers.collect()),
             repeat: self.repeat,
             recordings,
@@ -193,7 +193,7 @@ impl Run {
     }
 
     /// The first flag that has no meaning for a stored resource.
-    pub fn flag_for_files(&self, request: &Request) -> Option<&'static str> {
+    pub fn flag_for_files(&self, request: &SelectionRequest) -> Option<&'static str> {
         let flags = [
             ("--env", request.environment.is_some()),
             ("--no-store", self.no_store),
@@ -215,7 +215,7 @@ impl Run {
     }
 
     /// Writes the reports.
-    pub fn conclude(&self, Outcome { run, store_failure }: &Outcome, rumour_plan: Option<&Plan>) -> Done {
+    pub fn conclude(&self, RunOutcome { run, store_failure }: &RunOutcome, rumour_plan: Option<&Plan>) -> Done {
         let problems: Vec<_> = self.reports.write(run, rumour_plan).into_iter().chain(store_failure.clone()).collect();
         let exit = Exit::of(run.status, run.summary.as_ref().is_some_and(|summary| summary.interrupted));
         if problems.is_empty() { Ok(exit) } else { Err(Refusal { problems, exit: Exit::Error }) }

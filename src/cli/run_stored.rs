@@ -6,8 +6,8 @@ use std::process::{Command, Stdio};
 use super::output::{complain, say, say_aside};
 use super::run::Run;
 use super::{Context, Done, Exit, Refusal, nouns};
-use crate::environment::Catalog;
-use crate::invocation::{self, Outlets, stored};
+use crate::environment::SchemaCache;
+use crate::invocation::{self, Outputs, stored};
 use crate::model::{Kind, SuiteExecution};
 use crate::process;
 use crate::source::Diagnostic;
@@ -42,15 +42,15 @@ pub fn run(command: &Run, (kind, subject, environment): (Kind, &str, &str), cont
             format!("created {noun} execution with id: {id}\n")
         });
     };
-    let outlets = Outlets {
+    let outputs = Outputs {
         store: Some(store),
         is_unlisted: is_one_test,
         on_stored: command.detached.then_some(&announce),
         terminal: None,
     };
-    let catalog = Catalog::new(context.settings.buf_token.clone());
+    let schema_cache = SchemaCache::new(context.settings.buf_token.clone());
     let outcome =
-        invocation::execute(&plan, &command.options(context, false), catalog, outlets).map_err(Refusal::fault)?;
+        invocation::execute(&plan, &command.options(context, false), schema_cache, outputs).map_err(Refusal::fault)?;
     if !command.detached && outcome.store_failure.is_none() {
         announce(&outcome.run);
     }

@@ -8,13 +8,13 @@ use clap::builder::RangedU64ValueParser;
 
 use super::recordings::record_command;
 use super::{Context, Refusal, output};
-use crate::files::select::Request;
+use crate::files::select::SelectionRequest;
 use crate::invocation::{Loaded, Options};
 use crate::report::counted;
 use crate::template::Variable;
 
 #[derive(Args, Clone)]
-pub struct Variables {
+pub struct VariableFlags {
     /// Read variables from a TOML file, above those that the folders have
     #[arg(short = 'e', long = "env-file", value_name = "FILE")]
     env_files: Vec<PathBuf>,
@@ -44,7 +44,7 @@ pub struct Selecting {
     #[arg(long, value_name = "FILE")]
     data: Option<PathBuf>,
     #[command(flatten)]
-    variables: Variables,
+    variables: VariableFlags,
 }
 
 pub fn at_least_one() -> RangedU64ValueParser<usize> {
@@ -56,17 +56,17 @@ fn assignment(text: &str) -> Result<(String, String), String> {
     pair.map(|(name, value)| (name.to_owned(), value.to_owned())).ok_or_else(|| "write it as KEY=VALUE".to_owned())
 }
 
-impl Variables {
-    pub fn request(&self, context: &Context) -> Request {
+impl VariableFlags {
+    pub fn request(&self, context: &Context) -> SelectionRequest {
         let given = self.variables.iter().map(|pair| (pair, false)).chain(self.secrets.iter().map(|pair| (pair, true)));
         let overrides = given
             .map(|((name, value), secret)| (name.clone(), Variable { secret, ..Variable::constant(value.as_str()) }));
-        Request {
+        SelectionRequest {
             env_files: self.env_files.clone(),
             overrides: Arc::new(overrides.collect()),
             max_tests: context.settings.max_resolved_tests,
             lenient: context.globals.lenient,
-            ..Request::default()
+            ..SelectionRequest::default()
         }
     }
 }
@@ -82,9 +82,9 @@ impl Selecting {
         record_command(["run".to_owned()].into_iter().chain(paths).chain(environment))
     }
 
-    pub fn request(&self, context: &Context) -> Request {
+    pub fn request(&self, context: &Context) -> SelectionRequest {
         let Self { paths, environment, tags, names, data, variables } = self.clone();
-        Request { paths, environment, tags, names, data, ..variables.request(context) }
+        SelectionRequest { paths, environment, tags, names, data, ..variables.request(context) }
     }
 }
 

@@ -8,13 +8,13 @@ use crate::source::Diagnostic;
 use crate::{invocation, protocol, ui};
 
 #[derive(Args)]
-pub struct Ui {
+pub struct UiCommand {
     /// The port on 127.0.0.1 [default: a free one]
     #[arg(long)]
     port: Option<u16>,
 }
 
-impl Ui {
+impl UiCommand {
     pub fn run(&self, context: &Context) -> Result<(), Refusal> {
         let pages = ui::Ui::new(context.store()?);
         let served = invocation::block_on(async |mut interrupt| {

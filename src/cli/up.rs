@@ -2,13 +2,13 @@ use clap::Args;
 
 use super::output::{say, say_aside};
 use super::recordings::{Updating, record_command};
-use super::selecting::Variables;
+use super::selecting::VariableFlags;
 use super::{Context, Done, Exit, Refusal};
-use crate::files::select::Request;
+use crate::files::select::SelectionRequest;
 use crate::invocation::{self, Loaded, Options};
 use crate::model::Event;
 use crate::report::{self, inert};
-use crate::run::{self, Sighting};
+use crate::run::{self, UpEvent};
 
 #[derive(Args)]
 pub struct Up {
@@ -16,14 +16,14 @@ pub struct Up {
     #[arg(value_name = "ENV")]
     environment: Option<String>,
     #[command(flatten)]
-    variables: Variables,
+    variables: VariableFlags,
     #[command(flatten)]
     updating: Updating,
 }
 
 impl Up {
     pub fn run(&self, context: &Context) -> Done {
-        let request = Request {
+        let request = SelectionRequest {
             environment: self.environment.clone(),
             recordings: self.updating.recordings(),
             ..self.variables.request(context)
@@ -32,11 +32,11 @@ impl Up {
         let environment = loaded.selection.environments.first().cloned().ok_or_else(Refusal::told)?;
         let body_chars = if context.globals.verbose { usize::MAX } else { 100 };
         let show = |sighting| match sighting {
-            Sighting::Ready(places) => {
+            UpEvent::Ready(places) => {
                 say(&report::table(&[], places.into_iter().map(|(id, url)| vec![id, url])));
                 say(&format!("{} is up; Ctrl-C stops it\n", inert(&environment.identity.name)));
             }
-            Sighting::Call(call, hints) => {
+            UpEvent::Call(call, hints) => {
                 let hints: String = hints.iter().map(|hint| format!("  {}\n", inert(hint))).collect();
                 say(&format!("{}\n{hints}", report::call_line(&call, body_chars)));
             }

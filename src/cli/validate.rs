@@ -5,7 +5,7 @@ use clap::Args;
 use super::output::{complain, say_aside};
 use super::selecting::Selecting;
 use super::{Context, Done, Exit, Refusal, nouns};
-use crate::files::select::Request;
+use crate::files::select::SelectionRequest;
 use crate::files::{self, Reading};
 use crate::invocation::{Loaded, secrets_of, stored};
 use crate::model::Kind;
@@ -32,7 +32,7 @@ impl Validate {
         if let Some((kind, file)) = self.single_form() {
             return validate_alone(kind, file, context);
         }
-        let request = Request { is_survey: true, ..self.selecting.request(context) };
+        let request = SelectionRequest { is_survey: true, ..self.selecting.request(context) };
         let selection = context.accept(Loaded::tests(&request, &context.settings, true))?.selection;
         let mut tests: Vec<_> = selection.plan.cases.iter().map(|case| case.place).collect();
         tests.sort_unstable();
@@ -42,7 +42,7 @@ impl Validate {
             (selection.plan.suites.len(), "suite"),
             (selection.environments.len(), "environment"),
         ];
-        context.globals.tell(&format!("valid: {}", counts.map(|(number, noun)| counted(number, noun)).join(", ")));
+        context.globals.emit(&format!("valid: {}", counts.map(|(number, noun)| counted(number, noun)).join(", ")));
         Ok(Exit::Passed)
     }
 }
@@ -64,7 +64,7 @@ fn validate_alone(kind: Kind, file: &Path, Context { globals, .. }: &Context) ->
     if globals.verbose {
         resources.iter().for_each(|resource| globals.print_one(&stored::storable(resource)));
     } else {
-        globals.tell(&format!("{} spec is valid", crate::message::title_case(&kind.noun())));
+        globals.emit(&format!("{} spec is valid", crate::message::title_case(&kind.noun())));
     }
     Ok(Exit::Passed)
 }

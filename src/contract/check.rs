@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering;
 
 use itertools::Itertools;
 
-use super::shapes::{Misfit, Shapes};
+use super::shapes::{SchemaViolation, Shapes};
 use super::{Breach, Content, Contract, Operation, Parameter, Place, Side, Spelling, below};
 use crate::mask::{MASK, is_credential};
 use crate::message::{Body, Gap, Headers, Method, RequestHead, Response, Status, essence, is_json};
@@ -152,8 +152,8 @@ impl Contract {
         self.breaches(misfits, "the body", side)
     }
 
-    fn breaches(&self, misfits: Vec<Misfit>, subject: &str, side: Side) -> Vec<Breach> {
-        let breach = |Misfit { path, rule, what, pointer }| {
+    fn breaches(&self, misfits: Vec<SchemaViolation>, subject: &str, side: Side) -> Vec<Breach> {
+        let breach = |SchemaViolation { path, rule, what, pointer }| {
             let place = if path.0.is_empty() { String::new() } else { format!(" at ${path}") };
             self.breach(side, &rule, format!("in {subject}{place}, {what}"), &pointer)
         };

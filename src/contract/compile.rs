@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::dialect::Dialect;
 use super::path::PathTemplate;
-use super::shapes::{Shape, Shapes};
+use super::shapes::{BodySchema, Shapes};
 use super::{Answer, CIRCLE, Content, Contract, Document, Operation, Parameter, Place, Side, Spelling, below};
 use crate::message::essence;
 use crate::source::Diagnostic;
@@ -166,10 +166,10 @@ impl<'a> Compiler<'a> {
         (!shapes.is_empty()).then_some(Content { is_required, shapes, pointer })
     }
 
-    fn shape(&mut self, holder: &str, side: Side) -> Option<Shape> {
+    fn shape(&mut self, holder: &str, side: Side) -> Option<BodySchema> {
         let pointer = below(holder, "schema");
         self.document.value.pointer(&pointer)?;
-        Some(Shape(self.dialects[side as usize].needed.insert_full(pointer).0))
+        Some(BodySchema(self.dialects[side as usize].needed.insert_full(pointer).0))
     }
 
     /// The first of `holders` that has servers decides.

@@ -10,7 +10,7 @@ use std::fmt;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use path::PathTemplate;
-use shapes::{Shape, Shapes};
+use shapes::{BodySchema, Shapes};
 
 use crate::message::Method;
 use crate::source::Span;
@@ -53,7 +53,7 @@ struct Parameter {
     place: Place,
     is_required: bool,
     spelling: Spelling,
-    shape: Option<Shape>,
+    shape: Option<BodySchema>,
     pointer: String,
 }
 
@@ -80,7 +80,7 @@ enum Spelling {
 struct Content {
     is_required: bool,
     /// By media type or range.
-    shapes: Vec<(String, Option<Shape>)>,
+    shapes: Vec<(String, Option<BodySchema>)>,
     pointer: String,
 }
 

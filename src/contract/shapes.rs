@@ -13,7 +13,7 @@ use crate::value::{self, Map, Path, Segment, Value};
 const MOST_MISFITS: usize = 10;
 
 #[derive(Clone, Copy)]
-pub struct Shape(pub usize);
+pub struct BodySchema(pub usize);
 
 pub struct Shapes {
     /// It takes an object whose one key is the number of a shape.
@@ -21,7 +21,7 @@ pub struct Shapes {
     pointers: Vec<String>,
 }
 
-pub struct Misfit {
+pub struct SchemaViolation {
     /// In the value.
     pub path: Path,
     pub rule: String,
@@ -51,7 +51,7 @@ impl Shapes {
         Ok(Self { validator, pointers })
     }
 
-    pub fn misfits(&self, shape: Shape, value: Value) -> Vec<Misfit> {
+    pub fn misfits(&self, shape: BodySchema, value: Value) -> Vec<SchemaViolation> {
         let (chosen, mut found) = (Value::from_iter([(shape.0.to_string(), value)]), Vec::new());
         self.validator
             .iter_errors(&chosen)
@@ -61,13 +61,18 @@ impl Shapes {
     }
 
     /// For what travels as text. Of the values that `texts` can stand for, the one that fits best is judged.
-    pub fn misfits_of_texts(&self, shape: Shape, texts: &[String], separator: Option<char>) -> Vec<Misfit> {
+    pub fn misfits_of_texts(
+        &self,
+        shape: BodySchema,
+        texts: &[String],
+        separator: Option<char>,
+    ) -> Vec<SchemaViolation> {
         let judged = readings(texts, separator).into_iter().map(|reading| self.misfits(shape, reading));
         judged.min_by_key(|misfits| gravity(misfits.iter())).unwrap_or_default()
     }
 
     /// The same for a form, one member after the other.
-    pub fn misfits_of_pairs(&self, shape: Shape, pairs: &[(String, Vec<String>)]) -> Vec<Misfit> {
+    pub fn misfits_of_pairs(&self, shape: BodySchema, pairs: &[(String, Vec<String>)]) -> Vec<SchemaViolation> {
         let mut members: Map =
             pairs.iter().map(|(name, texts)| (name.clone(), readings(texts, None).remove(0))).collect();
         for (name, texts) in pairs.iter().take(200) {
@@ -81,7 +86,7 @@ impl Shapes {
     }
 
     /// "None of these fits" says little, so where only one choice has the value's type, its faults are told.
-    fn explain(&self, error: &ValidationError, shape: Shape, found: &mut Vec<Misfit>) {
+    fn explain(&self, error: &ValidationError, shape: BodySchema, found: &mut Vec<SchemaViolation>) {
         if let AnyOf { context } | OneOfNotValid { context } = error.kind() {
             let is_about_type =
                 |it: &ValidationError| it.kind().keyword() == "type" && it.instance_path() == error.instance_path();
@@ -91,7 +96,7 @@ impl Shapes {
                 return only.iter().take(MOST_MISFITS).for_each(|fault| self.explain(fault, shape, found));
             }
         }
-        found.push(Misfit {
+        found.push(SchemaViolation {
             path: Path(keys_of(error.instance_path().as_str()).skip(1).map(Segment::Word).collect()),
             rule: error.kind().keyword().to_owned(),
             what: error.to_string(),
@@ -123,7 +128,7 @@ fn readings(texts: &[String], separator: Option<char>) -> Vec<Value> {
 }
 
 /// A value of the wrong type is further from fitting than one that is only out of bounds.
-fn gravity<'a>(misfits: impl Iterator<Item = &'a Misfit>) -> (bool, bool, usize) {
+fn gravity<'a>(misfits: impl Iterator<Item = &'a SchemaViolation>) -> (bool, bool, usize) {
     misfits.fold((false, false, 0), |(whole, part, count), it| {
         let is_mistyped = matches!(&*it.rule, "type" | "anyOf" | "oneOf");
         (whole || is_mistyped && it.path.0.is_empty(), part || is_mistyped, count + 1)

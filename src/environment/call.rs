@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use crate::contract::{Breach, Contract, Side};
 use crate::message::grpc::Code;
 use crate::message::{Body, Headers, RequestHead, Response, Status};
-use crate::pattern::{Answer, Encoding, RequestPattern, View};
+use crate::pattern::{Encoding, MatchResult, RequestPattern, View};
 use crate::schema::MethodDescriptor;
 use crate::source::{Diagnostic, Span};
 
@@ -31,8 +31,8 @@ pub struct Call {
     /// Set once the caller has no more to wait for: the answer has begun, or will never come.
     pub released: OnceLock<()>,
     pub body: OnceLock<Body>,
-    pub trouble: OnceLock<Trouble>,
-    pub outcome: OnceLock<Outcome>,
+    pub mock_error: OnceLock<MockError>,
+    pub outcome: OnceLock<CallOutcome>,
 }
 
 #[derive(Clone, Debug)]
@@ -44,7 +44,7 @@ pub enum Protocol {
 
 /// Why a mock could not answer as it should.
 #[derive(Debug)]
-pub enum Trouble {
+pub enum MockError {
     /// With how to add the call, if the service has a recording.
     Miss(Option<NearMiss>, Option<Arc<str>>),
     Broken(Diagnostic),
@@ -58,7 +58,7 @@ pub struct NearMiss {
 }
 
 #[derive(Debug)]
-pub struct Outcome {
+pub struct CallOutcome {
     pub response: Option<Response>,
     /// Why the answer is missing or not whole.
     pub fault: Option<String>,
@@ -113,7 +113,7 @@ impl Call {
     /// Of a call that has ended. An answer of our own, or one that was cut off, is not judged.
     pub fn breaches(&self) -> Vec<Breach> {
         let (Some(contract), Some(outcome)) = (&self.contract, self.outcome.get()) else { return Vec::new() };
-        let response = outcome.response.as_ref().filter(|_| outcome.fault.is_none() && self.trouble.get().is_none());
+        let response = outcome.response.as_ref().filter(|_| outcome.fault.is_none() && self.mock_error.get().is_none());
         let mut breaches = contract.check(&self.head, self.request_body(), response);
         breaches
             .retain(|it| self.is_excused.get().is_none() && !(self.is_wrong_on_purpose && it.side == Side::Request));
@@ -121,11 +121,11 @@ impl Call {
     }
 
     pub fn is_miss(&self) -> bool {
-        matches!(self.trouble.get(), Some(Trouble::Miss(..)))
+        matches!(self.mock_error.get(), Some(MockError::Miss(..)))
     }
 
     pub fn could_match(&self, service: &str, pattern: &RequestPattern) -> bool {
-        *self.service == *service && pattern.answer(&self.request()) != Answer::No
+        *self.service == *service && pattern.answer(&self.request()) != MatchResult::No
     }
 
     /// `POST /path` or `/package.Service/Method`.

@@ -7,8 +7,8 @@ use std::sync::{Arc, OnceLock};
 use super::call::{Call, NearMiss};
 use super::reply::Replies;
 use crate::message::RequestHead;
-use crate::model::{Fixture, Touched};
-use crate::pattern::{Answer, Ignored, MAX_FIXED_SEGMENTS, RequestPattern, View};
+use crate::model::{Fixture, Reached};
+use crate::pattern::{Ignored, MAX_FIXED_SEGMENTS, MatchResult, RequestPattern, View};
 use crate::schema::Schema;
 use crate::source::Diagnostic;
 use crate::template::Scope;
@@ -30,7 +30,7 @@ pub(super) struct Bound {
     pub background: bool,
     pub exact: Option<Arc<Ignored>>,
     pub breaks_contract: bool,
-    pub used: Touched,
+    pub used: Reached,
     /// The first call that it answered, where drift is to be checked.
     pub example: OnceLock<Arc<Call>>,
     /// Whether it matches on the request's body or echoes it.
@@ -68,7 +68,7 @@ impl Fixtures {
     }
 
     pub fn could_answer(&self, request: &View, head: &RequestHead) -> bool {
-        self.on_route(head).any(|fixture| fixture.answer(request) != Answer::No)
+        self.on_route(head).any(|fixture| fixture.answer(request) != MatchResult::No)
     }
 
     /// Those whose method and path fit, in the order in which they were written.
@@ -92,12 +92,12 @@ impl Fixtures {
 }
 
 impl Bound {
-    pub fn answer(&self, request: &View) -> Answer {
+    pub fn answer(&self, request: &View) -> MatchResult {
         let Some(ignored) = &self.exact else { return self.when.answer(request) };
         let steady = request.with_fixed_boundary();
         let request = steady.as_ref().unwrap_or(request);
         match self.when.answer(request) {
-            Answer::Yes if !self.when.unlisted(request, ignored).is_empty() => Answer::No,
+            MatchResult::Yes if !self.when.unlisted(request, ignored).is_empty() => MatchResult::No,
             answer => answer,
         }
     }

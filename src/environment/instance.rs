@@ -10,11 +10,11 @@ use tokio::task::JoinSet;
 use url::Url;
 
 use super::ports::{self, is_same_place};
-use super::processes::Running;
+use super::processes::RunningProcess;
+use super::recorder::CallRecorder;
 use super::seam::{Mock, Seam};
-use super::tape::Tape;
-use super::{Commons, Failure, Fixtures, OWN_HEADER, Switchboard, WRONG_ON_PURPOSE, payload};
-use crate::model::{Environment, ProtoSource, Recording, Recordings, Service, Touched};
+use super::{CallRouter, EnvironmentError, Fixtures, OWN_HEADER, RunResources, WRONG_ON_PURPOSE, payload};
+use crate::model::{Environment, ProtoSource, Reached, Recording, Recordings, Service};
 use crate::protocol::grpc::Channel;
 use crate::protocol::{self, Authority, Serving, Upstream};
 use crate::schema::{self, Schema};
@@ -23,9 +23,9 @@ use crate::template::{Layer, Scope, Variable};
 
 pub struct Instance {
     pub environment: Arc<Environment>,
-    pub switchboard: Arc<Switchboard>,
-    pub services: Vec<Listening>,
-    pub processes: Vec<Running>,
+    pub router: Arc<CallRouter>,
+    pub services: Vec<RunningService>,
+    pub processes: Vec<RunningProcess>,
     /// The environment's variables and addresses.
     pub scope: Scope,
     /// The same without those from the command line, for tests to build on.
@@ -35,12 +35,12 @@ pub struct Instance {
     listeners: JoinSet<()>,
 }
 
-pub struct Listening {
+pub struct RunningService {
     pub url: Url,
     pub(super) seam: Arc<Seam>,
 }
 
-impl Listening {
+impl RunningService {
     pub fn id(&self) -> &str {
         &self.seam.id
     }
@@ -55,32 +55,37 @@ impl Instance {
     pub async fn open(
         environment: &Arc<Environment>,
         number: usize,
-        switchboard: Switchboard,
-        commons: &Commons,
+        router: CallRouter,
+        resources: &RunResources,
     ) -> Result<Self, Diagnostic> {
         let mut made = IndexMap::from([("instance".to_owned(), Variable::constant(number))]);
         let own_layers = |made: &IndexMap<_, _>| vec![Arc::new(made.clone()), environment.variables.clone()];
-        let scope_with =
-            |made: &_| Scope::new([own_layers(made), commons.env_files.clone()].concat(), commons.overrides.clone());
-        let (early, mut sockets, mut berths) = (scope_with(&made), Vec::new(), Vec::new());
+        let scope_with = |made: &_| {
+            Scope::new([own_layers(made), resources.env_files.clone()].concat(), resources.overrides.clone())
+        };
+        let (early, mut sockets, mut reservations) = (scope_with(&made), Vec::new(), Vec::new());
         for service in &environment.services {
-            let (listener, url) = commons.ports.listen(service, commons.interface, &early)?;
+            let (listener, url) = resources.ports.listen(service, resources.interface, &early)?;
             ports::declare(&mut made, &service.id.name, &url);
             sockets.push((listener, url));
         }
         for process in &environment.processes {
-            let berth = commons.ports.reserve(process, &scope_with(&made)).await?;
-            berth.urls.iter().for_each(|(name, url)| ports::declare(&mut made, name, url));
-            berths.push(berth);
+            let reserved = resources.ports.reserve(process, &scope_with(&made)).await?;
+            reserved.urls.iter().for_each(|(name, url)| ports::declare(&mut made, name, url));
+            reservations.push(reserved);
         }
         let authority = authority(environment, &sockets)?;
         made.extend(authority.iter().map(|it| ("tls.ca".to_owned(), Variable::constant(it.file().to_string_lossy()))));
 
         let scope = scope_with(&made);
-        let processes = environment.processes.iter().zip(berths).map(|(spec, berth)| Running::new(spec, berth, &scope));
+        let processes = environment
+            .processes
+            .iter()
+            .zip(reservations)
+            .map(|(spec, reserved)| RunningProcess::new(spec, reserved, &scope));
         let mut instance = Self {
             environment: environment.clone(),
-            switchboard: Arc::new(switchboard),
+            router: Arc::new(router),
             services: Vec::new(),
             processes: processes.collect::<Result<_, _>>()?,
             layers: own_layers(&made),
@@ -89,18 +94,18 @@ impl Instance {
             listeners: JoinSet::new(),
         };
         for (service, (listener, url)) in environment.services.iter().zip(sockets) {
-            instance.serve(service, listener, url, commons).await?;
+            instance.serve(service, listener, url, resources).await?;
         }
         Ok(instance)
     }
 
     /// Builds and starts the processes. Whatever comes of it, [`Self::stop`] must follow.
-    pub async fn start(&self, commons: &Commons) -> Result<(), Failure> {
+    pub async fn start(&self, resources: &RunResources) -> Result<(), EnvironmentError> {
         for process in &self.processes {
-            process.build(&self.scope, commons).await?;
+            process.build(&self.scope, resources).await?;
         }
         for wave in self.environment.waves()? {
-            let starts = try_join_all(wave.iter().map(|&place| self.processes[place].start(&self.scope, commons)));
+            let starts = try_join_all(wave.iter().map(|&place| self.processes[place].start(&self.scope, resources)));
             tokio::select! {
                 biased;
                 // One of an earlier wave.
@@ -110,7 +115,7 @@ impl Instance {
         }
         for (service, listening) in self.environment.services.iter().zip(&self.services) {
             if listening.seam.mock.get().is_none() {
-                self.bind(service, &listening.seam, commons).await?;
+                self.bind(service, &listening.seam, resources).await?;
             }
         }
         Ok(())
@@ -132,11 +137,11 @@ impl Instance {
     }
 
     pub fn has_a_dead_process(&self) -> bool {
-        self.processes.iter().any(Running::is_dead)
+        self.processes.iter().any(RunningProcess::is_dead)
     }
 
     /// Ready when a process has died.
-    pub async fn death(&self) -> Failure {
+    pub async fn death(&self) -> EnvironmentError {
         if self.processes.is_empty() {
             return std::future::pending().await;
         }
@@ -148,11 +153,11 @@ impl Instance {
         [&self.layers[..], &[Arc::new(self.scope.settled())]].concat()
     }
 
-    pub fn service(&self, id: &str) -> Option<&Listening> {
+    pub fn service(&self, id: &str) -> Option<&RunningService> {
         self.services.iter().find(|service| service.id() == id)
     }
 
-    pub fn service_at(&self, url: &Url) -> Option<&Listening> {
+    pub fn service_at(&self, url: &Url) -> Option<&RunningService> {
         self.services.iter().find(|service| is_same_place(&service.url, url))
     }
 
@@ -176,33 +181,33 @@ impl Instance {
         service: &Service,
         listener: TcpListener,
         url: Url,
-        commons: &Commons,
+        resources: &RunResources,
     ) -> Result<(), Diagnostic> {
         let target = || self.upstream(service, &url);
-        let (upstream, tape) = match (&service.recording, commons.recordings) {
-            (None, _) => (target()?, Tape::Off),
-            (_, Recordings::Replay) => (None, Tape::Off),
-            (_, Recordings::Check) => (None, target()?.map(Box::new).map_or(Tape::Off, Tape::Checking)),
-            (_, Recordings::Add | Recordings::Rewrite) => (target()?, Tape::Recording(Mutex::default())),
+        let (upstream, recorder) = match (&service.recording, resources.recordings) {
+            (None, _) => (target()?, CallRecorder::Off),
+            (_, Recordings::Replay) => (None, CallRecorder::Off),
+            (_, Recordings::Check) => (None, target()?.map(Box::new).map_or(CallRecorder::Off, CallRecorder::Checking)),
+            (_, Recordings::Add | Recordings::Rewrite) => (target()?, CallRecorder::Recording(Mutex::default())),
         };
         let remedy =
-            |it: &Recording| format!("{} lacks this call; `{}` adds it", shown(&it.path), commons.record_command);
+            |it: &Recording| format!("{} lacks this call; `{}` adds it", shown(&it.path), resources.record_command);
         let seam = Arc::new(Seam {
             id: service.id.name.as_str().into(),
             is_grpc: service.proto.is_some(),
             trusts_tags: !service.attributes_by_time,
             upstream,
-            tape,
+            recorder,
             remedy: service.recording.as_ref().map(|it| remedy(it).into()),
             contract: service.contract.clone(),
             mock: OnceLock::new(),
-            switchboard: self.switchboard.clone(),
-            client: commons.forwarder.clone(),
-            common_script: Arc::default(),
+            router: self.router.clone(),
+            client: resources.forwarder.clone(),
+            common_mock_state: Arc::default(),
         });
         // A target cannot be asked for its schema before it runs.
         if service.proto.as_ref().is_none_or(|proto| proto.source != ProtoSource::Reflection) {
-            self.bind(service, &seam, commons).await?;
+            self.bind(service, &seam, resources).await?;
         }
         let tls = self.authority.as_ref().filter(|_| service.tls).map(|authority| authority.acceptor.clone());
         self.listeners.spawn(protocol::serve(
@@ -210,7 +215,7 @@ impl Instance {
             Serving { tls, forwards: seam.upstream.is_some() },
             seam.clone(),
         ));
-        self.services.push(Listening { url, seam });
+        self.services.push(RunningService { url, seam });
         Ok(())
     }
 
@@ -227,21 +232,21 @@ impl Instance {
         Ok(Some(Upstream { base, trust, speaks_http2: service.proto.is_some() }))
     }
 
-    async fn bind(&self, service: &Service, seam: &Seam, commons: &Commons) -> Result<(), Diagnostic> {
-        let (client, no_metadata) = (&commons.client, HeaderMap::new());
+    async fn bind(&self, service: &Service, seam: &Seam, resources: &RunResources) -> Result<(), Diagnostic> {
+        let (client, no_metadata) = (&resources.client, HeaderMap::new());
         let server =
             seam.upstream.as_ref().map(|it| (Channel { client, origin: &it.base, trust: &it.trust }, &no_metadata));
         let schema = match &service.proto {
-            Some(proto) => Some(commons.catalog.schema(proto, client, server).await?),
+            Some(proto) => Some(resources.schema_cache.schema(proto, client, server).await?),
             None => None,
         };
-        let outdated = service.recording.as_ref().filter(|_| commons.recordings == Recordings::Rewrite);
+        let outdated = service.recording.as_ref().filter(|_| resources.recordings == Recordings::Rewrite);
         let listed = service.fixtures.iter().enumerate().take(outdated.map_or(usize::MAX, |recording| recording.first));
         let fixtures = Fixtures::bind(listed, &self.scope, schema.as_ref())?;
         // A server that is asked for its schema lists its health and reflection services too.
         let paths =
             schema.iter().flat_map(Schema::methods).map(schema::path_of).filter(|path| !path.starts_with("/grpc."));
-        let reached = service.methods.get_or_init(|| paths.map(|path| (path, Touched::default())).collect()).clone();
+        let reached = service.methods.get_or_init(|| paths.map(|path| (path, Reached::default())).collect()).clone();
         seam.mock.get_or_init(|| Mock { schema, fixtures, reached });
         Ok(())
     }

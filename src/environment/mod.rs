@@ -1,35 +1,35 @@
-//! A running environment: its processes, the listeners at its seams, and the journals of the calls that they see.
+//! A running environment: its processes, the listeners at its seams, and the logs of the calls that they see.
 
+mod bidi_stream;
 mod call;
-mod catalog;
-mod choice;
-mod conversation;
+mod call_log;
 mod fixtures;
 mod instance;
-mod journal;
+mod matcher;
+mod open_call;
 pub mod payload;
 mod ports;
 mod processes;
+mod recorder;
 mod reply;
+mod router;
+mod schema_cache;
 mod seam;
-mod switchboard;
-mod tape;
-mod visit;
 
 use std::collections::HashSet;
 use std::net::IpAddr;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-pub use call::{Call, Protocol, Trouble};
-pub use catalog::Catalog;
+pub use call::{Call, MockError, Protocol};
+pub use call_log::{CallLog, MockState};
 pub use fixtures::Fixtures;
 use http::{HeaderName, HeaderValue};
-pub use instance::{Instance, Listening};
-pub use journal::{Journal, Script};
+pub use instance::{Instance, RunningService};
 pub use ports::{address_of, url_in};
-pub use reply::{Prepared, prepare, protocol_of};
-pub use switchboard::{Owner, Strays, Switchboard, traceparent};
-pub use tape::{Recorded, Take, Withheld};
+pub use recorder::{ForwardedCall, Recorded, Withheld};
+pub use reply::{PreparedReply, prepare, protocol_of};
+pub use router::{CallRouter, Owner, Strays, traceparent};
+pub use schema_cache::SchemaCache;
 
 use crate::model::{LogExcerpt, Plan, Recordings};
 use crate::protocol::Client;
@@ -42,9 +42,9 @@ static OWN_HEADER: HeaderName = HeaderName::from_static("seamtest-own-request");
 const WRONG_ON_PURPOSE: HeaderValue = HeaderValue::from_static("breaks-contract");
 
 /// What all the environments of one run share.
-pub struct Commons {
+pub struct RunResources {
     pub client: Client,
-    pub catalog: Catalog,
+    pub schema_cache: SchemaCache,
     forwarder: Arc<Client>,
     interface: IpAddr,
     env_files: Vec<Layer>,
@@ -60,22 +60,22 @@ pub struct Commons {
 
 /// Why an environment cannot be used.
 #[derive(Debug)]
-pub struct Failure {
+pub struct EnvironmentError {
     pub problem: Diagnostic,
     pub logs: Vec<LogExcerpt>,
 }
 
-impl Commons {
+impl RunResources {
     pub fn new(
         plan: &Plan,
-        catalog: Catalog,
+        schema_cache: SchemaCache,
         interface: IpAddr,
         record_command: String,
         progress: impl Fn(String) + 'static,
     ) -> Self {
         Self {
             client: Client::default(),
-            catalog,
+            schema_cache,
             forwarder: Arc::new(Client::for_forwarding()),
             interface,
             env_files: plan.env_files.clone(),
@@ -89,7 +89,7 @@ impl Commons {
     }
 }
 
-impl From<Diagnostic> for Failure {
+impl From<Diagnostic> for EnvironmentError {
     fn from(problem: Diagnostic) -> Self {
         Self { problem, logs: Vec::new() }
     }

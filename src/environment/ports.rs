@@ -18,7 +18,7 @@ use crate::template::{Template, Variable, Variables};
 pub struct Ports(RefCell<HashSet<u16>>);
 
 /// Where a process will listen.
-pub struct Berth {
+pub struct ReservedPorts {
     /// The main one, and then the named ones, each with the start of its variables' names.
     pub urls: Vec<(String, Url)>,
     /// Keep the free ports from others until the process starts.
@@ -49,7 +49,7 @@ impl Ports {
         Ok((listener, url))
     }
 
-    pub async fn reserve(&self, process: &Process, variables: &dyn Variables) -> Result<Berth, Diagnostic> {
+    pub async fn reserve(&self, process: &Process, variables: &dyn Variables) -> Result<ReservedPorts, Diagnostic> {
         let mut held = Vec::new();
         let mut free = || {
             let listener = self.free(Ipv4Addr::LOCALHOST.into(), &process.id.span)?;
@@ -74,7 +74,7 @@ impl Ports {
             );
             return Err(process.id.span.error(problem).help("stop it, or leave the port out to get a free one"));
         }
-        Ok(Berth { urls, held })
+        Ok(ReservedPorts { urls, held })
     }
 
     fn free(&self, interface: IpAddr, span: &Span) -> Result<TcpListener, Diagnostic> {

@@ -6,8 +6,8 @@ use std::time::Duration;
 use http::HeaderMap;
 use url::Url;
 
-use super::ports::{self, Berth};
-use super::{Commons, Failure, payload};
+use super::ports::{self, ReservedPorts};
+use super::{EnvironmentError, RunResources, payload};
 use crate::message::Status;
 use crate::model::{CommandLine, Launch, LogExcerpt, Probe, Process};
 use crate::process::{self, Child, Command};
@@ -22,7 +22,7 @@ const LONGEST_PAUSE: Duration = Duration::from_millis(50);
 const STOP_TIMEOUT: Duration = Duration::from_secs(30);
 const LOG_LINES: usize = 30;
 
-pub struct Running {
+pub struct RunningProcess {
     pub spec: Process,
     pub urls: Vec<Url>,
     pub headers: HeaderMap,
@@ -32,30 +32,30 @@ pub struct Running {
     stop: Option<Command>,
 }
 
-impl Running {
-    pub(super) fn new(spec: &Process, berth: Berth, scope: &Scope) -> Result<Self, Diagnostic> {
+impl RunningProcess {
+    pub(super) fn new(spec: &Process, reserved: ReservedPorts, scope: &Scope) -> Result<Self, Diagnostic> {
         let stop = spec.launch.as_ref().and_then(|launch| Some(command(launch, launch.stop.as_ref()?, scope)));
         Ok(Self {
             spec: spec.clone(),
-            urls: berth.urls.into_iter().map(|(_, url)| url).collect(),
+            urls: reserved.urls.into_iter().map(|(_, url)| url).collect(),
             headers: payload::headers(&spec.headers, scope, &spec.id.span)?,
             child: OnceCell::new(),
-            held: berth.held.into(),
+            held: reserved.held.into(),
             stop: stop.transpose()?,
         })
     }
 
-    pub(super) async fn build(&self, scope: &Scope, commons: &Commons) -> Result<(), Failure> {
+    pub(super) async fn build(&self, scope: &Scope, resources: &RunResources) -> Result<(), EnvironmentError> {
         let Some((launch, line)) = self.spec.launch.as_ref().and_then(|it| Some((it, it.build.as_ref()?))) else {
             return Ok(());
         };
         let build = command(launch, line, scope)?;
         // Held to the end, so that another copy of the environment waits for this build.
-        let mut built = commons.built.lock().await;
+        let mut built = resources.built.lock().await;
         if !built.insert((self.spec.id.name.clone(), line.span().to_string())) {
             return Ok(());
         }
-        (commons.progress)(format!("building {}", self.spec.id.name));
+        (resources.progress)(format!("building {}", self.spec.id.name));
         let child = start(&build, line.span())?;
         match process::exit_code(child.exited().await) {
             0 => Ok(()),
@@ -69,9 +69,9 @@ impl Running {
         }
     }
 
-    pub(super) async fn start(&self, scope: &Scope, commons: &Commons) -> Result<(), Failure> {
+    pub(super) async fn start(&self, scope: &Scope, resources: &RunResources) -> Result<(), EnvironmentError> {
         let id = &self.spec.id;
-        (commons.progress)(format!("waiting for {}", id.name));
+        (resources.progress)(format!("waiting for {}", id.name));
         drop(self.held.take());
         if let Some(launch) = &self.spec.launch {
             let child = start(&command(launch, &launch.command, scope)?, launch.command.span())?;
@@ -81,7 +81,7 @@ impl Running {
         tokio::select! {
             biased;
             failure = self.death() => return Err(failure),
-            ready = self.readiness(scope, commons, &mut obstacle) => return Ok(ready?),
+            ready = self.readiness(scope, resources, &mut obstacle) => return Ok(ready?),
             () = tokio::time::sleep(limit) => {}
         }
         let problem = id.span.error(format!("`{}` was not ready within {limit:?}: {obstacle}", id.name));
@@ -103,7 +103,7 @@ impl Running {
     }
 
     /// Never ready for a process that lives, or that ends as it should.
-    pub(super) async fn death(&self) -> Failure {
+    pub(super) async fn death(&self) -> EnvironmentError {
         let Some(child) = self.child.get() else { return std::future::pending().await };
         let status = child.exited().await;
         if !self.is_dead() {
@@ -149,12 +149,17 @@ impl Running {
         (!text.is_empty()).then(|| LogExcerpt { process: self.spec.id.name.clone(), text })
     }
 
-    fn failure(&self, problem: Diagnostic, child: Option<&Child>) -> Failure {
-        Failure { problem, logs: Vec::from_iter(child.and_then(|child| self.excerpt(child, 0))) }
+    fn failure(&self, problem: Diagnostic, child: Option<&Child>) -> EnvironmentError {
+        EnvironmentError { problem, logs: Vec::from_iter(child.and_then(|child| self.excerpt(child, 0))) }
     }
 
     /// `obstacle` is kept up to date with why it is not ready yet.
-    async fn readiness(&self, scope: &Scope, commons: &Commons, obstacle: &mut String) -> Result<(), Diagnostic> {
+    async fn readiness(
+        &self,
+        scope: &Scope,
+        resources: &RunResources,
+        obstacle: &mut String,
+    ) -> Result<(), Diagnostic> {
         match (&self.spec.ready, self.child.get()) {
             (Probe::Exit, Some(child)) => {
                 "it has not ended".clone_into(obstacle);
@@ -172,7 +177,7 @@ impl Running {
             }
             _ => {
                 let mut pause = FIRST_PAUSE;
-                while let Err(cause) = self.probe(scope, commons).await? {
+                while let Err(cause) = self.probe(scope, resources).await? {
                     *obstacle = cause;
                     tokio::time::sleep(pause).await;
                     pause = LONGEST_PAUSE.min(pause + pause / 2);
@@ -182,8 +187,8 @@ impl Running {
         Ok(())
     }
 
-    async fn probe(&self, scope: &Scope, commons: &Commons) -> Result<Result<(), String>, Diagnostic> {
-        let (url, client) = (&self.urls[0], &commons.client);
+    async fn probe(&self, scope: &Scope, resources: &RunResources) -> Result<Result<(), String>, Diagnostic> {
+        let (url, client) = (&self.urls[0], &resources.client);
         // A process that we started often signs its own certificate.
         let trust = Trust { insecure: self.spec.launch.is_some(), ..Trust::default() };
         Ok(match &self.spec.ready {

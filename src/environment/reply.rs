@@ -24,7 +24,7 @@ const ECHO: &str = "request.";
 
 /// A reply as it goes on the wire.
 #[derive(Clone, Debug, Default)]
-pub struct Prepared {
+pub struct PreparedReply {
     pub status: StatusCode,
     pub headers: HeaderMap,
     /// For gRPC, framed messages.
@@ -37,7 +37,7 @@ pub struct Prepared {
 
 pub(super) enum Replies {
     /// The same for every request.
-    Fixed(Vec<Prepared>),
+    Fixed(Vec<PreparedReply>),
     /// With the values of the placeholders that do not depend on the request.
     Varying(Vec<Reply>, HashMap<String, Value>),
 }
@@ -80,22 +80,23 @@ impl Replies {
     }
 
     /// The last reply repeats.
-    pub fn at(&self, place: usize, request: &View, protocol: &Protocol) -> Result<Cow<'_, Prepared>, Diagnostic> {
+    pub fn at(&self, place: usize, request: &View, protocol: &Protocol) -> Result<Cow<'_, PreparedReply>, Diagnostic> {
         match self {
             Self::Fixed(replies) => Ok(Cow::Borrowed(&replies[place.min(replies.len() - 1)])),
             Self::Varying(replies, constants) => {
-                prepare(&replies[place.min(replies.len() - 1)], &Echo { request, constants }, protocol).map(Cow::Owned)
+                prepare(&replies[place.min(replies.len() - 1)], &RequestVariables { request, constants }, protocol)
+                    .map(Cow::Owned)
             }
         }
     }
 }
 
-struct Echo<'a> {
+struct RequestVariables<'a> {
     request: &'a View<'a>,
     constants: &'a HashMap<String, Value>,
 }
 
-impl Variables for Echo<'_> {
+impl Variables for RequestVariables<'_> {
     fn value(&self, name: &str) -> Result<Option<Value>, Diagnostic> {
         let Some(part) = name.strip_prefix(ECHO) else {
             return Ok(self.constants.get(name).cloned().or_else(|| built_in(name)));
@@ -112,15 +113,15 @@ impl Variables for Echo<'_> {
     }
 }
 
-pub fn prepare(reply: &Reply, variables: &dyn Variables, protocol: &Protocol) -> Result<Prepared, Diagnostic> {
+pub fn prepare(reply: &Reply, variables: &dyn Variables, protocol: &Protocol) -> Result<PreparedReply, Diagnostic> {
     let status =
         reply.status.as_ref().map(|status| Ok::<_, Diagnostic>((status.text(variables)?, &status.span))).transpose()?;
-    let mut prepared = Prepared {
+    let mut prepared = PreparedReply {
         headers: payload::headers(&reply.headers, variables, &reply.span)?,
         trailers: payload::headers(&reply.trailers, variables, &reply.span)?,
         delay: Interval::fill_if_set(&reply.delay, variables)?,
         fault: reply.fault,
-        ..Prepared::default()
+        ..PreparedReply::default()
     };
     if let Protocol::Grpc(method) = protocol {
         let code =
@@ -140,16 +141,16 @@ pub fn prepare(reply: &Reply, variables: &dyn Variables, protocol: &Protocol) ->
     if let Some(media_type) = media_type.and_then(|text| HeaderValue::try_from(text).ok()) {
         prepared.headers.entry(CONTENT_TYPE).or_insert(media_type);
     }
-    Ok(Prepared { body, ..prepared })
+    Ok(PreparedReply { body, ..prepared })
 }
 
 fn with_messages(
-    mut prepared: Prepared,
+    mut prepared: PreparedReply,
     reply: &Reply,
     code: Code,
     method: &MethodDescriptor,
     variables: &dyn Variables,
-) -> Result<Prepared, Diagnostic> {
+) -> Result<PreparedReply, Diagnostic> {
     let is_stream = method.is_server_streaming();
     let (text, messages) = match &reply.content {
         Content::Text(text) if code != Code::OK => (text.text(variables)?, Vec::new()),
@@ -171,10 +172,10 @@ fn with_messages(
         );
     }
     prepared.headers.entry(CONTENT_TYPE).or_insert(protocol::grpc::MEDIA_TYPE);
-    Ok(Prepared { body: messages.iter().flat_map(|message| grpc::frame(message)).collect(), ..prepared })
+    Ok(PreparedReply { body: messages.iter().flat_map(|message| grpc::frame(message)).collect(), ..prepared })
 }
 
-impl Prepared {
+impl PreparedReply {
     /// As a caller would get it.
     pub fn to_response(&self, protocol: &Protocol) -> Response {
         let mut headers = Headers::from(&self.headers);

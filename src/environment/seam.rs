@@ -7,17 +7,17 @@ use std::time::Instant;
 use http::{Request, Response, StatusCode};
 use jiff::Timestamp;
 
-use super::choice::Choice;
 use super::fixtures::Fixtures;
-use super::reply::Prepared;
-use super::switchboard::{Owner, Switchboard};
-use super::tape::Tape;
-use super::visit::Visit;
-use super::{Call, OWN_HEADER, Protocol, Script, WRONG_ON_PURPOSE, conversation};
+use super::matcher::FixtureMatcher;
+use super::open_call::OpenCall;
+use super::recorder::CallRecorder;
+use super::reply::PreparedReply;
+use super::router::{CallRouter, Owner};
+use super::{Call, MockState, OWN_HEADER, Protocol, WRONG_ON_PURPOSE, bidi_stream};
 use crate::contract::Contract;
 use crate::message::grpc::Code;
 use crate::message::{Headers, RequestHead};
-use crate::model::Touched;
+use crate::model::Reached;
 use crate::protocol::grpc::{health, reflection};
 use crate::protocol::{self, Abort, Client, Connection, Handler, Stream, Upstream};
 use crate::schema::Schema;
@@ -28,23 +28,23 @@ pub(super) struct Seam {
     pub trusts_tags: bool,
     /// Where calls go that no fixture answers.
     pub upstream: Option<Upstream>,
-    pub tape: Tape,
+    pub recorder: CallRecorder,
     /// How to add a call to its recording.
     pub remedy: Option<Arc<str>>,
     pub contract: Option<Arc<Contract>>,
     /// Unset until a schema that comes by reflection is there.
     pub mock: OnceLock<Mock>,
-    pub switchboard: Arc<Switchboard>,
+    pub router: Arc<CallRouter>,
     pub client: Arc<Client>,
     /// For the calls that are no test's.
-    pub common_script: Arc<Script>,
+    pub common_mock_state: Arc<MockState>,
 }
 
 pub(super) struct Mock {
     pub schema: Option<Schema>,
     pub fixtures: Fixtures,
     /// By path.
-    pub reached: Vec<(String, Touched)>,
+    pub reached: Vec<(String, Reached)>,
 }
 
 impl Handler for Seam {
@@ -66,25 +66,25 @@ impl Handler for Seam {
         let methods = self.mock.get().into_iter().flat_map(|mock| &mock.reached);
         methods.filter(|(path, _)| path == request.uri().path()).for_each(|(_, reached)| reached.touch());
         let protocol = if self.is_grpc { Protocol::Grpc(method) } else { Protocol::Http };
-        let visit = Arc::new(self.admit(&mut request, protocol));
-        let own = visit.script.own(&self.id);
-        let choice = Choice::new(&self, own.as_deref(), &visit);
-        if visit.call.is_tagged || !choice.on_route.iter().any(|(fixture, _)| fixture.background) {
-            visit.record();
+        let open_call = Arc::new(self.admit(&mut request, protocol));
+        let own = open_call.mock_state.own(&self.id);
+        let matcher = FixtureMatcher::new(&self, own.as_deref(), &open_call);
+        if open_call.call.is_tagged || !matcher.on_route.iter().any(|(fixture, _)| fixture.background) {
+            open_call.record();
         }
-        if choice.is_conversation() {
-            visit.record();
-            return Ok(Box::pin(conversation::hold(self.clone(), visit.clone(), request.into_body())).await);
+        if matcher.is_conversation() {
+            open_call.record();
+            return Ok(Box::pin(bidi_stream::hold(self.clone(), open_call.clone(), request.into_body())).await);
         }
-        self.answer(&choice, &visit, request, &connection).await
+        self.answer(&matcher, &open_call, request, &connection).await
     }
 }
 
 impl Seam {
-    fn admit(&self, request: &mut Request<Stream>, protocol: Protocol) -> Visit {
+    fn admit(&self, request: &mut Request<Stream>, protocol: Protocol) -> OpenCall {
         let mark = request.headers_mut().remove(&OWN_HEADER);
         let is_own = mark.is_some();
-        let (owner, is_tagged) = self.switchboard.attribute(request.headers(), self.trusts_tags || is_own);
+        let (owner, is_tagged) = self.router.attribute(request.headers(), self.trusts_tags || is_own);
         let target = request.uri().path_and_query().map_or("/", |target| target.as_str());
         let call = Call {
             service: self.id.clone(),
@@ -99,56 +99,57 @@ impl Seam {
             is_excused: OnceLock::new(),
             released: OnceLock::new(),
             body: OnceLock::new(),
-            trouble: OnceLock::new(),
+            mock_error: OnceLock::new(),
             outcome: OnceLock::new(),
         };
-        let script = if let Owner::Journal(journal) = &owner { &journal.script } else { &self.common_script }.clone();
-        Visit::new(call, owner, script, self.switchboard.clone())
+        let mock_state =
+            if let Owner::CallLog(log) = &owner { &log.mock_state } else { &self.common_mock_state }.clone();
+        OpenCall::new(call, owner, mock_state, self.router.clone())
     }
 
     async fn answer(
         &self,
-        choice: &Choice<'_>,
-        visit: &Arc<Visit>,
+        matcher: &FixtureMatcher<'_>,
+        open_call: &Arc<OpenCall>,
         request: Request<Stream>,
         connection: &Connection,
     ) -> Result<Response<Stream>, Abort> {
         let (head, body) = request.into_parts();
         // A caller may wait for an answer before it ends its stream.
-        let is_open_ended = visit.call.protocol.streams_both_ways();
-        let has_candidates = !choice.on_route.is_empty();
+        let is_open_ended = open_call.call.protocol.streams_both_ways();
+        let has_candidates = !matcher.on_route.is_empty();
         let body = if has_candidates || (self.upstream.is_none() && !is_open_ended) {
             let (ending, replay) = protocol::read_ahead(body).await;
-            visit.received(ending.body);
+            open_call.received(ending.body);
             replay
         } else {
-            visit.copying(body)
+            open_call.copying(body)
         };
-        match (choice.reply(visit.call.request_body(), self.upstream.is_some()), &self.upstream) {
+        match (matcher.reply(open_call.call.request_body(), self.upstream.is_some()), &self.upstream) {
             (None, Some(upstream)) => {
-                self.tape.add(visit);
+                self.recorder.add(open_call);
                 // Boxed, so that a mock does not copy a future of this size for every call.
                 match Box::pin(protocol::forward(&self.client, upstream, Request::from_parts(head, body))).await {
-                    Ok(response) => Ok(visit.clone().relay(response)),
+                    Ok(response) => Ok(open_call.clone().relay(response)),
                     Err(fault) => {
-                        let refusal = Prepared::refusal(
-                            &visit.call.protocol,
+                        let refusal = PreparedReply::refusal(
+                            &open_call.call.protocol,
                             StatusCode::BAD_GATEWAY,
                             Code::UNAVAILABLE,
                             "Bad Gateway",
                         );
-                        visit.answer(&refusal, Some(fault.0), connection).await
+                        open_call.answer(&refusal, Some(fault.0), connection).await
                     }
                 }
             }
             (reply, _) => {
                 // A caller that is still sending would lose the answer.
-                if visit.call.body.get().is_some_and(|body| body.gap.is_some()) {
+                if open_call.call.body.get().is_some_and(|body| body.gap.is_some()) {
                     protocol::collect(body).await;
                 }
-                visit
+                open_call
                     .answer(
-                        &reply.unwrap_or_else(|| Cow::Owned(Prepared::miss(&visit.call.protocol))),
+                        &reply.unwrap_or_else(|| Cow::Owned(PreparedReply::miss(&open_call.call.protocol))),
                         None,
                         connection,
                     )

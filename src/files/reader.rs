@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use super::tree::{Data, Entry, Node};
 use crate::model::Reference;
-use crate::source::{Diagnostic, Rule, Span, listing, nearest};
+use crate::source::{BrokenRule, Diagnostic, Span, listing, nearest};
 use crate::template::{Expr, Placeholder, Template};
 use crate::value::{self, Decimal};
 
@@ -82,7 +82,7 @@ impl<'a> Field<'a> {
 
     fn not<T>(self, wanted: &str, example: &str) -> Option<T> {
         let problem = Diagnostic::error(format!("this must be {wanted}, not {}", self.node.type_name()));
-        self.reject(problem.rule(Rule::Type).help(format!("write it like {example}")))
+        self.reject(problem.rule(BrokenRule::Type).help(format!("write it like {example}")))
     }
 
     /// A number or a boolean is text too, as it was written.
@@ -159,7 +159,7 @@ impl<'a> Field<'a> {
     }
 
     pub fn unknown_key(self, entry: &Entry, known: Vec<&str>) {
-        let problem = entry.key_span.error(format!("unknown key `{}`", entry.key)).rule(Rule::Unknown);
+        let problem = entry.key_span.error(format!("unknown key `{}`", entry.key)).rule(BrokenRule::Unknown);
         let problem = problem.suggest(&entry.key, known);
         self.reader.report(if self.reader.lenient { problem.into_warning() } else { problem });
     }
@@ -252,7 +252,7 @@ impl<'a> Table<'a> {
             [key] => (format!("`{key}` is missing"), format!("add `{key}` here")),
             _ => (format!("one of {} is needed", listing(keys)), "add one here".to_owned()),
         };
-        self.0.reject(Diagnostic::error(message).rule(Rule::Required).help(help))
+        self.0.reject(Diagnostic::error(message).rule(BrokenRule::Required).help(help))
     }
 
     /// The one of `keys` that is there, if any.

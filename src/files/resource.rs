@@ -1,7 +1,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::rumour::Wiring;
+use super::rumour::Dependencies;
 use super::selectors::Selectors;
 use super::tree::{Node, Syntax};
 use crate::model::{Environment, Identity, Kind, Reference, Test};
@@ -22,7 +22,7 @@ pub struct Resource {
 #[derive(Clone, Debug)]
 pub enum Definition {
     Environment(Arc<Environment>),
-    Test(Arc<Test>, Option<Arc<Wiring>>),
+    Test(Arc<Test>, Option<Arc<Dependencies>>),
     Suite(Arc<Suite>),
 }
 

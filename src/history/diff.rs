@@ -22,7 +22,7 @@ static VOLATILE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!("(?i-u){}", forms.join("|"))).unwrap()
 });
 
-pub struct Comparison {
+pub struct ExecutionDiff {
     pub before: TestExecution,
     pub after: TestExecution,
     pub changes: Vec<Change>,
@@ -39,7 +39,7 @@ pub struct Change {
 /// Each value of an execution, by its exchange and its place there. The place `""` stands for the whole exchange.
 type Facts = IndexMap<(String, String), String>;
 
-impl Comparison {
+impl ExecutionDiff {
     /// A value that differs between `before` and the pass `earlier` than it counts as volatile too.
     pub fn new(before: &TestExecution, after: &TestExecution, earlier: Option<&TestExecution>) -> Self {
         let (old, new, older) = (facts(before), facts(after), earlier.map(facts).unwrap_or_default());

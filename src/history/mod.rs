@@ -4,7 +4,7 @@ mod diff;
 
 use std::time::Duration;
 
-pub use diff::{Change, Comparison};
+pub use diff::{Change, ExecutionDiff};
 use itertools::Itertools;
 
 use crate::model::{TestExecution, Verdict};
@@ -64,7 +64,7 @@ impl Trend {
 }
 
 /// `None` if the test had never passed before.
-pub fn against_last_pass(store: &Store, execution: &TestExecution) -> Result<Option<Comparison>, Error> {
+pub fn against_last_pass(store: &Store, execution: &TestExecution) -> Result<Option<ExecutionDiff>, Error> {
     let passes = store.passes_before(execution, 2)?;
-    Ok(passes.first().map(|last| Comparison::new(last, execution, passes.get(1))))
+    Ok(passes.first().map(|last| ExecutionDiff::new(last, execution, passes.get(1))))
 }

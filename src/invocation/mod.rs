@@ -1,6 +1,6 @@
 //! One invocation's life: it ties files, engine, store, reports and signals together.
 
-mod chronicle;
+mod collector;
 mod runtime;
 pub mod stored;
 mod watch;
@@ -8,13 +8,13 @@ mod watch;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, mpsc};
 
-use chronicle::Chronicle;
+use collector::EventCollector;
 pub use runtime::{INTERRUPTED, block_on};
 pub use watch::Watcher;
 
-use crate::environment::Catalog;
+use crate::environment::SchemaCache;
 use crate::files::Resource;
-use crate::files::select::{self, Request, Selection};
+use crate::files::select::{self, Selection, SelectionRequest};
 use crate::files::{Settings, project_root};
 use crate::mask::Secrets;
 use crate::model::{Event, Plan, Recordings, SuiteExecution};
@@ -28,12 +28,12 @@ use crate::template::{Layer, Scope};
 /// A selection that has been checked as far as it can be without running.
 pub struct Loaded {
     pub selection: Selection,
-    pub catalog: Catalog,
+    pub schema_cache: SchemaCache,
 }
 
 /// Where a run leaves its evidence.
 #[derive(Default)]
-pub struct Outlets<'a> {
+pub struct Outputs<'a> {
     pub terminal: Option<Terminal>,
     pub store: Option<Store>,
     /// Whether the run stays out of the list of suite executions, as that of one stored test does.
@@ -42,7 +42,7 @@ pub struct Outlets<'a> {
     pub on_stored: Option<&'a (dyn Fn(&SuiteExecution) + Sync)>,
 }
 
-pub struct Outcome {
+pub struct RunOutcome {
     pub run: SuiteExecution,
     /// Why the store does not have the whole run.
     pub store_failure: Option<Diagnostic>,
@@ -50,16 +50,16 @@ pub struct Outcome {
 
 impl Loaded {
     /// With `wants_variables`, one that nothing will set is a load error too.
-    pub fn tests(request: &Request, settings: &Settings, wants_variables: bool) -> Self {
+    pub fn tests(request: &SelectionRequest, settings: &Settings, wants_variables: bool) -> Self {
         Self::check(select::select(request), settings, wants_variables)
     }
 
-    pub fn environment(request: &Request, settings: &Settings) -> Self {
+    pub fn environment(request: &SelectionRequest, settings: &Settings) -> Self {
         Self::check(select::select_environment(request), settings, true)
     }
 
     fn check(mut selection: Selection, settings: &Settings, wants_variables: bool) -> Self {
-        let catalog = Catalog::new(settings.buf_token.clone());
+        let schema_cache = SchemaCache::new(settings.buf_token.clone());
         let Selection { plan, problems, environments, .. } = &mut selection;
         // What was read from a file with errors is incomplete, and would only give errors that follow from those.
         let broken: Vec<_> =
@@ -77,7 +77,7 @@ impl Loaded {
                 .collect();
             *environments = environments.iter().filter(|it| is_sound(&it.span.source)).cloned().collect();
         }
-        problems.extend(run::verify(plan, environments, &catalog));
+        problems.extend(run::verify(plan, environments, &schema_cache));
         let has_recording =
             plan.environments(environments).flat_map(|it| &it.services).any(|it| it.recording.is_some());
         if plan.recordings != Recordings::Replay && is_complete && !has_recording {
@@ -88,7 +88,7 @@ impl Loaded {
         if wants_variables && is_complete {
             problems.extend(run::undefined_variables(plan, environments));
         }
-        Self { selection, catalog }
+        Self { selection, schema_cache }
     }
 
     pub fn has_errors(&self) -> bool {
@@ -114,30 +114,35 @@ pub fn secrets_of(resources: &[Resource]) -> Secrets {
     secrets
 }
 
-pub fn execute(plan: &Plan, options: &Options, catalog: Catalog, outlets: Outlets) -> Result<Outcome, Diagnostic> {
+pub fn execute(
+    plan: &Plan,
+    options: &Options,
+    schema_cache: SchemaCache,
+    outputs: Outputs,
+) -> Result<RunOutcome, Diagnostic> {
     let run = SuiteExecution::scheduled(plan);
     let ids = run.tests.iter().map(|test| test.id.clone()).collect();
     let (events, told) = mpsc::channel();
     std::thread::scope(|threads| {
-        let chronicle = threads.spawn(|| Chronicle::keep(run, plan, outlets, told));
+        let collector = threads.spawn(|| EventCollector::keep(run, plan, outputs, told));
         let ran = runtime::block_on(async |interrupt| {
-            Engine::new(plan, ids, options, catalog, events, interrupt).run().await
+            Engine::new(plan, ids, options, schema_cache, events, interrupt).run().await
         });
-        chronicle.thread().unpark();
-        let outcome = chronicle.join().map_err(|_| Diagnostic::error("the results could not be collected"));
+        collector.thread().unpark();
+        let outcome = collector.join().map_err(|_| Diagnostic::error("the results could not be collected"));
         ran.and(outcome)
     })
 }
 
 /// For work that stores nothing, and reads the engine's events itself.
 pub fn with_engine<T>(
-    Loaded { selection, catalog }: Loaded,
+    Loaded { selection, schema_cache }: Loaded,
     options: &Options,
     work: impl AsyncFnOnce(Engine, &mpsc::Receiver<Event>) -> T,
 ) -> Result<T, Diagnostic> {
     let (events, told) = mpsc::channel();
     runtime::block_on(async |interrupt| {
-        work(Engine::new(&selection.plan, Vec::new(), options, catalog, events, interrupt), &told).await
+        work(Engine::new(&selection.plan, Vec::new(), options, schema_cache, events, interrupt), &told).await
     })
 }
 

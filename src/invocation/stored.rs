@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use crate::files::select::{self, Request};
+use crate::files::select::{self, SelectionRequest};
 use crate::files::{Definition, Resource, read_stored};
 use crate::mask::Secrets;
 use crate::model::{Kind, Plan};
@@ -33,7 +33,7 @@ pub fn plan(
     kind: Kind,
     reference: &str,
     environment: &str,
-    request: &Request,
+    request: &SelectionRequest,
 ) -> Result<Plan, (Vec<Diagnostic>, Secrets)> {
     let find = |kind, reference| read(&store.resource(kind, reference).map_err(|cause| vec![cause.into()])?);
     let found = find(kind, reference).and_then(|subject| Ok([subject, find(Kind::Environment, environment)?]));
@@ -42,7 +42,11 @@ pub fn plan(
 }
 
 /// A suite's selectors are resolved now.
-fn resolve(store: &Store, [subject, environment]: &[Resource; 2], request: &Request) -> Result<Plan, Vec<Diagnostic>> {
+fn resolve(
+    store: &Store,
+    [subject, environment]: &[Resource; 2],
+    request: &SelectionRequest,
+) -> Result<Plan, Vec<Diagnostic>> {
     let tests = match &subject.definition {
         Definition::Suite(suite) if let Some(path) = suite.include.first() => {
             return Err(vec![
@@ -69,7 +73,7 @@ fn resolve(store: &Store, [subject, environment]: &[Resource; 2], request: &Requ
         }
         _ => vec![subject.clone()],
     };
-    let request = Request { max_tests: request.max_tests.or(Some(USUAL_MAX_TESTS)), ..request.clone() };
+    let request = SelectionRequest { max_tests: request.max_tests.or(Some(USUAL_MAX_TESTS)), ..request.clone() };
     select::select_stored(subject, &tests, environment, &request)
 }
 

@@ -10,9 +10,9 @@ use super::{Fixture, Plan, SuiteExecution, Verdict};
 
 /// A mark that all copies of a fixture or a method share.
 #[derive(Clone, Debug, Default)]
-pub struct Touched(Arc<AtomicBool>);
+pub struct Reached(Arc<AtomicBool>);
 
-impl Touched {
+impl Reached {
     pub fn touch(&self) {
         self.0.store(true, Ordering::Relaxed);
     }

@@ -2,7 +2,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use super::{CommandLine, Content, FilePath, Identity, Interval, Pairs, Proto, Reference, Step, TlsSpec, Touched};
+use super::{CommandLine, Content, FilePath, Identity, Interval, Pairs, Proto, Reached, Reference, Step, TlsSpec};
 use crate::contract::Contract;
 use crate::pattern::{Ignored, RequestSpec};
 use crate::source::{Diagnostic, Span, listing};
@@ -156,7 +156,7 @@ pub struct Service {
     pub recording: Option<Recording>,
     pub contract: Option<Arc<Contract>>,
     /// Once its schema is known, its gRPC methods, each with whether a call has reached it.
-    pub methods: Arc<OnceLock<Vec<(String, Touched)>>>,
+    pub methods: Arc<OnceLock<Vec<(String, Reached)>>>,
     /// Whether tags on its calls are not to be trusted.
     pub attributes_by_time: bool,
     pub tls: bool,
@@ -217,7 +217,7 @@ pub struct Fixture {
     /// Whether `--check-recordings` may send its request although the method is not safe.
     pub recheck: bool,
     pub breaks_contract: bool,
-    pub used: Touched,
+    pub used: Reached,
 }
 
 impl Fixture {

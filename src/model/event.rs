@@ -42,7 +42,7 @@ impl TestExecution {
         summary.calls.retain(|call| call.duration_us.is_some());
         summary.calls.extend(revision.calls);
         for deviation in revision.deviations {
-            let same = |known: &&mut super::Deviation| {
+            let same = |known: &&mut super::DeviationRecord| {
                 known.field == deviation.field
                     && known.source == deviation.source
                     && known.expected == deviation.expected

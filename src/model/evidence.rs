@@ -16,13 +16,13 @@ use crate::value::{Map, Value};
 pub struct Summary {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
-    pub request: Side,
-    pub response: Side,
+    pub request: MessageByProtocol,
+    pub response: MessageByProtocol,
     pub expect: Map,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub calls: Vec<CallRecord>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub deviations: Vec<Deviation>,
+    pub deviations: Vec<DeviationRecord>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error_source: Option<Location>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -45,7 +45,7 @@ pub struct Summary {
 /// A request or a response, under the name of its protocol.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Side {
+pub struct MessageByProtocol {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub http: Option<Box<MessageRecord>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -54,7 +54,7 @@ pub struct Side {
     pub exec: Option<Box<MessageRecord>>,
 }
 
-impl Side {
+impl MessageByProtocol {
     pub fn message(&self) -> Option<&MessageRecord> {
         self.http.as_deref().or(self.grpc.as_deref()).or(self.exec.as_deref())
     }
@@ -206,7 +206,7 @@ impl CallRecord {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Deviation {
+pub struct DeviationRecord {
     pub field: String,
     #[serde(skip_serializing_if = "String::is_empty")]
     pub expected: String,
@@ -220,13 +220,13 @@ pub struct Deviation {
     pub source: Option<Location>,
     /// Where two documents that should be equal differ.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub differences: Vec<Difference>,
+    pub differences: Vec<DifferenceRecord>,
     /// The nearest miss, or where a missing call went.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub hints: Vec<String>,
 }
 
-impl Deviation {
+impl DeviationRecord {
     pub fn is_about_calls(&self) -> bool {
         self.field.starts_with("calls.")
     }
@@ -260,7 +260,7 @@ impl Deviation {
 /// The values are JSON text. One that is not there is empty.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Difference {
+pub struct DifferenceRecord {
     pub path: String,
     #[serde(skip_serializing_if = "String::is_empty")]
     pub expected: String,
@@ -286,10 +286,10 @@ pub struct StepRecord {
     pub sends: usize,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub cleanup: bool,
-    #[serde(default, skip_serializing_if = "Side::is_empty")]
-    pub request: Side,
-    #[serde(default, skip_serializing_if = "Side::is_empty")]
-    pub response: Side,
+    #[serde(default, skip_serializing_if = "MessageByProtocol::is_empty")]
+    pub request: MessageByProtocol,
+    #[serde(default, skip_serializing_if = "MessageByProtocol::is_empty")]
+    pub response: MessageByProtocol,
 }
 
 /// What a process printed while a test ran.

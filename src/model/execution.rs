@@ -294,7 +294,7 @@ impl Summary {
 
     /// Why it did not pass, in one line.
     pub fn cause(&self) -> String {
-        let deviation = || self.deviations.first().map(super::Deviation::in_one_line);
+        let deviation = || self.deviations.first().map(super::DeviationRecord::in_one_line);
         self.error.clone().or_else(|| self.skip_reason.clone()).or_else(deviation).unwrap_or_default()
     }
 

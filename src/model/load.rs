@@ -18,11 +18,11 @@ pub struct LoadReport {
     pub rate: Option<f64>,
     pub interrupted: bool,
     pub tests: Counts,
-    pub iterations: Flow,
-    pub requests: Flow,
-    pub steps: Vec<StepFlow>,
+    pub iterations: Throughput,
+    pub requests: Throughput,
+    pub steps: Vec<StepThroughput>,
     pub histogram: Vec<Bucket>,
-    pub timeline: Vec<Moment>,
+    pub timeline: Vec<TimeSlice>,
     pub thresholds: Vec<ThresholdResult>,
     /// The most frequent first.
     pub causes: Vec<Cause>,
@@ -30,7 +30,7 @@ pub struct LoadReport {
 }
 
 #[derive(Debug, Serialize)]
-pub struct Flow {
+pub struct Throughput {
     pub count: u64,
     pub per_second: f64,
     pub latency_us: Latency,
@@ -47,11 +47,11 @@ pub struct Latency {
 }
 
 #[derive(Debug, Serialize)]
-pub struct StepFlow {
+pub struct StepThroughput {
     pub test_name: String,
     pub name: String,
     #[serde(flatten)]
-    pub flow: Flow,
+    pub flow: Throughput,
 }
 
 /// The requests that took longer than the bucket before it allows, and no longer than `up_to_us`.
@@ -63,10 +63,10 @@ pub struct Bucket {
 
 /// One of the equal slices of the time. It has the iterations that ended in it.
 #[derive(Debug, Serialize)]
-pub struct Moment {
+pub struct TimeSlice {
     pub at_us: u64,
     pub bad_iterations: u64,
-    pub requests: Flow,
+    pub requests: Throughput,
 }
 
 #[derive(Debug, Serialize)]

@@ -13,15 +13,18 @@ mod test;
 
 use sha2::{Digest, Sha256};
 
-pub use coverage::{Coverage, Touched};
+pub use coverage::{Coverage, Reached};
 pub use environment::{
     Endpoint, Environment, Fault, Fixture, Isolation, Launch, Probe, Process, Recording, Recordings, Reply, Service,
     Target,
 };
 pub use event::{Event, Revision};
-pub use evidence::{CallRecord, Deviation, Difference, Exchange, LogExcerpt, MessageRecord, Side, StepRecord, Summary};
+pub use evidence::{
+    CallRecord, DeviationRecord, DifferenceRecord, Exchange, LogExcerpt, MessageByProtocol, MessageRecord, StepRecord,
+    Summary,
+};
 pub use execution::{Attempt, Counts, SuiteExecution, SuiteSummary, TestExecution, Totals, UNSET, Verdict, elapsed};
-pub use load::{Bucket, Cause, Flow, Latency, LoadReport, Moment, StepFlow, ThresholdResult};
+pub use load::{Bucket, Cause, Latency, LoadReport, StepThroughput, ThresholdResult, Throughput, TimeSlice};
 pub use parts::{CommandLine, Content, FilePath, Interval, Pairs, Part, Proto, ProtoSource, TlsSpec};
 pub use plan::{Case, Plan, SuiteMembers};
 pub use shard::{Shard, id_of_run};

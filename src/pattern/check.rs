@@ -15,7 +15,7 @@ pub struct Check {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Answer {
+pub enum MatchResult {
     Yes,
     No,
     /// The body could not be seen, for this reason.
@@ -71,11 +71,11 @@ impl Check {
         Ok(Self { field: self.field.clone(), subject, pattern })
     }
 
-    pub fn answer(&self, view: &View) -> Answer {
+    pub fn answer(&self, view: &View) -> MatchResult {
         match self.subject.read(view, self.pattern.wants_list()) {
-            Ok(actual) if self.pattern.matches(actual.as_deref()) => Answer::Yes,
-            Ok(_) | Err(Unreadable::Malformed(_)) => Answer::No,
-            Err(Unreadable::Unknown(cause)) => Answer::Unknown(cause),
+            Ok(actual) if self.pattern.matches(actual.as_deref()) => MatchResult::Yes,
+            Ok(_) | Err(Unreadable::Malformed(_)) => MatchResult::No,
+            Err(Unreadable::Unknown(cause)) => MatchResult::Unknown(cause),
         }
     }
 

@@ -19,7 +19,7 @@ mod view;
 use std::sync::Arc;
 
 pub use bind::Domain;
-pub use check::{Answer, Check, Finding};
+pub use check::{Check, Finding, MatchResult};
 pub use count::Count;
 pub use diff::{Difference, differences};
 pub use judge::Mismatch;

@@ -1,6 +1,6 @@
 use std::fmt;
 
-use super::{Answer, Check, Pattern, Route, Subject, View};
+use super::{Check, MatchResult, Pattern, Route, Subject, View};
 use crate::message::Method;
 use crate::schema::{self, MethodDescriptor, Schema};
 use crate::source::{Diagnostic, Span};
@@ -136,15 +136,15 @@ impl RequestPattern {
         self.checks.iter().any(|check| check.subject.needs_body())
     }
 
-    pub fn answer(&self, request: &View) -> Answer {
+    pub fn answer(&self, request: &View) -> MatchResult {
         if !request.is_on(&self.route) {
-            return Answer::No;
+            return MatchResult::No;
         }
-        let mut answer = Answer::Yes;
+        let mut answer = MatchResult::Yes;
         for check in &self.checks {
             match check.answer(request) {
-                Answer::Yes => {}
-                Answer::No => return Answer::No,
+                MatchResult::Yes => {}
+                MatchResult::No => return MatchResult::No,
                 unknown => answer = unknown,
             }
         }

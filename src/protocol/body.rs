@@ -10,7 +10,7 @@ use http_body_util::combinators::UnsyncBoxBody;
 use http_body_util::{BodyExt, BodyStream, Full, StreamBody};
 use hyper::body::{Body as HttpBody, Frame, SizeHint};
 
-use super::{BoxError, Fault};
+use super::{BoxError, TransportError};
 use crate::limits;
 use crate::message::{Body, Gap, Headers};
 
@@ -30,7 +30,7 @@ pub fn scripted(frames: impl stream::Stream<Item = Result<Frame<Bytes>, BoxError
 pub struct Ending {
     pub body: Body,
     pub trailers: Option<HeaderMap>,
-    pub fault: Option<Fault>,
+    pub fault: Option<TransportError>,
     /// Whether its reader went away first.
     pub abandoned: bool,
 }
@@ -72,7 +72,8 @@ impl Kept {
     }
 
     pub fn end(mut self, error: Option<&BoxError>, abandoned: bool) -> Ending {
-        let fault = error.map(|cause| Fault::of(format!("the body broke off after {} bytes", self.size), &**cause));
+        let fault =
+            error.map(|cause| TransportError::of(format!("the body broke off after {} bytes", self.size), &**cause));
         let gap = if self.is_too_large() {
             Some(Gap::TooLarge)
         } else {
@@ -95,7 +96,7 @@ pub async fn collect(mut body: Stream) -> Ending {
 }
 
 /// The status, the headers with the trailers, and the body.
-pub async fn read_whole(response: http::Response<Stream>) -> Result<(u16, Headers, Body), Fault> {
+pub async fn read_whole(response: http::Response<Stream>) -> Result<(u16, Headers, Body), TransportError> {
     let (head, body) = response.into_parts();
     let (Ending { body, trailers, fault, .. }, mut headers) = (collect(body).await, Headers::from(&head.headers));
     trailers.iter().for_each(|trailers| headers.add_trailers(trailers));

@@ -9,12 +9,12 @@ use hyper_util::rt::TokioExecutor;
 
 use super::direct::Direct;
 use super::server::{MAX_HEADER_BYTES, MAX_HEADERS};
-use super::{Fault, Stream, Trust};
+use super::{Stream, TransportError, Trust};
 
 type Pool = legacy::Client<HttpsConnector<HttpConnector>, Stream>;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub enum Version {
+pub enum HttpVersion {
     /// HTTP/2 if TLS agrees on it, and otherwise HTTP/1.1.
     #[default]
     Negotiated,
@@ -24,7 +24,7 @@ pub enum Version {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Transport {
-    pub version: Version,
+    pub version: HttpVersion,
     pub trust: Trust,
 }
 
@@ -43,17 +43,21 @@ impl Client {
         Self { preserves_case: true, ..Self::default() }
     }
 
-    pub async fn send(&self, request: Request<Stream>, transport: &Transport) -> Result<Response<Stream>, Fault> {
+    pub async fn send(
+        &self,
+        request: Request<Stream>,
+        transport: &Transport,
+    ) -> Result<Response<Stream>, TransportError> {
         let authority = request.uri().authority().cloned();
         let pool = self.pool(transport, request.uri().scheme_str() == Some("https"))?;
         let response = pool.request(request).await.map_err(|cause| {
             let what = if cause.is_connect() { "cannot connect to" } else { "no answer from" };
-            Fault::of(format_args!("{what} {}", authority.as_ref().map_or("", |it| it.as_str())), &cause)
+            TransportError::of(format_args!("{what} {}", authority.as_ref().map_or("", |it| it.as_str())), &cause)
         })?;
         Ok(response.map(|body| body.map_err(Into::into).boxed_unsync()))
     }
 
-    fn pool(&self, transport: &Transport, secure: bool) -> Result<Pool, Fault> {
+    fn pool(&self, transport: &Transport, secure: bool) -> Result<Pool, TransportError> {
         let mut pools = self.pools[usize::from(secure)].lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(pool) = pools.get(transport) {
             return Ok(pool.clone());
@@ -63,15 +67,15 @@ impl Client {
         tcp.enforce_http(false);
         let tls = HttpsConnectorBuilder::new().with_tls_config(transport.trust.client_config(secure)?).https_or_http();
         let connector = match transport.version {
-            Version::Negotiated => tls.enable_all_versions().wrap_connector(tcp),
-            Version::Http1 => tls.enable_http1().wrap_connector(tcp),
-            Version::Http2 => tls.enable_http2().wrap_connector(tcp),
+            HttpVersion::Negotiated => tls.enable_all_versions().wrap_connector(tcp),
+            HttpVersion::Http1 => tls.enable_http1().wrap_connector(tcp),
+            HttpVersion::Http2 => tls.enable_http2().wrap_connector(tcp),
         };
         let pool = legacy::Client::builder(TokioExecutor::new())
             .http1_title_case_headers(true)
             .http1_preserve_header_case(self.preserves_case)
             .http1_max_headers(MAX_HEADERS)
-            .http2_only(transport.version == Version::Http2)
+            .http2_only(transport.version == HttpVersion::Http2)
             .http2_max_header_list_size(MAX_HEADER_BYTES)
             .build(connector);
         pools.insert(transport.clone(), pool.clone());

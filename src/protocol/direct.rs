@@ -16,8 +16,8 @@ use tokio::net::TcpStream;
 use tower_service::Service;
 use url::{Position, Url};
 
-use super::line::Line;
-use super::{BoxError, Fault, Outgoing};
+use super::http1::Http1Connection;
+use super::{BoxError, Outgoing, TransportError};
 use crate::message::{Body, Headers};
 
 /// It fits a socket's buffer, so writing it never waits for a server that has begun to answer.
@@ -25,7 +25,7 @@ const LARGEST_BODY: usize = 8 << 10;
 
 /// The idle connections, by host and port.
 #[derive(Default)]
-pub struct Direct(Mutex<Vec<(String, Vec<Line<TcpStream>>)>>);
+pub struct Direct(Mutex<Vec<(String, Vec<Http1Connection<TcpStream>>)>>);
 
 impl Direct {
     pub fn can_send(outgoing: &Outgoing) -> bool {
@@ -39,15 +39,15 @@ impl Direct {
     }
 
     /// `headers` stand for the request's own. Gives the status, the headers with the trailers, and the body.
-    pub async fn send(&self, outgoing: &Outgoing, headers: HeaderMap) -> Result<(u16, Headers, Body), Fault> {
+    pub async fn send(&self, outgoing: &Outgoing, headers: HeaderMap) -> Result<(u16, Headers, Body), TransportError> {
         let authority = &outgoing.url[Position::BeforeHost..Position::AfterPort];
         let mut line = match self.idle_line(authority) {
             Some(line) => line,
             None => Box::pin(connect(&outgoing.url))
                 .await
-                .map_err(|it| Fault::of(format!("cannot connect to {authority}"), &*it))?,
+                .map_err(|it| TransportError::of(format!("cannot connect to {authority}"), &*it))?,
         };
-        let unanswered = |cause: BoxError| Fault::of(format!("no answer from {authority}"), &*cause);
+        let unanswered = |cause: BoxError| TransportError::of(format!("no answer from {authority}"), &*cause);
         let request = encode(outgoing, authority, headers);
         line.stream.write_all(&request).await.map_err(|cause| unanswered(cause.into()))?;
         let mut head = line.head().await.map_err(unanswered)?;
@@ -63,15 +63,15 @@ impl Direct {
         Ok((head.status, head.headers, body))
     }
 
-    fn idle(&self) -> MutexGuard<'_, Vec<(String, Vec<Line<TcpStream>>)>> {
+    fn idle(&self) -> MutexGuard<'_, Vec<(String, Vec<Http1Connection<TcpStream>>)>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// One that the server has closed, or has written to unasked, is dropped.
-    fn idle_line(&self, authority: &str) -> Option<Line<TcpStream>> {
+    fn idle_line(&self, authority: &str) -> Option<Http1Connection<TcpStream>> {
         let mut idle = self.idle();
         let (_, lines) = idle.iter_mut().find(|(known, _)| known == authority)?;
-        let is_silent = |line: &Line<TcpStream>| {
+        let is_silent = |line: &Http1Connection<TcpStream>| {
             // Some servers close after each answer without saying so, and the runtime has not heard of that yet.
             let peeked = match line.answers {
                 1 => SockRef::from(&line.stream).peek(&mut [MaybeUninit::uninit()]),
@@ -83,10 +83,10 @@ impl Direct {
     }
 }
 
-async fn connect(url: &Url) -> Result<Line<TcpStream>, BoxError> {
+async fn connect(url: &Url) -> Result<Http1Connection<TcpStream>, BoxError> {
     let mut connector = HttpConnector::new();
     connector.set_nodelay(true);
-    Ok(Line::new(connector.call(url[..Position::AfterPort].parse()?).await?.into_inner()))
+    Ok(Http1Connection::new(connector.call(url[..Position::AfterPort].parse()?).await?.into_inner()))
 }
 
 fn encode(Outgoing { method, url, body, .. }: &Outgoing, authority: &str, headers: HeaderMap) -> Vec<u8> {

@@ -15,7 +15,7 @@ use url::{Position, Url};
 
 use super::body::read_whole;
 use super::direct::Direct;
-use super::{Client, Fault, Transport, Version, whole};
+use super::{Client, HttpVersion, Transport, TransportError, whole};
 use crate::mask::is_credential;
 use crate::message::{Body, Headers, Response, Status, percent_decoded};
 
@@ -79,11 +79,12 @@ impl<'a> Fetch<'a> {
         Self { client, transport, max_redirects: 0, jar: None, per_hop: &|_, _| {} }
     }
 
-    pub async fn send(mut self, outgoing: &Outgoing) -> Result<Response, Fault> {
+    pub async fn send(mut self, outgoing: &Outgoing) -> Result<Response, TransportError> {
         let (started, mut outgoing) = (Instant::now(), Cow::Borrowed(outgoing));
         for _ in 0..=self.max_redirects {
             let sent = self.headers_for(&outgoing);
-            let (status, headers, body) = if self.transport.version != Version::Http2 && Direct::can_send(&outgoing) {
+            let (status, headers, body) = if self.transport.version != HttpVersion::Http2 && Direct::can_send(&outgoing)
+            {
                 self.client.direct.send(&outgoing, sent).await?
             } else {
                 Box::pin(self.through_hyper(&outgoing, sent)).await?
@@ -97,17 +98,27 @@ impl<'a> Fetch<'a> {
                 return Ok(Response { status: Status::Http(status), headers, body, elapsed: started.elapsed() });
             };
             let to = outgoing.url.join(&location).ok().filter(|to| matches!(to.scheme(), "http" | "https"));
-            let unfit =
-                || Fault(format!("cannot follow the redirect to `{location}`; `redirects: false` stops before it"));
+            let unfit = || {
+                TransportError(format!(
+                    "cannot follow the redirect to `{location}`; `redirects: false` stops before it"
+                ))
+            };
             outgoing.to_mut().redirect(status, to.ok_or_else(unfit)?);
         }
-        Err(Fault(format!("too many redirects: more than {}, the last to {}", self.max_redirects, outgoing.url)))
+        Err(TransportError(format!(
+            "too many redirects: more than {}, the last to {}",
+            self.max_redirects, outgoing.url
+        )))
     }
 
-    async fn through_hyper(&self, outgoing: &Outgoing, headers: HeaderMap) -> Result<(u16, Headers, Body), Fault> {
+    async fn through_hyper(
+        &self,
+        outgoing: &Outgoing,
+        headers: HeaderMap,
+    ) -> Result<(u16, Headers, Body), TransportError> {
         let Outgoing { method, url, body, .. } = outgoing;
         let mut request = Request::new(whole(body.clone()));
-        *request.uri_mut() = url[..Position::AfterQuery].parse().map_err(|cause| Fault::of(url, &cause))?;
+        *request.uri_mut() = url[..Position::AfterQuery].parse().map_err(|cause| TransportError::of(url, &cause))?;
         (*request.method_mut(), *request.headers_mut()) = (method.clone(), headers);
         read_whole(self.client.send(request, self.transport).await?).await
     }

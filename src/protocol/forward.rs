@@ -6,7 +6,7 @@ use hyper::upgrade::OnUpgrade;
 use hyper_util::rt::TokioIo;
 use url::Url;
 
-use super::{Client, Fault, Stream, Transport, Trust, Version};
+use super::{Client, HttpVersion, Stream, Transport, TransportError, Trust};
 
 /// `Transfer-Encoding` is not among them: hyper redoes the chunking that it names, so the framing stays as it was.
 const HOP_BY_HOP: [&str; 4] = ["connection", "keep-alive", "proxy-connection", "http2-settings"];
@@ -24,10 +24,11 @@ pub async fn forward(
     client: &Client,
     upstream: &Upstream,
     mut request: Request<Stream>,
-) -> Result<Response<Stream>, Fault> {
+) -> Result<Response<Stream>, TransportError> {
     let target = request.uri().path_and_query().map_or("/", |target| target.as_str());
     let uri = [upstream.base.as_str().trim_end_matches('/'), target].concat();
-    *request.uri_mut() = Uri::try_from(uri).map_err(|cause| Fault::of("cannot forward this request", &cause))?;
+    *request.uri_mut() =
+        Uri::try_from(uri).map_err(|cause| TransportError::of("cannot forward this request", &cause))?;
 
     let upgrade = request
         .headers()
@@ -35,9 +36,9 @@ pub async fn forward(
         .is_some_and(|protocol| protocol != "h2c")
         .then(|| hyper::upgrade::on(&mut request));
     let version = match request.version() {
-        http::Version::HTTP_2 if upstream.speaks_http2 => Version::Http2,
-        http::Version::HTTP_2 => Version::Negotiated,
-        _ => Version::Http1,
+        http::Version::HTTP_2 if upstream.speaks_http2 => HttpVersion::Http2,
+        http::Version::HTTP_2 => HttpVersion::Negotiated,
+        _ => HttpVersion::Http1,
     };
     *request.version_mut() = http::Version::HTTP_11;
     let accepts_trailers = request.headers_mut().remove(TE).filter(|codings| codings == "trailers");

@@ -13,7 +13,7 @@ use rustls::{ClientConfig, DigitallySignedStruct, RootCertStore, ServerConfig, S
 use tempfile::NamedTempFile;
 use tokio_rustls::TlsAcceptor;
 
-use super::{BoxError, Fault};
+use super::{BoxError, TransportError};
 use crate::source::shown;
 
 /// Whom a client trusts, and how it proves who it is.
@@ -29,7 +29,7 @@ pub struct Trust {
 }
 
 impl Trust {
-    pub fn client_config(&self, secure: bool) -> Result<ClientConfig, Fault> {
+    pub fn client_config(&self, secure: bool) -> Result<ClientConfig, TransportError> {
         let mut roots = RootCertStore::empty();
         if secure && !self.insecure && self.ca.is_none() {
             roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
@@ -39,18 +39,18 @@ impl Trust {
         }
         let builder = ClientConfig::builder_with_provider(provider())
             .with_safe_default_protocol_versions()
-            .map_err(|cause| Fault::of("cannot set up TLS", &cause))?
+            .map_err(|cause| TransportError::of("cannot set up TLS", &cause))?
             .with_root_certificates(roots);
         let mut config = match &self.identity {
             None => builder.with_no_client_auth(),
             Some((certificate, key)) => {
-                let unreadable = |cause| Fault::of(format!("cannot read the key {}", shown(key)), &cause);
+                let unreadable = |cause| TransportError::of(format!("cannot read the key {}", shown(key)), &cause);
                 builder
                     .with_client_auth_cert(
                         certificates(certificate)?,
                         PrivateKeyDer::from_pem_file(key).map_err(unreadable)?,
                     )
-                    .map_err(|cause| Fault::of("cannot use the client certificate", &cause))?
+                    .map_err(|cause| TransportError::of("cannot use the client certificate", &cause))?
             }
         };
         if self.insecure {
@@ -66,10 +66,10 @@ fn provider() -> Arc<rustls::crypto::CryptoProvider> {
     Arc::new(ring::default_provider())
 }
 
-fn certificates(file: &Path) -> Result<Vec<CertificateDer<'static>>, Fault> {
+fn certificates(file: &Path) -> Result<Vec<CertificateDer<'static>>, TransportError> {
     let read = CertificateDer::pem_file_iter(file).and_then(Iterator::collect::<Result<Vec<_>, _>>);
-    match read.map_err(|cause| Fault::of(format!("cannot read the certificate {}", shown(file)), &cause))? {
-        none if none.is_empty() => Err(Fault(format!("{} holds no PEM certificate", shown(file)))),
+    match read.map_err(|cause| TransportError::of(format!("cannot read the certificate {}", shown(file)), &cause))? {
+        none if none.is_empty() => Err(TransportError(format!("{} holds no PEM certificate", shown(file)))),
         certificates => Ok(certificates),
     }
 }
@@ -81,8 +81,8 @@ pub struct Authority {
 }
 
 impl Authority {
-    pub fn new(hosts: Vec<String>) -> Result<Self, Fault> {
-        Self::generate(hosts).map_err(|cause| Fault::of("cannot make a certificate for the run", &*cause))
+    pub fn new(hosts: Vec<String>) -> Result<Self, TransportError> {
+        Self::generate(hosts).map_err(|cause| TransportError::of("cannot make a certificate for the run", &*cause))
     }
 
     /// The PEM file that clients must trust.

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::problems::snippet;
 use super::style::{BAD, BOLD, DIM, GOOD, WARY, badge, clipped, inert, paint, short_id, time};
-use crate::model::{CallRecord, Deviation, MessageRecord, Summary, TestExecution};
+use crate::model::{CallRecord, DeviationRecord, MessageRecord, Summary, TestExecution};
 
 const MOST_LISTED: usize = 20;
 
@@ -92,7 +92,7 @@ pub fn lines(summary: &Summary, extent: Extent) -> Vec<String> {
     );
     lines.extend(summary.response.message().iter().flat_map(|got| column("got", message(got.outcome(), got, extent))));
     // The test's own request is under `sent` already.
-    let are_calls_at_fault = summary.deviations.iter().any(Deviation::is_about_calls);
+    let are_calls_at_fault = summary.deviations.iter().any(DeviationRecord::is_about_calls);
     let calls: Vec<_> =
         summary.calls.iter().filter(|call| !call.own || call.error.is_some() || are_calls_at_fault).collect();
     lines.extend(column(
@@ -111,7 +111,7 @@ pub fn lines(summary: &Summary, extent: Extent) -> Vec<String> {
     lines
 }
 
-fn deviation(deviation: &Deviation, extent: Extent) -> Vec<String> {
+fn deviation(deviation: &DeviationRecord, extent: Extent) -> Vec<String> {
     let said = if deviation.message.is_empty() {
         String::new()
     } else {

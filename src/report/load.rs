@@ -8,7 +8,7 @@ use itertools::Itertools;
 use super::details::{self, Extent};
 use super::style::{BOLD, WARY, badge, clipped, counted, inert, paint, precise_time, time};
 use super::{table, terminal};
-use crate::model::{Cause, Flow, Latency, LoadReport, ThresholdResult, Verdict};
+use crate::model::{Cause, Latency, LoadReport, ThresholdResult, Throughput, Verdict};
 
 const BAR_CHARS: u64 = 40;
 const MOST_EXPLAINED: usize = 5;
@@ -40,7 +40,7 @@ pub fn text(report: &LoadReport, is_quiet: bool) -> String {
 }
 
 /// The steps, and then the sums. With one request in each iteration those would only repeat it.
-pub(super) fn rows(report: &LoadReport) -> impl Iterator<Item = (String, &Flow)> {
+pub(super) fn rows(report: &LoadReport) -> impl Iterator<Item = (String, &Throughput)> {
     let has_one_test = report.steps.iter().map(|step| &step.test_name).all_equal();
     let steps = report.steps.iter().map(move |step| {
         (if has_one_test { step.name.clone() } else { format!("{}: {}", step.test_name, step.name) }, &step.flow)
@@ -50,7 +50,7 @@ pub(super) fn rows(report: &LoadReport) -> impl Iterator<Item = (String, &Flow)>
     steps.chain(sums.into_iter().filter(move |_| is_telling).map(|(name, flow)| (name.to_owned(), flow)))
 }
 
-pub(super) fn cells(flow: &Flow) -> Vec<String> {
+pub(super) fn cells(flow: &Throughput) -> Vec<String> {
     let times =
         flow.latency_us.values().map(|micros| if flow.count == 0 { "-".to_owned() } else { precise_time(micros) });
     [flow.count.to_string(), format!("{:.1}", flow.per_second)].into_iter().chain(times).collect()

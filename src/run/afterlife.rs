@@ -4,36 +4,36 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::judge;
-use super::ledger::{Ledger, Tally};
-use super::record::Recorder;
-use crate::environment::{Call, Journal, Strays};
+use super::ledger::{CallCounter, CallWindow};
+use super::record::EvidenceBuilder;
+use crate::environment::{Call, CallLog, Strays};
 use crate::limits;
 use crate::mask::Secrets;
-use crate::model::{Deviation, Revision};
+use crate::model::{DeviationRecord, Revision};
 use crate::source::Diagnostic;
 
 pub const STRAY_HELP: &str =
     "make the service pass `traceparent` on, mark the fixture `background: true`, or use another isolation";
 
-pub struct Afterlife {
+pub struct EndedAttempt {
     /// The test's, and then its cleanup's. The ledgers read the first.
-    pub journals: Vec<Arc<Journal>>,
-    pub ledgers: Vec<Ledger>,
+    pub logs: Vec<Arc<CallLog>>,
+    pub ledgers: Vec<CallWindow>,
     /// Which of them is the last step's.
     pub last_step: Option<usize>,
     /// The calls that had no answer yet, each with whether it was known to be in trouble.
     pub open_calls: Vec<(Arc<Call>, bool)>,
     pub started: Instant,
-    /// `None` for the run's own journal, to which no call is late.
+    /// `None` for the run's own log, to which no call is late.
     pub ended: Option<Instant>,
     pub secrets: Secrets,
 }
 
-impl Afterlife {
-    pub fn of_journal(journal: &Arc<Journal>, secrets: &Secrets) -> Self {
+impl EndedAttempt {
+    pub fn of_journal(log: &Arc<CallLog>, secrets: &Secrets) -> Self {
         let (ledgers, last_step, open_calls) = Default::default();
         Self {
-            journals: vec![journal.clone()],
+            logs: vec![log.clone()],
             ledgers,
             last_step,
             open_calls,
@@ -44,13 +44,13 @@ impl Afterlife {
     }
 
     pub fn window_end(&self) -> Option<Instant> {
-        self.ledgers.iter().flat_map(Ledger::window_end).max()
+        self.ledgers.iter().flat_map(CallWindow::window_end).max()
     }
 
     /// `None` if nothing has happened since the end.
     pub fn revision(&mut self, strays: &Strays) -> Option<Revision> {
         // A late call that the last step does not expect may be an echo of any earlier one.
-        let mut unclaimed = self.journals[0].since(0);
+        let mut unclaimed = self.logs[0].since(0);
         unclaimed.retain(|call| self.last_step.is_none_or(|last| !self.ledgers[last].mentions(call)));
         let mut deviations = Vec::new();
         for ledger in &mut self.ledgers {
@@ -58,39 +58,39 @@ impl Afterlife {
                 Vec::from_iter(ledger.tallies.iter().map(|it| (it.matched(), it.is_met()))),
                 ledger.deviations(|_| Vec::new()),
             );
-            ledger.read(&self.journals[0]);
+            ledger.read(&self.logs[0]);
             unclaimed.iter().for_each(|call| ledger.charge_late(call));
-            let is_new = |new: &Deviation| {
+            let is_new = |new: &DeviationRecord| {
                 !known
                     .iter()
                     .any(|old| (&old.field, &old.source, &old.actual) == (&new.field, &new.source, &new.actual))
             };
-            let late = |_: &Tally| vec!["a matching call came after the test had ended".to_owned()];
+            let late = |_: &CallCounter| vec!["a matching call came after the test had ended".to_owned()];
             deviations.extend(ledger.deviations(late).into_iter().filter(is_new));
             let met_late = ledger
                 .tallies
                 .iter()
                 .zip(before)
                 .filter(|(tally, (_, was_met))| !was_met && tally.is_met() && !ledger.is_cut_short);
-            deviations.extend(met_late.map(|(tally, (matched, _))| Deviation {
+            deviations.extend(met_late.map(|(tally, (matched, _))| DeviationRecord {
                 actual: matched.to_string(),
                 hints: vec!["a matching call came after the test had ended; `within` waits for it".to_owned()],
                 ..tally.deviation()
             }));
         }
-        let late: Vec<_> = self.journals.iter().flat_map(|journal| journal.drain()).collect();
+        let late: Vec<_> = self.logs.iter().flat_map(|log| log.drain()).collect();
         let unjudged = || self.open_calls.iter().filter(|(_, is_known)| !is_known).map(|(call, _)| call).chain(&late);
         deviations.splice(..0, judge::misses(unjudged()));
         deviations.extend(judge::breaches(self.open_calls.iter().map(|(call, _)| call).chain(&late)));
-        let overflow = self.journals.iter().find_map(|journal| journal.overflow()).filter(|_| self.ended.is_some());
+        let overflow = self.logs.iter().find_map(|log| log.overflow()).filter(|_| self.ended.is_some());
         let error = (overflow.map(Diagnostic::error).or_else(|| judge::breakage(unjudged())))
-            .or_else(|| self.ledgers.iter().find_map(Ledger::blindness))
+            .or_else(|| self.ledgers.iter().find_map(CallWindow::blindness))
             .or_else(|| self.doubt(strays));
         if late.is_empty() && self.open_calls.is_empty() && error.is_none() && deviations.is_empty() {
             return None;
         }
         late.iter().for_each(|call| self.secrets.learn(&call.head.headers));
-        let recorder = Recorder::of_pass(&self.secrets);
+        let recorder = EvidenceBuilder::of_pass(&self.secrets);
         let open = self.open_calls.iter().map(|(call, _)| recorder.call(call, false));
         Some(Revision {
             calls: open.chain(late.iter().map(|call| recorder.call(call, self.ended.is_some()))).collect(),
@@ -113,15 +113,15 @@ impl Afterlife {
         let suspects = strays.calls.iter().filter(|(call, counts)| *counts && call.arrived >= self.started);
         let suspects: Vec<&Arc<Call>> = suspects.map(|(call, _)| call).collect();
         let own_fixture_fits = |call: &Call| {
-            let fixtures = self.journals[0]
-                .script
+            let fixtures = self.logs[0]
+                .mock_state
                 .own(&call.service)
                 .filter(|_| self.ended.is_none_or(|ended| call.arrived <= ended));
             fixtures.is_some_and(|fixtures| fixtures.could_answer(&call.request(), &call.head))
         };
         let (call, span) = match self.ledgers.iter().find_map(|ledger| ledger.doubt(&suspects)) {
             Some((call, span)) => (call, Some(span.clone())),
-            None => (*suspects.iter().find(|call| call.trouble.get().is_some() || own_fixture_fits(call))?, None),
+            None => (*suspects.iter().find(|call| call.mock_error.get().is_some() || own_fixture_fits(call))?, None),
         };
         let how = if call.is_miss() { " and matched no fixture" } else { "" };
         let message =

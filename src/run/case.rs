@@ -7,9 +7,9 @@ use indexmap::IndexMap;
 use jiff::Timestamp;
 
 use super::Engine;
-use super::afterlife::Afterlife;
-use super::site::Site;
-use super::trial::{Ended, Performed, Trial};
+use super::afterlife::EndedAttempt;
+use super::site::RunningEnvironment;
+use super::trial::{AttemptOutcome, AttemptRunner, Ended};
 use crate::model::{Attempt, Case, Event, Summary, Test, Verdict, new_tag};
 use crate::template::{Scope, Variable};
 
@@ -26,21 +26,21 @@ pub struct Session {
 }
 
 /// A case whose verdict is known, and whose evidence has yet to be made.
-pub struct Epilogue<'a> {
+pub struct FinishedCase<'a> {
     index: usize,
-    trial: Trial<'a>,
-    performed: Performed<'a>,
+    trial: AttemptRunner<'a>,
+    performed: AttemptOutcome<'a>,
     attempts: Vec<Attempt>,
-    afterlives: Vec<Afterlife>,
+    afterlives: Vec<EndedAttempt>,
 }
 
 /// `None` for one that is skipped.
 pub async fn run<'a>(
     engine: &'a Engine<'a>,
-    site: &'a Site,
+    site: &'a RunningEnvironment,
     index: usize,
     not_before: Option<Instant>,
-) -> Option<Box<Epilogue<'a>>> {
+) -> Option<Box<FinishedCase<'a>>> {
     let case = &engine.plan.cases[index];
     if let Some((reason, culprit)) = reason_to_skip(engine, site, case) {
         // The case before it is told first.
@@ -53,12 +53,12 @@ pub async fn run<'a>(
     if let Some(start) = not_before {
         tokio::time::sleep_until(start.into()).await;
     }
-    engine.tell(Event::Started(index, Timestamp::now()));
+    engine.emit(Event::Started(index, Timestamp::now()));
     let retries = case.test.retries.unwrap_or(engine.options.retries) as usize;
     let (mut attempts, mut tag, mut backoff) = (Vec::new(), engine.executions[index].0.clone(), FIRST_BACKOFF);
     let mut afterlives = Vec::new();
     loop {
-        let mut trial = Trial::new(engine, site, &case.test, scope(engine, site, case), tag);
+        let mut trial = AttemptRunner::new(engine, site, &case.test, scope(engine, site, case), tag);
         let performed = trial.judge().await;
         let (status, has_sent) = (performed.found.verdict(), performed.found.traces.iter().any(|it| it.sends > 0));
         if !(status.is_bad() && has_sent && attempts.len() < retries)
@@ -72,39 +72,44 @@ pub async fn run<'a>(
                 _ => leave_gaps(engine, index, index),
             }
             engine.decide(index, status);
-            return Some(Box::new(Epilogue { index, trial, performed, attempts, afterlives }));
+            return Some(Box::new(FinishedCase { index, trial, performed, attempts, afterlives }));
         }
         let ended = trial.end(performed);
         attempts.push(ended.attempt);
         // Its counts no longer matter, but a miss does.
-        afterlives.push(Afterlife { ledgers: Vec::new(), last_step: None, open_calls: Vec::new(), ..ended.afterlife });
+        afterlives.push(EndedAttempt {
+            ledgers: Vec::new(),
+            last_step: None,
+            open_calls: Vec::new(),
+            ..ended.afterlife
+        });
         tokio::time::sleep(backoff).await;
         // A late call of this attempt must not count in the next.
         (tag, backoff) = (new_tag(), LONGEST_BACKOFF.min(backoff * 2));
     }
 }
 
-impl Epilogue<'_> {
+impl FinishedCase<'_> {
     /// Whether it is too quick to show in the time of a request that is under way.
     pub fn is_brief(&self) -> bool {
         self.performed.found.size() <= BRIEF_BYTES
     }
 
     /// Gives the attempts that a late call could still tell against.
-    pub fn tell(self, engine: &Engine) -> Vec<Afterlife> {
+    pub fn emit(self, engine: &Engine) -> Vec<EndedAttempt> {
         let Self { index, trial, performed, mut attempts, mut afterlives } = self;
         let Ended { attempt, afterlife, .. } = trial.end(performed);
         afterlives.push(afterlife);
         afterlives.retain(|_| attempt.status.is_judged());
         attempts.push(attempt);
-        engine.tell(Event::Finished(index, attempts));
+        engine.emit(Event::Finished(index, attempts));
         afterlives
     }
 }
 
-fn scope(engine: &Engine, site: &Site, case: &Case) -> Scope {
+fn scope(engine: &Engine, site: &RunningEnvironment, case: &Case) -> Scope {
     let (mut scope, sessions) = (site.scope(engine, &case.layers), engine.sessions.borrow());
-    case.session.and_then(|it| sessions.get(&it)).into_iter().for_each(|it| it.lend(&mut scope, &case.test));
+    case.session.and_then(|it| sessions.get(&it)).into_iter().for_each(|it| it.copy_captures(&mut scope, &case.test));
     scope
 }
 
@@ -114,7 +119,7 @@ impl Session {
     }
 
     /// A session can hold many thousand values. All are needed only to suggest a name for one that is not there.
-    pub fn lend(&self, scope: &mut Scope, test: &Test) {
+    pub fn copy_captures(&self, scope: &mut Scope, test: &Test) {
         let used: Vec<String> = scope.reach(test.placeholders()).into_iter().map(|used| used.name.clone()).collect();
         for name in used.iter().flat_map(|name| [name, root_of(name)]) {
             self.captured.get(name).into_iter().for_each(|variable| scope.capture(name, variable.clone()));
@@ -126,7 +131,7 @@ impl Session {
 }
 
 /// Also gives the case whose failure is behind it.
-fn reason_to_skip(engine: &Engine, site: &Site, case: &Case) -> Option<(String, usize)> {
+fn reason_to_skip(engine: &Engine, site: &RunningEnvironment, case: &Case) -> Option<(String, usize)> {
     let fate = |index: usize| {
         let how = if engine.verdict(index) == Verdict::Skipped { "was skipped" } else { "failed" };
         format!("{}, which {how}", engine.plan.cases[index].test.identity.name)

@@ -1,23 +1,24 @@
 //! `--check-recordings`: asks each target whether it still answers as it was recorded.
 
 use super::Engine;
-use super::record::Recorder;
-use super::site::Site;
+use super::record::EvidenceBuilder;
+use super::site::RunningEnvironment;
 use crate::environment::{Recorded, Withheld};
 use crate::mask::{MASK, Secrets, is_credential};
 use crate::message::{Response, Unreadable};
-use crate::model::{Deviation, Difference, Event, Recordings, Summary};
+use crate::model::{DeviationRecord, DifferenceRecord, Event, Recordings, Summary};
 use crate::pattern::{self, Ignored, View};
 use crate::report::counted;
 use crate::source::shown;
 use crate::value::{Map, Path, Value};
 
-pub async fn check(engine: &Engine<'_>, site: &Site) {
+pub async fn check(engine: &Engine<'_>, site: &RunningEnvironment) {
     for (service, listening) in site.instance.environment.services.iter().zip(&site.instance.services) {
-        let is_due =
-            |path| engine.plan.recordings == Recordings::Check && !engine.studio.borrow().checked.contains_key(path);
+        let is_due = |path| {
+            engine.plan.recordings == Recordings::Check && !engine.recording_writer.borrow().checked.contains_key(path)
+        };
         let Some(recording) = service.recording.as_ref().filter(|it| is_due(&it.path)) else { continue };
-        let mut secrets = Secrets::from_iter([&engine.studio.borrow().secrets(), &site.secrets]);
+        let mut secrets = Secrets::from_iter([&engine.recording_writer.borrow().secrets(), &site.secrets]);
         let (mut sent, mut withheld, mut deviations, mut failure) = (0, Vec::new(), Vec::new(), None);
         for recorded in listening.recorded(service).take_while(|_| !engine.is_interrupted()) {
             let Ok(recorded) = recorded.map_err(|reason| withheld.push(reason)) else { continue };
@@ -29,7 +30,7 @@ pub async fn check(engine: &Engine<'_>, site: &Site) {
             sent += 1;
             match answer.and_then(|answer| changes(&recorded, &answer, &recording.ignored, &mut secrets)) {
                 Ok(differences) if differences.is_empty() => {}
-                Ok(differences) => deviations.push(Deviation {
+                Ok(differences) => deviations.push(DeviationRecord {
                     message: format!("the target now answers {request} differently"),
                     path: Some(differences[0].path.clone()),
                     differences,
@@ -37,7 +38,7 @@ pub async fn check(engine: &Engine<'_>, site: &Site) {
                         "if that is right, delete this fixture, and `{}` records it afresh",
                         engine.options.record_command
                     )],
-                    ..Deviation::at(format!("{}.drift", service.id.name), &recorded.span)
+                    ..DeviationRecord::at(format!("{}.drift", service.id.name), &recorded.span)
                 }),
                 Err(cause) => {
                     failure = Some(recorded.span.error(format!("cannot check {request}: {cause}")));
@@ -45,13 +46,13 @@ pub async fn check(engine: &Engine<'_>, site: &Site) {
                 }
             }
         }
-        engine.studio.borrow_mut().checked.insert(recording.path.clone(), sent);
-        engine.tell(Event::Note(format!("{}: {}", shown(&recording.path), tally(sent, deviations.len(), &withheld))));
-        let recorder = Recorder::of_failure(&secrets);
+        engine.recording_writer.borrow_mut().checked.insert(recording.path.clone(), sent);
+        engine.emit(Event::Note(format!("{}: {}", shown(&recording.path), tally(sent, deviations.len(), &withheld))));
+        let recorder = EvidenceBuilder::of_failure(&secrets);
         let deviations = deviations.into_iter().map(|it| recorder.deviation(it)).collect();
         let incident = Summary { deviations, ..failure.map(|it| recorder.failure(it.into())).unwrap_or_default() };
         if incident.verdict().is_bad() {
-            engine.tell(Event::Incident(Box::new(incident)));
+            engine.emit(Event::Incident(Box::new(incident)));
         }
     }
 }
@@ -73,7 +74,7 @@ fn changes(
     answer: &Response,
     ignored: &Ignored,
     secrets: &mut Secrets,
-) -> Result<Vec<Difference>, String> {
+) -> Result<Vec<DifferenceRecord>, String> {
     [&recorded.head.headers, &answer.headers].into_iter().for_each(|headers| secrets.learn(headers));
     let parts = |response| {
         let parts = View::of_response(response, recorded.protocol.of_response()).parts(recorded.protocol.method());
@@ -89,7 +90,7 @@ fn changes(
 }
 
 /// A header that has been added, or whose value is a credential, is no drift.
-fn between(mut recorded: Map, mut actual: Map, secrets: &Secrets) -> Vec<Difference> {
+fn between(mut recorded: Map, mut actual: Map, secrets: &Secrets) -> Vec<DifferenceRecord> {
     for key in ["headers", "trailers"] {
         let [mut then, mut now] =
             [&mut recorded, &mut actual].map(|parts| parts.remove(key).unwrap_or_else(|| Map::new().into()));
@@ -107,7 +108,7 @@ fn between(mut recorded: Map, mut actual: Map, secrets: &Secrets) -> Vec<Differe
     let difference = |it: pattern::Difference| {
         let path = it.path.to_string();
         let in_body = [".json", ".messages"].iter().find_map(|root| path.strip_prefix(root));
-        Difference {
+        DifferenceRecord {
             path: in_body.map_or_else(|| path[1..].to_owned(), |rest| format!("${rest}")),
             expected: text(it.expected),
             actual: text(it.actual),

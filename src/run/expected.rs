@@ -2,12 +2,12 @@
 
 use serde_json::json;
 
-use super::step::Trace;
+use super::step::StepRun;
 use crate::model::{Action, CallCheck};
 use crate::pattern::{Check, RouteSpec, Subject};
 use crate::value::{Map, Value};
 
-pub fn record(trace: &Trace) -> Map {
+pub fn record(trace: &StepRun) -> Map {
     let protocol = match trace.step.action {
         Action::Http(_) => "http",
         Action::Grpc(_) => "grpc",

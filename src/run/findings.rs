@@ -3,41 +3,41 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::ledger::Ledger;
-use super::record::Recorder;
-use super::step::Trace;
+use super::ledger::CallWindow;
+use super::record::EvidenceBuilder;
+use super::step::StepRun;
 use super::{expected, judge};
-use crate::environment::{Call, Failure, Instance, Journal};
+use crate::environment::{Call, CallLog, EnvironmentError, Instance};
 use crate::mask::Secrets;
-use crate::model::{Deviation, LogExcerpt, Step, Summary, Verdict};
+use crate::model::{DeviationRecord, LogExcerpt, Step, Summary, Verdict};
 use crate::source::Diagnostic;
 use crate::template::Scope;
 
 #[derive(Default)]
-pub struct Findings<'a> {
-    pub traces: Vec<Trace<'a>>,
+pub struct Observations<'a> {
+    pub traces: Vec<StepRun<'a>>,
     /// For `calls` at the top of the test.
-    pub ledger: Option<Ledger>,
-    pub deviations: Vec<Deviation>,
-    pub failure: Option<Failure>,
+    pub ledger: Option<CallWindow>,
+    pub deviations: Vec<DeviationRecord>,
+    pub failure: Option<EnvironmentError>,
     pub skip_reason: Option<String>,
     pub notes: Vec<String>,
     pub calls: Vec<Arc<Call>>,
 }
 
-impl Findings<'_> {
-    /// Takes the journal's calls, and orders the deviations: the answers', the misses by service, then the counts.
-    pub fn judge_calls(&mut self, journal: &Arc<Journal>, instance: &Instance) {
+impl Observations<'_> {
+    /// Takes the log's calls, and orders the deviations: the answers', the misses by service, then the counts.
+    pub fn judge_calls(&mut self, log: &Arc<CallLog>, instance: &Instance) {
         let mut deviations: Vec<_> = self.traces.iter_mut().flat_map(|trace| trace.deviations.drain(..)).collect();
         let is_broken_off = self.failure.is_some() || self.skip_reason.is_some();
         let (mut of_counts, mut blindness) = (Vec::new(), None);
         for ledger in self.traces.iter_mut().flat_map(|trace| &mut trace.ledger).chain(&mut self.ledger) {
             ledger.is_cut_short |= is_broken_off;
-            ledger.read(journal);
-            of_counts.extend(ledger.deviations(|tally| ledger.explain(tally, journal, &instance.switchboard)));
+            ledger.read(log);
+            of_counts.extend(ledger.deviations(|tally| ledger.explain(tally, log, &instance.router)));
             blindness = blindness.or_else(|| ledger.blindness());
         }
-        let calls = journal.drain();
+        let calls = log.drain();
         let by_service =
             instance.services.iter().flat_map(|service| calls.iter().filter(|call| *call.service == *service.id()));
         deviations.extend(
@@ -48,8 +48,8 @@ impl Findings<'_> {
                 .chain(self.deviations.drain(..)),
         );
         self.deviations = deviations;
-        let problem = journal.overflow().map(Diagnostic::error).or_else(|| judge::breakage(&calls)).or(blindness);
-        self.failure = self.failure.take().or(problem.map(Failure::from));
+        let problem = log.overflow().map(Diagnostic::error).or_else(|| judge::breakage(&calls)).or(blindness);
+        self.failure = self.failure.take().or(problem.map(EnvironmentError::from));
         self.calls.extend(calls);
     }
 
@@ -58,7 +58,7 @@ impl Findings<'_> {
         if self.verdict() == Verdict::Passed {
             (self.failure, self.deviations) = (cleanup.failure, cleanup.deviations);
         } else {
-            let deviations = cleanup.deviations.iter().map(Deviation::in_one_line);
+            let deviations = cleanup.deviations.iter().map(DeviationRecord::in_one_line);
             let causes = cleanup.failure.into_iter().map(|failure| failure.problem.message).chain(deviations);
             self.notes.extend(causes.map(|cause| format!("the cleanup failed too: {cause}")));
         }
@@ -84,7 +84,7 @@ impl Findings<'_> {
     /// `logs` are those of its span. A failure that brings a log of its own keeps that.
     pub fn into_summary(mut self, scope: &Scope, secrets: &Secrets, logs: impl Iterator<Item = LogExcerpt>) -> Summary {
         let is_bad = self.verdict().is_bad();
-        let recorder = if is_bad { Recorder::of_failure(secrets) } else { Recorder::of_pass(secrets) };
+        let recorder = if is_bad { EvidenceBuilder::of_failure(secrets) } else { EvidenceBuilder::of_pass(secrets) };
         let mut summary = self.failure.map(|failure| recorder.failure(failure)).unwrap_or_default();
         if summary.logs.is_empty() {
             summary.logs = logs.map(|excerpt| recorder.log(excerpt)).collect();

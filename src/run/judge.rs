@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use crate::contract::{Breach, Side};
-use crate::environment::{Call, Trouble};
+use crate::environment::{Call, MockError};
 use crate::message::grpc::Code;
 use crate::message::{Response, Status, Unreadable};
-use crate::model::{Capture, Certainty, Deviation, Difference};
+use crate::model::{Capture, Certainty, DeviationRecord, DifferenceRecord};
 use crate::pattern::{Check, Finding, Subject, View};
 use crate::source::{Diagnostic, Span};
 use crate::template::{Scope, Variable};
@@ -16,7 +16,12 @@ const MISS: &str = "mocked service received a request that did not match any fix
 /// A service that retries can miss in the same way thousands of times.
 const MOST_MISSES: usize = 100;
 
-pub fn response(checks: &[Check], response: &Response, view: &View, step: &Span) -> Result<Vec<Deviation>, Diagnostic> {
+pub fn response(
+    checks: &[Check],
+    response: &Response,
+    view: &View,
+    step: &Span,
+) -> Result<Vec<DeviationRecord>, Diagnostic> {
     let has_status = checks.iter().any(|check| matches!(check.subject, Subject::Status));
     let mut deviations = Vec::from_iter(unsuccessful(response.status, step).filter(|_| !has_status));
     for check in checks {
@@ -25,20 +30,25 @@ pub fn response(checks: &[Check], response: &Response, view: &View, step: &Span)
     Ok(deviations)
 }
 
-fn unsuccessful(status: Status, step: &Span) -> Option<Deviation> {
+fn unsuccessful(status: Status, step: &Span) -> Option<DeviationRecord> {
     let (field, expected) = match status {
         Status::Http(200..400) | Status::Grpc(Code::OK) | Status::Exit(0) => return None,
         Status::Http(_) => ("status_code", "2xx or 3xx"),
         Status::Grpc(_) => ("status", "OK"),
         Status::Exit(_) => ("code", "0"),
     };
-    Some(Deviation { expected: expected.to_owned(), actual: status.to_string(), ..Deviation::at(field, step) })
+    Some(DeviationRecord {
+        expected: expected.to_owned(),
+        actual: status.to_string(),
+        ..DeviationRecord::at(field, step)
+    })
 }
 
-fn deviation(finding: Finding) -> Deviation {
+fn deviation(finding: Finding) -> DeviationRecord {
     let text = |value: Option<Value>| value.map(|value| value.to_string()).unwrap_or_default();
-    let difference = |(path, expected, actual)| Difference { path, expected: text(expected), actual: text(actual) };
-    Deviation {
+    let difference =
+        |(path, expected, actual)| DifferenceRecord { path, expected: text(expected), actual: text(actual) };
+    DeviationRecord {
         message: finding
             .note
             .or(finding.actual.is_none().then(|| "there is no such value".to_owned()))
@@ -47,16 +57,22 @@ fn deviation(finding: Finding) -> Deviation {
         actual: finding.actual.unwrap_or_default(),
         path: finding.path,
         differences: finding.differences.into_iter().map(difference).collect(),
-        ..Deviation::at(finding.field, &finding.span)
+        ..DeviationRecord::at(finding.field, &finding.span)
     }
 }
 
 /// Sets the variable. A required one that finds nothing gives a deviation.
-pub fn capture(capture: &Capture, view: Option<&View>, scope: &mut Scope) -> Result<Option<Deviation>, Diagnostic> {
+pub fn capture(
+    capture: &Capture,
+    view: Option<&View>,
+    scope: &mut Scope,
+) -> Result<Option<DeviationRecord>, Diagnostic> {
     let is_required = capture.certainty == Certainty::Required;
     let nothing = |why: String| {
-        is_required
-            .then(|| Deviation { message: why, ..Deviation::at(format!("capture.{}", capture.name), &capture.span) })
+        is_required.then(|| DeviationRecord {
+            message: why,
+            ..DeviationRecord::at(format!("capture.{}", capture.name), &capture.span)
+        })
     };
     let value = match view.map(|view| capture.subject.read(view, false)) {
         Some(Ok(Some(value))) if is_required || !value.is_null() => value.into_owned(),
@@ -83,9 +99,9 @@ pub fn capture(capture: &Capture, view: Option<&View>, scope: &mut Scope) -> Res
     Ok(None)
 }
 
-pub fn misses<'a>(calls: impl IntoIterator<Item = &'a Arc<Call>>) -> Vec<Deviation> {
+pub fn misses<'a>(calls: impl IntoIterator<Item = &'a Arc<Call>>) -> Vec<DeviationRecord> {
     let miss = |call: &Arc<Call>| {
-        let Trouble::Miss(nearest, remedy) = call.trouble.get()? else { return None };
+        let MockError::Miss(nearest, remedy) = call.mock_error.get()? else { return None };
         let mut hints = match nearest {
             None if remedy.is_some() => Vec::new(),
             None => vec![format!("`{}` has no fixture and no target", call.service)],
@@ -95,19 +111,19 @@ pub fn misses<'a>(calls: impl IntoIterator<Item = &'a Arc<Call>>) -> Vec<Deviati
                 .collect(),
         };
         hints.extend(remedy.as_deref().map(str::to_owned));
-        Some(Deviation {
+        Some(DeviationRecord {
             field: format!("calls.{}", call.service),
             actual: call.headline(),
             message: MISS.to_owned(),
             source: nearest.as_ref().map(|near| near.fixture.location()),
             hints,
-            ..Deviation::default()
+            ..DeviationRecord::default()
         })
     };
     calls.into_iter().filter_map(miss).take(MOST_MISSES).collect()
 }
 
-pub fn breaches<'a>(calls: impl IntoIterator<Item = &'a Arc<Call>>) -> Vec<Deviation> {
+pub fn breaches<'a>(calls: impl IntoIterator<Item = &'a Arc<Call>>) -> Vec<DeviationRecord> {
     let of_call = |call: &'a Arc<Call>| {
         let (field, sides) = (format!("calls.{}.contract", call.service), (call.is_own, &*call.service));
         call.breaches().into_iter().map(move |it| breach(it, &field, &call.headline(), sides))
@@ -116,7 +132,7 @@ pub fn breaches<'a>(calls: impl IntoIterator<Item = &'a Arc<Call>>) -> Vec<Devia
 }
 
 /// The last is whether the test itself asked, and who answered.
-pub fn breach(breach: Breach, field: &str, request: &str, (is_own, server): (bool, &str)) -> Deviation {
+pub fn breach(breach: Breach, field: &str, request: &str, (is_own, server): (bool, &str)) -> DeviationRecord {
     let culprit = match breach.side {
         Side::Request if is_own => format!("the test's request {request}"),
         Side::Request => format!("the caller's request {request}"),
@@ -124,16 +140,16 @@ pub fn breach(breach: Breach, field: &str, request: &str, (is_own, server): (boo
     };
     let remedy = "if it is wrong on purpose, give the step `breaks_contract: true`";
     let hints = Vec::from_iter((is_own && breach.side == Side::Request).then(|| remedy.to_owned()));
-    Deviation { message: format!("{culprit} breaks {breach}"), hints, ..Deviation::at(field, &breach.span) }
+    DeviationRecord { message: format!("{culprit} breaks {breach}"), hints, ..DeviationRecord::at(field, &breach.span) }
 }
 
 /// The first call that a mock could not deal with.
 pub fn breakage<'a>(calls: impl IntoIterator<Item = &'a Arc<Call>>) -> Option<Diagnostic> {
-    calls.into_iter().find_map(|call| match call.trouble.get()? {
-        Trouble::Broken(problem) => {
+    calls.into_iter().find_map(|call| match call.mock_error.get()? {
+        MockError::Broken(problem) => {
             let message = format!("`{}` could not answer {}: {}", call.service, call.headline(), problem.message);
             Some(Diagnostic { message, ..problem.clone() })
         }
-        Trouble::Miss(..) => None,
+        MockError::Miss(..) => None,
     })
 }

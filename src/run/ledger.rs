@@ -3,10 +3,10 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::verify::Seams;
-use crate::environment::{Call, Journal, Owner, Switchboard};
-use crate::model::{CallCheck, CallChecks, Deviation, Interval};
-use crate::pattern::{Answer, Count, RequestPattern};
+use super::verify::ServiceSchemas;
+use crate::environment::{Call, CallLog, CallRouter, Owner};
+use crate::model::{CallCheck, CallChecks, DeviationRecord, Interval};
+use crate::pattern::{Count, MatchResult, RequestPattern};
 use crate::source::{Diagnostic, Span};
 use crate::template::Scope;
 
@@ -16,18 +16,18 @@ const MOST_UNMENTIONED: usize = 20;
 
 /// Where a window starts.
 #[derive(Clone, Copy)]
-pub struct Mark {
+pub struct LogPosition {
     position: usize,
     pub at: Instant,
 }
 
-pub struct Ledger {
-    pub tallies: Vec<Tally>,
+pub struct CallWindow {
+    pub tallies: Vec<CallCounter>,
     only: Option<Span>,
     /// The services and headlines of calls that `only` forbids.
     unmentioned: Vec<(Arc<str>, String)>,
-    start: Mark,
-    end: Option<Mark>,
+    start: LogPosition,
+    end: Option<LogPosition>,
     /// The position of the first call that has not been read.
     cursor: usize,
     /// Calls whose body a pattern needs and has not got yet, with their positions.
@@ -37,7 +37,7 @@ pub struct Ledger {
     pub is_cut_short: bool,
 }
 
-pub struct Tally {
+pub struct CallCounter {
     pub service: String,
     pub pattern: RequestPattern,
     pub count: Count,
@@ -54,15 +54,20 @@ pub struct Tally {
     blind: Option<String>,
 }
 
-impl Mark {
-    pub fn now(journal: &Journal) -> Self {
-        Self { position: journal.position(), at: Instant::now() }
+impl LogPosition {
+    pub fn now(log: &CallLog) -> Self {
+        Self { position: log.position(), at: Instant::now() }
     }
 }
 
-impl Ledger {
-    pub fn open(checks: &CallChecks, start: Mark, scope: &Scope, seams: &Seams) -> Result<Self, Diagnostic> {
-        let tallies = checks.entries.iter().map(|entry| Tally::new(entry, checks, scope, seams));
+impl CallWindow {
+    pub fn open(
+        checks: &CallChecks,
+        start: LogPosition,
+        scope: &Scope,
+        seams: &ServiceSchemas,
+    ) -> Result<Self, Diagnostic> {
+        let tallies = checks.entries.iter().map(|entry| CallCounter::new(entry, checks, scope, seams));
         Ok(Self {
             tallies: tallies.collect::<Result<_, _>>()?,
             only: checks.only.clone(),
@@ -76,9 +81,9 @@ impl Ledger {
         })
     }
 
-    pub fn read(&mut self, journal: &Journal) {
+    pub fn read(&mut self, log: &CallLog) {
         let end = self.end.map_or(usize::MAX, |end| end.position);
-        let new: Vec<_> = (self.cursor..end).zip(journal.since(self.cursor)).collect();
+        let new: Vec<_> = (self.cursor..end).zip(log.since(self.cursor)).collect();
         self.cursor += new.len();
         for (position, call) in std::mem::take(&mut self.undecided).into_iter().chain(new) {
             self.enter(position, call);
@@ -87,8 +92,9 @@ impl Ledger {
 
     /// Counts a call that came after the test's end against the upper bounds whose `within` was still running.
     pub fn charge_late(&mut self, call: &Call) {
-        let is_still_open =
-            |tally: &&mut Tally| tally.count.has_upper_bound && tally.deadline.is_some_and(|end| call.arrived <= end);
+        let is_still_open = |tally: &&mut CallCounter| {
+            tally.count.has_upper_bound && tally.deadline.is_some_and(|end| call.arrived <= end)
+        };
         for tally in self.tallies.iter_mut().filter(|_| self.end.is_some()).filter(is_still_open) {
             tally.matched += usize::from(call.could_match(&tally.service, &tally.pattern));
         }
@@ -96,33 +102,34 @@ impl Ledger {
 
     pub fn mentions(&self, call: &Call) -> bool {
         let request = call.request();
-        self.tallies.iter().any(|it| *it.service == *call.service && it.pattern.answer(&request) == Answer::Yes)
+        self.tallies.iter().any(|it| *it.service == *call.service && it.pattern.answer(&request) == MatchResult::Yes)
     }
 
-    pub fn close(&mut self, end: Mark) {
+    pub fn close(&mut self, end: LogPosition) {
         self.end.get_or_insert(end);
     }
 
     fn enter(&mut self, position: usize, call: Arc<Call>) {
         let request = call.request();
-        let answer =
-            |tally: &Tally| if *tally.service == *call.service { tally.pattern.answer(&request) } else { Answer::No };
-        let answers: Vec<Answer> = self.tallies.iter().map(answer).collect();
-        if call.body.get().is_none() && answers.iter().any(|answer| matches!(answer, Answer::Unknown(_))) {
+        let answer = |tally: &CallCounter| {
+            if *tally.service == *call.service { tally.pattern.answer(&request) } else { MatchResult::No }
+        };
+        let answers: Vec<MatchResult> = self.tallies.iter().map(answer).collect();
+        if call.body.get().is_none() && answers.iter().any(|answer| matches!(answer, MatchResult::Unknown(_))) {
             return self.undecided.push((position, call.clone()));
         }
         if self.only.is_some()
             && !call.is_own
-            && answers.iter().all(|it| *it == Answer::No)
+            && answers.iter().all(|it| *it == MatchResult::No)
             && self.unmentioned.len() < MOST_UNMENTIONED
         {
             self.unmentioned.push((call.service.clone(), call.headline()));
         }
         for (tally, answer) in self.tallies.iter_mut().zip(answers) {
             match answer {
-                Answer::No => {}
-                Answer::Unknown(cause) => tally.blind = Some(cause),
-                Answer::Yes => {
+                MatchResult::No => {}
+                MatchResult::Unknown(cause) => tally.blind = Some(cause),
+                MatchResult::Yes => {
                     tally.matched += 1;
                     tally.has_untagged |= !call.is_tagged;
                     tally.first.get_or_insert_with(|| call.clone());
@@ -137,10 +144,10 @@ impl Ledger {
     ///
     /// An upper bound holds it open only where a later call would be charged to something else.
     pub fn open_until(&self, goes_by_time: impl Fn(&str) -> bool, is_last: bool) -> Option<Instant> {
-        if !self.unmentioned.is_empty() || self.tallies.iter().any(Tally::is_beyond_hope) {
+        if !self.unmentioned.is_empty() || self.tallies.iter().any(CallCounter::is_beyond_hope) {
             return None;
         }
-        let holds = |tally: &&Tally| {
+        let holds = |tally: &&CallCounter| {
             let would_lose_calls = (goes_by_time(&tally.service) && (tally.matched == 0 || tally.has_untagged))
                 || (!is_last && tally.matched == 0);
             !tally.is_met() || (tally.count.has_upper_bound && would_lose_calls)
@@ -162,7 +169,7 @@ impl Ledger {
 
     /// Why the calls cannot be judged.
     pub fn blindness(&self) -> Option<Diagnostic> {
-        let unseen = |tally: &Tally| {
+        let unseen = |tally: &CallCounter| {
             let waits = self.undecided.iter().any(|(_, call)| call.could_match(&tally.service, &tally.pattern));
             let cause = tally.blind.as_deref().or(waits.then_some("the body of a call never ended"))?;
             Some(tally.pattern.span.error(format!("this cannot be checked: {cause}")))
@@ -171,29 +178,29 @@ impl Ledger {
     }
 
     /// `explain` gives the hints for a tally that is not met.
-    pub fn deviations(&self, explain: impl Fn(&Tally) -> Vec<String>) -> Vec<Deviation> {
-        let is_excused = |tally: &Tally| self.is_cut_short && tally.deadline.is_some() && !tally.is_beyond_hope();
+    pub fn deviations(&self, explain: impl Fn(&CallCounter) -> Vec<String>) -> Vec<DeviationRecord> {
+        let is_excused = |tally: &CallCounter| self.is_cut_short && tally.deadline.is_some() && !tally.is_beyond_hope();
         let unmet = self.tallies.iter().filter(|tally| !tally.is_met() && !is_excused(tally));
-        let counts = unmet.map(|tally| Deviation { hints: explain(tally), ..tally.deviation() });
+        let counts = unmet.map(|tally| DeviationRecord { hints: explain(tally), ..tally.deviation() });
         let order = self.tallies.iter().flat_map(|tally| {
             tally.after.iter().flat_map(|(earlier, span)| tally.disorder(&self.tallies[*earlier], span))
         });
         let unmentioned = self.only.iter().flat_map(|span| {
-            self.unmentioned.iter().map(|(service, headline)| Deviation {
+            self.unmentioned.iter().map(|(service, headline)| DeviationRecord {
                 actual: headline.clone(),
                 message: "no entry of `calls` mentions this call".to_owned(),
-                ..Deviation::at(format!("calls.{service}"), span)
+                ..DeviationRecord::at(format!("calls.{service}"), span)
             })
         });
         counts.chain(order).chain(unmentioned).collect()
     }
 
     /// The nearest miss, and where matching calls went.
-    pub fn explain(&self, tally: &Tally, journal: &Arc<Journal>, switchboard: &Switchboard) -> Vec<String> {
+    pub fn explain(&self, tally: &CallCounter, log: &Arc<CallLog>, router: &CallRouter) -> Vec<String> {
         if tally.matched > tally.count.least {
             return Vec::new();
         }
-        let calls = journal.since(0);
+        let calls = log.since(0);
         let to_service = || calls.iter().enumerate().filter(|(_, call)| *call.service == *tally.service);
         let matches = |call: &Call| call.could_match(&tally.service, &tally.pattern);
         let window = self.start.position..self.end.map_or(usize::MAX, |end| end.position);
@@ -204,10 +211,10 @@ impl Ledger {
             );
         }
         let elsewhere =
-            switchboard.recent().into_iter().rev().filter(|(call, _)| call.arrived >= self.start.at && matches(call));
+            router.recent().into_iter().rev().filter(|(call, _)| call.arrived >= self.start.at && matches(call));
         hints.extend(elsewhere.into_iter().find_map(|(_, owner)| match owner {
-            Owner::Journal(other) if Arc::ptr_eq(&other, journal) => None,
-            Owner::Journal(other) => Some(format!("a matching call had the tag of another test, {}", other.owner)),
+            Owner::CallLog(other) if Arc::ptr_eq(&other, log) => None,
+            Owner::CallLog(other) => Some(format!("a matching call had the tag of another test, {}", other.owner)),
             Owner::Unknown | Owner::Nobody => {
                 Some("a matching call came without a tag, so it is among the strays".to_owned())
             }
@@ -247,8 +254,8 @@ impl Ledger {
     }
 }
 
-impl Tally {
-    fn new(entry: &CallCheck, all: &CallChecks, scope: &Scope, seams: &Seams) -> Result<Self, Diagnostic> {
+impl CallCounter {
+    fn new(entry: &CallCheck, all: &CallChecks, scope: &Scope, seams: &ServiceSchemas) -> Result<Self, Diagnostic> {
         let pattern = entry.request.bind(Some(scope), seams.schema(&entry.service)?)?;
         let count =
             entry.count.as_ref().map_or_else(|| Ok(Count::at_least_one(&pattern.span)), |count| count.bind(scope))?;
@@ -281,20 +288,20 @@ impl Tally {
         self.matched > self.count.least && !(self.matched..self.matched + 100).any(|count| self.count.allows(count))
     }
 
-    pub fn deviation(&self) -> Deviation {
-        Deviation {
+    pub fn deviation(&self) -> DeviationRecord {
+        DeviationRecord {
             expected: format!("{:#}", self.count.pattern),
             actual: self.matched.to_string(),
-            ..Deviation::at(format!("calls.{}.count", self.service), self.count.pattern.span())
+            ..DeviationRecord::at(format!("calls.{}.count", self.service), self.count.pattern.span())
         }
     }
 
-    fn disorder(&self, earlier: &Self, span: &Span) -> Option<Deviation> {
+    fn disorder(&self, earlier: &Self, span: &Span) -> Option<DeviationRecord> {
         let ((first, _), (_, last_of_earlier)) = self.positions.zip(earlier.positions)?;
-        (first < last_of_earlier).then(|| Deviation {
+        (first < last_of_earlier).then(|| DeviationRecord {
             expected: format!("after `{}`", earlier.name.as_deref().unwrap_or_default()),
             actual: "before it".to_owned(),
-            ..Deviation::at(format!("calls.{}.after", self.service), span)
+            ..DeviationRecord::at(format!("calls.{}.after", self.service), span)
         })
     }
 }

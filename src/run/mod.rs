@@ -2,20 +2,20 @@
 
 mod afterlife;
 mod case;
+mod contract_checks;
 mod drift;
 mod expected;
-mod fidelity;
 mod findings;
 mod judge;
 mod ledger;
 mod load;
 mod record;
+mod recording_writer;
 mod request;
 mod schedule;
 mod site;
 mod stage;
 mod step;
-mod studio;
 mod trial;
 mod undefined;
 mod up;
@@ -29,13 +29,13 @@ use std::sync::mpsc::Sender;
 use std::time::Duration;
 
 use jiff::Timestamp;
-pub use load::{Lap, Rig};
+pub use load::{Iteration, LoadRunner};
 use tokio::sync::watch;
 pub use undefined::undefined_variables;
-pub use up::{Sighting, up};
+pub use up::{UpEvent, up};
 pub use verify::verify;
 
-use crate::environment::{Catalog, Commons};
+use crate::environment::{RunResources, SchemaCache};
 use crate::mask::RecentSecrets;
 use crate::model::{Attempt, Environment, Event, Isolation, Plan, Recordings, Summary, Verdict};
 
@@ -60,14 +60,14 @@ pub struct Options {
 pub struct Engine<'a> {
     plan: &'a Plan,
     options: &'a Options,
-    commons: Commons,
+    resources: RunResources,
     events: Sender<Event>,
     interrupt: watch::Receiver<bool>,
     sessions: RefCell<HashMap<usize, case::Session>>,
     /// For each case, its execution's id and its verdict so far.
     executions: Vec<(String, Cell<Verdict>)>,
     secrets: RefCell<RecentSecrets>,
-    studio: RefCell<studio::Studio>,
+    recording_writer: RefCell<recording_writer::RecordingWriter>,
     /// Why no further test starts.
     halted: RefCell<Option<String>>,
 }
@@ -78,25 +78,26 @@ impl<'a> Engine<'a> {
         plan: &'a Plan,
         ids: Vec<String>,
         options: &'a Options,
-        catalog: Catalog,
+        schema_cache: SchemaCache,
         events: Sender<Event>,
         interrupt: watch::Receiver<bool>,
     ) -> Self {
         let progress = events.clone();
-        let commons = Commons::new(plan, catalog, options.interface, options.record_command.clone(), move |what| {
-            drop(progress.send(Event::Progress(what)))
-        });
+        let resources =
+            RunResources::new(plan, schema_cache, options.interface, options.record_command.clone(), move |what| {
+                drop(progress.send(Event::Progress(what)))
+            });
         let executions = ids.into_iter().map(|id| (id, Cell::new(Verdict::Scheduled))).collect();
         Self {
             plan,
             options,
-            commons,
+            resources,
             events,
             interrupt,
             sessions: RefCell::default(),
             executions,
             secrets: RefCell::default(),
-            studio: RefCell::default(),
+            recording_writer: RefCell::default(),
             halted: RefCell::default(),
         }
     }
@@ -111,13 +112,13 @@ impl<'a> Engine<'a> {
             Recordings::Rewrite => verdicts().all(|it| it == Verdict::Passed),
             _ => verdicts().all(|it| it != Verdict::Skipped) && verdicts().any(Verdict::is_judged),
         };
-        self.studio.take().finish(&self, is_whole && !self.is_interrupted());
+        self.recording_writer.take().finish(&self, is_whole && !self.is_interrupted());
         if self.is_interrupted() {
-            self.tell(Event::Interrupted);
+            self.emit(Event::Interrupted);
         }
     }
 
-    fn tell(&self, event: Event) {
+    fn emit(&self, event: Event) {
         // Nobody listens only when the process is about to end.
         let _ = self.events.send(event);
     }
@@ -156,7 +157,7 @@ impl<'a> Engine<'a> {
     fn finish_unrun(&self, case: usize, summary: Summary) {
         let (now, status) = (Timestamp::now(), summary.verdict());
         self.decide(case, status);
-        self.tell(Event::Finished(
+        self.emit(Event::Finished(
             case,
             vec![Attempt { started_at: now, finished_at: now, status, summary: summary.into() }],
         ));

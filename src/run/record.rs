@@ -6,26 +6,27 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use jiff::Timestamp;
 
 use super::request::Request;
-use super::step::Trace;
-use crate::environment::{Call, Failure, Protocol, address_of};
+use super::step::StepRun;
+use crate::environment::{Call, EnvironmentError, Protocol, address_of};
 use crate::limits;
 use crate::mask::{MASK, Secrets, is_credential};
 use crate::message::{Body, EXECUTION_HEADER, Headers, Method, RequestHead, Response, Status, grpc, title_case};
 use crate::model::{
-    self, CallRecord, Deviation, Difference, Exchange, LogExcerpt, MessageRecord, Side, StepRecord, Summary,
+    self, CallRecord, DeviationRecord, DifferenceRecord, Exchange, LogExcerpt, MessageByProtocol, MessageRecord,
+    StepRecord, Summary,
 };
 use crate::pattern::View;
 use crate::schema::Spelling;
 use crate::source::shown;
 use crate::value::{Map, Value};
 
-pub struct Recorder<'a> {
+pub struct EvidenceBuilder<'a> {
     secrets: &'a Secrets,
     /// Of each body.
     kept_bytes: usize,
 }
 
-impl<'a> Recorder<'a> {
+impl<'a> EvidenceBuilder<'a> {
     pub fn of_pass(secrets: &'a Secrets) -> Self {
         Self { secrets, kept_bytes: limits::KEPT_OF_PASS.get() }
     }
@@ -34,7 +35,7 @@ impl<'a> Recorder<'a> {
         Self { secrets, kept_bytes: limits::KEPT_OF_FAILURE.get() }
     }
 
-    pub fn failure(&self, Failure { problem, logs }: Failure) -> Summary {
+    pub fn failure(&self, EnvironmentError { problem, logs }: EnvironmentError) -> Summary {
         Summary {
             error: Some(self.text(problem.message)),
             error_source: problem.span.map(|span| self.secrets.location(span.location())),
@@ -48,13 +49,13 @@ impl<'a> Recorder<'a> {
         LogExcerpt { text: self.text(excerpt.text), ..excerpt }
     }
 
-    pub fn deviation(&self, deviation: Deviation) -> Deviation {
-        let difference = |it: Difference| Difference {
+    pub fn deviation(&self, deviation: DeviationRecord) -> DeviationRecord {
+        let difference = |it: DifferenceRecord| DifferenceRecord {
             path: self.text(it.path),
             expected: self.text(it.expected),
             actual: self.text(it.actual),
         };
-        Deviation {
+        DeviationRecord {
             field: deviation.field,
             expected: self.text(deviation.expected),
             actual: self.text(deviation.actual),
@@ -76,7 +77,7 @@ impl<'a> Recorder<'a> {
         map.into_iter().map(|(key, value)| (key, self.secrets.value(value))).collect()
     }
 
-    pub fn step(&self, trace: &Trace, with_messages: bool) -> StepRecord {
+    pub fn step(&self, trace: &StepRun, with_messages: bool) -> StepRecord {
         let (request, response) = if with_messages { self.messages(trace) } else { Default::default() };
         let elapsed = model::elapsed(trace.started_at, trace.finished_at.unwrap_or_else(Timestamp::now));
         StepRecord {
@@ -96,11 +97,11 @@ impl<'a> Recorder<'a> {
     }
 
     /// The request and the response.
-    pub fn messages(&self, trace: &Trace) -> (Side, Side) {
+    pub fn messages(&self, trace: &StepRun) -> (MessageByProtocol, MessageByProtocol) {
         let Some(request) = trace.request.as_deref() else { return Default::default() };
         let protocol = request.protocol();
         let head = |headers: &http::HeaderMap| RequestHead::new(Method::POST, "", headers.into());
-        let (sent, side): (_, fn(_) -> Side) = match request {
+        let (sent, side): (_, fn(_) -> MessageByProtocol) = match request {
             Request::Http { outgoing, .. } => {
                 let content = self.request(&head(&outgoing.headers), &Body::whole(outgoing.body.clone()), &protocol);
                 let record = MessageRecord {
@@ -108,7 +109,7 @@ impl<'a> Recorder<'a> {
                     url: self.text(outgoing.url.as_str()),
                     ..content
                 };
-                (record, |http| Side { http, ..Side::default() })
+                (record, |http| MessageByProtocol { http, ..MessageByProtocol::default() })
             }
             Request::Grpc { origin, method, metadata, framed, .. } => {
                 let record = MessageRecord {
@@ -117,12 +118,11 @@ impl<'a> Recorder<'a> {
                     method: method.name().to_owned(),
                     ..self.request(&head(metadata), &Body::whole(framed.clone()), &protocol)
                 };
-                (record, |grpc| Side { grpc, ..Side::default() })
+                (record, |grpc| MessageByProtocol { grpc, ..MessageByProtocol::default() })
             }
             Request::Exec { command, .. } => {
-                (MessageRecord { command: self.text(&command.shown), ..MessageRecord::default() }, |exec| Side {
-                    exec,
-                    ..Side::default()
+                (MessageRecord { command: self.text(&command.shown), ..MessageRecord::default() }, |exec| {
+                    MessageByProtocol { exec, ..MessageByProtocol::default() }
                 })
             }
         };

@@ -9,14 +9,14 @@ use http::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE};
 use http::{HeaderMap, HeaderValue};
 use url::Url;
 
-use super::verify::Seams;
-use crate::environment::{self, Commons, Instance, Protocol, payload};
+use super::verify::ServiceSchemas;
+use crate::environment::{self, Instance, Protocol, RunResources, payload};
 use crate::message::grpc::{self, Code};
 use crate::message::{Body, EXECUTION_HEADER, Headers, Response, Status, TRACE_HEADER};
 use crate::model::{Action, Auth, GrpcAction, HttpAction, Pairs, Proto, ProtoSource, Step};
 use crate::process::{self, Command};
 use crate::protocol::grpc::Channel;
-use crate::protocol::{self, CookieStore, Fetch, Outgoing, Transport, Trust, Version};
+use crate::protocol::{self, CookieStore, Fetch, HttpVersion, Outgoing, Transport, Trust};
 use crate::schema::{self, MethodDescriptor};
 use crate::source::{Diagnostic, Span};
 use crate::template::Scope;
@@ -41,9 +41,9 @@ pub struct Unanswered {
 
 /// What a request is made and sent with.
 pub struct Sender<'a> {
-    pub commons: &'a Commons,
+    pub resources: &'a RunResources,
     pub instance: &'a Instance,
-    pub seams: &'a Seams,
+    pub seams: &'a ServiceSchemas,
     pub tag: &'a str,
 }
 
@@ -92,7 +92,7 @@ impl Sender<'_> {
     }
 
     async fn exchange(&self, request: &Request, jar: &mut CookieStore, timeout: Duration) -> Result<Answered, String> {
-        let (client, hops) = (&self.commons.client, Cell::new(0));
+        let (client, hops) = (&self.resources.client, Cell::new(0));
         let response = match request {
             Request::Http { outgoing, transport, max_redirects, keeps_cookies, breaks_contract } => {
                 let per_hop = |url: &Url, headers: &mut HeaderMap| {
@@ -163,7 +163,7 @@ impl Sender<'_> {
         }
         let mut outgoing = Outgoing { method: action.method.clone(), url, headers, body };
         outgoing.lift_credentials();
-        let version = if action.http2 { Version::Http2 } else { Version::Negotiated };
+        let version = if action.http2 { HttpVersion::Http2 } else { HttpVersion::Negotiated };
         let transport = Transport { version, trust: payload::trust(&action.tls, self.instance.authority(), scope)? };
         Ok(Request::Http {
             outgoing,
@@ -197,11 +197,11 @@ impl Sender<'_> {
             (None, None) if !action.may_reflect => self.seams.method(&action.method),
             (None, None) if let Ok(found) = self.seams.method(&action.method) => Ok(found),
             (proto, _) => {
-                let (client, mut asked_with) = (&self.commons.client, metadata.clone());
+                let (client, mut asked_with) = (&self.resources.client, metadata.clone());
                 self.mark(&origin, &mut asked_with, false);
                 let server = (Channel { client, origin: &origin, trust: &trust }, &asked_with);
-                self.commons
-                    .catalog
+                self.resources
+                    .schema_cache
                     .schema(proto.as_ref().unwrap_or(&reflection), client, Some(server))
                     .await?
                     .method(&action.method.name)

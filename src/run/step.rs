@@ -9,15 +9,15 @@ use jiff::Timestamp;
 use url::Position;
 
 use super::judge;
-use super::ledger::{Ledger, Mark};
+use super::ledger::{CallWindow, LogPosition};
 use super::request::{Answered, Request, Unanswered};
-use super::trial::Trial;
+use super::trial::AttemptRunner;
 use crate::contract::Side;
 use crate::environment::Protocol;
 use crate::message::grpc::Code;
 use crate::message::{Body, Headers, RequestHead, Response, Status};
-use crate::model::{Action, CallChecks, Deviation, Interval, Process, Step, Verdict};
-use crate::pattern::{Answer, Check, Encoding, Subject, View};
+use crate::model::{Action, CallChecks, DeviationRecord, Interval, Process, Step, Verdict};
+use crate::pattern::{Check, Encoding, MatchResult, Subject, View};
 use crate::source::Diagnostic;
 
 /// Nothing tells us when a resource changes, so `until` asks again, at first soon.
@@ -28,7 +28,7 @@ const LONGEST_PAUSE: Duration = Duration::from_millis(250);
 pub type Reusable = Option<OnceCell<(Rc<Request>, Rc<[Check]>)>>;
 
 /// What happened in a step, unmasked.
-pub struct Trace<'a> {
+pub struct StepRun<'a> {
     pub step: &'a Step,
     pub is_cleanup: bool,
     pub status: Verdict,
@@ -43,11 +43,11 @@ pub struct Trace<'a> {
     pub answered: Option<Answered>,
     /// `None` until they are bound.
     pub checks: Option<Rc<[Check]>>,
-    pub deviations: Vec<Deviation>,
-    pub ledger: Option<Ledger>,
+    pub deviations: Vec<DeviationRecord>,
+    pub ledger: Option<CallWindow>,
 }
 
-impl<'a> Trace<'a> {
+impl<'a> StepRun<'a> {
     pub fn new(step: &'a Step, is_cleanup: bool) -> Self {
         Self {
             step,
@@ -73,11 +73,11 @@ impl<'a> Trace<'a> {
     }
 }
 
-impl Trial<'_> {
+impl AttemptRunner<'_> {
     /// The trace is filled in as it goes, so that it tells how far a step came that was cut off.
     pub(super) async fn run_step(
         &mut self,
-        trace: &mut Trace<'_>,
+        trace: &mut StepRun<'_>,
         reusable: Option<&Reusable>,
         is_last: bool,
     ) -> Result<(), Diagnostic> {
@@ -85,7 +85,7 @@ impl Trial<'_> {
         if let Some((request, checks)) = kept.and_then(OnceCell::get).cloned() {
             (trace.request, trace.checks) = (Some(request), Some(checks));
         } else {
-            let request = self.site.sender(self.engine, &self.journal.tag).prepare(step, &self.scope).await?;
+            let request = self.site.sender(self.engine, &self.log.tag).prepare(step, &self.scope).await?;
             let request = trace.request.insert(request.into());
             let output = request.protocol().method().map(|method| method.output());
             let checks = step.expect.iter().map(|check| check.bind(Some(&self.scope), output.as_ref()));
@@ -106,12 +106,12 @@ impl Trial<'_> {
         }
     }
 
-    async fn send_once(&mut self, trace: &mut Trace<'_>, timeout: Duration, is_last: bool) -> Result<(), Diagnostic> {
-        let (step, start) = (trace.step, Mark::now(&self.journal));
+    async fn send_once(&mut self, trace: &mut StepRun<'_>, timeout: Duration, is_last: bool) -> Result<(), Diagnostic> {
+        let (step, start) = (trace.step, LogPosition::now(&self.log));
         let (Some(request), Some(checks)) = (&trace.request, &trace.checks) else { return Ok(()) };
         (trace.sends, trace.answered, trace.ledger, trace.deviations) = (trace.sends + 1, None, None, Vec::new());
         (trace.sent_at, trace.answered_at) = (Some(Timestamp::now()), None);
-        let sent = self.site.sender(self.engine, &self.journal.tag).send(request, &mut self.jar, timeout).await;
+        let sent = self.site.sender(self.engine, &self.log.tag).send(request, &mut self.jar, timeout).await;
         trace.latencies.push(start.at.elapsed());
         let answered = sent.or_else(|unanswered| stand_in(step, checks, request.protocol(), unanswered))?;
         trace.answered_at = Some(Timestamp::now());
@@ -136,19 +136,19 @@ impl Trial<'_> {
             self.stay_for_quiet(quiet).await;
             return Ok(());
         }
-        match Ledger::open(&step.calls, start, &self.scope, &self.site.seams) {
+        match CallWindow::open(&step.calls, start, &self.scope, &self.site.seams) {
             // It may lack a variable that the failure kept from being captured.
             Err(_) if !trace.deviations.is_empty() => Ok(()),
             Ok(mut ledger) if !trace.deviations.is_empty() => {
                 ledger.is_cut_short = true;
-                trace.ledger.insert(ledger).read(&self.journal);
+                trace.ledger.insert(ledger).read(&self.log);
                 Ok(())
             }
             opened => {
                 let ledger = trace.ledger.insert(opened?);
                 self.await_calls(ledger, is_last).await;
                 self.stay_for_quiet(quiet).await;
-                ledger.read(&self.journal);
+                ledger.read(&self.log);
                 trace.deviations = self.capture_from_calls(&step.calls, ledger, timeout).await?;
                 Ok(())
             }
@@ -156,7 +156,7 @@ impl Trial<'_> {
     }
 
     /// Those of an exchange with a process that has a contract.
-    fn breaches(&self, request: &Request, response: Option<&Response>) -> Vec<Deviation> {
+    fn breaches(&self, request: &Request, response: Option<&Response>) -> Vec<DeviationRecord> {
         let Request::Http { outgoing, breaks_contract, .. } = request else { return Vec::new() };
         let mut processes = self.site.instance.processes.iter().filter(|it| it.spec.contract.is_some());
         let Some(Process { id, contract: Some(contract), .. }) =
@@ -180,15 +180,15 @@ impl Trial<'_> {
         unexcused.map(|breach| judge::breach(breach, &field, &headline, (true, &id.name))).collect()
     }
 
-    pub(super) async fn await_calls(&self, ledger: &mut Ledger, is_last: bool) {
+    pub(super) async fn await_calls(&self, ledger: &mut CallWindow, is_last: bool) {
         let instance = &self.site.instance;
         let goes_by_time = |id: &str| {
-            instance.switchboard.goes_by_time()
+            instance.router.goes_by_time()
                 || instance.environment.services.iter().any(|it| it.id.name == id && it.attributes_by_time)
         };
         loop {
-            let changed = self.journal.changed();
-            ledger.read(&self.journal);
+            let changed = self.log.changed();
+            ledger.read(&self.log);
             let Some(end) = ledger.open_until(goes_by_time, is_last) else { return };
             let _ = tokio::time::timeout_at(end.into(), changed).await;
         }
@@ -196,8 +196,8 @@ impl Trial<'_> {
 
     async fn stay_for_quiet(&self, quiet: Option<Duration>) {
         while let Some(quiet) = quiet
-            && (tokio::time::timeout(quiet, self.journal.changed()).await.is_ok()
-                || self.journal.since(0).iter().any(|call| call.released.get().is_none()))
+            && (tokio::time::timeout(quiet, self.log.changed()).await.is_ok()
+                || self.log.since(0).iter().any(|call| call.released.get().is_none()))
         {}
     }
 
@@ -205,15 +205,15 @@ impl Trial<'_> {
     pub(super) async fn capture_from_calls(
         &mut self,
         checks: &CallChecks,
-        ledger: &Ledger,
+        ledger: &CallWindow,
         timeout: Duration,
-    ) -> Result<Vec<Deviation>, Diagnostic> {
+    ) -> Result<Vec<DeviationRecord>, Diagnostic> {
         let (mut deviations, deadline) = (Vec::new(), Instant::now() + timeout);
         for (entry, tally) in checks.entries.iter().zip(&ledger.tallies).filter(|(_, tally)| tally.is_met()) {
             for capture in &entry.captures {
                 while let Some(call) = &tally.first
                     && if capture.from_request { call.body.get().is_none() } else { call.outcome.get().is_none() }
-                    && tokio::time::timeout_at(deadline.into(), self.journal.changed()).await.is_ok()
+                    && tokio::time::timeout_at(deadline.into(), self.log.changed()).await.is_ok()
                 {}
                 let view = tally.first.as_ref().and_then(|call| match capture.from_request {
                     true => Some(call.request().matched_by(&tally.pattern.route)),
@@ -237,7 +237,7 @@ fn stand_in(
     let response = Response { status: Status::Grpc(code), headers, body: Body::default(), elapsed: Duration::ZERO };
     let view = View::of_response(&response, Encoding::Grpc(protocol.method().map(|method| method.output())));
     let is_expected =
-        checks.iter().any(|check| matches!(check.subject, Subject::Status) && check.answer(&view) == Answer::Yes);
+        checks.iter().any(|check| matches!(check.subject, Subject::Status) && check.answer(&view) == MatchResult::Yes);
     match &step.action {
         Action::Grpc(_) if is_expected => {}
         Action::Grpc(grpc) if grpc.unreachable_is_status && code == Code::UNAVAILABLE => {}

@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use tokio::sync::mpsc;
 
-use super::record::Recorder;
-use super::site::Site;
+use super::record::EvidenceBuilder;
+use super::site::RunningEnvironment;
 use super::{Engine, judge};
-use crate::environment::{Call, Switchboard};
+use crate::environment::{Call, CallRouter};
 use crate::limits;
 use crate::model::{CallRecord, Environment, Event, Isolation};
 
-pub enum Sighting {
+pub enum UpEvent {
     /// Everything runs. These are the ids and the URLs.
     Ready(Vec<(String, String)>),
     /// With the hints for a call that no fixture answered.
@@ -19,22 +19,22 @@ pub enum Sighting {
 }
 
 /// Runs until it is interrupted or a process dies. What goes wrong is told as an incident.
-pub async fn up(engine: Engine<'_>, environment: &Arc<Environment>, shows_calls: bool, mut show: impl FnMut(Sighting)) {
+pub async fn up(engine: Engine<'_>, environment: &Arc<Environment>, shows_calls: bool, mut show: impl FnMut(UpEvent)) {
     let (observer, mut calls) = mpsc::channel(limits::KEPT_CALLS.get());
-    let switchboard = Switchboard::new(Isolation::Serial, true, shows_calls.then_some(observer));
-    let mut site = match Site::open(&engine, environment, 0, switchboard).await {
+    let router = CallRouter::new(Isolation::Serial, true, shows_calls.then_some(observer));
+    let mut site = match RunningEnvironment::open(&engine, environment, 0, router).await {
         Ok(site) => site,
-        Err(failure) => return engine.tell(Event::Incident(failure)),
+        Err(failure) => return engine.emit(Event::Incident(failure)),
     };
     let started = site.start(&engine).await;
     let has_started = started.is_ok();
     match started {
         Err(_) if engine.is_interrupted() => {}
-        Err(failure) => engine.tell(Event::Incident(failure)),
+        Err(failure) => engine.emit(Event::Incident(failure)),
         Ok(()) => {
             let processes = site.instance.processes.iter().map(|process| (&*process.spec.id.name, &process.urls[0]));
             let places = processes.chain(site.instance.services.iter().map(|service| (service.id(), &service.url)));
-            show(Sighting::Ready(
+            show(UpEvent::Ready(
                 places
                     .map(|(id, url)| (id.to_owned(), site.secrets.text(url.as_str().trim_end_matches('/'))))
                     .collect(),
@@ -51,15 +51,15 @@ pub async fn up(engine: Engine<'_>, environment: &Arc<Environment>, shows_calls:
     }
     site.forget_calls();
     site.stop(&engine).await;
-    engine.studio.take().finish(&engine, has_started);
+    engine.recording_writer.take().finish(&engine, has_started);
 }
 
-fn sighting(site: &Site, call: Arc<Call>) -> Sighting {
+fn sighting(site: &RunningEnvironment, call: Arc<Call>) -> UpEvent {
     let misses = judge::misses([&call]).into_iter().flat_map(|miss| miss.hints);
     let breaches = judge::breaches([&call]).into_iter().map(|breach| breach.message);
     let hints = misses
         .chain(breaches)
         .chain(judge::breakage([&call]).map(|problem| problem.message))
         .map(|hint| site.secrets.text(hint));
-    Sighting::Call(Box::new(Recorder::of_pass(&site.secrets).call(&call, false)), hints.collect())
+    UpEvent::Call(Box::new(EvidenceBuilder::of_pass(&site.secrets).call(&call, false)), hints.collect())
 }

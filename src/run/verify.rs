@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::fidelity;
+use super::contract_checks;
 use crate::contract::Contract;
-use crate::environment::{self, Catalog, Instance, Listening, payload};
+use crate::environment::{self, Instance, RunningService, SchemaCache, payload};
 use crate::model::{Action, Content, Environment, Fixture, GrpcAction, Plan, Reference, Service, Step, Test};
 use crate::schema::{self, MethodDescriptor, Schema};
 use crate::source::Diagnostic;
@@ -14,31 +14,33 @@ use crate::template::Scope;
 
 /// What each service of an environment speaks.
 #[derive(Default)]
-pub struct Seams(Vec<(String, Speech)>);
+pub struct ServiceSchemas(Vec<(String, ServiceSchema)>);
 
-enum Speech {
+enum ServiceSchema {
     Http(Option<Arc<Contract>>),
     Grpc(Schema),
     /// gRPC, with a schema that is broken or has yet to be fetched.
     Unknown,
 }
 
-impl Seams {
+impl ServiceSchemas {
     pub fn of(instance: &Instance) -> Self {
-        let speech = |(service, listening): (&Service, &Listening)| {
-            let speech =
-                listening.schema().cloned().map_or_else(|| Speech::Http(service.contract.clone()), Speech::Grpc);
+        let speech = |(service, listening): (&Service, &RunningService)| {
+            let speech = listening
+                .schema()
+                .cloned()
+                .map_or_else(|| ServiceSchema::Http(service.contract.clone()), ServiceSchema::Grpc);
             (service.id.name.clone(), speech)
         };
         Self(instance.environment.services.iter().zip(&instance.services).map(speech).collect())
     }
 
-    fn before_start(environment: &Environment, catalog: &Catalog, problems: &mut Vec<Diagnostic>) -> Self {
-        let speech = |service: &Service| match service.proto.as_ref().map(|proto| catalog.local(proto)) {
-            None => Speech::Http(service.contract.clone()),
+    fn before_start(environment: &Environment, schema_cache: &SchemaCache, problems: &mut Vec<Diagnostic>) -> Self {
+        let speech = |service: &Service| match service.proto.as_ref().map(|proto| schema_cache.local(proto)) {
+            None => ServiceSchema::Http(service.contract.clone()),
             Some(schema) => schema
                 .and_then(|it| it.map_err(|problem| problems.push(problem)).ok())
-                .map_or(Speech::Unknown, Speech::Grpc),
+                .map_or(ServiceSchema::Unknown, ServiceSchema::Grpc),
         };
         Self(
             environment
@@ -61,7 +63,7 @@ impl Seams {
                 problem.suggest(&service.name, ids)
             });
         };
-        Ok(if let Speech::Grpc(schema) = speech { Some(schema) } else { None })
+        Ok(if let ServiceSchema::Grpc(schema) = speech { Some(schema) } else { None })
     }
 
     pub fn method(&self, method: &Reference) -> Result<MethodDescriptor, Diagnostic> {
@@ -99,14 +101,14 @@ impl Seams {
     }
 
     fn schemas(&self) -> impl Iterator<Item = (&str, &Schema)> {
-        self.0
-            .iter()
-            .flat_map(|(id, speech)| if let Speech::Grpc(schema) = speech { Some((id.as_str(), schema)) } else { None })
+        self.0.iter().flat_map(|(id, speech)| {
+            if let ServiceSchema::Grpc(schema) = speech { Some((id.as_str(), schema)) } else { None }
+        })
     }
 
     fn contract(&self, service: &Reference) -> Option<&Contract> {
         self.0.iter().find_map(|(id, speech)| match speech {
-            Speech::Http(contract) if *id == service.name => contract.as_deref(),
+            ServiceSchema::Http(contract) if *id == service.name => contract.as_deref(),
             _ => None,
         })
     }
@@ -119,11 +121,11 @@ impl Seams {
             || test.all_steps().any(|step| matches!(&step.action, Action::Http(http) if http.breaks_contract));
         entries
             .filter(move |_| !is_excused)
-            .flat_map(|it| fidelity::of_expected_call(&it.request, self.contract(&it.service)?))
+            .flat_map(|it| contract_checks::of_expected_call(&it.request, self.contract(&it.service)?))
     }
 
     fn is_unknown(&self, service: &Reference) -> bool {
-        self.0.iter().any(|(id, speech)| *id == service.name && matches!(speech, Speech::Unknown))
+        self.0.iter().any(|(id, speech)| *id == service.name && matches!(speech, ServiceSchema::Unknown))
     }
 
     fn fixture_faults(&self, service: &Reference, fixtures: &[Fixture]) -> Vec<Diagnostic> {
@@ -135,15 +137,15 @@ impl Seams {
             let replies: Vec<_> =
                 replies.map(|it| environment::prepare(it, &Scope::default(), &protocol)).try_collect()?;
             self.contract(service)
-                .and_then(|contract| fidelity::of_fixture(fixture, &replies, contract))
+                .and_then(|contract| contract_checks::of_fixture(fixture, &replies, contract))
                 .map_or(Ok(()), Err)
         };
         fixtures.iter().filter(|_| !self.is_unknown(service)).flat_map(|fixture| check(fixture).err()).collect()
     }
 
-    fn step_faults(&self, step: &Step, catalog: &Catalog) -> Vec<Diagnostic> {
+    fn step_faults(&self, step: &Step, schema_cache: &SchemaCache) -> Vec<Diagnostic> {
         let (method, mut faults) = match &step.action {
-            Action::Grpc(grpc) => match self.known_method(grpc, catalog) {
+            Action::Grpc(grpc) => match self.known_method(grpc, schema_cache) {
                 Some(Ok(method)) => {
                     let is_constant = match &grpc.content {
                         Content::Json(messages) | Content::Messages(messages) => messages.placeholders().is_empty(),
@@ -171,27 +173,31 @@ impl Seams {
     }
 
     /// `None` when only the run can tell.
-    fn known_method(&self, action: &GrpcAction, catalog: &Catalog) -> Option<Result<MethodDescriptor, Diagnostic>> {
+    fn known_method(
+        &self,
+        action: &GrpcAction,
+        schema_cache: &SchemaCache,
+    ) -> Option<Result<MethodDescriptor, Diagnostic>> {
         if let Some(proto) = &action.proto {
             return Some(
-                catalog
+                schema_cache
                     .local(proto)?
                     .and_then(|schema| schema.method(&action.method.name).map_err(|it| it.at(&action.method.span))),
             );
         }
-        let may_come_later = self.0.iter().any(|(_, speech)| matches!(speech, Speech::Unknown))
+        let may_come_later = self.0.iter().any(|(_, speech)| matches!(speech, ServiceSchema::Unknown))
             || (action.may_reflect && action.target.is_some());
         Some(self.method(&action.method)).filter(|found| found.is_ok() || !may_come_later)
     }
 }
 
 /// Checks the plan's tests in their environments, and also `other_environments`.
-pub fn verify(plan: &Plan, other_environments: &[Arc<Environment>], catalog: &Catalog) -> Vec<Diagnostic> {
+pub fn verify(plan: &Plan, other_environments: &[Arc<Environment>], schema_cache: &SchemaCache) -> Vec<Diagnostic> {
     let mut problems = Vec::new();
     let mut tests =
         plan.cases.iter().unique_by(|case| case.place).into_group_map_by(|case| Arc::as_ptr(&case.environment));
     for environment in plan.environments(other_environments) {
-        let seams = Seams::before_start(environment, catalog, &mut problems);
+        let seams = ServiceSchemas::before_start(environment, schema_cache, &mut problems);
         problems.extend(
             environment.services.iter().flat_map(|service| seams.fixture_faults(&service.id, &service.fixtures)),
         );
@@ -208,7 +214,7 @@ pub fn verify(plan: &Plan, other_environments: &[Arc<Environment>], catalog: &Ca
                     .flat_map(|(service, fixtures)| seams.fixture_faults(service, fixtures))
                     .dedup_by(|a, b| a.message == b.message),
             );
-            problems.extend(test.all_steps().flat_map(|step| seams.step_faults(step, catalog)));
+            problems.extend(test.all_steps().flat_map(|step| seams.step_faults(step, schema_cache)));
             problems.extend(seams.call_faults(test).chain(seams.impossible_calls(test)));
         }
     }

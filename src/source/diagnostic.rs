@@ -13,7 +13,7 @@ pub enum Severity {
 /// The kind of rule that a file broke, for `validate -v`.
 #[derive(Clone, Copy, Debug, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Rule {
+pub enum BrokenRule {
     Required,
     Unknown,
     Type,
@@ -24,7 +24,7 @@ pub enum Rule {
 #[derive(Clone, Debug)]
 pub struct Diagnostic {
     pub severity: Severity,
-    pub rule: Rule,
+    pub rule: BrokenRule,
     pub message: String,
     pub span: Option<Span>,
     pub help: Option<String>,
@@ -36,7 +36,7 @@ impl Diagnostic {
     pub fn error(message: impl Into<String>) -> Self {
         Self {
             severity: Severity::Error,
-            rule: Rule::Value,
+            rule: BrokenRule::Value,
             message: message.into(),
             span: None,
             help: None,
@@ -54,7 +54,7 @@ impl Diagnostic {
         Self { help: Some(help.into()), ..self }
     }
 
-    pub fn rule(self, rule: Rule) -> Self {
+    pub fn rule(self, rule: BrokenRule) -> Self {
         Self { rule, ..self }
     }
 

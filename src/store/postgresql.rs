@@ -14,7 +14,7 @@ use url::Url;
 use super::database::{Cell, Database, Row};
 use super::{BUSY_TIMEOUT, Error, Result};
 use crate::message::percent_decoded;
-use crate::protocol::{Fault, Trust};
+use crate::protocol::{TransportError, Trust};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// How long either end takes to notice that the other's machine has gone.
@@ -184,7 +184,7 @@ impl From<postgres::Error> for Error {
         Self::Database(match error.as_db_error() {
             Some(refusal) => refusal.message().to_owned(),
             None if std::error::Error::source(&error).is_none() => error.to_string(),
-            None => Fault::of(&error, &error).0,
+            None => TransportError::of(&error, &error).0,
         })
     }
 }

@@ -89,7 +89,7 @@ impl Database for Sqlite {
     }
 
     fn prepare_upgrade(&self) -> Result<()> {
-        // SQLite does not wait for another process while it changes the journal mode, so newcomers take turns here.
+        // SQLite does not wait for another process while it changes the log mode, so newcomers take turns here.
         let turn = File::create(self.lock_file("migration")?)?;
         turn.lock()?;
         Ok(self.db.pragma_update(None, "journal_mode", "WAL")?)

@@ -1,6 +1,6 @@
 use maud::{Markup, html};
 
-use crate::history::{self, Change, Comparison, Trend};
+use crate::history::{self, Change, ExecutionDiff, Trend};
 use crate::model::TestExecution;
 use crate::report::html::{self as parts, badge, class_of, moment};
 use crate::report::{clipped, counted, inert, time};
@@ -104,7 +104,7 @@ pub fn refusal(cause: &str) -> String {
     page("Not here", html! { p.notice { (inert(cause)) } })
 }
 
-fn changes(Comparison { before, changes, set_aside, .. }: &Comparison) -> Markup {
+fn changes(ExecutionDiff { before, changes, set_aside, .. }: &ExecutionDiff) -> Markup {
     let value = |value: &Option<String>| {
         html! {
             @match value { Some(text) => (clipped(text, 2000)), None => i { "nothing" } }

@@ -20,7 +20,7 @@ use crate::template::{Expr, Layer, Template, Variable};
 
 /// How a request hangs together with others, beyond the variables that it uses.
 #[derive(Debug, Default)]
-pub struct Wiring {
+pub struct Dependencies {
     /// The files that `[[dependencies]]` names.
     pub producers: Vec<Reference>,
     /// Whether it ends a session that others may still need.

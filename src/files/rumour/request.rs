@@ -3,7 +3,7 @@ use std::time::Duration;
 
 use regex::Regex;
 
-use super::{Wiring, assertions, extract, pairs, refuse_unsupported, text, variables};
+use super::{Dependencies, assertions, extract, pairs, refuse_unsupported, text, variables};
 use crate::files::reader::{Field, Table};
 use crate::files::resource::{Definition, Resource};
 use crate::message::Method;
@@ -37,7 +37,7 @@ pub fn read(document: Field, identity: Identity) -> Option<Resource> {
     let (label, step) = (top.read("name", Field::string), Step { uses, ..step? });
     let test = Test { variables, retries, ..Test::of_one_step(identity.clone(), &step.span.clone(), step) };
     let goes_last = ["logout", "cleanup", "teardown"].iter().any(|word| stem.to_lowercase().contains(word));
-    let definition = Definition::Test(Arc::new(test), Some(Arc::new(Wiring { producers, goes_last })));
+    let definition = Definition::Test(Arc::new(test), Some(Arc::new(Dependencies { producers, goes_last })));
     Some(Resource { identity, description: label, span: document.span().clone(), definition })
 }
 

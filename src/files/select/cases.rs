@@ -2,14 +2,14 @@
 
 use std::collections::HashSet;
 
-use super::Entry;
+use super::SelectedTest;
 use super::order::Turn;
 use crate::model::Case;
 use crate::source::Diagnostic;
 use crate::template::Layer;
 
 pub fn lay_out(
-    entries: &[Entry],
+    entries: &[SelectedTest],
     turns: &[Turn],
     rows: &[Layer],
     repeat: Option<usize>,
@@ -62,8 +62,8 @@ fn numbered(rows: &[Layer]) -> impl Iterator<Item = Option<(usize, &Layer)>> {
 }
 
 /// Rumour's requests share the first session. An ordered suite has its own, unless it holds such a request.
-fn sessions(entries: &[Entry], turns: &[Turn]) -> Vec<Option<usize>> {
-    let requests = entries.iter().filter(|entry| entry.member.wiring.is_some());
+fn sessions(entries: &[SelectedTest], turns: &[Turn]) -> Vec<Option<usize>> {
+    let requests = entries.iter().filter(|entry| entry.member.dependencies.is_some());
     let mixed: HashSet<usize> = requests.flat_map(|entry| entry.member.link).map(|link| link.chain).collect();
     let session = |turn: &Turn| match entries[turn.entry].member.link {
         Some(link) if !mixed.contains(&link.chain) => Some(link.chain),

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::library::Library;
+use super::file_cache::FileCache;
 use crate::files::resource::Resource;
 use crate::files::rumour;
 use crate::model::{Environment, Pairs};
@@ -31,33 +31,33 @@ pub struct Context {
 
 impl Context {
     /// The environment that a file declares beside its tests.
-    pub fn own_environment(&mut self, library: &mut Library, file: &Path) -> Option<Arc<Environment>> {
+    pub fn own_environment(&mut self, file_cache: &mut FileCache, file: &Path) -> Option<Arc<Environment>> {
         let known = self.own_environments.entry(file.to_owned());
-        known.or_insert_with(|| chosen_among(&library.known(file), &mut library.problems)).clone()
+        known.or_insert_with(|| chosen_among(&file_cache.known(file), &mut file_cache.problems)).clone()
     }
 
-    pub fn inherited(&mut self, library: &mut Library, folder: &Path) -> Rc<Inherited> {
+    pub fn inherited(&mut self, file_cache: &mut FileCache, folder: &Path) -> Rc<Inherited> {
         if let Some(known) = self.inherited.get(folder) {
             return known.clone();
         }
         let mut so_far = Rc::<Inherited>::default();
-        for above in library.walker.upwards(folder).into_iter().rev() {
+        for above in file_cache.walker.upwards(folder).into_iter().rev() {
             let known = self.inherited.entry(above.to_owned());
-            so_far = known.or_insert_with(|| Rc::new(so_far.with_files_in(library, above))).clone();
+            so_far = known.or_insert_with(|| Rc::new(so_far.with_files_in(file_cache, above))).clone();
         }
         so_far
     }
 
     /// The environment in `folder`, or in the nearest folder above it that has any.
-    pub fn environment(&mut self, library: &mut Library, folder: &Path) -> Option<Arc<Environment>> {
+    pub fn environment(&mut self, file_cache: &mut FileCache, folder: &Path) -> Option<Arc<Environment>> {
         if let Some(known) = self.environments.get(folder) {
             return known.clone();
         }
-        let listing = library.walker.list(folder);
-        let here = chosen_among(&library.near_environments(&listing.documents), &mut library.problems);
+        let listing = file_cache.walker.list(folder);
+        let here = chosen_among(&file_cache.near_environments(&listing.documents), &mut file_cache.problems);
         let found = here.or_else(|| {
-            let parent = *library.walker.upwards(folder).get(1)?;
-            self.environment(library, parent)
+            let parent = *file_cache.walker.upwards(folder).get(1)?;
+            self.environment(file_cache, parent)
         });
         self.environments.insert(folder.to_owned(), found.clone());
         found
@@ -65,14 +65,14 @@ impl Context {
 }
 
 impl Inherited {
-    fn with_files_in(&self, library: &mut Library, folder: &Path) -> Self {
-        let (mut inherited, listing) = (self.clone(), library.walker.list(folder));
+    fn with_files_in(&self, file_cache: &mut FileCache, folder: &Path) -> Self {
+        let (mut inherited, listing) = (self.clone(), file_cache.walker.list(folder));
         for path in &listing.env_files {
-            inherited.env_files.extend(env_file(library, path));
+            inherited.env_files.extend(env_file(file_cache, path));
         }
         for path in &listing.config_files {
-            let Some(source) = library.source(path) else { continue };
-            let mut config = rumour::read_config(&source, library.reading, &mut library.problems);
+            let Some(source) = file_cache.source(path) else { continue };
+            let mut config = rumour::read_config(&source, file_cache.reading, &mut file_cache.problems);
             inherited.config_variables.push(config.variables);
             inherited.parallel |= config.parallel;
             config.headers.fall_back_on(&inherited.headers);
@@ -82,33 +82,33 @@ impl Inherited {
     }
 }
 
-pub fn env_file(library: &mut Library, path: &Path) -> Option<Layer> {
-    Some(rumour::read_variables(&library.source(path)?, &mut library.problems))
+pub fn env_file(file_cache: &mut FileCache, path: &Path) -> Option<Layer> {
+    Some(rumour::read_variables(&file_cache.source(path)?, &mut file_cache.problems))
 }
 
 /// The environment that `--env` means: a file's, or one of that name in or above `folder`, or anywhere in the project.
 pub fn named_environment(
-    library: &mut Library,
+    file_cache: &mut FileCache,
     wanted: &str,
     folder: &Path,
 ) -> Result<Arc<Environment>, Option<Diagnostic>> {
     let path = Path::new(wanted).canonicalize();
     if let Some(path) = path.ok().filter(|path| path.is_file()) {
-        return match environments_among(&library.named(&path)) {
+        return match environments_among(&file_cache.named(&path)) {
             found if !found.is_empty() => choose(&found).map_err(Some),
-            _ if library.is_broken(&path) => Err(None),
+            _ if file_cache.is_broken(&path) => Err(None),
             _ => Err(Some(Diagnostic::error(format!("there is no environment in {wanted}")))),
         };
     }
-    let upwards = library.walker.upwards(folder);
+    let upwards = file_cache.walker.upwards(folder);
     let mut known = Vec::new();
     // Each folder above by itself, and then all that is below the topmost.
     for above in upwards.iter().map(Some).chain([None]) {
         let documents = match above {
-            Some(above) => library.walker.list(above).documents.clone(),
-            None => library.walker.walk(upwards.last().unwrap_or(&folder)).documents,
+            Some(above) => file_cache.walker.list(above).documents.clone(),
+            None => file_cache.walker.walk(upwards.last().unwrap_or(&folder)).documents,
         };
-        known = environments_among(&library.near_environments(&documents));
+        known = environments_among(&file_cache.near_environments(&documents));
         let named: Vec<_> = known.iter().filter(|environment| environment.identity.name == wanted).cloned().collect();
         if !named.is_empty() {
             return choose(&named).map_err(Some);

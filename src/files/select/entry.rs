@@ -10,7 +10,7 @@ use crate::model::{Action, Capture, Environment, Pairs, Step, Test};
 use crate::template::{Layer, Scope};
 
 #[derive(Clone)]
-pub struct Entry {
+pub struct SelectedTest {
     pub member: Member,
     pub place: usize,
     pub environment: Arc<Environment>,
@@ -30,20 +30,23 @@ pub struct Use {
 }
 
 impl Selector<'_> {
-    pub(super) fn entry(&mut self, place: usize) -> Entry {
+    pub(super) fn entry(&mut self, place: usize) -> SelectedTest {
         let mut member = self.expansion.members[place].clone();
         let source = member.test.span.source.clone();
-        let inherited =
-            if self.inherits { self.context.inherited(&mut self.library, source.folder()) } else { Default::default() };
-        let in_own_file = || self.context.own_environment(&mut self.library, &source.path);
+        let inherited = if self.inherits {
+            self.context.inherited(&mut self.file_cache, source.folder())
+        } else {
+            Default::default()
+        };
+        let in_own_file = || self.context.own_environment(&mut self.file_cache, &source.path);
         let environment = (self.environment.clone().or_else(in_own_file))
-            .or_else(|| self.context.environment(&mut self.library, source.folder()))
+            .or_else(|| self.context.environment(&mut self.file_cache, source.folder()))
             .unwrap_or_else(|| self.no_environment.clone());
 
         let own = [&member.suite_variables, &member.test.variables];
         let layers = inherited.env_files.iter().chain(&inherited.config_variables).chain(own).chain(&self.env_files);
         let layers: Vec<Layer> = layers.filter(|layer| !layer.is_empty()).cloned().collect();
-        let defaults = if member.wiring.is_some() { &inherited.headers } else { &Pairs::default() };
+        let defaults = if member.dependencies.is_some() { &inherited.headers } else { &Pairs::default() };
         if !defaults.0.is_empty() || !self.request.headers.0.is_empty() {
             let test = Arc::make_mut(&mut member.test);
             test.steps
@@ -51,9 +54,10 @@ impl Selector<'_> {
                 .chain(&mut test.cleanup)
                 .for_each(|step| add_headers(step, defaults, &self.request.headers));
         }
-        self.parallel |= inherited.parallel && member.wiring.is_some();
-        let uses = if member.wiring.is_some() { self.uses(&member.test, &layers, &environment) } else { Vec::new() };
-        Entry { member, place, environment, layers, uses, needs: Vec::new() }
+        self.parallel |= inherited.parallel && member.dependencies.is_some();
+        let uses =
+            if member.dependencies.is_some() { self.uses(&member.test, &layers, &environment) } else { Vec::new() };
+        SelectedTest { member, place, environment, layers, uses, needs: Vec::new() }
     }
 
     fn uses(&self, test: &Test, layers: &[Layer], environment: &Environment) -> Vec<Use> {
@@ -83,13 +87,14 @@ fn add_headers(step: &mut Step, defaults: &Pairs, replacements: &Pairs) {
     http.headers = headers;
 }
 
-impl Entry {
+impl SelectedTest {
     pub fn folder(&self) -> &Path {
         self.member.test.span.source.folder()
     }
 
     pub fn goes_last(&self) -> bool {
-        self.member.link.is_none() && self.member.wiring.as_ref().is_some_and(|wiring| wiring.goes_last)
+        self.member.link.is_none()
+            && self.member.dependencies.as_ref().is_some_and(|dependencies| dependencies.goes_last)
     }
 
     /// Whether an ordered suite has it before `other`.
@@ -122,12 +127,12 @@ impl Entry {
     }
 
     fn is_in_shared_session(&self) -> bool {
-        self.member.wiring.is_some() || self.member.link.is_some()
+        self.member.dependencies.is_some() || self.member.link.is_some()
     }
 
     pub fn offer_token(&mut self) {
         // One that sends a token is no login, and making it a writer would stop all such from running together.
-        if self.member.wiring.is_some() && !self.uses.iter().any(|used| rumour::is_token_name(&used.name)) {
+        if self.member.dependencies.is_some() && !self.uses.iter().any(|used| rumour::is_token_name(&used.name)) {
             rumour::offer_token(Arc::make_mut(&mut self.member.test));
         }
     }

@@ -7,9 +7,9 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use super::library::Library;
+use super::file_cache::FileCache;
 use crate::files::resource::{Definition, Resource, Suite};
-use crate::files::rumour::Wiring;
+use crate::files::rumour::Dependencies;
 use crate::model::{Identity, SuiteMembers, Test};
 use crate::source::{Diagnostic, Span, shown};
 use crate::template::Layer;
@@ -18,7 +18,7 @@ use crate::template::Layer;
 pub struct Member {
     pub test: Arc<Test>,
     /// Only Rumour's requests have it.
-    pub wiring: Option<Arc<Wiring>>,
+    pub dependencies: Option<Arc<Dependencies>>,
     /// Those of the suite that was named, merged with those of its nested suites.
     pub suite_variables: Layer,
     pub link: Option<Link>,
@@ -63,24 +63,24 @@ struct Open {
 
 impl Expansion {
     /// False if the path stands for nothing.
-    pub fn add_path(&mut self, library: &mut Library, path: &Path) -> bool {
-        let resources = resources_at(library, path);
+    pub fn add_path(&mut self, file_cache: &mut FileCache, path: &Path) -> bool {
+        let resources = resources_at(file_cache, path);
         for resource in &resources {
             if matches!(resource.definition, Definition::Suite(_)) {
                 self.named_suites.push(resource.identity.clone());
             }
-            self.add(library, resource);
+            self.add(file_cache, resource);
         }
         !resources.is_empty()
     }
 
-    pub fn add(&mut self, library: &mut Library, resource: &Resource) -> Option<usize> {
+    pub fn add(&mut self, file_cache: &mut FileCache, resource: &Resource) -> Option<usize> {
         match &resource.definition {
-            Definition::Test(test, wiring) => return Some(self.place(test, wiring, None)),
+            Definition::Test(test, dependencies) => return Some(self.place(test, dependencies, None)),
             Definition::Suite(suite) if !self.expanded.contains_key(&Arc::as_ptr(suite)) => {
                 let first = self.members.len();
-                let root = Open::new(library, resource, suite, None);
-                self.expand(library, root);
+                let root = Open::new(file_cache, resource, suite, None);
+                self.expand(file_cache, root);
                 let variables = self.merged_variables(suite);
                 self.members[first..].iter_mut().for_each(|member| member.suite_variables = variables.clone());
             }
@@ -97,11 +97,11 @@ impl Expansion {
         }
     }
 
-    fn place(&mut self, test: &Arc<Test>, wiring: &Option<Arc<Wiring>>, link: Option<Link>) -> usize {
+    fn place(&mut self, test: &Arc<Test>, dependencies: &Option<Arc<Dependencies>>, link: Option<Link>) -> usize {
         *self.places.entry(Arc::as_ptr(test)).or_insert_with(|| {
             self.members.push(Member {
                 test: test.clone(),
-                wiring: wiring.clone(),
+                dependencies: dependencies.clone(),
                 suite_variables: Layer::default(),
                 link,
             });
@@ -109,7 +109,7 @@ impl Expansion {
         })
     }
 
-    fn expand(&mut self, library: &mut Library, root: Open) {
+    fn expand(&mut self, file_cache: &mut FileCache, root: Open) {
         let mut open = HashSet::from([Arc::as_ptr(&root.suite)]);
         let mut stack = vec![root];
         while let Some(top) = stack.last_mut() {
@@ -121,19 +121,19 @@ impl Expansion {
                 continue;
             };
             match &resource.definition {
-                Definition::Test(test, wiring) => {
-                    let place = self.place(test, wiring, top.link);
+                Definition::Test(test, dependencies) => {
+                    let place = self.place(test, dependencies, top.link);
                     top.so_far.places.push(place..place + 1);
                 }
                 Definition::Suite(suite) if open.contains(&Arc::as_ptr(suite)) => {
-                    library.problems.push(cycle(&stack, suite))
+                    file_cache.problems.push(cycle(&stack, suite))
                 }
                 Definition::Suite(suite) => {
                     top.so_far.nested.push(suite.clone());
                     if let Some(known) = self.expanded.get(&Arc::as_ptr(suite)) {
                         top.so_far.places.extend_from_slice(&known.places);
                     } else {
-                        let nested = Open::new(library, &resource, suite, top.link);
+                        let nested = Open::new(file_cache, &resource, suite, top.link);
                         open.insert(Arc::as_ptr(suite));
                         stack.push(nested);
                     }
@@ -188,8 +188,8 @@ impl Expansion {
 }
 
 impl Open {
-    fn new(library: &mut Library, resource: &Resource, suite: &Arc<Suite>, link: Option<Link>) -> Self {
-        let mut entries = entries_of(library, resource, suite);
+    fn new(file_cache: &mut FileCache, resource: &Resource, suite: &Arc<Suite>, link: Option<Link>) -> Self {
+        let mut entries = entries_of(file_cache, resource, suite);
         entries.reverse();
         Self {
             suite: suite.clone(),
@@ -204,37 +204,38 @@ impl Open {
 }
 
 /// A folder stands for its tests. A file stands for its suites, or else for its tests.
-fn resources_at(library: &mut Library, path: &Path) -> Vec<Resource> {
+fn resources_at(file_cache: &mut FileCache, path: &Path) -> Vec<Resource> {
     let is_folder = path.is_dir();
-    let mut resources = library.at(path);
+    let mut resources = file_cache.at(path);
     let is_suite = |resource: &Resource| matches!(resource.definition, Definition::Suite(_));
     let wants_suites = !is_folder && resources.iter().any(is_suite);
     resources.retain(|resource| if wants_suites { is_suite(resource) } else { resource.test().is_some() });
     resources
 }
 
-fn entries_of(library: &mut Library, resource: &Resource, suite: &Suite) -> Vec<(Span, Vec<Resource>)> {
+fn entries_of(file_cache: &mut FileCache, resource: &Resource, suite: &Suite) -> Vec<(Span, Vec<Resource>)> {
     let folder = resource.span.source.folder();
     let mut entries = Vec::new();
     for entry in &suite.include {
-        let found = folder.join(entry.name.replace('\\', "/")).canonicalize().map(|path| resources_at(library, &path));
+        let found =
+            folder.join(entry.name.replace('\\', "/")).canonicalize().map(|path| resources_at(file_cache, &path));
         match found {
-            Ok(found) if found.is_empty() && !library.has_errors() => {
-                library.problems.push(entry.span.error(format!("there is no test in `{}`", entry.name)));
+            Ok(found) if found.is_empty() && !file_cache.has_errors() => {
+                file_cache.problems.push(entry.span.error(format!("there is no test in `{}`", entry.name)));
             }
             Ok(found) => entries.push((entry.span.clone(), found)),
             Err(cause) => {
-                let beside = library.walker.list(folder);
+                let beside = file_cache.walker.list(folder);
                 let names = beside.documents.iter().flat_map(|path| path.file_name()?.to_str());
                 let help = crate::source::did_you_mean(&entry.name, names)
                     .unwrap_or("a path is relative to this file".to_owned());
-                library.problems.push(entry.span.error(format!("cannot open `{}`: {cause}", entry.name)).help(help));
+                file_cache.problems.push(entry.span.error(format!("cannot open `{}`: {cause}", entry.name)).help(help));
             }
         }
     }
     if !suite.selectors.is_empty() {
-        let tests = resources_at(library, folder);
-        let selected = suite.selectors.resolve(&tests, &mut library.problems);
+        let tests = resources_at(file_cache, folder);
+        let selected = suite.selectors.resolve(&tests, &mut file_cache.problems);
         entries.extend(selected.into_iter().map(|place| (resource.span.clone(), vec![tests[place].clone()])));
     }
     entries

@@ -4,7 +4,7 @@ mod cases;
 mod context;
 mod entry;
 mod expand;
-mod library;
+mod file_cache;
 mod order;
 mod producers;
 mod stored;
@@ -15,10 +15,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use context::Context;
-use entry::Entry;
+use entry::SelectedTest;
 use expand::Expansion;
+use file_cache::FileCache;
 use itertools::Itertools;
-use library::Library;
 pub use stored::{read_all, select_stored};
 
 use super::documents::Reading;
@@ -30,7 +30,7 @@ use crate::source::{Diagnostic, shown, working_directory};
 use crate::template::Layer;
 
 #[derive(Clone, Default)]
-pub struct Request {
+pub struct SelectionRequest {
     /// None stands for the working directory.
     pub paths: Vec<PathBuf>,
     /// A file or a name.
@@ -70,8 +70,8 @@ pub struct Selection {
 }
 
 struct Selector<'a> {
-    request: &'a Request,
-    library: Library,
+    request: &'a SelectionRequest,
+    file_cache: FileCache,
     context: Context,
     expansion: Expansion,
     /// The one that `--env` names.
@@ -84,14 +84,15 @@ struct Selector<'a> {
     parallel: bool,
 }
 
-pub fn select(request: &Request) -> Selection {
+pub fn select(request: &SelectionRequest) -> Selection {
     let (paths, problems) = canonical(&request.paths);
     let mut selector = Selector::new(request, &paths, problems);
-    let idle: Vec<_> = paths.iter().filter(|path| !selector.expansion.add_path(&mut selector.library, path)).collect();
-    if !request.is_survey && idle.len() < paths.len() && !selector.library.has_errors() {
+    let idle: Vec<_> =
+        paths.iter().filter(|path| !selector.expansion.add_path(&mut selector.file_cache, path)).collect();
+    if !request.is_survey && idle.len() < paths.len() && !selector.file_cache.has_errors() {
         // A shell's `*` names the environment's file too, so that is only worth a warning.
         let problem = |path: &PathBuf| Diagnostic::error(format!("there is no test in {}", shown(path)));
-        selector.library.problems.extend(
+        selector.file_cache.problems.extend(
             idle.into_iter().map(|path| if path.is_dir() { problem(path) } else { problem(path).into_warning() }),
         );
     }
@@ -105,49 +106,50 @@ pub fn select(request: &Request) -> Selection {
 }
 
 /// The environment that `--env` names, or else the working directory's, in a plan without tests.
-pub fn select_environment(request: &Request) -> Selection {
+pub fn select_environment(request: &SelectionRequest) -> Selection {
     let here = [working_directory().to_owned()];
-    let Selector { mut library, mut context, environment, env_files, .. } = Selector::new(request, &here, Vec::new());
-    let environment = environment.or_else(|| context.environment(&mut library, working_directory()));
+    let Selector { mut file_cache, mut context, environment, env_files, .. } =
+        Selector::new(request, &here, Vec::new());
+    let environment = environment.or_else(|| context.environment(&mut file_cache, working_directory()));
     let environment = environment.or_else(|| {
-        let below = library.walker.walk(working_directory()).documents;
-        context::chosen_among(&library.near_environments(&below), &mut library.problems)
+        let below = file_cache.walker.walk(working_directory()).documents;
+        context::chosen_among(&file_cache.near_environments(&below), &mut file_cache.problems)
     });
-    if environment.is_none() && !library.has_errors() {
-        library
+    if environment.is_none() && !file_cache.has_errors() {
+        file_cache
             .problems
             .push(Diagnostic::error("there is no environment in, above or below this folder").help("name its file"));
     }
     let plan =
         Plan { env_files, overrides: request.overrides.clone(), recordings: request.recordings, ..Plan::default() };
-    let (declared_secrets, environments) = (library.declared_secrets(), Vec::from_iter(environment));
-    Selection { plan, problems: library.problems, environments, declared_secrets, ..Selection::default() }
+    let (declared_secrets, environments) = (file_cache.declared_secrets(), Vec::from_iter(environment));
+    Selection { plan, problems: file_cache.problems, environments, declared_secrets, ..Selection::default() }
 }
 
 impl<'a> Selector<'a> {
-    fn new(request: &'a Request, paths: &[PathBuf], problems: Vec<Diagnostic>) -> Self {
+    fn new(request: &'a SelectionRequest, paths: &[PathBuf], problems: Vec<Diagnostic>) -> Self {
         let skips_recordings = request.recordings == Recordings::Rewrite;
-        let mut library =
-            Library::new(paths, Reading { lenient: request.lenient, skips_recordings, ..Reading::default() });
-        library.problems = problems;
+        let mut file_cache =
+            FileCache::new(paths, Reading { lenient: request.lenient, skips_recordings, ..Reading::default() });
+        file_cache.problems = problems;
         let folder = paths.first().and_then(|path| if path.is_dir() { Some(&**path) } else { path.parent() });
         let no_environment = Arc::new(Environment::none());
         let environment = request.environment.as_ref().map(|wanted| {
-            let found = context::named_environment(&mut library, wanted, folder.unwrap_or(working_directory()));
-            found.map_err(|problem| library.problems.extend(problem)).unwrap_or_else(|()| no_environment.clone())
+            let found = context::named_environment(&mut file_cache, wanted, folder.unwrap_or(working_directory()));
+            found.map_err(|problem| file_cache.problems.extend(problem)).unwrap_or_else(|()| no_environment.clone())
         });
         let absolute = |path: &PathBuf| working_directory().join(path);
         let env_files =
-            request.env_files.iter().flat_map(|path| context::env_file(&mut library, &absolute(path))).collect();
+            request.env_files.iter().flat_map(|path| context::env_file(&mut file_cache, &absolute(path))).collect();
         let rows = request
             .data
             .iter()
-            .flat_map(|path| data::read_rows(&absolute(path)).map_err(|it| library.problems.push(it)));
+            .flat_map(|path| data::read_rows(&absolute(path)).map_err(|it| file_cache.problems.push(it)));
         let rows = rows.flatten().collect();
         let (context, expansion, parallel) = Default::default();
         Self {
             request,
-            library,
+            file_cache,
             context,
             expansion,
             environment,
@@ -161,19 +163,19 @@ impl<'a> Selector<'a> {
 
     fn finish(mut self, identity: Identity, environments: Vec<Arc<Environment>>) -> Selection {
         let places = self.narrow(!environments.is_empty());
-        let mut entries: Vec<Entry> = places.into_iter().map(|place| self.entry(place)).collect();
+        let mut entries: Vec<SelectedTest> = places.into_iter().map(|place| self.entry(place)).collect();
         producers::pull_in(&mut self, &mut entries);
-        let promised: HashSet<&String> = entries.iter().flat_map(Entry::produces).collect();
+        let promised: HashSet<&String> = entries.iter().flat_map(SelectedTest::produces).collect();
         let wanted = entries.iter().flat_map(|entry| &entry.uses).filter(|used| !used.has_value);
         if wanted.into_iter().any(|used| rumour::is_token_name(&used.name) && !promised.contains(&used.name)) {
-            entries.iter_mut().for_each(Entry::offer_token);
+            entries.iter_mut().for_each(SelectedTest::offer_token);
         }
-        let Self { request, mut library, expansion, env_files, rows, parallel, .. } = self;
-        library.problems.extend(namesakes(&entries));
+        let Self { request, mut file_cache, expansion, env_files, rows, parallel, .. } = self;
+        file_cache.problems.extend(namesakes(&entries));
         let limit = request.max_tests.unwrap_or(limits::TESTS.get());
         let cases =
             order::turns(&entries).and_then(|turns| cases::lay_out(&entries, &turns, &rows, request.repeat, limit));
-        let cases = cases.map_err(|problem| library.problems.push(problem)).unwrap_or_default();
+        let cases = cases.map_err(|problem| file_cache.problems.push(problem)).unwrap_or_default();
         Selection {
             plan: Plan {
                 identity,
@@ -185,27 +187,27 @@ impl<'a> Selector<'a> {
                 recordings: request.recordings,
                 shard: None,
             },
-            declared_secrets: library.declared_secrets(),
-            problems: library.problems,
-            hidden: library.hidden,
+            declared_secrets: file_cache.declared_secrets(),
+            problems: file_cache.problems,
+            hidden: file_cache.hidden,
             parallel,
-            has_requests: entries.iter().any(|entry| entry.member.wiring.is_some()),
+            has_requests: entries.iter().any(|entry| entry.member.dependencies.is_some()),
             environments,
         }
     }
 
     /// Expands the suites in the folders, which a run passes over, and gives the environments.
     fn survey(&mut self, paths: &[PathBuf]) -> Vec<Arc<Environment>> {
-        let resources: Vec<_> = paths.iter().flat_map(|path| self.library.at(path)).collect();
+        let resources: Vec<_> = paths.iter().flat_map(|path| self.file_cache.at(path)).collect();
         for suite in resources.iter().filter(|resource| matches!(resource.definition, Definition::Suite(_))) {
-            self.expansion.add(&mut self.library, suite);
+            self.expansion.add(&mut self.file_cache, suite);
         }
         context::environments_among(&resources)
     }
 
     /// The places that `--tag`, `--name` and `--failed` leave.
     fn narrow(&mut self, may_be_empty: bool) -> Vec<usize> {
-        let (Request { tags, names, ids, .. }, members) = (self.request, &self.expansion.members);
+        let (SelectionRequest { tags, names, ids, .. }, members) = (self.request, &self.expansion.members);
         let is_wanted = |place: &usize| {
             let test = &members[*place].test;
             (tags.is_empty() || tags.iter().any(|tag| test.tags.contains(tag)))
@@ -213,9 +215,9 @@ impl<'a> Selector<'a> {
                 && ids.as_ref().is_none_or(|ids| ids.contains(&test.identity.id))
         };
         let places: Vec<usize> = (0..members.len()).filter(is_wanted).collect();
-        if places.is_empty() && !may_be_empty && !self.library.has_errors() {
+        if places.is_empty() && !may_be_empty && !self.file_cache.has_errors() {
             let nothing = Diagnostic::error("no test is selected");
-            self.library.problems.push(match (members.is_empty(), tags.first(), names.first()) {
+            self.file_cache.problems.push(match (members.is_empty(), tags.first(), names.first()) {
                 (true, ..) => {
                     nothing.help("name a test, a suite or a folder that has tests; `seamtest init` writes a first one")
                 }
@@ -236,9 +238,9 @@ fn canonical(paths: &[PathBuf]) -> (Vec<PathBuf>, Vec<Diagnostic>) {
     (if paths.is_empty() { vec![working_directory().to_owned()] } else { found.collect() }, problems)
 }
 
-fn namesakes(entries: &[Entry]) -> Vec<Diagnostic> {
+fn namesakes(entries: &[SelectedTest]) -> Vec<Diagnostic> {
     let mut first = HashMap::new();
-    let namesake = |entry: &'_ Entry| {
+    let namesake = |entry: &'_ SelectedTest| {
         let test = &entry.member.test;
         let other = first.insert(test.identity.id.clone(), test.span.clone())?;
         let help = format!("the other is at {}:{}; rename one", shown(&other.source.path), other.line());

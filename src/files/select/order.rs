@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap, HashMap};
 use std::path::Path;
 
-use super::Entry;
+use super::SelectedTest;
 use crate::source::{Diagnostic, listing};
 
 /// An entry in its turn.
@@ -21,7 +21,7 @@ pub struct Turn {
 /// Its nodes are the entries, and then gates that stand for "all of these".
 struct Graph {
     waits: Vec<Waits>,
-    followers: Vec<Vec<(usize, Bond)>>,
+    followers: Vec<Vec<(usize, EdgeKind)>>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -31,13 +31,13 @@ struct Waits {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Bond {
+enum EdgeKind {
     Firm,
     /// The consumer has a value of its own, so this gives way in a cycle.
     Yielding,
 }
 
-pub fn turns(entries: &[Entry]) -> Result<Vec<Turn>, Diagnostic> {
+pub fn turns(entries: &[SelectedTest]) -> Result<Vec<Turn>, Diagnostic> {
     let mut graph = Graph { waits: vec![Waits::default(); entries.len()], followers: vec![Vec::new(); entries.len()] };
     graph.follow_chains(entries);
     graph.follow_variables(entries);
@@ -45,20 +45,20 @@ pub fn turns(entries: &[Entry]) -> Result<Vec<Turn>, Diagnostic> {
 }
 
 impl Graph {
-    fn bond(&mut self, first: usize, then: usize, bond: Bond) {
-        self.followers[first].push((then, bond));
-        *self.waits[then].of(bond) += 1;
+    fn edge(&mut self, first: usize, then: usize, edge: EdgeKind) {
+        self.followers[first].push((then, edge));
+        *self.waits[then].of(edge) += 1;
     }
 
     fn gate(&mut self, firsts: impl IntoIterator<Item = usize>) -> usize {
         let gate = self.waits.len();
         self.waits.push(Waits::default());
         self.followers.push(Vec::new());
-        firsts.into_iter().for_each(|first| self.bond(first, gate, Bond::Firm));
+        firsts.into_iter().for_each(|first| self.edge(first, gate, EdgeKind::Firm));
         gate
     }
 
-    fn follow_chains(&mut self, entries: &[Entry]) {
+    fn follow_chains(&mut self, entries: &[SelectedTest]) {
         let mut steps = BTreeMap::<_, Vec<_>>::new();
         for (index, link) in entries.iter().enumerate().flat_map(|(index, entry)| Some((index, entry.member.link?))) {
             steps.entry((link.chain, link.step)).or_default().push(index);
@@ -66,13 +66,13 @@ impl Graph {
         for (((chain, _), firsts), ((next_chain, _), thens)) in steps.iter().zip(steps.iter().skip(1)) {
             if chain == next_chain {
                 let gate = self.gate(firsts.iter().copied());
-                thens.iter().for_each(|&then| self.bond(gate, then, Bond::Firm));
+                thens.iter().for_each(|&then| self.edge(gate, then, EdgeKind::Firm));
             }
         }
     }
 
     /// A consumer follows the producers that are nearest by folder: the last one before it, or else all.
-    fn follow_variables(&mut self, entries: &[Entry]) {
+    fn follow_variables(&mut self, entries: &[SelectedTest]) {
         let mut producers = HashMap::<(&str, &Path), Vec<usize>>::new();
         for (index, entry) in entries.iter().enumerate() {
             for (name, folder) in entry.produces().flat_map(|name| entry.folder().ancestors().map(move |it| (name, it)))
@@ -82,30 +82,30 @@ impl Graph {
         }
         let mut gates = HashMap::new();
         for (index, entry) in entries.iter().enumerate() {
-            entry.needs.iter().for_each(|&needed| self.bond(needed, index, Bond::Firm));
+            entry.needs.iter().for_each(|&needed| self.edge(needed, index, EdgeKind::Firm));
             for used in &entry.uses {
                 let keys = entry.folder().ancestors().map(|folder| (used.name.as_str(), folder));
                 let mut nearest = keys.flat_map(|key| producers.get_key_value(&key));
                 let Some((key, candidates)) = nearest.find(|(_, candidates)| **candidates != [index]) else { continue };
-                let bond = if used.has_value { Bond::Yielding } else { Bond::Firm };
+                let edge = if used.has_value { EdgeKind::Yielding } else { EdgeKind::Firm };
                 match candidates[..candidates.partition_point(|&it| it < index)].last() {
-                    Some(&earlier) => self.bond(earlier, index, bond),
+                    Some(&earlier) => self.edge(earlier, index, edge),
                     None if candidates
                         .iter()
                         .all(|&later| later == index || entry.is_listed_before(&entries[later])) => {}
                     None => {
                         let sources = candidates.iter().copied().filter(|&it| !entries[it].reads(&used.name));
                         let gate = *gates.entry(key).or_insert_with(|| self.gate(sources));
-                        self.bond(gate, index, bond);
+                        self.edge(gate, index, edge);
                     }
                 }
             }
         }
     }
 
-    /// Keeps the order of the entries wherever no bond says otherwise.
-    fn sort(mut self, entries: &[Entry]) -> Result<Vec<usize>, Diagnostic> {
-        let rank = |node: usize| Reverse((entries.get(node).map(Entry::goes_last), node));
+    /// Keeps the order of the entries wherever no edge says otherwise.
+    fn sort(mut self, entries: &[SelectedTest]) -> Result<Vec<usize>, Diagnostic> {
+        let rank = |node: usize| Reverse((entries.get(node).map(SelectedTest::goes_last), node));
         let mut is_queued: Vec<bool> = self.waits.iter().map(|waits| waits.firm + waits.yielding == 0).collect();
         let mut free: BinaryHeap<_> = (0..self.waits.len()).filter(|&node| is_queued[node]).map(rank).collect();
         let mut order = Vec::with_capacity(entries.len());
@@ -119,9 +119,9 @@ impl Graph {
             };
             is_queued[node] = true;
             order.extend((node < entries.len()).then_some(node));
-            for &(follower, bond) in &self.followers[node] {
+            for &(follower, edge) in &self.followers[node] {
                 let waits = &mut self.waits[follower];
-                *waits.of(bond) -= 1;
+                *waits.of(edge) -= 1;
                 if waits.firm + waits.yielding == 0 && !std::mem::replace(&mut is_queued[follower], true) {
                     free.push(rank(follower));
                 }
@@ -131,10 +131,11 @@ impl Graph {
     }
 
     /// Every node that is left waits for another, so going backwards from any of them ends in a cycle.
-    fn cycle(&self, entries: &[Entry], is_queued: &[bool]) -> Diagnostic {
+    fn cycle(&self, entries: &[SelectedTest], is_queued: &[bool]) -> Diagnostic {
         let stuck = (0..self.waits.len()).filter(|&node| !is_queued[node]);
-        let firm =
-            |first: usize| self.followers[first].iter().filter(|it| it.1 == Bond::Firm).map(move |it| (it.0, first));
+        let firm = |first: usize| {
+            self.followers[first].iter().filter(|it| it.1 == EdgeKind::Firm).map(move |it| (it.0, first))
+        };
         let awaited: HashMap<usize, usize> = stuck.clone().flat_map(firm).collect();
         let backwards = std::iter::successors(stuck.min(), |node| awaited.get(node).copied());
         let mut cycle: Vec<_> = backwards.skip(awaited.len()).take(awaited.len()).collect();
@@ -151,21 +152,21 @@ impl Graph {
 }
 
 impl Waits {
-    fn of(&mut self, bond: Bond) -> &mut usize {
-        if bond == Bond::Firm { &mut self.firm } else { &mut self.yielding }
+    fn of(&mut self, edge: EdgeKind) -> &mut usize {
+        if edge == EdgeKind::Firm { &mut self.firm } else { &mut self.yielding }
     }
 }
 
 /// Running together must give what running in `order` gives: a reader follows the last writer, and a writer all who
 /// came since.
-fn hand_overs(entries: &[Entry], order: &[usize]) -> Vec<Turn> {
+fn hand_overs(entries: &[SelectedTest], order: &[usize]) -> Vec<Turn> {
     #[derive(Default)]
     struct Access {
         writer: Option<usize>,
         readers: Vec<usize>,
     }
     let mut variables: HashMap<&str, Access> =
-        entries.iter().flat_map(Entry::writes).map(|name| (name, Access::default())).collect();
+        entries.iter().flat_map(SelectedTest::writes).map(|name| (name, Access::default())).collect();
     let (mut turn_of, mut chain_ends) = (vec![0; entries.len()], HashMap::new());
     let mut turns = Vec::with_capacity(order.len());
     for (turn, &index) in order.iter().enumerate() {

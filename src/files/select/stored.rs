@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use itertools::Itertools;
 
-use super::library::Library;
-use super::{Request, Selector, canonical};
+use super::file_cache::FileCache;
+use super::{SelectionRequest, Selector, canonical};
 use crate::files::documents::Reading;
 use crate::files::resource::{Definition, Resource};
 use crate::files::rumour::Role;
@@ -15,10 +15,10 @@ use crate::source::{Diagnostic, shown};
 /// Every resource in these files and folders that can be stored, which Rumour's cannot.
 pub fn read_all(paths: &[PathBuf], reading: Reading) -> (Vec<Resource>, Vec<Diagnostic>) {
     let (paths, mut problems) = canonical(paths);
-    let mut library = Library::new(&paths, reading);
-    let found = paths.iter().flat_map(|path| library.at(path)).filter(|it| Role::of(&it.span.source.path).is_none());
+    let mut file_cache = FileCache::new(&paths, reading);
+    let found = paths.iter().flat_map(|path| file_cache.at(path)).filter(|it| Role::of(&it.span.source.path).is_none());
     let resources: Vec<_> = found.unique_by(|it| (it.span.source.path.clone(), it.span.range())).collect();
-    problems.append(&mut library.problems);
+    problems.append(&mut file_cache.problems);
     for twin in resources.iter().duplicates_by(|resource| &resource.identity.id) {
         problems.push(twin.span.error(format!(
             "another {} has the name `{}` too",
@@ -38,12 +38,12 @@ pub fn select_stored(
     subject: &Resource,
     tests: &[Resource],
     environment: &Resource,
-    request: &Request,
+    request: &SelectionRequest,
 ) -> Result<Plan, Vec<Diagnostic>> {
     let mut selector = Selector::new(request, &[], Vec::new());
     (selector.environment, selector.inherits) = (environment.environment().cloned(), false);
     for test in tests {
-        selector.expansion.add(&mut selector.library, test);
+        selector.expansion.add(&mut selector.file_cache, test);
     }
     if let Definition::Suite(suite) = &subject.definition {
         selector.expansion.put_under(suite);

@@ -41,7 +41,7 @@ pub fn guard(command: &mut Command) -> io::Result<()> {
             watchdog.arg(WATCHDOG_SUBCOMMAND).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()),
         );
         registry.pipe = watchdog.spawn()?.stdin;
-        registry.tell(&*MARK);
+        registry.emit(&*MARK);
     }
     command.env(&*MARK, "1");
     Ok(())
@@ -81,7 +81,7 @@ fn kill_marked(mark: &str) {
 
 /// After an orderly end, a daemon that a build has left behind on purpose may live.
 pub fn dismiss_watchdog() {
-    registry().tell(DISMISSED);
+    registry().emit(DISMISSED);
 }
 
 /// For an exit that cannot wait for processes to stop in order.
@@ -103,7 +103,7 @@ impl Group {
         let id = leader.cast_signed();
         let mut registry = registry();
         registry.groups.insert(id);
-        registry.tell(id);
+        registry.emit(id);
         Self(id)
     }
 
@@ -126,12 +126,12 @@ impl Drop for Group {
         self.kill();
         let mut registry = registry();
         registry.groups.remove(&self.0);
-        registry.tell(-self.0);
+        registry.emit(-self.0);
     }
 }
 
 impl Registry {
-    fn tell(&mut self, line: impl std::fmt::Display) {
+    fn emit(&mut self, line: impl std::fmt::Display) {
         if let Some(pipe) = &mut self.pipe {
             let _ = pipe.write_all(format!("{line}\n").as_bytes());
         }

@@ -7,7 +7,7 @@ use prost::Message;
 
 use super::{Channel, decoded, respond, status};
 use crate::message::grpc::{Code, frame};
-use crate::protocol::{Fault, Stream, scripted};
+use crate::protocol::{Stream, TransportError, scripted};
 
 const CHECK: &str = "/grpc.health.v1.Health/Check";
 const WATCH: &str = "/grpc.health.v1.Health/Watch";
@@ -19,12 +19,12 @@ struct Health {
     status: i32,
 }
 
-pub async fn check(channel: Channel<'_>, metadata: HeaderMap) -> Result<(), Fault> {
+pub async fn check(channel: Channel<'_>, metadata: HeaderMap) -> Result<(), TransportError> {
     let response = channel.call(CHECK, metadata, frame(&[])).await?;
     match decoded::<Health>(&response).first() {
         Some(Health { status: SERVING }) => Ok(()),
-        Some(_) => Err(Fault("its health service says that it is not serving".to_owned())),
-        None => Err(Fault(format!("its health service answers {}", response.status))),
+        Some(_) => Err(TransportError("its health service says that it is not serving".to_owned())),
+        None => Err(TransportError(format!("its health service answers {}", response.status))),
     }
 }
 

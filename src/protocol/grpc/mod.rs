@@ -15,7 +15,7 @@ use percent_encoding::{CONTROLS, utf8_percent_encode};
 use url::Url;
 
 use super::body::read_whole;
-use super::{Client, Fault, Stream, Transport, Trust, Version, scripted};
+use super::{Client, HttpVersion, Stream, Transport, TransportError, Trust, scripted};
 use crate::limits;
 use crate::message::grpc::{self, Code};
 use crate::message::{Body, Response, Status};
@@ -32,18 +32,18 @@ pub struct Channel<'a> {
 
 impl Channel<'_> {
     /// Sends every framed message, ends the request, and reads the answer to its end.
-    pub async fn call(&self, path: &str, metadata: HeaderMap, framed: Bytes) -> Result<Response, Fault> {
+    pub async fn call(&self, path: &str, metadata: HeaderMap, framed: Bytes) -> Result<Response, TransportError> {
         let started = Instant::now();
         // gRPC clients state no length, and some servers would show one as metadata.
         let mut request = Request::new(scripted(stream::iter([Ok(Frame::data(framed))])));
         *request.method_mut() = Method::POST;
         let uri = [self.origin.as_str().trim_end_matches('/'), path].concat();
-        *request.uri_mut() = uri.parse().map_err(|cause| Fault::of(&uri, &cause))?;
+        *request.uri_mut() = uri.parse().map_err(|cause| TransportError::of(&uri, &cause))?;
         *request.headers_mut() = metadata;
         request.headers_mut().entry(CONTENT_TYPE).or_insert(MEDIA_TYPE);
         request.headers_mut().insert(TE, HeaderValue::from_static("trailers"));
 
-        let transport = Transport { version: Version::Http2, trust: self.trust.clone() };
+        let transport = Transport { version: HttpVersion::Http2, trust: self.trust.clone() };
         let (status, headers, body) = read_whole(self.client.send(request, &transport).await?).await?;
         let status = Status::Grpc(Code::of_response(status, &headers));
         Ok(Response { status, headers, body, elapsed: started.elapsed() })

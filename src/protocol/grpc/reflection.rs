@@ -12,7 +12,7 @@ use prost_reflect::{DescriptorPool, FileDescriptor};
 use super::{Channel, Messages, decoded, respond, status};
 use crate::message::grpc::{Code, frame, unframe};
 use crate::message::{Headers, Status};
-use crate::protocol::{Fault, Stream, scripted};
+use crate::protocol::{Stream, TransportError, scripted};
 
 const PATHS: [&str; 2] = [
     "/grpc.reflection.v1.ServerReflection/ServerReflectionInfo",
@@ -76,7 +76,7 @@ struct Refusal {
 }
 
 /// The files of every service that the server lists, with their imports.
-pub async fn fetch(channel: Channel<'_>, metadata: &HeaderMap) -> Result<Vec<FileDescriptorProto>, Fault> {
+pub async fn fetch(channel: Channel<'_>, metadata: &HeaderMap) -> Result<Vec<FileDescriptorProto>, TransportError> {
     let ask = async |path, topics: Vec<Topic>| {
         let framed = topics.into_iter().flat_map(|topic| frame(&Question { topic: Some(topic) }.encode_to_vec()));
         channel.call(path, metadata.clone(), framed.collect()).await
@@ -87,7 +87,11 @@ pub async fn fetch(channel: Channel<'_>, metadata: &HeaderMap) -> Result<Vec<Fil
         (path, listed) = (PATHS[1], ask(PATHS[1], list()).await?);
     }
     let Some(Services { services }) = decoded::<Answer>(&listed).pop().and_then(|answer| answer.services) else {
-        return Err(Fault(format!("{} answers reflection with {}", channel.origin.authority(), listed.status)));
+        return Err(TransportError(format!(
+            "{} answers reflection with {}",
+            channel.origin.authority(),
+            listed.status
+        )));
     };
     let mut wanted: Vec<_> = services.into_iter().map(|service| Topic::Symbol(service.name)).collect();
     let mut files = BTreeMap::new();

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use maud::{Markup, html};
 
 use super::{badge, diagram};
-use crate::model::{CallRecord, Deviation, MessageRecord, Summary, TestExecution};
+use crate::model::{CallRecord, DeviationRecord, MessageRecord, Summary, TestExecution};
 use crate::report::style::{clipped, inert, short_id, time};
 use crate::source::Location;
 use crate::value::Value;
@@ -84,8 +84,8 @@ pub fn call_view(call: &CallRecord) -> Markup {
     }
 }
 
-fn deviation(deviation: &Deviation) -> Markup {
-    let Deviation { expected, actual, message, differences, hints, .. } = deviation;
+fn deviation(deviation: &DeviationRecord) -> Markup {
+    let DeviationRecord { expected, actual, message, differences, hints, .. } = deviation;
     html! {
         section.deviation.failed {
             h3 { code { (inert(&deviation.subject())) } @if !message.is_empty() { " " (inert(message)) } }

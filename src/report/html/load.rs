@@ -6,7 +6,7 @@ use itertools::Itertools;
 use maud::{Markup, html};
 
 use super::{badge, evidence, moment, page};
-use crate::model::{Latency, LoadReport, Moment, Verdict};
+use crate::model::{Latency, LoadReport, TimeSlice, Verdict};
 use crate::report::load::{cells, rows};
 use crate::report::style::{clipped, counted, inert, precise_time, time};
 
@@ -16,7 +16,7 @@ const LEFT: f64 = 70.0;
 const TOP: f64 = 10.0;
 
 /// Its name, its class, and its value at a moment, if it has one.
-type Series = (&'static str, &'static str, fn(&Moment) -> Option<f64>);
+type Series = (&'static str, &'static str, fn(&TimeSlice) -> Option<f64>);
 
 pub fn load_report(report: &LoadReport) -> String {
     let (tests, most) = (report.tests, report.histogram.iter().map(|bucket| bucket.count).max().unwrap_or(1));

@@ -5,37 +5,37 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::score::{Key, Score};
+use super::score::{Key, LoadResults};
 use crate::environment::{Call, Strays};
 use crate::limits;
 use crate::model::{Case, Summary, Test, Verdict};
 use crate::pattern::{Count, RequestSpec, Route};
-use crate::run::afterlife::{Afterlife, STRAY_HELP};
-use crate::run::record::Recorder;
-use crate::run::site::Site;
+use crate::run::afterlife::{EndedAttempt, STRAY_HELP};
+use crate::run::record::EvidenceBuilder;
+use crate::run::site::RunningEnvironment;
 use crate::run::{Engine, judge};
 use crate::source::{Diagnostic, Span};
 
-pub struct Lookout {
+pub struct LateCallMonitor {
     /// In the order of their ends, each with whether its test had passed.
-    ended: RefCell<VecDeque<(Afterlife, bool)>>,
-    guarded: Vec<Guarded>,
+    ended: RefCell<VecDeque<(EndedAttempt, bool)>>,
+    guarded: Vec<WatchedRoute>,
 }
 
 /// Calls of which one more could change a verdict.
-struct Guarded {
+struct WatchedRoute {
     /// `None` for any.
     service: Option<String>,
     route: Route,
     span: Span,
 }
 
-impl Lookout {
-    pub fn new(site: &Site, cases: &[Case]) -> Self {
+impl LateCallMonitor {
+    pub fn new(site: &RunningEnvironment, cases: &[Case]) -> Self {
         Self { ended: RefCell::default(), guarded: cases.iter().flat_map(|case| guarded(site, &case.test)).collect() }
     }
 
-    pub fn keep(&self, afterlife: Afterlife, has_passed: bool) {
+    pub fn keep(&self, afterlife: EndedAttempt, has_passed: bool) {
         self.ended.borrow_mut().push_back((afterlife, has_passed));
     }
 
@@ -43,28 +43,29 @@ impl Lookout {
         self.ended.borrow().iter().filter(|(_, has_passed)| *has_passed).flat_map(|(it, _)| it.window_end()).max()
     }
 
-    pub fn review(&self, engine: &Engine, site: &Site, score: &mut Score, is_the_end: bool) {
-        let (switchboard, settle, now) = (&site.instance.switchboard, site.instance.environment.settle, Instant::now());
-        let is_over = |(afterlife, _): &mut (Afterlife, bool)| {
+    pub fn review(&self, engine: &Engine, site: &RunningEnvironment, score: &mut LoadResults, is_the_end: bool) {
+        let (router, settle, now) = (&site.instance.router, site.instance.environment.settle, Instant::now());
+        let is_over = |(afterlife, _): &mut (EndedAttempt, bool)| {
             // Where calls go by time, the latest test gets them until the next one starts.
             is_the_end
                 || afterlife.ended.max(afterlife.window_end()).is_some_and(|end| end + settle <= now)
-                    && !Arc::ptr_eq(&afterlife.journals[0], &switchboard.current())
+                    && !Arc::ptr_eq(&afterlife.logs[0], &router.current())
         };
         while let Some((mut afterlife, has_passed)) = self.ended.borrow_mut().pop_front_if(is_over) {
-            afterlife.journals.iter().for_each(|journal| switchboard.close(journal));
+            afterlife.logs.iter().for_each(|log| router.close(log));
             let revision = has_passed.then(|| afterlife.revision(&Strays::default())).flatten();
             if let Some(revision) = revision.filter(|revision| revision.verdict().is_bad()) {
                 *score.counts.of(Verdict::Passed) -= 1;
                 *score.counts.of(revision.verdict()) += 1;
                 let key = Key::of(revision.error.as_deref(), &revision.deviations);
-                score.blame(Some(&afterlife.journals[0].owner), key, || revision);
+                score.blame(Some(&afterlife.logs[0].owner), key, || revision);
             }
         }
-        let Strays { calls, overflowed } = switchboard.take_strays();
+        let Strays { calls, overflowed } = router.take_strays();
         for breach in judge::breaches(calls.iter().map(|(call, _)| call)) {
             score.blame(None, Key::of(None, std::slice::from_ref(&breach)), || {
-                let deviation = Recorder::of_failure(&engine.secrets.borrow().with(&site.secrets)).deviation(breach);
+                let deviation =
+                    EvidenceBuilder::of_failure(&engine.secrets.borrow().with(&site.secrets)).deviation(breach);
                 Summary { deviations: vec![deviation], ..Summary::default() }
             });
         }
@@ -72,7 +73,7 @@ impl Lookout {
             score.blame(None, Key::of_error(&problem.message), || {
                 let mut secrets = engine.secrets.borrow().with(&site.secrets);
                 call.into_iter().for_each(|call| secrets.learn(&call.head.headers));
-                let recorder = Recorder::of_failure(&secrets);
+                let recorder = EvidenceBuilder::of_failure(&secrets);
                 let calls = Vec::from_iter(call.map(|call| recorder.call(call, false)));
                 let help = format!("{STRAY_HELP}; for a late call, raise `within` or `settle`");
                 Summary { calls, ..recorder.failure(problem.help(help).into()) }
@@ -83,7 +84,7 @@ impl Lookout {
         }
         for (call, _) in calls.iter().filter(|(_, counts)| *counts) {
             let touched = self.guarded.iter().find(|it| it.covers(call));
-            if touched.is_some() || call.trouble.get().is_some() {
+            if touched.is_some() || call.mock_error.get().is_some() {
                 let how = if call.is_miss() { "matched no fixture" } else { "may have changed a verdict" };
                 let (what, service) = (call.headline(), &call.service);
                 let message = format!("{what} reached `{service}` without the tag of an open iteration, and {how}");
@@ -93,15 +94,15 @@ impl Lookout {
     }
 }
 
-impl Guarded {
+impl WatchedRoute {
     fn covers(&self, call: &Call) -> bool {
         self.service.as_ref().is_none_or(|id| **id == *call.service) && self.route.matches(&call.head)
     }
 }
 
 /// What differs between iterations, such as a body or a path with a placeholder, is taken to match anything.
-fn guarded(site: &Site, test: &Test) -> Vec<Guarded> {
-    let on_route = |service, request: &RequestSpec| Guarded {
+fn guarded(site: &RunningEnvironment, test: &Test) -> Vec<WatchedRoute> {
+    let on_route = |service, request: &RequestSpec| WatchedRoute {
         route: request.steady_route(site.seams.schema(service).ok().flatten()),
         service: Some(service.name.clone()),
         span: request.span.clone(),
@@ -113,7 +114,7 @@ fn guarded(site: &Site, test: &Test) -> Vec<Guarded> {
         calls.entries.iter().filter(move |entry| is_ordered || !entry.count.as_ref().is_none_or(is_open_ended))
     });
     let own = test.fixtures.iter().flat_map(|(service, list)| list.iter().map(|it| on_route(service, &it.when)));
-    let anything = |only: &Span| Guarded { service: None, route: Route::default(), span: only.clone() };
+    let anything = |only: &Span| WatchedRoute { service: None, route: Route::default(), span: only.clone() };
     let counted = bounded.map(|entry| on_route(&entry.service, &entry.request));
     counted.chain(own).chain(checks().flat_map(|calls| &calls.only).map(anything)).collect()
 }

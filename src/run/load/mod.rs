@@ -8,42 +8,42 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
-use lookout::Lookout;
-use score::Score;
+use lookout::LateCallMonitor;
+use score::LoadResults;
 
 use super::Engine;
 use super::case::{Session, root_of};
-use super::site::Site;
-use super::stage::Stage;
+use super::site::RunningEnvironment;
+use super::stage::EnvironmentPool;
 use super::step::Reusable;
-use super::trial::Trial;
+use super::trial::AttemptRunner;
 use crate::model::{Capture, Case, Cause, Counts, Event, Isolation, Step, Verdict, new_tag};
 use crate::template::Scope;
 
 /// The environments of a plan, all running at once, and the plan's first pass as one iteration.
-pub struct Rig<'a> {
+pub struct LoadRunner<'a> {
     engine: &'a Engine<'a>,
-    stages: Vec<Stage<'a>>,
+    stages: Vec<EnvironmentPool<'a>>,
     /// For each stage and each of its sites.
-    lookouts: Vec<Vec<Lookout>>,
+    lookouts: Vec<Vec<LateCallMonitor>>,
     /// For each case of a pass: its stage, and the number of its first step among [`Self::steps`].
     places: Vec<(usize, usize)>,
     /// The names that any test captures.
     captured: HashSet<&'a str>,
     /// By case and site.
     reusable: Vec<Vec<OnceCell<Vec<Reusable>>>>,
-    score: RefCell<Score>,
+    score: RefCell<LoadResults>,
 }
 
 /// What one iteration took.
 #[derive(Default)]
-pub struct Lap {
+pub struct Iteration {
     /// Each with the number of its step.
     pub latencies: Vec<(usize, Duration)>,
     pub is_bad: bool,
 }
 
-impl<'a> Rig<'a> {
+impl<'a> LoadRunner<'a> {
     /// What keeps it from starting is told as an incident. Whatever comes of it, [`Self::finish`] must follow.
     pub async fn start(engine: &'a Engine<'a>) -> (Self, bool) {
         let (plan, workers) = (engine.plan, engine.options.jobs.unwrap_or(1));
@@ -54,9 +54,9 @@ impl<'a> Rig<'a> {
                 Isolation::Serial if workers > 1 => Isolation::Trace,
                 other => other,
             };
-            let stage = stages.push_mut(Stage::new(engine, environment, isolation, workers));
+            let stage = stages.push_mut(EnvironmentPool::new(engine, environment, isolation, workers));
             if let Err(failure) = stage.start().await {
-                engine.tell(if engine.is_interrupted() { Event::Interrupted } else { Event::Incident(failure) });
+                engine.emit(if engine.is_interrupted() { Event::Interrupted } else { Event::Incident(failure) });
                 is_ready = false;
                 break;
             }
@@ -73,16 +73,19 @@ impl<'a> Rig<'a> {
         };
         let captures = pass.iter().flat_map(|case| case.test.all_steps()).flat_map(Step::all_captures);
         let sites = stages.iter().map(|stage| stage.sites.len()).max().unwrap_or_default();
-        let rig = Self {
+        let runner = Self {
             engine,
             places: pass.iter().map(place).collect(),
-            lookouts: stages.iter().map(|it| it.sites.iter().map(|site| Lookout::new(site, pass)).collect()).collect(),
+            lookouts: stages
+                .iter()
+                .map(|it| it.sites.iter().map(|site| LateCallMonitor::new(site, pass)).collect())
+                .collect(),
             captured: captures.flat_map(Capture::names).map(String::as_str).collect(),
             reusable: vec![vec![OnceCell::new(); sites]; plan.cases.len()],
             score: RefCell::default(),
             stages,
         };
-        (rig, is_ready)
+        (runner, is_ready)
     }
 
     /// The name of each step's test, and its own.
@@ -104,10 +107,10 @@ impl<'a> Rig<'a> {
     }
 
     /// Runs the cases of one pass in order. Iterations take the rows of `--data` in turn.
-    pub async fn iterate(&self, worker: usize, iteration: u64, lap: &mut Lap) {
-        let (first_case, cases) = Self::pass_of(self.engine, iteration);
+    pub async fn iterate(&self, worker: usize, number: u64, iteration: &mut Iteration) {
+        let (first_case, cases) = Self::pass_of(self.engine, number);
         let (mut sessions, mut unpassed) = (HashMap::<usize, Session>::new(), Vec::<usize>::new());
-        lap.latencies.clear();
+        iteration.latencies.clear();
         for ((index, case), &(stage, first_step)) in (first_case..).zip(cases).zip(&self.places) {
             let shares_session = |other: usize| case.session.is_some_and(|it| cases[other].session == Some(it));
             if unpassed.iter().any(|other| case.needs.contains(other) || shares_session(other - first_case)) {
@@ -119,25 +122,31 @@ impl<'a> Rig<'a> {
             let site = &self.stages[stage].sites[copy];
             let mut scope = site.scope(self.engine, &case.layers);
             let reusable = self.reusable[index][copy].get_or_init(|| self.reusable_steps(case, &scope));
-            case.session.and_then(|it| sessions.get(&it)).into_iter().for_each(|it| it.lend(&mut scope, &case.test));
-            let mut trial = Trial::new(self.engine, site, &case.test, scope, new_tag());
+            case.session
+                .and_then(|it| sessions.get(&it))
+                .into_iter()
+                .for_each(|it| it.copy_captures(&mut scope, &case.test));
+            let mut trial = AttemptRunner::new(self.engine, site, &case.test, scope, new_tag());
             trial.reusable = reusable;
-            match (self.run_trial(&mut trial, case, &self.lookouts[stage][copy], first_step, lap).await, case.session) {
+            match (
+                self.run_trial(&mut trial, case, &self.lookouts[stage][copy], first_step, iteration).await,
+                case.session,
+            ) {
                 (Verdict::Passed, Some(session)) => sessions.entry(session).or_default().keep(&trial.scope),
                 (Verdict::Passed, None) => {}
                 _ => unpassed.push(index),
             }
         }
-        lap.is_bad = !unpassed.is_empty();
+        iteration.is_bad = !unpassed.is_empty();
     }
 
     async fn run_trial(
         &self,
-        trial: &mut Trial<'_>,
+        trial: &mut AttemptRunner<'_>,
         case: &Case,
-        lookout: &Lookout,
+        lookout: &LateCallMonitor,
         first_step: usize,
-        lap: &mut Lap,
+        iteration: &mut Iteration,
     ) -> Verdict {
         let mut performed = trial.perform().await;
         let verdict = performed.found.verdict();
@@ -146,7 +155,7 @@ impl<'a> Rig<'a> {
         }
         for trace in &performed.found.traces {
             let step = case.test.all_steps().position(|step| std::ptr::eq(step, trace.step)).unwrap_or_default();
-            lap.latencies.extend(trace.latencies.iter().map(|latency| (first_step + step, *latency)));
+            iteration.latencies.extend(trace.latencies.iter().map(|latency| (first_step + step, *latency)));
         }
         let (site, score) = (trial.site, &mut *self.score.borrow_mut());
         *score.counts.of(verdict) += 1;
@@ -168,9 +177,11 @@ impl<'a> Rig<'a> {
     pub async fn finish(self) -> (Counts, Vec<Cause>) {
         let mut score = self.score.into_inner();
         for (stage, lookouts) in self.stages.into_iter().zip(self.lookouts) {
-            stage.settle(lookouts.iter().flat_map(Lookout::window_end).max()).await;
+            stage.settle(lookouts.iter().flat_map(LateCallMonitor::window_end).max()).await;
             stage.set_tests_on(false);
-            let watched = |(site, lookout): (&Site, Lookout)| lookout.review(self.engine, site, &mut score, true);
+            let watched = |(site, lookout): (&RunningEnvironment, LateCallMonitor)| {
+                lookout.review(self.engine, site, &mut score, true)
+            };
             stage.sites.iter().zip(lookouts).for_each(watched);
             stage.stop().await;
         }

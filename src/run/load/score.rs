@@ -2,14 +2,14 @@
 
 use indexmap::IndexMap;
 
-use crate::model::{Cause, Counts, Deviation, Summary};
-use crate::run::findings::Findings;
+use crate::model::{Cause, Counts, DeviationRecord, Summary};
+use crate::run::findings::Observations;
 
 /// With more, those of one verdict share an entry.
 const MOST_CAUSES: usize = 50;
 
 #[derive(Default)]
-pub struct Score {
+pub struct LoadResults {
     pub counts: Counts,
     /// By test and key.
     causes: IndexMap<(Option<String>, Key), Cause>,
@@ -19,10 +19,10 @@ pub struct Score {
 #[derive(PartialEq, Eq, Hash)]
 pub enum Key {
     Error(String),
-    Deviation { subject: String, line: Option<usize>, status: Option<String> },
+    DeviationRecord { subject: String, line: Option<usize>, status: Option<String> },
 }
 
-impl Score {
+impl LoadResults {
     pub fn blame(&mut self, test_name: Option<&str>, key: Key, evidence: impl FnOnce() -> Summary) {
         let mut key = (test_name.map(str::to_owned), key);
         let is_one_too_many = self.causes.len() >= MOST_CAUSES && !self.causes.contains_key(&key);
@@ -51,10 +51,10 @@ impl Key {
         Self::Error(message.split(' ').filter(|word| !word.contains(|it: char| it.is_ascii_digit())).collect())
     }
 
-    pub fn of(error: Option<&str>, deviations: &[Deviation]) -> Self {
+    pub fn of(error: Option<&str>, deviations: &[DeviationRecord]) -> Self {
         let first = deviations.first();
-        error.map(Self::of_error).unwrap_or_else(|| Self::Deviation {
-            subject: first.map(Deviation::subject).unwrap_or_default(),
+        error.map(Self::of_error).unwrap_or_else(|| Self::DeviationRecord {
+            subject: first.map(DeviationRecord::subject).unwrap_or_default(),
             line: first.and_then(|it| Some(it.source.as_ref()?.line)),
             status: first
                 .filter(|it| it.field.starts_with("status") || it.field.ends_with(".count"))
@@ -63,6 +63,6 @@ impl Key {
     }
 }
 
-pub fn key_of(found: &Findings) -> Key {
+pub fn key_of(found: &Observations) -> Key {
     Key::of(found.failure.as_ref().map(|failure| &*failure.problem.message), &found.deviations)
 }

@@ -46,7 +46,7 @@ fn list_in(source: &std::sync::Arc<Source>) -> Result<Option<Node>, Diagnostic> 
 }
 
 /// A file's next text, with how many fixtures are new in it and how many have gone.
-pub struct Revision {
+pub struct RevisedRecording {
     pub text: String,
     pub added: usize,
     pub dropped: usize,
@@ -55,7 +55,7 @@ pub struct Revision {
 /// `takes` are pairs of `when` and its replies.
 ///
 /// Unless it is written `afresh`, what the file has keeps its order, its comments and its spelling.
-pub fn revised(path: &Path, takes: Vec<(Value, Vec<Value>)>, afresh: bool) -> Result<Revision, Diagnostic> {
+pub fn revised(path: &Path, takes: Vec<(Value, Vec<Value>)>, afresh: bool) -> Result<RevisedRecording, Diagnostic> {
     let old = if afresh { parse(path).ok().flatten() } else { parse(path)? };
     let indent = old.as_ref().filter(|_| !afresh).map(indent_of).unwrap_or_default();
     let (heading, old) = old.as_ref().map(entries_of).unwrap_or_default();
@@ -91,7 +91,7 @@ pub fn revised(path: &Path, takes: Vec<(Value, Vec<Value>)>, afresh: bool) -> Re
         return Err(Diagnostic::error(format!("it would be larger than {}", limits::DATA_SIZE)));
     }
     list_in(&Source::new(path, text.as_str())).map_err(|problem| Diagnostic { span: None, ..problem })?;
-    Ok(Revision { text, added, dropped })
+    Ok(RevisedRecording { text, added, dropped })
 }
 
 /// Also gives what stands before the first. The texts are known only for a list with a `-` at the start of each item.

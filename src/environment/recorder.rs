@@ -6,24 +6,24 @@ use bytes::Bytes;
 use prost_reflect::prost_types::method_options::IdempotencyLevel;
 
 use super::fixtures::Bound;
-use super::instance::Listening;
-use super::visit::Visit;
-use super::{Call, Protocol, Script, locked, protocol_of};
+use super::instance::RunningService;
+use super::open_call::OpenCall;
+use super::{Call, MockState, Protocol, locked, protocol_of};
 use crate::message::{Body, EXECUTION_HEADER, RequestHead, Response, TRACE_HEADER};
 use crate::model::Service;
 use crate::pattern::View;
-use crate::protocol::{self, Fault, Upstream};
+use crate::protocol::{self, TransportError, Upstream};
 use crate::source::Span;
 
-pub(super) enum Tape {
+pub(super) enum CallRecorder {
     Off,
-    Recording(Mutex<Vec<Take>>),
+    Recording(Mutex<Vec<ForwardedCall>>),
     Checking(Box<Upstream>),
 }
 
-/// A forwarded call. Those with one script were made by one test, which will get their answers in this order.
-pub struct Take {
-    pub script: Arc<Script>,
+/// A forwarded call. Those with one mock state were made by one test, which will get their answers in this order.
+pub struct ForwardedCall {
+    pub mock_state: Arc<MockState>,
     pub call: Arc<Call>,
 }
 
@@ -44,17 +44,22 @@ pub enum Withheld {
     Vague,
 }
 
-impl Tape {
-    pub fn add(&self, visit: &Visit) {
+impl CallRecorder {
+    pub fn add(&self, open_call: &OpenCall) {
         if let Self::Recording(takes) = self {
-            locked(takes).push(Take { script: visit.script.clone(), call: visit.call.clone() });
+            locked(takes)
+                .push(ForwardedCall { mock_state: open_call.mock_state.clone(), call: open_call.call.clone() });
         }
     }
 }
 
-impl Listening {
-    pub fn takes(&self) -> Vec<Take> {
-        if let Tape::Recording(takes) = &self.seam.tape { std::mem::take(&mut locked(takes)) } else { Vec::new() }
+impl RunningService {
+    pub fn takes(&self) -> Vec<ForwardedCall> {
+        if let CallRecorder::Recording(takes) = &self.seam.recorder {
+            std::mem::take(&mut locked(takes))
+        } else {
+            Vec::new()
+        }
     }
 
     /// `service` is the one that this was made from.
@@ -85,15 +90,17 @@ impl Listening {
         Ok(Recorded { span: when.span.clone(), protocol, head, body, answers })
     }
 
-    pub async fn resend(&self, Recorded { protocol, head, body, .. }: &Recorded) -> Result<Response, Fault> {
-        let Tape::Checking(target) = &self.seam.tape else { return Err(Fault("there is no target".to_owned())) };
+    pub async fn resend(&self, Recorded { protocol, head, body, .. }: &Recorded) -> Result<Response, TransportError> {
+        let CallRecorder::Checking(target) = &self.seam.recorder else {
+            return Err(TransportError("there is no target".to_owned()));
+        };
         let is_kept = |name: &str| EXECUTION_HEADER != name && TRACE_HEADER != name;
         let headers =
             head.headers.iter().filter(|(name, _)| is_kept(name)).map(|(name, it)| (name.to_owned(), it.into_owned()));
         let version = if target.speaks_http2 { http::Version::HTTP_2 } else { http::Version::HTTP_11 };
         let request = http::Request::builder().method(&head.method).uri(head.target()).version(version);
         let mut request =
-            request.body(protocol::whole(body.clone())).map_err(|it| Fault::of("cannot send this", &it))?;
+            request.body(protocol::whole(body.clone())).map_err(|it| TransportError::of("cannot send this", &it))?;
         *request.headers_mut() = protocol::header_map(headers)?;
         let (status, headers, body) =
             protocol::read_whole(protocol::forward(&self.seam.client, target, request).await?).await?;

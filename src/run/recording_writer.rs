@@ -8,9 +8,9 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 
 use super::Engine;
-use super::site::Site;
-use crate::environment::{Call, Protocol, Take};
-use crate::files::recording::{self, Revision};
+use super::site::RunningEnvironment;
+use crate::environment::{Call, ForwardedCall, Protocol};
+use crate::files::recording::{self, RevisedRecording};
 use crate::mask::Secrets;
 use crate::model::{Event, Recordings, Summary};
 use crate::pattern::{Ignored, View};
@@ -19,8 +19,8 @@ use crate::source::{self, Diagnostic, shown};
 use crate::value::{self, Map, Value};
 
 #[derive(Default)]
-pub struct Studio {
-    takes: IndexMap<PathBuf, (Arc<Ignored>, Vec<Take>)>,
+pub struct RecordingWriter {
+    takes: IndexMap<PathBuf, (Arc<Ignored>, Vec<ForwardedCall>)>,
     secrets: HashSet<Secrets>,
     /// The recordings that were checked for drift, each with how many of its requests were sent.
     pub checked: IndexMap<PathBuf, usize>,
@@ -33,7 +33,7 @@ struct Answers {
     by_test: IndexMap<usize, Vec<Map>>,
 }
 
-impl Studio {
+impl RecordingWriter {
     pub fn hide(&mut self, secrets: &Secrets) {
         self.secrets.insert(secrets.clone());
     }
@@ -42,7 +42,7 @@ impl Studio {
         self.secrets.iter().collect()
     }
 
-    pub fn collect(&mut self, site: &Site) {
+    pub fn collect(&mut self, site: &RunningEnvironment) {
         for (service, listening) in site.instance.environment.services.iter().zip(&site.instance.services) {
             if let Some(recording) = &service.recording {
                 self.hide(&site.secrets);
@@ -55,11 +55,11 @@ impl Studio {
     /// Only a run that `is_whole` writes a recording afresh, since a part of one would lose fixtures.
     pub fn finish(self, engine: &Engine, is_whole: bool) {
         let (mode, mut secrets) = (engine.plan.recordings, self.secrets());
-        let fail = |error| engine.tell(Event::Incident(Box::new(Summary { error: Some(error), ..Summary::default() })));
+        let fail = |error| engine.emit(Event::Incident(Box::new(Summary { error: Some(error), ..Summary::default() })));
         if mode == Recordings::Check && is_whole && self.checked.values().all(|sent| *sent == 0) {
             fail("--check-recordings had no request to send; `recheck: true` allows one that is not safe".to_owned());
         }
-        for Take { call, .. } in self.takes.values().flat_map(|(_, takes)| takes) {
+        for ForwardedCall { call, .. } in self.takes.values().flat_map(|(_, takes)| takes) {
             [&call.head.headers]
                 .into_iter()
                 .chain(call.response().map(|it| &it.headers))
@@ -67,7 +67,7 @@ impl Studio {
         }
         for (path, (ignored, takes)) in self.takes.iter().filter(|_| mode.are_written()) {
             let (answers, faults) = transcribe(takes, ignored, &secrets);
-            let note = |note: String| engine.tell(Event::Note(secrets.text(format!("{}: {note}", shown(path)))));
+            let note = |note: String| engine.emit(Event::Note(secrets.text(format!("{}: {note}", shown(path)))));
             faults.iter().unique().take(5).for_each(|fault| fail(secrets.text(fault)));
             if mode == Recordings::Rewrite && !(is_whole && faults.is_empty()) {
                 note("left as it was, since not every test passed and every call was recorded".to_owned());
@@ -75,8 +75,10 @@ impl Studio {
             }
             let fixtures = answers.into_iter().map(|answers| answers.into_sequence(ignored, note)).collect();
             match save(path, fixtures, mode == Recordings::Rewrite) {
-                Ok(Revision { added, dropped: 0, .. }) => note(format!("{} recorded", counted(added, "fixture"))),
-                Ok(Revision { added, dropped, .. }) => note(format!(
+                Ok(RevisedRecording { added, dropped: 0, .. }) => {
+                    note(format!("{} recorded", counted(added, "fixture")))
+                }
+                Ok(RevisedRecording { added, dropped, .. }) => note(format!(
                     "{} recorded; {dropped} dropped, since this run did not make them",
                     counted(added, "fixture")
                 )),
@@ -86,7 +88,11 @@ impl Studio {
     }
 }
 
-fn save(path: &std::path::Path, fixtures: Vec<(Value, Vec<Value>)>, afresh: bool) -> Result<Revision, Diagnostic> {
+fn save(
+    path: &std::path::Path,
+    fixtures: Vec<(Value, Vec<Value>)>,
+    afresh: bool,
+) -> Result<RevisedRecording, Diagnostic> {
     // A link is followed, and not replaced.
     let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
     let _lock = source::lock_for_change(&path)?;
@@ -98,12 +104,12 @@ fn save(path: &std::path::Path, fixtures: Vec<(Value, Vec<Value>)>, afresh: bool
 }
 
 /// Also gives why some calls could not be recorded.
-fn transcribe(takes: &[Take], ignored: &Ignored, secrets: &Secrets) -> (Vec<Answers>, Vec<String>) {
+fn transcribe(takes: &[ForwardedCall], ignored: &Ignored, secrets: &Secrets) -> (Vec<Answers>, Vec<String>) {
     let (mut by_request, mut faults) = (BTreeMap::new(), Vec::new());
     // A replay answers health checks and reflection by itself.
     let is_built_in =
         |call: &Call| matches!(call.protocol, Protocol::Grpc(None)) && call.head.raw_path().starts_with("/grpc.");
-    for Take { script, call } in takes.iter().filter(|take| !is_built_in(&take.call)) {
+    for ForwardedCall { mock_state, call } in takes.iter().filter(|take| !is_built_in(&take.call)) {
         match fixture_of(call, ignored, secrets) {
             Err(cause) => faults.push(format!("{} to `{}` cannot be recorded: {cause}", call.headline(), call.service)),
             Ok((when, then)) => {
@@ -111,7 +117,7 @@ fn transcribe(takes: &[Take], ignored: &Ignored, secrets: &Secrets) -> (Vec<Answ
                 let answers = by_request.entry(value::canonical(&when)).or_insert_with(new);
                 // Of the same request with its keys in another order, the one that came first must not decide.
                 answers.when = std::cmp::min_by_key(answers.when.take(), when, Value::to_string);
-                answers.by_test.entry(Arc::as_ptr(script).addr()).or_default().push(then);
+                answers.by_test.entry(Arc::as_ptr(mock_state).addr()).or_default().push(then);
             }
         }
     }

@@ -7,31 +7,31 @@ use http::header::{CONTENT_LENGTH, TRAILER};
 use http::{HeaderMap, HeaderValue};
 use hyper::body::Frame;
 
-use super::call::Outcome;
-use super::reply::Prepared;
-use super::switchboard::{Owner, Switchboard};
-use super::{Call, Protocol, Script};
+use super::call::CallOutcome;
+use super::reply::PreparedReply;
+use super::router::{CallRouter, Owner};
+use super::{Call, MockState, Protocol};
 use crate::message::grpc::Code;
 use crate::message::{Body, Headers, Response, Status};
 use crate::model::Fault;
 use crate::protocol::{self, Abort, Connection, Stream};
 
 /// Dropping it ends the call, so one whose caller has gone is recorded too.
-pub(super) struct Visit {
+pub(super) struct OpenCall {
     pub call: Arc<Call>,
-    pub script: Arc<Script>,
+    pub mock_state: Arc<MockState>,
     owner: Owner,
-    switchboard: Arc<Switchboard>,
+    router: Arc<CallRouter>,
     recorded: OnceLock<()>,
 }
 
-impl Visit {
-    pub fn new(call: Call, owner: Owner, script: Arc<Script>, switchboard: Arc<Switchboard>) -> Self {
-        Self { call: Arc::new(call), script, owner, switchboard, recorded: OnceLock::new() }
+impl OpenCall {
+    pub fn new(call: Call, owner: Owner, mock_state: Arc<MockState>, router: Arc<CallRouter>) -> Self {
+        Self { call: Arc::new(call), mock_state, owner, router, recorded: OnceLock::new() }
     }
 
     pub fn record(&self) {
-        self.recorded.get_or_init(|| self.switchboard.record(&self.call, &self.owner));
+        self.recorded.get_or_init(|| self.router.record(&self.call, &self.owner));
     }
 
     pub fn received(&self, body: Body) {
@@ -40,8 +40,8 @@ impl Visit {
 
     /// Passes a request's body on, and keeps a copy.
     pub fn copying(self: &Arc<Self>, body: Stream) -> Stream {
-        let visit = self.clone();
-        protocol::tee(body, move |ending| visit.received(ending.body))
+        let open_call = self.clone();
+        protocol::tee(body, move |ending| open_call.received(ending.body))
     }
 
     /// Passes a response on, and ends the call when its body has ended.
@@ -64,7 +64,7 @@ impl Visit {
     /// `fault` says why an answer of our own stands in for a real one.
     pub async fn answer(
         &self,
-        reply: &Prepared,
+        reply: &PreparedReply,
         fault: Option<String>,
         connection: &Connection,
     ) -> Result<http::Response<Stream>, Abort> {
@@ -98,27 +98,27 @@ impl Visit {
         let size = response.as_ref().map_or(0, |response| response.body.bytes.len());
         let elapsed = self.call.arrived.elapsed();
         let response = response.map(|response| Response { elapsed, ..response });
-        let is_first = self.call.outcome.set(Outcome { response, fault, elapsed }).is_ok();
+        let is_first = self.call.outcome.set(CallOutcome { response, fault, elapsed }).is_ok();
         if is_first && self.recorded.get().is_some() {
-            self.switchboard.ended(&self.call, &self.owner, elapsed);
+            self.router.ended(&self.call, &self.owner, elapsed);
             self.grew_by(size);
         }
     }
 
     fn release(&self) {
         if self.call.released.set(()).is_ok() && self.recorded.get().is_some() {
-            self.switchboard.released();
+            self.router.released();
         }
     }
 
     fn grew_by(&self, bytes: usize) {
-        if let (Owner::Journal(journal), Some(())) = (&self.owner, self.recorded.get()) {
-            journal.grew_by(bytes);
+        if let (Owner::CallLog(log), Some(())) = (&self.owner, self.recorded.get()) {
+            log.grew_by(bytes);
         }
     }
 }
 
-impl Drop for Visit {
+impl Drop for OpenCall {
     fn drop(&mut self) {
         self.release();
         if self.call.outcome.get().is_none() {
@@ -127,7 +127,7 @@ impl Drop for Visit {
     }
 }
 
-fn with_trailers(reply: &Prepared, headers: &mut HeaderMap, is_http: bool) -> Stream {
+fn with_trailers(reply: &PreparedReply, headers: &mut HeaderMap, is_http: bool) -> Stream {
     // A gRPC status with no message and no metadata before it goes out as headers alone.
     let is_trailers_only = !is_http && reply.body.is_empty() && headers.len() == 1;
     if is_trailers_only {

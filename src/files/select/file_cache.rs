@@ -19,7 +19,7 @@ use crate::template::Layer;
 /// With fewer files, starting threads costs more than it saves.
 const MANY_FILES: usize = 64;
 
-pub struct Library {
+pub struct FileCache {
     pub walker: Walker,
     pub reading: Reading,
     pub problems: Vec<Diagnostic>,
@@ -37,7 +37,7 @@ struct File {
     is_broken: bool,
 }
 
-impl Library {
+impl FileCache {
     pub fn new(named: &[PathBuf], reading: Reading) -> Self {
         let (problems, hidden, files, walked) = Default::default();
         Self { walker: Walker::new(named), reading, problems, hidden, files, walked }

@@ -11,12 +11,12 @@ use tokio::io::{AsyncRead, AsyncReadExt};
 
 use super::body::Kept;
 use super::server::{MAX_HEADER_BYTES, MAX_HEADERS};
-use super::{BoxError, Fault};
+use super::{BoxError, TransportError};
 use crate::message::{Body, Headers};
 
 const READ_BYTES: usize = 4 << 10;
 
-pub struct Line<S> {
+pub struct Http1Connection<S> {
     pub stream: S,
     pub answers: u64,
     unread: BytesMut,
@@ -34,7 +34,7 @@ enum Framing {
     UntilClose,
 }
 
-impl<S: AsyncRead + Unpin> Line<S> {
+impl<S: AsyncRead + Unpin> Http1Connection<S> {
     pub fn new(stream: S) -> Self {
         Self { stream, answers: 0, unread: BytesMut::new() }
     }
@@ -74,7 +74,7 @@ impl<S: AsyncRead + Unpin> Line<S> {
     }
 
     /// Adds the trailers to `head`. Also gives whether another request can follow.
-    pub async fn body(&mut self, head: &mut Head, was_head: bool) -> Result<(Body, bool), Fault> {
+    pub async fn body(&mut self, head: &mut Head, was_head: bool) -> Result<(Body, bool), TransportError> {
         let mut kept = Kept::default();
         let read = match head.framing(was_head) {
             Ok(Framing::Length(length)) => self.copy(length, &mut kept).await.map(|()| head.keeps_alive),

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::{Outcome, Outlets};
+use super::{Outputs, RunOutcome};
 use crate::model::{Counts, Coverage, Event, Plan, SuiteExecution, SuiteMembers, SuiteSummary, Totals, Verdict};
 use crate::source::Diagnostic;
 use crate::store;
@@ -14,32 +14,32 @@ use crate::store;
 /// Results are written in batches, since a commit costs as much as many tests do.
 const BATCH: Duration = Duration::from_millis(10);
 
-pub struct Chronicle<'a> {
+pub struct EventCollector<'a> {
     run: SuiteExecution,
     summary: SuiteSummary,
-    outlets: Outlets<'a>,
+    outputs: Outputs<'a>,
     /// The tests that the store has an older state of.
     changed: BTreeSet<usize>,
     store_failure: Option<Diagnostic>,
 }
 
-impl<'a> Chronicle<'a> {
+impl<'a> EventCollector<'a> {
     /// Ends when the engine has dropped its end of `events`. Unparking the thread then spares it the last wait.
     ///
     /// It does not wait on `events`, because waking it for each would cost the engine more than a request does.
-    pub fn keep(run: SuiteExecution, plan: &Plan, outlets: Outlets<'a>, events: Receiver<Event>) -> Outcome {
+    pub fn keep(run: SuiteExecution, plan: &Plan, outputs: Outputs<'a>, events: Receiver<Event>) -> RunOutcome {
         let (summary, changed, store_failure) = Default::default();
-        let mut chronicle = Self { run, summary, outlets, changed, store_failure };
-        chronicle.begin();
+        let mut collector = Self { run, summary, outputs, changed, store_failure };
+        collector.begin();
         loop {
-            events.try_iter().for_each(|event| chronicle.note(event));
+            events.try_iter().for_each(|event| collector.note(event));
             match events.try_recv() {
-                Ok(event) => chronicle.note(event),
+                Ok(event) => collector.note(event),
                 Err(TryRecvError::Empty) => {}
-                Err(TryRecvError::Disconnected) => return chronicle.end(plan),
+                Err(TryRecvError::Disconnected) => return collector.end(plan),
             }
-            if !chronicle.changed.is_empty() {
-                chronicle.flush();
+            if !collector.changed.is_empty() {
+                collector.flush();
             }
             std::thread::park_timeout(BATCH);
         }
@@ -47,15 +47,15 @@ impl<'a> Chronicle<'a> {
 
     fn begin(&mut self) {
         (self.run.started_at, self.run.status) = (Timestamp::now(), Verdict::Running);
-        self.outlets.terminal.iter_mut().for_each(|terminal| terminal.begin(self.run.tests.len()));
-        let begun = self.outlets.store.as_mut().map(|store| store.begin(&mut self.run, !self.outlets.is_unlisted));
+        self.outputs.terminal.iter_mut().for_each(|terminal| terminal.begin(self.run.tests.len()));
+        let begun = self.outputs.store.as_mut().map(|store| store.begin(&mut self.run, !self.outputs.is_unlisted));
         if begun.and_then(|begun| self.unless_failed(begun)).is_some() {
-            self.outlets.on_stored.iter().for_each(|announce| announce(&self.run));
+            self.outputs.on_stored.iter().for_each(|announce| announce(&self.run));
         }
     }
 
     fn note(&mut self, event: Event) {
-        let terminal = self.outlets.terminal.iter_mut();
+        let terminal = self.outputs.terminal.iter_mut();
         match event {
             Event::Progress(what) => terminal.for_each(|terminal| terminal.progress(&what)),
             Event::Started(case, at) => {
@@ -90,19 +90,19 @@ impl<'a> Chronicle<'a> {
 
     fn flush(&mut self) {
         let changed = std::mem::take(&mut self.changed);
-        if let Some(updated) = self.outlets.store.as_ref().map(|store| store.update(&mut self.run, changed)) {
+        if let Some(updated) = self.outputs.store.as_ref().map(|store| store.update(&mut self.run, changed)) {
             self.unless_failed(updated);
         }
         // Last, so that a result that was shown is in the store.
-        self.outlets.terminal.iter_mut().for_each(|terminal| terminal.flush());
+        self.outputs.terminal.iter_mut().for_each(|terminal| terminal.flush());
     }
 
     /// The run goes on without a store that has failed, so that its results are at least shown.
     fn unless_failed<T>(&mut self, result: Result<T, store::Error>) -> Option<T> {
-        result.map_err(|cause| (self.outlets.store, self.store_failure) = (None, Some(cause.into()))).ok()
+        result.map_err(|cause| (self.outputs.store, self.store_failure) = (None, Some(cause.into()))).ok()
     }
 
-    fn end(mut self, plan: &Plan) -> Outcome {
+    fn end(mut self, plan: &Plan) -> RunOutcome {
         for (case, test) in self.run.tests.iter_mut().enumerate().filter(|(_, test)| !test.status.is_final()) {
             test.abandon("the run ended before this test did");
             self.changed.insert(case);
@@ -111,8 +111,8 @@ impl<'a> Chronicle<'a> {
         let coverage = Coverage::of_run(plan, &self.run);
         self.run.conclude(SuiteSummary { suites, coverage, ..std::mem::take(&mut self.summary) });
         self.flush();
-        self.outlets.terminal.into_iter().for_each(|terminal| terminal.end(&self.run, self.outlets.store.is_some()));
-        Outcome { run: self.run, store_failure: self.store_failure }
+        self.outputs.terminal.into_iter().for_each(|terminal| terminal.end(&self.run, self.outputs.store.is_some()));
+        RunOutcome { run: self.run, store_failure: self.store_failure }
     }
 }
 

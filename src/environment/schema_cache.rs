@@ -18,7 +18,7 @@ const BUF_REGISTRY: &str = "https://buf.build";
 const FETCH_TIMEOUT: Duration = Duration::from_secs(30);
 
 #[derive(Default)]
-pub struct Catalog {
+pub struct SchemaCache {
     buf_token: Option<String>,
     pools: RefCell<HashMap<Origin, Result<DescriptorPool, Diagnostic>>>,
 }
@@ -26,7 +26,7 @@ pub struct Catalog {
 /// A reflected pool is also known by its server.
 type Origin = (ProtoSource, Option<Url>);
 
-impl Catalog {
+impl SchemaCache {
     pub fn new(buf_token: Option<String>) -> Self {
         Self { buf_token, ..Self::default() }
     }

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use http::HeaderMap;
 use tokio::sync::mpsc;
 
-use super::{Call, Journal, locked};
+use super::{Call, CallLog, locked};
 use crate::limits;
 use crate::message::{EXECUTION_HEADER, TRACE_HEADER};
 use crate::model::Isolation;
@@ -17,7 +17,7 @@ const LARGEST_RECENT_CALL: usize = 64 << 10;
 /// A trace id is the first half of a tag.
 const TRACE_ID_DIGITS: usize = 32;
 
-pub struct Switchboard {
+pub struct CallRouter {
     isolation: Isolation,
     /// Whether one test runs at a time.
     is_alone: bool,
@@ -28,9 +28,9 @@ pub struct Switchboard {
 
 struct State {
     /// By trace id.
-    journals: HashMap<Box<str>, Arc<Journal>>,
-    /// The test that runs or ran last. Outside the tests it is the run's own journal.
-    current: Arc<Journal>,
+    logs: HashMap<Box<str>, Arc<CallLog>>,
+    /// The test that runs or ran last. Outside the tests it is the run's own log.
+    current: Arc<CallLog>,
     are_tests_on: bool,
     strays: Strays,
     recent: VecDeque<(Arc<Call>, Owner)>,
@@ -43,7 +43,7 @@ struct State {
 
 #[derive(Clone)]
 pub enum Owner {
-    Journal(Arc<Journal>),
+    CallLog(Arc<CallLog>),
     /// It may be any test's.
     Unknown,
     /// It is nobody's, as in E2Engine.
@@ -63,11 +63,11 @@ pub fn traceparent(tag: &str) -> String {
     ["00-", &tag[..TRACE_ID_DIGITS], "-", &tag[TRACE_ID_DIGITS..TRACE_ID_DIGITS + 16], "-01"].concat()
 }
 
-impl Switchboard {
+impl CallRouter {
     pub fn new(isolation: Isolation, is_alone: bool, observer: Option<mpsc::Sender<Arc<Call>>>) -> Self {
-        let (journals, current, are_tests_on, strays, recent, tagged, untagged) = Default::default();
+        let (logs, current, are_tests_on, strays, recent, tagged, untagged) = Default::default();
         let state = State {
-            journals,
+            logs,
             current,
             are_tests_on,
             strays,
@@ -80,23 +80,23 @@ impl Switchboard {
         Self { isolation, is_alone, observer, state: Mutex::new(state) }
     }
 
-    /// From now on, calls with its tag go to `journal`, and it is the current one.
-    pub fn open(&self, journal: &Arc<Journal>) {
+    /// From now on, calls with its tag go to `log`, and it is the current one.
+    pub fn open(&self, log: &Arc<CallLog>) {
         let mut state = locked(&self.state);
-        state.journals.insert(journal.tag[..TRACE_ID_DIGITS].into(), journal.clone());
-        state.current = journal.clone();
+        state.logs.insert(log.tag[..TRACE_ID_DIGITS].into(), log.clone());
+        state.current = log.clone();
     }
 
     /// From now on, its tag is a foreign one.
-    pub fn close(&self, journal: &Journal) {
-        locked(&self.state).journals.remove(&journal.tag[..TRACE_ID_DIGITS]);
+    pub fn close(&self, log: &CallLog) {
+        locked(&self.state).logs.remove(&log.tag[..TRACE_ID_DIGITS]);
     }
 
-    pub fn make_current(&self, journal: &Arc<Journal>) {
-        locked(&self.state).current = journal.clone();
+    pub fn make_current(&self, log: &Arc<CallLog>) {
+        locked(&self.state).current = log.clone();
     }
 
-    pub fn current(&self) -> Arc<Journal> {
+    pub fn current(&self) -> Arc<CallLog> {
         locked(&self.state).current.clone()
     }
 
@@ -139,14 +139,14 @@ impl Switchboard {
         let tags = values(&EXECUTION_HEADER).flat_map(|tag| tag.get(..TRACE_ID_DIGITS));
         let traces = values(&TRACE_HEADER).flat_map(|parent| parent.split('-').nth(1));
         let state = locked(&self.state);
-        let tagged = tags.chain(traces).filter(|_| trusts_tags).find_map(|id| state.journals.get(id));
-        // Once the verdicts are final, nobody reads a test's journal any more.
-        if let Some(journal) = tagged.filter(|journal| state.are_tests_on || Arc::ptr_eq(journal, &state.current)) {
-            return (Owner::Journal(journal.clone()), true);
+        let tagged = tags.chain(traces).filter(|_| trusts_tags).find_map(|id| state.logs.get(id));
+        // Once the verdicts are final, nobody reads a test's log any more.
+        if let Some(log) = tagged.filter(|log| state.are_tests_on || Arc::ptr_eq(log, &state.current)) {
+            return (Owner::CallLog(log.clone()), true);
         }
         let owner = match self.isolation {
-            _ if !state.are_tests_on || self.goes_by_time() => Owner::Journal(state.current.clone()),
-            _ if !trusts_tags && self.is_alone => Owner::Journal(state.current.clone()),
+            _ if !state.are_tests_on || self.goes_by_time() => Owner::CallLog(state.current.clone()),
+            _ if !trusts_tags && self.is_alone => Owner::CallLog(state.current.clone()),
             Isolation::Tagged if trusts_tags => Owner::Nobody,
             _ => Owner::Unknown,
         };
@@ -161,7 +161,7 @@ impl Switchboard {
         }
         let counts = matches!(owner, Owner::Unknown);
         match owner {
-            Owner::Journal(journal) => journal.add(call),
+            Owner::CallLog(log) => log.add(call),
             _ if state.strays.calls.len() < limits::KEPT_STRAYS.get() => {
                 state.strays.calls.push((call.clone(), counts))
             }

@@ -1,13 +1,13 @@
 //! Holds fixtures and expected calls against a contract, as far as that can be done at load.
 
 use crate::contract::{Breach, Contract, Operation};
-use crate::environment::{Prepared, Protocol};
+use crate::environment::{PreparedReply, Protocol};
 use crate::model::Fixture;
 use crate::pattern::{RequestSpec, Subject};
 use crate::source::{Diagnostic, Span};
 
 /// `replies` are those of its replies that have no placeholder.
-pub fn of_fixture(fixture: &Fixture, replies: &[Prepared], contract: &Contract) -> Option<Diagnostic> {
+pub fn of_fixture(fixture: &Fixture, replies: &[PreparedReply], contract: &Contract) -> Option<Diagnostic> {
     if fixture.breaks_contract || fixture.background {
         return None;
     }

@@ -11,19 +11,19 @@ use crate::limits;
 
 /// The calls that belong to one test, in the order of their arrival.
 #[derive(Default)]
-pub struct Journal {
+pub struct CallLog {
     /// The test's name.
     pub owner: String,
     /// The 64 hex digits that its requests carry.
     pub tag: String,
-    pub script: Arc<Script>,
+    pub mock_state: Arc<MockState>,
     entries: Mutex<Entries>,
     changed: Notify,
 }
 
 /// How the mocks answer one test: its own fixtures, and how far it has come in each sequence.
 #[derive(Default)]
-pub struct Script {
+pub struct MockState {
     own: Mutex<HashMap<Arc<str>, Arc<Fixtures>>>,
     places: Mutex<HashMap<FixtureKey, usize>>,
 }
@@ -40,9 +40,9 @@ struct Entries {
     is_full: bool,
 }
 
-impl Journal {
-    pub fn new(owner: String, tag: String, script: Arc<Script>) -> Self {
-        Self { owner, tag, script, ..Self::default() }
+impl CallLog {
+    pub fn new(owner: String, tag: String, mock_state: Arc<MockState>) -> Self {
+        Self { owner, tag, mock_state, ..Self::default() }
     }
 
     /// The number that the next call will get.
@@ -92,7 +92,7 @@ impl Journal {
     }
 }
 
-impl Script {
+impl MockState {
     pub fn set_own(&self, service: &str, fixtures: Fixtures) {
         locked(&self.own).insert(service.into(), Arc::new(fixtures));
     }
