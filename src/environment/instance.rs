@@ -256,5 +256,5 @@ fn authority(environment: &Environment, sockets: &[(TcpListener, Url)]) -> Resul
     let Some(first) = environment.services.iter().find(|service| service.tls) else { return Ok(None) };
     let listened = sockets.iter().flat_map(|(_, url)| url.host_str()).map(|host| host.trim_matches(['[', ']']));
     let hosts = ["localhost", "127.0.0.1", "::1"].into_iter().chain(listened).map(str::to_owned).collect();
-    Authority::new(hosts).map(Some).map_err(|fault| first.id.span.error(fault.0))
+    Authority::new(hosts).map(Some).map_err(|fault| first.id.span.error(fault))
 }

@@ -56,7 +56,7 @@ impl OpenCall {
                 if ending.abandoned && matches!(response.status, Status::Grpc(_)) {
                     response.status = Status::Grpc(Code::CANCELED);
                 }
-                self.end(Some(response), ending.fault.map(|fault| fault.0).or(abandoned));
+                self.end(Some(response), ending.fault.map(|fault| fault.to_string()).or(abandoned));
             })
         })
     }

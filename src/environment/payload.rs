@@ -14,7 +14,7 @@ use crate::template::Variables;
 use crate::value::Value;
 
 pub fn headers(pairs: &Pairs, variables: &dyn Variables, span: &Span) -> Result<HeaderMap, Diagnostic> {
-    protocol::header_map(pairs.fill(variables)?).map_err(|fault| span.error(fault.0))
+    protocol::header_map(pairs.fill(variables)?).map_err(|fault| span.error(fault))
 }
 
 /// An HTTP body, and the content type that suits it.

@@ -205,7 +205,7 @@ impl RunningProcess {
                 match Fetch::new(client, &Transport { trust, ..Transport::default() }).send(&request).await {
                     Ok(response) if matches!(response.status, Status::Http(200..400)) => Ok(()),
                     Ok(response) => Err(format!("GET {text} gives {}", response.status)),
-                    Err(fault) => Err(fault.0),
+                    Err(fault) => Err(fault.to_string()),
                 }
             }
             Probe::GrpcHealth => {
@@ -213,7 +213,7 @@ impl RunningProcess {
                     &self.urls[self.spec.ports.iter().position(|name| name == "grpc").map_or(0, |place| place + 1)];
                 health::check(Channel { client, origin, trust: &trust }, self.headers.clone())
                     .await
-                    .map_err(|fault| fault.0)
+                    .map_err(|fault| fault.to_string())
             }
             Probe::Command(line) => {
                 let launch = self.spec.launch.as_ref();

@@ -66,9 +66,9 @@ impl SchemaCache {
         let fetch = async {
             match (&proto.source, server) {
                 (ProtoSource::Buf(module), _) => self.buf_module(module, client).await,
-                (_, Some((channel, metadata))) => schema::link_files(
-                    reflection::fetch(channel, metadata).await.map_err(|it| Diagnostic::error(it.0))?,
-                ),
+                (_, Some((channel, metadata))) => {
+                    schema::link_files(reflection::fetch(channel, metadata).await.map_err(Diagnostic::error)?)
+                }
                 _ => Err(Diagnostic::error("there is no server to ask for the schema")),
             }
         };
@@ -86,11 +86,11 @@ impl SchemaCache {
         let url = Url::parse(&format!("{}/{module}/descriptor/main", registry.trim_end_matches('/')));
         let token = self.buf_token.iter().map(|token| ("authorization".to_owned(), format!("Bearer {token}")));
         let headers = protocol::header_map(token.chain([("accept".to_owned(), "application/octet-stream".to_owned())]))
-            .map_err(|fault| failure(fault.0))?;
+            .map_err(|fault| failure(fault.to_string()))?;
         let request = Outgoing { headers, ..Outgoing::get(url.map_err(|cause| failure(cause.to_string()))?) };
         let transport = Transport::default();
         let response = Fetch { max_redirects: 10, ..Fetch::new(client, &transport) }.send(&request).await;
-        match response.map_err(|fault| failure(fault.0))? {
+        match response.map_err(|fault| failure(fault.to_string()))? {
             response if response.status == Status::Http(200) => schema::decode_set(&response.body.bytes),
             response => Err(failure(format!("the registry answers {}", response.status))),
         }

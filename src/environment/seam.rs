@@ -138,7 +138,7 @@ impl Seam {
                             Code::UNAVAILABLE,
                             "Bad Gateway",
                         );
-                        open_call.answer(&refusal, Some(fault.0), connection).await
+                        open_call.answer(&refusal, Some(fault.to_string()), connection).await
                     }
                 }
             }

@@ -72,7 +72,7 @@ impl<'a> Field<'a> {
         None
     }
 
-    pub fn refuse<T>(self, message: impl Into<String>, help: impl Into<String>) -> Option<T> {
+    pub fn refuse<T>(self, message: impl std::fmt::Display, help: impl Into<String>) -> Option<T> {
         self.reject(Diagnostic::error(message).help(help))
     }
 

@@ -123,7 +123,9 @@ impl<'a> View<'a> {
 
     fn decode(&self, bytes: &[u8], spelling: Spelling) -> Result<Value, Unreadable> {
         match &self.encoding {
-            Encoding::Grpc(Some(message)) => schema::decode(message, bytes, spelling).map_err(Unreadable::Malformed),
+            Encoding::Grpc(Some(message)) => {
+                schema::decode(message, bytes, spelling).map_err(|cause| Unreadable::Malformed(cause.to_string()))
+            }
             Encoding::Grpc(None) => Err(Unreadable::Unknown("the schema does not have this method".to_owned())),
             Encoding::Plain if bytes.is_empty() => Err(Unreadable::Malformed("the body is empty".to_owned())),
             Encoding::Plain => serde_json::from_slice(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes))

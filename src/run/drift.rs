@@ -25,8 +25,10 @@ pub async fn check(engine: &Engine<'_>, site: &RunningEnvironment) {
             let (limit, request) =
                 (engine.options.request_timeout, format!("{} {}", recorded.head.method, recorded.head.target()));
             let answered = tokio::time::timeout(limit, listening.resend(&recorded)).await;
-            let answer =
-                answered.map_or_else(|_| Err(format!("no answer within {limit:?}")), |it| it.map_err(|fault| fault.0));
+            let answer = answered.map_or_else(
+                |_| Err(format!("no answer within {limit:?}")),
+                |it| it.map_err(|fault| fault.to_string()),
+            );
             sent += 1;
             match answer.and_then(|answer| changes(&recorded, &answer, &recording.ignored, &mut secrets)) {
                 Ok(differences) if differences.is_empty() => {}

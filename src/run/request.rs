@@ -116,7 +116,7 @@ impl Sender<'_> {
         };
         response
             .map(|response| Answered { response, stderr: Body::default(), was_redirected: hops.get() > 1 })
-            .map_err(|fault| fault.0)
+            .map_err(|fault| fault.to_string())
     }
 
     async fn exec(&self, mut command: Command, stdin: Option<String>) -> Result<Answered, String> {
@@ -232,5 +232,5 @@ fn headers(pairs: &Pairs, auth: &Option<Auth>, scope: &Scope, span: &Span) -> Re
     filled.extend(
         credentials.filter(|_| !pairs.has(AUTHORIZATION.as_str())).map(|value| (AUTHORIZATION.to_string(), value)),
     );
-    protocol::header_map(filled).map_err(|fault| span.error(fault.0))
+    protocol::header_map(filled).map_err(|fault| span.error(fault))
 }

@@ -33,11 +33,11 @@ pub struct Diagnostic {
 }
 
 impl Diagnostic {
-    pub fn error(message: impl Into<String>) -> Self {
+    pub fn error(message: impl fmt::Display) -> Self {
         Self {
             severity: Severity::Error,
             rule: BrokenRule::Value,
-            message: message.into(),
+            message: message.to_string(),
             span: None,
             help: None,
             field: None,
@@ -86,6 +86,8 @@ impl fmt::Display for Diagnostic {
         self.help.iter().try_for_each(|help| write!(f, " ({help})"))
     }
 }
+
+impl std::error::Error for Diagnostic {}
 
 /// The candidate that `word` is most likely a slip for. Letter case and separators cost nothing.
 pub fn nearest<S: AsRef<str>>(word: &str, candidates: impl IntoIterator<Item = S>) -> Option<S> {

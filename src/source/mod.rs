@@ -114,7 +114,7 @@ impl Span {
         self.source.line_at(self.start as usize).0
     }
 
-    pub fn error(&self, message: impl Into<String>) -> Diagnostic {
+    pub fn error(&self, message: impl fmt::Display) -> Diagnostic {
         Diagnostic::error(message).at(self)
     }
 
