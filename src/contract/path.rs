@@ -8,23 +8,24 @@ pub struct PathTemplate(pub String);
 impl PathTemplate {
     /// The decoded values of its parameters, if a path from the wire fits it.
     pub fn parameters(&self, path: &str) -> Option<Vec<(&str, String)>> {
-        let (mut values, mut segments) = (Vec::new(), path.split('/'));
+        let mut values = Vec::new();
+        let mut segments = path.split('/');
         for template in self.0.split('/') {
             fit(template, &percent_decoded(segments.next()?), &mut values)?;
         }
         segments.next().is_none().then_some(values)
     }
 
-    /// Whether some path fits both this and a route, in which `{name}` and a final `*` match anything.
+    /// Whether some path may fit both this and a route, in which `{name}` and `*` match anything.
     pub fn overlaps(&self, route: &str) -> bool {
-        let (mut templates, mut segments) = (self.0.split('/'), route.split('/').peekable());
+        let mut templates = self.0.split('/');
+        let mut segments = route.split('/').peekable();
         while let Some(segment) = segments.next() {
-            let Some(template) = templates.next() else { return false };
-            if let Some(start) = segment.strip_suffix('*').filter(|_| segments.peek().is_none()) {
-                return template.starts_with(start) || template.contains('{');
-            }
-            if !segment.starts_with('{') && fit(template, segment, &mut Vec::new()).is_none() {
+            if !templates.next().is_some_and(|template| may_overlap(template, segment)) {
                 return false;
+            }
+            if segment.ends_with('*') && segments.peek().is_none() {
+                return true;
             }
         }
         templates.next().is_none()
@@ -34,14 +35,29 @@ impl PathTemplate {
     pub fn vagueness(&self) -> Vec<(bool, bool)> {
         self.0
             .split('/')
-            .map(|it| (it.contains('{'), it.starts_with('{') && it.find('}') == Some(it.len() - 1)))
+            .map(|text| (text.contains('{'), text.starts_with('{') && text.find('}') == Some(text.len() - 1)))
             .collect()
+    }
+}
+
+/// Of two segments with wildcards, only the text before the first and after the last is compared.
+fn may_overlap(template: &str, segment: &str) -> bool {
+    let Some((start, _)) = segment.split_once(['{', '*']) else {
+        return fit(template, segment, &mut Vec::new()).is_some();
+    };
+    let end = segment.rsplit(['}', '*']).next().unwrap_or_default();
+    match template.split_once('{').zip(template.rsplit_once('}')) {
+        None => template.starts_with(start) && template.ends_with(end),
+        Some(((own_start, _), (_, own_end))) => {
+            (own_start.starts_with(start) || start.starts_with(own_start))
+                && (own_end.ends_with(end) || end.ends_with(own_end))
+        }
     }
 }
 
 fn fit<'a>(mut template: &'a str, mut segment: &str, values: &mut Vec<(&'a str, String)>) -> Option<()> {
     while let Some((literal, (name, rest))) =
-        template.split_once('{').and_then(|it| Some((it.0, it.1.split_once('}')?)))
+        template.split_once('{').and_then(|(literal, open)| Some((literal, open.split_once('}')?)))
     {
         segment = segment.strip_prefix(literal)?;
         let end = match rest.split_once('{') {
@@ -49,7 +65,8 @@ fn fit<'a>(mut template: &'a str, mut segment: &str, values: &mut Vec<(&'a str, 
             None => segment.strip_suffix(rest)?.len(),
         };
         values.push((name, Some(&segment[..end]).filter(|value| !value.is_empty())?.to_owned()));
-        (template, segment) = (rest, &segment[end..]);
+        template = rest;
+        segment = &segment[end..];
     }
     (template == segment).then_some(())
 }

@@ -68,7 +68,7 @@ impl Fixtures {
     }
 
     pub fn could_answer(&self, request: &View, head: &RequestHead) -> bool {
-        self.on_route(head).any(|fixture| fixture.answer(request) != MatchResult::No)
+        self.on_route(head).any(|fixture| fixture.answer(request).stops_the_search())
     }
 
     /// Those whose method and path fit, in the order in which they were written.

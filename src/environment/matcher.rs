@@ -46,7 +46,7 @@ impl<'a> FixtureMatcher<'a> {
         let call = &self.open_call.call;
         let request = View::of_request(&call.head, body, call.protocol.of_request());
         let mut answers = self.on_route.iter().map(|&(fixture, is_own)| (fixture, is_own, fixture.answer(&request)));
-        let found = answers.find(|(.., answer)| *answer != MatchResult::No);
+        let found = answers.find(|(.., answer)| answer.stops_the_search());
         if !matches!(found, Some((Bound { background: true, .. }, _, MatchResult::Yes))) {
             self.open_call.record();
         }

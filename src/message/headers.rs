@@ -1,6 +1,9 @@
 use std::borrow::Cow;
 
+use encoding_rs::Encoding;
 use http::HeaderMap;
+
+pub const FORM_TYPE: &str = "application/x-www-form-urlencoded";
 
 /// Header pairs in order, with lower-case names.
 ///
@@ -59,6 +62,14 @@ impl Headers {
 
     pub fn first(&self, name: &str) -> Option<Cow<'_, str>> {
         self.all(name).next()
+    }
+
+    /// The one that `Content-Type` declares, or else UTF-8.
+    pub fn charset(&self) -> &'static Encoding {
+        let media_type = self.first("content-type").unwrap_or_default();
+        let declared =
+            parameter(&media_type, "charset").and_then(|name| Encoding::for_label_no_replacement(name.as_bytes()));
+        declared.unwrap_or(encoding_rs::UTF_8)
     }
 
     pub fn size(&self) -> usize {
@@ -143,6 +154,12 @@ pub fn is_volatile(name: &str) -> bool {
 /// A media type in lower case, without its parameters.
 pub fn essence(media_type: &str) -> String {
     media_type.split(';').next().unwrap_or_default().trim().to_ascii_lowercase()
+}
+
+/// The value of a media type's parameter, without its quotes.
+pub fn parameter<'a>(media_type: &'a str, name: &str) -> Option<&'a str> {
+    let mut pairs = media_type.split(';').filter_map(|pair| pair.split_once('='));
+    pairs.find(|(known, _)| known.trim().eq_ignore_ascii_case(name)).map(|(_, value)| value.trim_matches([' ', '"']))
 }
 
 pub fn is_json(essence: &str) -> bool {

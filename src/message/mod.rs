@@ -9,7 +9,7 @@ use std::fmt;
 use std::time::Duration;
 
 pub use body::{Body, Gap, Unreadable};
-pub use headers::{Headers, essence, is_json, is_volatile, title_case};
+pub use headers::{FORM_TYPE, Headers, essence, is_json, is_volatile, parameter, title_case};
 use http::HeaderName;
 pub use http::Method;
 

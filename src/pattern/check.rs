@@ -1,4 +1,7 @@
-use super::{Domain, Mismatch, Pattern, Rule, Subject, View};
+use std::borrow::Cow;
+
+use super::truth::{Doubt, Truth};
+use super::{Domain, Mismatch, Pattern, Rule, Subject, View, shape};
 use crate::message::Unreadable;
 use crate::schema::{MessageDescriptor, Shape};
 use crate::source::{Diagnostic, Span};
@@ -18,6 +21,8 @@ pub struct Check {
 pub enum MatchResult {
     Yes,
     No,
+    /// A value is not of the kind that the pattern assumed. A fixture does not answer, and a count cannot be sure.
+    Undecided(String),
     /// The body could not be seen, for this reason.
     Unknown(String),
 }
@@ -59,7 +64,9 @@ impl Check {
             }
             (Subject::Messages(_), Some(message)) => Some(Domain::Message(Shape::stream_of(message))),
             (Subject::JsonPath(query), Some(message)) => {
-                query.names().try_for_each(|name| Shape::reaches(message, name)).map_err(|it| it.at(pattern.span()))?;
+                for name in query.names() {
+                    Shape::reaches(message, name).map_err(|problem| problem.at(pattern.span()))?;
+                }
                 None
             }
             (Subject::Messages(_) | Subject::Details, None) => {
@@ -72,9 +79,12 @@ impl Check {
     }
 
     pub fn answer(&self, view: &View) -> MatchResult {
-        match self.subject.read(view, self.pattern.wants_list()) {
-            Ok(actual) if self.pattern.matches(actual.as_deref()) => MatchResult::Yes,
-            Ok(_) | Err(Unreadable::Malformed(_)) => MatchResult::No,
+        match self.look_at(view).map(|actual| self.truth(actual.as_deref(), view)) {
+            Ok(Truth::Holds) => MatchResult::Yes,
+            Ok(Truth::Fails | Truth::Missing) => MatchResult::No,
+            Ok(Truth::Undecided(doubt)) => MatchResult::Undecided(self.explain(view).unwrap_or(doubt.to_string())),
+            Err(Unreadable::Malformed(_)) if self.subject.needs_body() && view.has_empty_body() => MatchResult::No,
+            Err(Unreadable::Malformed(cause)) => MatchResult::Undecided(cause),
             Err(Unreadable::Unknown(cause)) => MatchResult::Unknown(cause),
         }
     }
@@ -82,38 +92,87 @@ impl Check {
     /// Empty when the check holds, and an error when nobody can tell.
     pub fn findings(&self, view: &View) -> Result<Vec<Finding>, Diagnostic> {
         let root = self.subject.json_root().map(|(_, path)| path).unwrap_or_default();
-        match self.subject.read(view, self.pattern.wants_list()) {
+        let cause = match self.look_at(view) {
+            Ok(actual) if self.is_misled_by_escapes(actual.as_deref(), view) => Doubt::Escaped.to_string(),
             Ok(actual) => {
-                Ok(self.pattern.mismatches(actual.as_deref(), root).into_iter().map(|it| self.word(it)).collect())
+                let mismatches = self.pattern.mismatches(actual.as_deref(), root);
+                return Ok(mismatches.into_iter().map(|mismatch| self.word(mismatch)).collect());
             }
             Err(Unreadable::Unknown(cause)) => {
-                Err(self.pattern.span().error(format!("this cannot be checked: {cause}")))
+                return Err(self.pattern.span().error(format!("this cannot be checked: {cause}")));
             }
-            Err(Unreadable::Malformed(cause)) => {
-                let pattern = self.pattern.clone();
-                let whole = Mismatch { path: root, pattern, actual: None, note: Some(cause), differences: Vec::new() };
-                let text = view.text().ok().filter(|text| !text.is_empty() && !view.is_grpc());
-                Ok(vec![Finding { actual: text.map(Into::into), ..self.word(whole) }])
-            }
+            Err(Unreadable::Malformed(cause)) => cause,
+        };
+        let pattern = self.pattern.clone();
+        let whole = Mismatch { path: root, pattern, actual: None, note: Some(cause), differences: Vec::new() };
+        let text = view.text().ok().filter(|text| !text.is_empty() && !view.is_grpc() && self.subject.needs_body());
+        Ok(vec![Finding { actual: text.map(Into::into), ..self.word(whole) }])
+    }
+
+    /// The value for the pattern. Finding nothing is an error where the message has another shape than was assumed.
+    fn look_at<'v>(&self, view: &'v View) -> Result<Option<Cow<'v, Value>>, Unreadable> {
+        let found = self.subject.read(view, self.pattern.wants_list())?;
+        let selection = self.subject.selection();
+        if found
+            .as_deref()
+            .is_some_and(|value| selection.is_none() || value.as_array().is_none_or(|hits| !hits.is_empty()))
+        {
+            return Ok(found);
+        }
+        if let Some(cause) = shape::conflict(&self.subject, view) {
+            return Err(Unreadable::Malformed(cause));
+        }
+        let lacks_start =
+            || selection.zip(view.json().ok()).is_some_and(|(query, root)| query.start.find(root).is_none());
+        let counts_as_missing = self.pattern.asks_for_existence() || self.pattern.is_negative() && lacks_start();
+        Ok(found.filter(|_| !counts_as_missing))
+    }
+
+    fn truth(&self, actual: Option<&Value>, view: &View) -> Truth {
+        if self.is_misled_by_escapes(actual, view) {
+            Truth::Undecided(Doubt::Escaped)
+        } else {
+            self.pattern.truth(actual)
         }
     }
 
-    /// Adds the keys of a JSON body that it looks at. False if it may look at any.
-    pub(super) fn adds_keys_to<'a>(&'a self, keys: &mut Vec<&'a str>) -> bool {
-        self.subject.choices().iter().all(|subject| match subject {
-            Subject::Json(path) => match (path.0.first(), &self.pattern.0.rule) {
-                (Some(Segment::Key(key) | Segment::Word(key)), _) => {
-                    keys.push(key);
-                    true
+    /// Whether a search of the body's text finds nothing only because JSON or a form has escaped what it looks for.
+    fn is_misled_by_escapes(&self, actual: Option<&Value>, view: &View) -> bool {
+        if !matches!(self.subject, Subject::Text) {
+            return false;
+        }
+        let Some(unescaped) = view.unescaped_text() else { return false };
+        let as_sent = self.pattern.matches(actual);
+        as_sent == self.pattern.is_negative() && as_sent != self.pattern.matches(Some(&unescaped.into()))
+    }
+
+    /// Where the first doubt arises, and why.
+    fn explain(&self, view: &View) -> Option<String> {
+        let finding = self.findings(view).ok()?.into_iter().next()?;
+        let line = finding.lines().into_iter().next()?;
+        Some(finding.note.map_or_else(|| line.clone(), |note| format!("{line} ({note})")))
+    }
+
+    /// The members of a JSON body that `checks` look at. `None` if they may look at any.
+    pub fn keys_needed_by(checks: &[Self]) -> Option<Vec<&str>> {
+        let mut keys = Vec::new();
+        for check in checks {
+            for subject in check.subject.choices() {
+                match (subject, &check.pattern.0.rule) {
+                    (Subject::Json(Path(segments)), rule) => match (segments.first(), rule) {
+                        (Some(Segment::Key(key) | Segment::Word(key)), _) => keys.push(key.as_str()),
+                        (None, Rule::Fields(fields)) if check.pattern.0.label.is_none() => {
+                            keys.extend(fields.iter().map(|(key, _)| key.as_str()));
+                        }
+                        _ => return None,
+                    },
+                    (Subject::JsonPath(_) | Subject::FirstOf(_), _) => return None,
+                    _ => {}
                 }
-                (None, Rule::Fields(fields)) if self.pattern.0.label.is_none() => {
-                    keys.extend(fields.iter().map(|(key, _)| key.as_str()));
-                    true
-                }
-                _ => false,
-            },
-            other => !matches!(other, Subject::JsonPath(_) | Subject::FirstOf(_)),
-        })
+            }
+        }
+        // Such a key may be meant as a path, which leads through another member.
+        Some(keys).filter(|keys| !keys.iter().any(|key| key.contains(['.', '['])))
     }
 
     fn word(&self, mismatch: Mismatch) -> Finding {
@@ -131,7 +190,10 @@ impl Check {
             expected: if root.is_some() { pattern.to_string() } else { format!("{pattern:#}{unit}") },
             actual: actual.map(|actual| in_words(actual) + unit),
             note,
-            differences: differences.into_iter().map(|it| (spell(&it.path), it.expected, it.actual)).collect(),
+            differences: differences
+                .into_iter()
+                .map(|found| (spell(&found.path), found.expected, found.actual))
+                .collect(),
             span,
         }
     }
@@ -139,14 +201,18 @@ impl Check {
 
 /// Respells the keys of `path` as the proto does, and gives what lies at its end.
 fn follow(path: &mut Path, from: Shape) -> Result<Shape, Diagnostic> {
-    path.0.iter_mut().try_fold(from, |shape, segment| match segment {
-        Segment::Index(_) => shape.item(),
-        Segment::Key(key) | Segment::Word(key) => {
-            let (name, below) = shape.field(key)?;
-            *key = name;
-            Ok(below)
-        }
-    })
+    let mut shape = from;
+    for segment in &mut path.0 {
+        shape = match segment {
+            Segment::Index(_) => shape.item()?,
+            Segment::Key(key) | Segment::Word(key) => {
+                let (name, below) = shape.field(key)?;
+                *key = name;
+                below
+            }
+        };
+    }
+    Ok(shape)
 }
 
 impl Finding {

@@ -26,8 +26,9 @@ impl Count {
             Rule::Compare(Comparison::Gte, bound) if let Some(bound) = small(bound) => (Some(bound), false),
             // Any other pattern is asked about every count that there can be.
             _ => {
-                let mut allowed = (0..=limits::CALLS.get() + 1).map(|count| pattern.matches(Some(&count.into())));
-                (allowed.position(|holds| holds), allowed.any(|holds| !holds))
+                let counts = || 0..=limits::CALLS.get() + 1;
+                let allows = |count: &usize| pattern.matches(Some(&(*count).into()));
+                (counts().find(allows), counts().skip_while(|count| !allows(count)).any(|count| !allows(&count)))
             }
         };
         let never = || pattern.span().error(format!("no number of calls from 0 to {} is {pattern}", limits::CALLS));

@@ -34,10 +34,11 @@ fn descend(expected: &Value, actual: &Value, at: &Path, found: &mut Vec<Differen
             break;
         }
         let path = Path(at.0.iter().cloned().chain([segment]).collect());
-        if !expected
-            .zip(actual)
-            .is_some_and(|(left, right)| value::equal(left, right) || descend(left, right, &path, found))
-        {
+        let is_explained = match expected.zip(actual) {
+            Some((left, right)) => value::equal(left, right) || descend(left, right, &path, found),
+            None => false,
+        };
+        if !is_explained {
             found.push(Difference { path, expected: expected.cloned(), actual: actual.cloned() });
         }
     }

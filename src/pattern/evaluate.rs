@@ -1,10 +1,12 @@
-use std::cmp::Ordering;
-use std::collections::VecDeque;
+//! Walks a pattern and a value together.
 
+use super::compare::{Typing, other_type, search_result};
 use super::diff::{Difference, differences};
+use super::pairing::can_pair_all;
+use super::truth::{Doubt, Truth};
 use super::{Comparison, Pattern, Rule};
 use crate::source::Span;
-use crate::value::{self, Decimal, Path, Segment, Value};
+use crate::value::{self, Decimal, Map, Path, Segment, Value};
 
 /// `$each` over a long list can fail a thousand times for one reason.
 const MAX_MISMATCHES: usize = 20;
@@ -26,32 +28,19 @@ impl Mismatch {
     }
 }
 
-/// From the best to the worst.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Verdict {
-    Holds,
-    Fails,
-    /// The value is missing or of a type that the rule cannot judge, which `$not` must not turn into a pass.
-    Misfit,
-}
-
-use Verdict::{Fails, Holds, Misfit};
-
-impl From<bool> for Verdict {
-    fn from(holds: bool) -> Self {
-        if holds { Holds } else { Fails }
-    }
-}
-
 impl Pattern {
     pub fn matches(&self, actual: Option<&Value>) -> bool {
-        Walk::default().judge(self, actual) == Holds
+        self.truth(actual) == Truth::Holds
+    }
+
+    pub(super) fn truth(&self, actual: Option<&Value>) -> Truth {
+        Walk::default().evaluate(self, actual)
     }
 
     /// Empty exactly when [`Self::matches`] holds. Paths start from `at`.
     pub fn mismatches(&self, actual: Option<&Value>, at: Path) -> Vec<Mismatch> {
-        let mut walk = Walk { path: at, found: Some(Vec::new()), loose: false };
-        walk.judge(self, actual);
+        let mut walk = Walk { path: at, found: Some(Vec::new()), typing: Typing::Json };
+        walk.evaluate(self, actual);
         walk.found.unwrap_or_default()
     }
 }
@@ -61,223 +50,228 @@ struct Walk {
     path: Path,
     /// `None` when only the answer is wanted.
     found: Option<Vec<Mismatch>>,
-    loose: bool,
+    typing: Typing,
 }
 
 impl Walk {
-    fn judge(&mut self, pattern: &Pattern, actual: Option<&Value>) -> Verdict {
+    fn evaluate(&mut self, pattern: &Pattern, actual: Option<&Value>) -> Truth {
         if pattern.0.label.is_some() && self.found.is_some() {
-            let verdict = self.quietly(pattern, actual);
-            return self.conclude(verdict, pattern, actual, || None);
+            let truth = self.quietly(pattern, actual);
+            self.report(truth, pattern, actual);
+            return truth;
         }
+        let mut truth = Truth::Holds;
         match (&pattern.0.rule, actual) {
             (Rule::Loose(inner), _) => {
-                let strict = std::mem::replace(&mut self.loose, true);
-                let verdict = self.judge(inner, actual);
-                self.loose = strict;
-                verdict
+                let outer = std::mem::replace(&mut self.typing, Typing::Text);
+                truth = self.evaluate(inner, actual);
+                self.typing = outer;
             }
-            (Rule::All(parts), _) => self.every(parts, |walk, part| walk.judge(part, actual)),
-            (Rule::Fields(fields), Some(Value::Object(object))) => self.every(fields, |walk, (key, field)| {
-                // The object was there to look at, so the lack of a key is an ordinary failure of this rule.
-                let verdict = walk.below(|| Segment::Key(key.clone()), field, object.get(key));
-                if object.contains_key(key) { verdict } else { verdict.min(Fails) }
-            }),
-            (Rule::Items(patterns), Some(Value::Array(items))) if patterns.len() == items.len() => self
-                .every(patterns.iter().zip(items).zip(0..), |walk, ((pattern, item), index)| {
-                    walk.below(|| Segment::Index(index), pattern, Some(item))
-                }),
-            (Rule::Each { item: pattern, may_be_empty }, Some(Value::Array(items)))
+            (Rule::All(parts), _) => {
+                for part in parts {
+                    truth = truth.and(self.evaluate(part, actual));
+                }
+            }
+            (Rule::Fields(fields), Some(Value::Object(object))) => {
+                for (key, field) in fields {
+                    truth = truth.and(self.member(key, field, object));
+                }
+            }
+            (Rule::Items(patterns), Some(Value::Array(items))) if patterns.len() == items.len() => {
+                truth = self.items(patterns.iter().zip(items));
+            }
+            (Rule::Each { item: each, may_be_empty }, Some(Value::Array(items)))
                 if *may_be_empty || !items.is_empty() =>
             {
-                self.every(items.iter().zip(0..), |walk, (item, index)| {
-                    walk.below(|| Segment::Index(index), pattern, Some(item))
-                })
+                truth = self.items(items.iter().map(|item| (each, item)));
             }
-            _ => {
-                let verdict = self.as_a_whole(pattern, actual);
-                self.conclude(verdict, pattern, actual, || note(pattern, actual?, verdict))
+            (rule, _) => {
+                truth = self.as_a_whole(rule, actual);
+                self.report(truth, pattern, actual);
             }
         }
+        truth
+    }
+
+    fn member(&mut self, key: &str, pattern: &Pattern, object: &Map) -> Truth {
+        let member = object.get(key);
+        if member.is_none() && is_path_into(key, object) {
+            let truth = Truth::Undecided(Doubt::DottedKey);
+            self.path.0.push(Segment::Key(key.to_owned()));
+            self.report(truth, pattern, None);
+            self.path.0.pop();
+            return truth;
+        }
+        self.below(|| Segment::Key(key.to_owned()), pattern, member)
+    }
+
+    fn items<'a>(&mut self, pairs: impl Iterator<Item = (&'a Pattern, &'a Value)>) -> Truth {
+        let mut truth = Truth::Holds;
+        for (index, (pattern, item)) in (0..).zip(pairs) {
+            truth = truth.and(self.below(|| Segment::Index(index), pattern, Some(item)));
+        }
+        truth
+    }
+
+    fn below(&mut self, segment: impl FnOnce() -> Segment, pattern: &Pattern, actual: Option<&Value>) -> Truth {
+        if self.found.is_none() {
+            return self.evaluate(pattern, actual).of_part();
+        }
+        self.path.0.push(segment());
+        let truth = self.evaluate(pattern, actual);
+        self.path.0.pop();
+        truth.of_part()
     }
 
     /// The rules that fail in one place, and not part by part.
-    fn as_a_whole(&self, pattern: &Pattern, actual: Option<&Value>) -> Verdict {
-        let actual = match (&pattern.0.rule, actual) {
+    fn as_a_whole(&self, rule: &Rule, actual: Option<&Value>) -> Truth {
+        let actual = match (rule, actual) {
             (Rule::Exists(wanted), _) => return (*wanted == actual.is_some()).into(),
-            (Rule::Not(inner), _) => {
-                return match self.quietly(inner, actual) {
-                    Holds => Fails,
-                    Fails => Holds,
-                    Misfit => Misfit,
-                };
-            }
-            (_, None) => return Misfit,
+            (Rule::Not(inner), _) => return self.quietly(inner, actual).negated(),
+            (_, None) => return Truth::Missing,
             (_, Some(actual)) => actual,
         };
-        let as_text = || (actual.is_string() || self.loose && is_scalar(actual)).then(|| value::text(actual));
         let length = |length: usize, inner| self.quietly(inner, Some(&length.into()));
-        match (&pattern.0.rule, actual) {
-            (Rule::Compare(comparison, expected), _) => self.compare(*comparison, expected, actual),
-            (Rule::Regex(regex), _) => as_text().map_or(Misfit, |text| regex.is_match(&text).into()),
-            (Rule::Contains(item), Value::Array(items)) => {
-                items.iter().any(|candidate| self.quietly(item, Some(candidate)) == Holds).into()
-            }
-            (Rule::Contains(piece), _) => match (as_text(), piece.as_piece_of_text()) {
-                (Some(text), Some(piece)) => text.contains(&*value::text(piece)).into(),
-                _ => Misfit,
-            },
-            (Rule::Unordered(patterns), Value::Array(items)) => self.pair_off(patterns, items).into(),
-            (Rule::Items(_), Value::Array(_)) => Fails,
+        match (rule, actual) {
+            (Rule::Compare(comparison, expected), _) => self.typing.compare(*comparison, expected, actual),
+            (Rule::Is("array"), _) => actual.is_array().into(),
+            (Rule::Is(name), _) => self.typing.for_one_value(actual, |one| self.is_of_type(name, one).into()),
+            (Rule::Schema(validator), _) => validator.is_valid(actual).into(),
+            (_, Value::Null) => Truth::Missing,
+            (Rule::Regex(regex), _) => self.search(actual, |text| regex.is_match(text)),
+            (Rule::Contains(item), Value::Array(items)) => self.contains_item(item, items, actual),
+            (Rule::Contains(piece), _) => self.contains_piece(piece, actual),
+            (Rule::Unordered(patterns), Value::Array(items)) => self.in_any_order(patterns, items),
+            (Rule::Items(_), Value::Array(_)) => Truth::Fails,
+            (Rule::Each { .. }, Value::Array(_)) => Truth::Missing,
             (Rule::Len(inner), Value::Array(items)) => length(items.len(), inner),
             (Rule::Len(inner), Value::Object(fields)) => length(fields.len(), inner),
             (Rule::Len(inner), Value::String(text)) => length(text.chars().count(), inner),
-            (Rule::Is(name), _) => (is(name, actual) || self.spelt(actual).is_some_and(|it| is(name, &it))).into(),
-            (Rule::Schema(validator), _) => validator.is_valid(actual).into(),
-            _ => Misfit,
+            _ => other_type(actual),
         }
     }
 
-    fn compare(&self, comparison: Comparison, expected: &Value, actual: &Value) -> Verdict {
-        let ordered = |holds: fn(Ordering) -> bool| self.order(actual, expected).map_or(Misfit, |it| holds(it).into());
-        match comparison {
-            Comparison::Eq => self.equal(expected, actual).into(),
-            Comparison::Ne => (!self.equal(expected, actual)).into(),
-            Comparison::In => expected.as_array().into_iter().flatten().any(|it| self.equal(it, actual)).into(),
-            Comparison::Gt => ordered(Ordering::is_gt),
-            Comparison::Gte => ordered(Ordering::is_ge),
-            Comparison::Lt => ordered(Ordering::is_lt),
-            Comparison::Lte => ordered(Ordering::is_le),
-        }
-    }
-
-    fn equal(&self, left: &Value, right: &Value) -> bool {
-        match (left, right) {
-            (Value::String(left), Value::String(right)) => left == right,
-            (text @ Value::String(_), other) | (other, text @ Value::String(_)) => {
-                self.spelt(text).is_some_and(|scalar| value::equal(&scalar, other))
+    fn search(&self, actual: &Value, finds: impl Fn(&str) -> bool) -> Truth {
+        self.typing.for_one_value(actual, |one| match (one, self.typing) {
+            (Value::String(_), _) | (Value::Number(_) | Value::Bool(_), Typing::Text) => {
+                let text = value::text(one);
+                search_result(finds(&text), &text)
             }
-            (Value::Array(left), Value::Array(right)) => {
-                left.len() == right.len() && left.iter().zip(right).all(|(left, right)| self.equal(left, right))
-            }
-            _ => value::equal(left, right),
-        }
-    }
-
-    /// Texts such as dates are ordered by their characters. Digits never are: that would put 100 before 99.
-    fn order(&self, left: &Value, right: &Value) -> Option<Ordering> {
-        let number = |value: &Value| match value {
-            Value::Number(number) => Some(Decimal::of(number)),
-            Value::String(text) => value::number_in(text).map(|number| Decimal::of(&number)),
-            _ => None,
-        };
-        match (number(left), number(right)) {
-            (Some(a), Some(b)) if self.loose || left.is_string() == right.is_string() => Some(a.cmp(&b)),
-            (None, None) => Some(left.as_str()?.cmp(right.as_str()?)),
-            _ => None,
-        }
-    }
-
-    /// The number or boolean that a text stands for, where the two count as the same.
-    fn spelt(&self, text: &Value) -> Option<Value> {
-        text.as_str().filter(|_| self.loose).and_then(value::scalar_in)
-    }
-
-    /// Whether each pattern can have an item of its own: a bipartite matching, by augmenting paths.
-    fn pair_off(&self, patterns: &[Pattern], items: &[Value]) -> bool {
-        if patterns.len() != items.len() {
-            return false;
-        }
-        let fits =
-            |pattern| (0..items.len()).filter(|&item| self.quietly(pattern, Some(&items[item])) == Holds).collect();
-        let fitting: Vec<Vec<usize>> = patterns.iter().map(fits).collect();
-        let mut owner_of = vec![None; items.len()];
-        let mut item_of = vec![None; items.len()];
-        (0..patterns.len()).all(|start| {
-            let mut reached_from = vec![None; items.len()];
-            let mut queue = VecDeque::from([start]);
-            while let Some(pattern) = queue.pop_front() {
-                for &item in &fitting[pattern] {
-                    if reached_from[item].is_some() {
-                        continue;
-                    }
-                    reached_from[item] = Some(pattern);
-                    if let Some(owner) = owner_of[item] {
-                        queue.push_back(owner);
-                        continue;
-                    }
-                    let mut freed = Some(item);
-                    while let Some((item, taker)) = freed.and_then(|item| Some((item, reached_from[item]?))) {
-                        owner_of[item] = Some(taker);
-                        freed = item_of[taker].replace(item);
-                    }
-                    return true;
-                }
-            }
-            false
+            _ => other_type(one),
         })
     }
 
-    fn quietly(&self, pattern: &Pattern, actual: Option<&Value>) -> Verdict {
-        Self { loose: self.loose, ..Self::default() }.judge(pattern, actual)
-    }
-
-    fn every<T>(&mut self, parts: impl IntoIterator<Item = T>, judge: impl Fn(&mut Self, T) -> Verdict) -> Verdict {
-        parts.into_iter().map(|part| judge(self, part)).max().unwrap_or(Holds)
-    }
-
-    fn below(&mut self, segment: impl FnOnce() -> Segment, pattern: &Pattern, actual: Option<&Value>) -> Verdict {
-        if self.found.is_none() {
-            return self.judge(pattern, actual);
+    fn contains_piece(&self, piece: &Pattern, actual: &Value) -> Truth {
+        match piece.as_piece_of_text().map(value::text) {
+            Some(piece) if piece.is_empty() => Truth::Undecided(Doubt::EmptyPiece),
+            Some(piece) => self.search(actual, |text| text.contains(&*piece)),
+            None => other_type(actual),
         }
-        self.path.0.push(segment());
-        let verdict = self.judge(pattern, actual);
-        self.path.0.pop();
-        verdict
     }
 
-    fn conclude(
-        &mut self,
-        verdict: Verdict,
-        pattern: &Pattern,
-        actual: Option<&Value>,
-        note: impl FnOnce() -> Option<String>,
-    ) -> Verdict {
-        if let Some(found) = self.found.as_mut().filter(|found| verdict != Holds && found.len() < MAX_MISMATCHES) {
-            let differences = match (&pattern.0.rule, actual) {
-                (Rule::Compare(Comparison::Eq, expected), Some(actual)) => differences(expected, actual, &self.path),
-                _ => Vec::new(),
-            };
-            let path = self.path.clone();
-            found.push(Mismatch { path, pattern: pattern.clone(), actual: actual.cloned(), note: note(), differences });
+    fn contains_item(&self, wanted: &Pattern, items: &[Value], list: &Value) -> Truth {
+        let mut truth = Truth::Fails;
+        for item in items {
+            truth = truth.or(self.quietly(wanted, Some(item)).of_part());
+            if truth == Truth::Holds {
+                return truth;
+            }
         }
-        verdict
+        // Had the name come once, this would have been a search for a piece of its text.
+        if self.typing == Typing::Text && wanted.as_piece_of_text().is_some() {
+            return truth.or(self.contains_piece(wanted, list));
+        }
+        truth
+    }
+
+    fn in_any_order(&self, patterns: &[Pattern], items: &[Value]) -> Truth {
+        if patterns.len() != items.len() {
+            return Truth::Fails;
+        }
+        let mut doubt = None;
+        let mut fitting = vec![Vec::new(); patterns.len()];
+        let mut doubtful = vec![Vec::new(); patterns.len()];
+        for (place, pattern) in patterns.iter().enumerate() {
+            for (index, item) in items.iter().enumerate() {
+                match self.quietly(pattern, Some(item)) {
+                    Truth::Holds => fitting[place].push(index),
+                    Truth::Undecided(cause) => {
+                        doubt = Some(cause);
+                        doubtful[place].push(index);
+                    }
+                    Truth::Fails | Truth::Missing => {}
+                }
+            }
+        }
+        if can_pair_all(&fitting) {
+            return Truth::Holds;
+        }
+        let possible: Vec<_> =
+            fitting.into_iter().zip(doubtful).map(|(sure, unsure)| [sure, unsure].concat()).collect();
+        doubt.filter(|_| can_pair_all(&possible)).map_or(Truth::Fails, Truth::Undecided)
+    }
+
+    fn is_of_type(&self, name: &str, value: &Value) -> bool {
+        is(name, value) || self.typing.scalar_in(value).is_some_and(|scalar| is(name, &scalar))
+    }
+
+    fn quietly(&self, pattern: &Pattern, actual: Option<&Value>) -> Truth {
+        Self { typing: self.typing, ..Self::default() }.evaluate(pattern, actual)
+    }
+
+    fn report(&mut self, truth: Truth, pattern: &Pattern, actual: Option<&Value>) {
+        let Some(found) = self.found.as_mut().filter(|found| truth != Truth::Holds && found.len() < MAX_MISMATCHES)
+        else {
+            return;
+        };
+        let differences = match (&pattern.0.rule, actual) {
+            (Rule::Compare(Comparison::Eq, expected), Some(actual)) => differences(expected, actual, &self.path),
+            _ => Vec::new(),
+        };
+        let note = note(pattern, actual, truth).filter(|_| differences.is_empty() && pattern.0.label.is_none());
+        found.push(Mismatch {
+            path: self.path.clone(),
+            pattern: pattern.clone(),
+            actual: actual.cloned(),
+            note,
+            differences,
+        });
     }
 }
 
+/// Whether a key such as `user.role` leads to a value when it is read as a path.
+fn is_path_into(key: &str, object: &Map) -> bool {
+    let Some(end) = key.find(['.', '[']) else { return false };
+    let rest = Path::dotted(key[end..].strip_prefix('.').unwrap_or(&key[end..]));
+    object.get(&key[..end]).zip(rest).is_some_and(|(first, rest)| rest.find(first).is_some())
+}
+
 /// What expected and actual, side by side, would not make plain.
-fn note(pattern: &Pattern, actual: &Value, verdict: Verdict) -> Option<String> {
-    match (&pattern.0.rule, actual) {
-        (Rule::Schema(validator), _) => {
+fn note(pattern: &Pattern, actual: Option<&Value>, truth: Truth) -> Option<String> {
+    match (&pattern.0.rule, actual, truth) {
+        (_, Some(whole @ (Value::Array(_) | Value::Object(_))), Truth::Undecided(Doubt::OtherType(found)))
+            if found != value::type_name(whole) =>
+        {
+            Some(format!("the types differ: a part of the value is {found}"))
+        }
+        (.., Truth::Undecided(doubt)) => Some(doubt.to_string()),
+        (Rule::Schema(validator), Some(actual), _) => {
             let causes = validator.iter_errors(actual).take(3).map(|cause| match cause.instance_path().as_str() {
                 "" => cause.to_string(),
                 pointer => format!("at {pointer}: {cause}"),
             });
             Some(causes.collect::<Vec<_>>().join("; "))
         }
-        (Rule::Each { .. }, Value::Array(_)) => Some("the list is empty; add `$len` if it may be".to_owned()),
-        (Rule::Items(patterns) | Rule::Unordered(patterns), Value::Array(items)) if patterns.len() != items.len() => {
+        (Rule::Each { .. }, Some(Value::Array(_)), _) => Some("the list is empty; add `$len` if it may be".to_owned()),
+        (Rule::Items(patterns) | Rule::Unordered(patterns), Some(Value::Array(items)), _)
+            if patterns.len() != items.len() =>
+        {
             Some(format!("the length is {}, not {}", items.len(), patterns.len()))
         }
-        (Rule::Len(_), Value::Array(items)) => Some(format!("the length is {}", items.len())),
-        (Rule::Len(_), Value::String(text)) => Some(format!("the length is {}", text.chars().count())),
-        _ if verdict == Misfit => Some(format!("the types differ: the value is {}", value::type_name(actual))),
+        (Rule::Len(_), Some(Value::Array(items)), _) => Some(format!("the length is {}", items.len())),
+        (Rule::Len(_), Some(Value::String(text)), _) => Some(format!("the length is {}", text.chars().count())),
         _ => None,
     }
-}
-
-fn is_scalar(value: &Value) -> bool {
-    value.is_number() || value.is_boolean()
 }
 
 fn is(name: &str, value: &Value) -> bool {

@@ -5,7 +5,7 @@ use bytes::Bytes;
 
 use super::view::FIXED_BOUNDARY;
 use super::{Comparison, Ignored, Pattern, RequestPattern, Rule, Subject, View};
-use crate::message::{Headers, Method, RequestHead, grpc};
+use crate::message::{FORM_TYPE, Headers, Method, RequestHead, grpc};
 use crate::schema;
 use crate::value::{self, Path, Segment, Value};
 
@@ -29,7 +29,7 @@ impl RequestPattern {
                     found.extend(named.keys().filter(|name| !is_listed(name)).map(|name| format!("{key}.{name}")));
                 }
                 _ => match on_body.next() {
-                    None if self.method.is_some() && part.as_object().is_some_and(|it| it.is_empty()) => {}
+                    None if self.method.is_some() && part.as_object().is_some_and(|members| members.is_empty()) => {}
                     None => found.push(key),
                     Some(check) if matches!(&check.subject, Subject::Json(path) | Subject::Messages(path) if path.0.is_empty()) =>
                     {
@@ -46,26 +46,31 @@ impl RequestPattern {
 
     /// The request that it spells out. `None` if an operator or a wildcard leaves some of it open.
     pub fn spelt_out(&self) -> Option<(RequestHead, Bytes)> {
-        let (mut headers, mut query, mut form) = (Vec::new(), Vec::new(), Vec::new());
-        let (mut body, mut media_type) = (Vec::new(), None);
+        let mut headers = Vec::new();
+        let mut query = Vec::new();
+        let mut form = Vec::new();
+        let mut body = Vec::new();
+        let mut media_type = None;
         let encoded =
             |message: &Value| Some(grpc::frame(&schema::encode(&self.method.as_ref()?.input(), message).ok()?));
         for check in &self.checks {
             let value = check.pattern.literal()?;
             let values = value.as_array().map_or(std::slice::from_ref(&value), Vec::as_slice);
             let pairs =
-                |name: &String| Vec::from_iter(values.iter().map(|it| (name.clone(), value::text(it).into_owned())));
+                |name: &String| Vec::from_iter(values.iter().map(|one| (name.clone(), value::text(one).into_owned())));
             match &check.subject {
                 Subject::Header(name) => headers.extend(pairs(name)),
                 Subject::Query(name) => query.extend(pairs(name)),
                 Subject::Form(name) => form.extend(pairs(name)),
                 Subject::Text => {
-                    (body, media_type) = (value::text(&value).as_bytes().into(), Some("text/plain; charset=utf-8"))
+                    body = value::text(&value).as_bytes().into();
+                    media_type = Some("text/plain; charset=utf-8");
                 }
                 Subject::Base64 => body = BASE64_STANDARD.decode(value.as_str()?).ok()?,
                 Subject::Json(path) if path.0.is_empty() && self.method.is_some() => body = encoded(&value)?.into(),
                 Subject::Json(path) if path.0.is_empty() => {
-                    (body, media_type) = (value.to_string().into(), Some("application/json"))
+                    body = value.to_string().into();
+                    media_type = Some("application/json");
                 }
                 Subject::Messages(_) => body = values.iter().map(encoded).collect::<Option<Vec<_>>>()?.concat(),
                 _ => return None,
@@ -80,12 +85,13 @@ impl RequestPattern {
                 body = grpc::frame(&[]).into();
             }
         } else if !form.is_empty() {
-            (body, media_type) = (joined(form).into(), Some("application/x-www-form-urlencoded"));
+            body = joined(form).into();
+            media_type = Some(FORM_TYPE);
         } else if body.starts_with(format!("--{FIXED_BOUNDARY}").as_bytes()) {
             media_type = Some(&multipart);
         }
         let has_type = headers.iter().any(|(name, _)| name.eq_ignore_ascii_case("content-type"));
-        headers.extend(media_type.filter(|_| !has_type).map(|it| ("content-type".to_owned(), it.to_owned())));
+        headers.extend(media_type.filter(|_| !has_type).map(|implied| ("content-type".to_owned(), implied.to_owned())));
         let method = self.route.method.clone().or(self.method.as_ref().map(|_| Method::POST))?;
         let target = self.route.encoded_path()? + if query.is_empty() { "" } else { "?" } + &joined(query);
         let headers = Headers::new(|| headers.iter().map(|(name, value)| (name.as_str(), value.as_bytes())));
@@ -108,13 +114,13 @@ impl Pattern {
     fn unlisted(&self, actual: &Value, at: &mut Path, report: &mut impl FnMut(&Path)) {
         let parts: Vec<_> = match (&self.0.rule, actual) {
             (Rule::Fields(fields), Value::Object(members)) => {
-                let pattern = |key: &String| fields.iter().find(|(known, _)| known == key).map(|(_, it)| it);
+                let pattern = |key: &String| fields.iter().find(|(known, _)| known == key).map(|(_, field)| field);
                 members.iter().map(|(key, member)| (Segment::Key(key.clone()), pattern(key), member)).collect()
             }
             (Rule::Items(patterns), Value::Array(items)) => (0..)
                 .zip(patterns)
                 .zip(items)
-                .map(|((place, it), item)| (Segment::Index(place), Some(it), item))
+                .map(|((place, pattern), item)| (Segment::Index(place), Some(pattern), item))
                 .collect(),
             _ => return,
         };

@@ -2,18 +2,24 @@
 
 mod bind;
 mod check;
+mod compare;
 mod count;
 mod describe;
 mod diff;
 mod evaluate;
 mod exact;
+mod json_schema;
+mod pairing;
 mod parts;
 mod query;
 mod request;
 mod route;
+mod segment;
+mod shape;
 mod subject;
 #[cfg(test)]
 mod tests;
+mod truth;
 mod view;
 
 use std::sync::Arc;
@@ -27,6 +33,7 @@ pub use parts::{IGNORED_ITEM, Ignored};
 use regex::Regex;
 pub use request::{RequestPattern, RequestSpec, RouteSpec};
 pub use route::{MAX_FIXED_SEGMENTS, Route};
+pub use segment::InnerStar;
 pub use subject::Subject;
 pub use view::{Encoding, View};
 
@@ -95,6 +102,13 @@ pub enum Operator {
     Schema,
 }
 
+const OTHER_OPERATORS: [&str; 9] =
+    ["$regex", "$contains", "$exists", "$is", "$len", "$each", "$unordered", "$not", "$jsonschema"];
+
+pub fn operators() -> impl Iterator<Item = &'static str> {
+    Comparison::NAMED.map(|(name, _)| name).into_iter().chain(OTHER_OPERATORS)
+}
+
 pub const TYPES: [&str; 7] = ["string", "number", "integer", "boolean", "array", "object", "null"];
 
 impl Pattern {
@@ -159,8 +173,26 @@ impl Pattern {
             Rule::Items(_) | Rule::Unordered(_) | Rule::Each { .. } => true,
             Rule::Compare(Comparison::Eq | Comparison::Ne, value) => value.is_array(),
             Rule::Contains(piece) => piece.as_piece_of_text().is_none(),
-            Rule::All(_) | Rule::Not(_) | Rule::Loose(_) => self.0.rule.children().iter().any(|it| it.wants_list()),
-            _ => false,
+            _ => self.on_same_value().iter().any(Self::wants_list),
+        }
+    }
+
+    /// Whether this says what the value must not be, so that it holds where there is little to see.
+    fn is_negative(&self) -> bool {
+        matches!(self.0.rule, Rule::Not(_) | Rule::Compare(Comparison::Ne, _))
+            || self.on_same_value().iter().any(Self::is_negative)
+    }
+
+    fn asks_for_existence(&self) -> bool {
+        matches!(self.0.rule, Rule::Exists(_)) || self.on_same_value().iter().any(Self::asks_for_existence)
+    }
+
+    /// Its parts that look at the value that it looks at.
+    fn on_same_value(&self) -> &[Self] {
+        match &self.0.rule {
+            Rule::All(parts) => parts,
+            Rule::Not(inner) | Rule::Loose(inner) => std::slice::from_ref(inner),
+            _ => &[],
         }
     }
 
@@ -185,9 +217,8 @@ impl Rule {
         match self {
             Self::Fields(fields) => fields.iter().map(|(_, field)| field).collect(),
             Self::Items(parts) | Self::Unordered(parts) | Self::All(parts) => parts.iter().collect(),
-            Self::Contains(it) | Self::Each { item: it, .. } | Self::Len(it) | Self::Not(it) | Self::Loose(it) => {
-                vec![it]
-            }
+            Self::Contains(item) | Self::Each { item, .. } => vec![item],
+            Self::Len(inner) | Self::Not(inner) | Self::Loose(inner) => vec![inner],
             _ => Vec::new(),
         }
     }
@@ -226,11 +257,7 @@ impl Operator {
                 let unknown = || Diagnostic::error(format!("`{name}` is not a type")).suggest(&name, TYPES);
                 TYPES.into_iter().find(|known| *known == name).map(Rule::Is).ok_or_else(unknown)
             }
-            (Self::Schema, _) => jsonschema::options()
-                .should_validate_formats(true)
-                .build(&operand)
-                .map(|validator| Rule::Schema(Arc::new(validator)))
-                .map_err(|cause| Diagnostic::error(format!("this is not a JSON Schema: {cause}"))),
+            (Self::Schema, _) => json_schema::compile(&operand).map(|validator| Rule::Schema(Arc::new(validator))),
         }
     }
 }

@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
+use super::segment::InnerStar;
 use super::{Route, View};
 use crate::message::grpc::{self, Code};
-use crate::message::{Status, Unreadable, essence, is_json, is_volatile};
+use crate::message::{FORM_TYPE, Status, Unreadable, essence, is_json, is_volatile};
 use crate::schema::{MethodDescriptor, Spelling};
 use crate::source::Diagnostic;
 use crate::value::{Map, Path, Segment, Value};
 
-const FORM: &str = "application/x-www-form-urlencoded";
 const ROOTS: [&str; 8] = ["json", "query", "headers", "trailers", "form", "text", "base64", "messages"];
 
 type Members = Vec<(&'static str, Value)>;
@@ -29,7 +29,7 @@ pub struct Ignored {
 impl Ignored {
     pub fn add(&mut self, written: &str) -> Result<(), Diagnostic> {
         if written.starts_with('/') {
-            self.routes.push((written.to_owned(), Route::parse(None, written, true)));
+            self.routes.push((written.to_owned(), Route::parse(None, written, InnerStar::Wildcard)));
             return Ok(());
         }
         let of_response = written.strip_prefix("response.");
@@ -49,7 +49,8 @@ impl Ignored {
         let keys = keys.filter(|keys| ROOTS.contains(&&*keys[0]));
         let keys =
             keys.ok_or_else(|| Diagnostic::error(format!("`{written}` is not a part of a message")).help(help))?;
-        (if of_response.is_some() { &mut self.of_responses } else { &mut self.of_requests }).push(keys);
+        let list = if of_response.is_some() { &mut self.of_responses } else { &mut self.of_requests };
+        list.push(keys);
         Ok(())
     }
 
@@ -64,7 +65,9 @@ impl Ignored {
 
 fn stripped(parts: Map, paths: &[Vec<String>]) -> Map {
     let mut whole = Value::from(parts);
-    paths.iter().for_each(|keys| remove(&mut whole, keys));
+    for keys in paths {
+        remove(&mut whole, keys);
+    }
     let Value::Object(mut parts) = whole else { return Map::new() };
     parts.retain(|key, part| key == "json" || part.as_object().is_none_or(|named| !named.is_empty()));
     parts
@@ -80,7 +83,11 @@ fn remove(value: &mut Value, keys: &[String]) {
     };
     match value {
         Value::Object(members) if rest.is_empty() => members.retain(|key, _| !fits(key)),
-        Value::Object(members) => members.iter_mut().filter(|(key, _)| fits(key)).for_each(|(_, it)| remove(it, rest)),
+        Value::Object(members) => {
+            for (_, member) in members.iter_mut().filter(|(key, _)| fits(key)) {
+                remove(member, rest);
+            }
+        }
         Value::Array(items) => {
             for (_, item) in items.iter_mut().enumerate().filter(|(place, _)| fits(&place.to_string())) {
                 if rest.is_empty() { *item = IGNORED_ITEM.into() } else { remove(item, rest) }
@@ -122,16 +129,18 @@ impl View<'_> {
 
     /// Also gives whether its key says all that the media type does.
     fn http_body(&self, media_type: &str) -> Result<(Members, bool), Unreadable> {
-        let (bytes, kind, is_request) = (self.bytes()?, essence(media_type), self.request.is_some());
+        let bytes = self.bytes()?;
+        let kind = essence(media_type);
+        let is_request = self.request.is_some();
         let is_plain = |implied| media_type == implied || is_request && kind == implied;
         let (key, value, is_implied) = match (str::from_utf8(bytes), self.json()) {
             _ if bytes.is_empty() => return Ok((Vec::new(), is_request)),
             (_, Ok(json)) if is_json(&kind) || is_request && (json.is_object() || json.is_array()) => {
                 ("json", json.clone(), is_plain("application/json"))
             }
-            (Ok(_), _) if is_request && kind == FORM => ("form", by_name(form_urlencoded::parse(bytes)), true),
-            (Ok(text), _) => ("text", text.into(), is_plain("text/plain; charset=utf-8")),
-            (Err(_), _) => ("base64", BASE64_STANDARD.encode(bytes).into(), false),
+            (Ok(_), _) if is_request && kind == FORM_TYPE => ("form", by_name(form_urlencoded::parse(bytes)), true),
+            (Ok(text), _) if text == self.text()? => ("text", text.into(), is_plain("text/plain; charset=utf-8")),
+            _ => ("base64", BASE64_STANDARD.encode(bytes).into(), false),
         };
         Ok((vec![(key, value)], is_implied || is_request && kind.starts_with("multipart/")))
     }
@@ -142,7 +151,7 @@ impl View<'_> {
         let is_ok = self.response.is_none_or(|response| response.status == Status::Grpc(Code::OK));
         let content = match self.messages(Spelling::Sparse)? {
             Value::Array(none) if none.is_empty() && !is_ok => {
-                grpc::status_text(self.headers).map(|it| ("text", it.into()))
+                grpc::status_text(self.headers).map(|text| ("text", text.into()))
             }
             messages if is_stream => Some(("messages", messages)),
             _ => Some(("json", self.spelt(Spelling::Sparse)?)).filter(|_| is_ok),
@@ -154,7 +163,9 @@ impl View<'_> {
 /// Sorted by name. A name that came more than once has a list.
 fn by_name(pairs: impl Iterator<Item = (impl Into<String>, impl Into<Value>)>) -> Value {
     let mut grouped = BTreeMap::<String, Vec<Value>>::new();
-    pairs.for_each(|(name, value)| grouped.entry(name.into()).or_default().push(value.into()));
+    for (name, value) in pairs {
+        grouped.entry(name.into()).or_default().push(value.into());
+    }
     grouped
         .into_iter()
         .map(|(name, mut values)| (name, if values.len() == 1 { values.remove(0) } else { values.into() }))

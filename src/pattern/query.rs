@@ -8,6 +8,8 @@ use crate::message::Unreadable;
 use crate::source::Diagnostic;
 use crate::value::{self, Decimal, Number, Path, Segment, Value};
 
+const MOST_STARTS: usize = 32;
+
 /// A quoted text, a name, a number, or a comparison whose right side is another query.
 #[expect(clippy::unwrap_used, reason = "the expression is a constant")]
 static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
@@ -17,10 +19,19 @@ static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
     .unwrap()
 });
 
+/// A member that a filter compares with a number or a quoted text.
+#[expect(clippy::unwrap_used, reason = "the expression is a constant")]
+static COMPARED: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"(?:\.(?<name>[^\W\d]\w*)|\[['"](?<key>[^'"]*)['"]\])\s*[=!<>]=?\s*(?<literal>['"]?[\w.+-]+)"#)
+        .unwrap()
+});
+
 /// An RFC 9535 query. Its form alone decides whether it gives one value or a list.
 #[derive(Clone, Debug)]
 pub struct Query {
     pub text: String,
+    /// The plain path up to its first wildcard, slice, filter or descent.
+    pub start: Path,
     path: JsonPath,
     singular: bool,
 }
@@ -29,17 +40,25 @@ impl Query {
     pub fn parse(text: &str) -> Result<Self, Diagnostic> {
         let path =
             JsonPath::parse(text).map_err(|cause| Diagnostic::error(format!("this is not a JSONPath: {cause}")))?;
-        // The grammar allows singular queries, and no others, in a comparison.
-        let singular = JsonPath::parse(&format!("$[?{text}==1]")).is_ok();
-        Ok(Self { text: text.to_owned(), path, singular })
+        let plain = &text[..text.find(['*', '?', ':', ',']).unwrap_or(text.len())];
+        let mut starts = plain.rmatch_indices(['.', '[']).take(MOST_STARTS).map(|(end, _)| &text[..end]);
+        let start = starts.find_map(plain_path).unwrap_or_default();
+        Ok(Self { text: text.to_owned(), start, path, singular: is_singular(text) })
+    }
+
+    pub fn is_singular(&self) -> bool {
+        self.singular
     }
 
     /// The plain path that a singular query spells, which a schema can check step by step.
     pub fn as_path(&self) -> Option<Path> {
-        let below_root = self.text.strip_prefix('$').filter(|_| self.singular)?;
-        let Path(segments) = Path::dotted(below_root.strip_prefix('.').unwrap_or(below_root))?;
-        let keyed = segments.into_iter().map(|it| if let Segment::Word(key) = it { Segment::Key(key) } else { it });
-        Some(Path(keyed.collect()))
+        plain_path(&self.text)
+    }
+
+    /// For a query that ends in `.NAME`: the values that it asks for that member.
+    pub fn parents_in<'v>(&self, root: &'v Value) -> Vec<&'v Value> {
+        let before_name = self.text.trim_end_matches(|c: char| c.is_alphanumeric() || c == '_').strip_suffix('.');
+        before_name.and_then(|text| JsonPath::parse(text).ok()).map(|path| path.query(root).all()).unwrap_or_default()
     }
 
     /// The member names that the query has after a dot.
@@ -50,6 +69,7 @@ impl Query {
     pub fn select(&self, root: &Value) -> Result<Option<Value>, Unreadable> {
         if self.text.contains('?') {
             self.refuse_inexact(root)?;
+            self.refuse_other_types(root)?;
         }
         let mut found = self.path.query(root).into_iter().cloned();
         Ok(if self.singular { found.next() } else { Some(found.collect()) })
@@ -63,23 +83,65 @@ impl Query {
             tokens.iter().filter_map(|token| value::number_in(token.name("number")?.as_str())).collect();
         let float = |number: &Number| number.as_f64().map(f64::to_bits);
         let mut compared: HashMap<_, &Number> = literals.iter().map(|number| (float(number), number)).collect();
-        let mut unvisited = vec![root];
-        while let Some(value) = unvisited.pop() {
-            match value {
-                Value::Array(items) => unvisited.extend(items),
-                Value::Object(fields) => unvisited.extend(fields.values()),
-                Value::Number(number) => match compared.get(&float(number)) {
-                    Some(twin) if Decimal::of(twin) != Decimal::of(number) => {
-                        return Err(Unreadable::Unknown(format!(
-                            "a JSONPath filter cannot tell {twin} from {number}; use `$contains`, which is exact"
-                        )));
-                    }
-                    None if compares_members => drop(compared.insert(float(number), number)),
-                    _ => {}
-                },
+        for number in all_in(root).into_iter().filter_map(Value::as_number) {
+            match compared.get(&float(number)) {
+                Some(twin) if Decimal::of(twin) != Decimal::of(number) => {
+                    return Err(Unreadable::Unknown(format!(
+                        "a JSONPath filter cannot tell {twin} from {number}; use `$contains`, which is exact"
+                    )));
+                }
+                None if compares_members => _ = compared.insert(float(number), number),
                 _ => {}
             }
         }
         Ok(())
     }
+
+    /// To a filter, `"500"` is neither more nor less than 100, so it would select nothing.
+    fn refuse_other_types(&self, root: &Value) -> Result<(), Unreadable> {
+        let below_start = self.start.find(root);
+        let values = below_start.as_deref().map(all_in).unwrap_or_default();
+        for compared in COMPARED.captures_iter(&self.text) {
+            let name = compared.name("name").or(compared.name("key")).map_or("", |name| name.as_str());
+            let unquoted = compared["literal"].trim_start_matches(['"', '\'']);
+            let Some(literal) = value::scalar_in(unquoted) else { continue };
+            let is_quoted = unquoted.len() < compared["literal"].len();
+            let is_other_spelling = |member: &&Value| match member {
+                Value::String(text) => !is_quoted && value::scalar_in(text).is_some(),
+                other => is_quoted && value::type_name(other) == value::type_name(&literal),
+            };
+            if let Some(member) = values.iter().filter_map(|value| value.get(name)).find(is_other_spelling) {
+                let found = value::type_name(member);
+                return Err(Unreadable::Malformed(format!("the types differ: the filter's `{name}` is {found}")));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The grammar allows singular queries, and no others, in a comparison.
+fn is_singular(text: &str) -> bool {
+    JsonPath::parse(&format!("$[?{text}==1]")).is_ok()
+}
+
+fn plain_path(text: &str) -> Option<Path> {
+    let below_root = text.strip_prefix('$').filter(|_| is_singular(text))?;
+    let Path(segments) = Path::dotted(below_root.strip_prefix('.').unwrap_or(below_root))?;
+    let keyed = |segment| if let Segment::Word(key) = segment { Segment::Key(key) } else { segment };
+    Some(Path(segments.into_iter().map(keyed).collect()))
+}
+
+/// `root` and every value below it.
+fn all_in(root: &Value) -> Vec<&Value> {
+    let mut all = vec![root];
+    let mut visited = 0;
+    while let Some(&value) = all.get(visited) {
+        match value {
+            Value::Array(items) => all.extend(items),
+            Value::Object(members) => all.extend(members.values()),
+            _ => {}
+        }
+        visited += 1;
+    }
+    all
 }

@@ -1,10 +1,14 @@
 use std::fmt;
 
+use itertools::Itertools;
+
+use super::segment::InnerStar;
 use super::{Check, MatchResult, Pattern, Route, Subject, View};
 use crate::message::Method;
 use crate::schema::{self, MethodDescriptor, Schema};
 use crate::source::{Diagnostic, Span};
 use crate::template::{Scope, Template, Variables};
+use crate::value::Value;
 
 /// A fixture's `when` or an expected call, as its file has it.
 #[derive(Clone, Debug)]
@@ -17,10 +21,11 @@ pub struct RequestSpec {
 #[derive(Clone, Debug)]
 pub enum RouteSpec {
     Any,
-    /// The path can hold `{name}`, a final `*` and a query.
+    /// The path can hold `{name}`, `*` and a query.
     Http {
         method: Option<Method>,
         path: Option<Template>,
+        inner_star: InnerStar,
     },
     /// The path is decoded text in which nothing has a meaning.
     ExactHttp {
@@ -39,8 +44,8 @@ impl fmt::Display for RouteSpec {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Any => Route::default().fmt(f),
-            Self::Http { method, path: Some(path) } => Route::exact(method.clone(), path.to_string()).fmt(f),
-            Self::Http { method, path: None } => Route::any_path(method.clone()).fmt(f),
+            Self::Http { method, path: Some(path), .. } => Route::exact(method.clone(), path.to_string()).fmt(f),
+            Self::Http { method, path: None, .. } => Route::any_path(method.clone()).fmt(f),
             Self::ExactHttp { method, path } => write!(f, "{method} {path}"),
             Self::Grpc { method, .. } => f.write_str(method),
         }
@@ -68,8 +73,12 @@ impl RequestSpec {
             (RouteSpec::Any, None) => (Route::default(), None),
             (RouteSpec::Any, Some(schema)) => self.any_method(schema)?,
             (RouteSpec::ExactHttp { method, path }, None) => (Route::exact(Some(method.clone()), path), None),
-            (RouteSpec::Http { method, path }, None) => match path.as_ref().zip(variables) {
-                Some((path, variables)) => (http_route(method, path, variables, &mut checks)?, None),
+            (RouteSpec::Http { method, path, inner_star }, None) => match path.as_ref().zip(variables) {
+                Some((path, variables)) => {
+                    let (route, of_query) = http_route(method, path, *inner_star, variables)?;
+                    checks.extend(of_query);
+                    (route, None)
+                }
                 None => (Route::any_path(method.clone()), None),
             },
             (RouteSpec::Grpc { method, span, may_be_unknown }, Some(schema)) => match schema.method(method) {
@@ -93,7 +102,7 @@ impl RequestSpec {
     pub fn steady_route(&self, schema: Option<&Schema>) -> Route {
         let bare = Self { checks: Vec::new(), ..self.clone() };
         match &self.route {
-            RouteSpec::Http { method, path: Some(path) } if path.as_literal().is_none() => {
+            RouteSpec::Http { method, path: Some(path), .. } if path.as_literal().is_none() => {
                 Route::any_path(method.clone())
             }
             _ => bare.bind(Some(&Scope::default()), schema).map(|pattern| pattern.route).unwrap_or_default(),
@@ -110,25 +119,33 @@ impl RequestSpec {
     }
 }
 
+/// Also gives the checks of the query that the path holds.
 fn http_route(
     method: &Option<Method>,
     path: &Template,
+    inner_star: InnerStar,
     variables: &dyn Variables,
-    checks: &mut Vec<Check>,
-) -> Result<Route, Diagnostic> {
-    let filled = path.url(variables)?;
+) -> Result<(Route, Vec<Check>), Diagnostic> {
+    let filled = path.route(variables)?;
     let (route, query) = filled.split_once('?').unwrap_or((&filled, ""));
     if !route.starts_with('/') && route != "*" {
         return Err(path.span.error(format!("a path starts with `/`, and `{route}` does not")));
     }
     let pairs: Vec<_> = form_urlencoded::parse(query.as_bytes()).collect();
-    for (name, _) in &pairs {
+    let check = |name: &str| {
         let values: Vec<&str> = pairs.iter().filter(|(key, _)| key == name).map(|(_, value)| &**value).collect();
-        let expected = Pattern::equal_to(values, &path.span);
-        checks.push(Check::new(format!("query.{name}"), Subject::Query(name.to_string()), expected));
+        let expected = if let [only] = values[..] { Value::from(only) } else { values.into() };
+        Check::new(format!("query.{name}"), Subject::Query(name.to_owned()), Pattern::equal_to(expected, &path.span))
+    };
+    let checks = pairs.iter().map(|(name, _)| &**name).unique().map(check).collect();
+    Ok((Route::parse(method.clone(), route, inner_star), checks))
+}
+
+impl MatchResult {
+    /// Whether a fixture answers, or at least is not to be passed over.
+    pub fn stops_the_search(&self) -> bool {
+        matches!(self, Self::Yes | Self::Unknown(_))
     }
-    // A leading placeholder is not escaped, and what it holds must not become a wildcard.
-    Ok(Route::parse(method.clone(), route, !path.starts_with_placeholder()))
 }
 
 impl RequestPattern {
@@ -145,7 +162,9 @@ impl RequestPattern {
             match check.answer(request) {
                 MatchResult::Yes => {}
                 MatchResult::No => return MatchResult::No,
-                unknown => answer = unknown,
+                // A fixture is passed over for a doubt, so that outranks a body that cannot be seen.
+                MatchResult::Unknown(_) if matches!(answer, MatchResult::Undecided(_)) => {}
+                unsure => answer = unsure,
             }
         }
         answer
@@ -156,16 +175,18 @@ impl RequestPattern {
         const OTHER_METHOD: usize = 100;
         const OTHER_PATH: usize = 1000;
         let Some(head) = request.request else { return (usize::MAX, Vec::new()) };
-        let (mut distance, mut differences) = (0, Vec::new());
+        let mut distance = 0;
+        let mut differences = Vec::new();
         if let Some(method) = self.route.method.as_ref().filter(|_| !self.route.matches_method(head)) {
             distance += OTHER_METHOD;
             differences.push(format!("the method is {}, not {method}", head.method));
         }
         if let Some(path) = self.route.path().filter(|_| !self.route.matches_path(head)) {
-            let actual: String = head.path().chars().take(200).collect();
+            let actual = head.path();
             differences
                 .push(format!("the {} is {actual}, not {path}", if request.is_grpc() { "method" } else { "path" }));
-            return (distance + OTHER_PATH + strsim::levenshtein(&path, &actual), differences);
+            let start = &actual[..actual.floor_char_boundary(200)];
+            return (distance + OTHER_PATH + strsim::levenshtein(&path, start), differences);
         }
         for check in &self.checks {
             match check.findings(request) {

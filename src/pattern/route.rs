@@ -1,9 +1,11 @@
 use std::fmt;
 
+use itertools::Itertools;
 use percent_encoding::{AsciiSet, utf8_percent_encode};
 
+use super::segment::{InnerStar, SegmentPattern};
 use crate::message::{Method, RequestHead, percent_decoded};
-use crate::template::URL_COMPONENT;
+use crate::template::{URL_COMPONENT, escape_wildcards};
 use crate::value::Value;
 
 /// So that looking a long path up by each of its starts stays cheap.
@@ -20,16 +22,8 @@ pub struct Route {
 enum RoutePath {
     /// Compared with the whole decoded path.
     Exact(String),
-    /// Compared piece by piece, so that an escaped slash stays inside its segment.
-    Segments(Vec<Piece>),
-}
-
-#[derive(Clone, Debug)]
-enum Piece {
-    Literal(String),
-    Named(String),
-    /// A final `*`, after the start of a segment or none.
-    Rest(String),
+    /// Compared segment by segment, so that an escaped slash stays inside its segment. A final `*` takes any more.
+    Segments(Vec<SegmentPattern>),
 }
 
 impl Route {
@@ -41,18 +35,11 @@ impl Route {
         Self { method, path: Some(RoutePath::Exact(decoded_path.into())) }
     }
 
-    /// Reads a percent-encoded path. `wildcards` gives `{name}` and a final `*` their meaning.
-    pub fn parse(method: Option<Method>, path: &str, wildcards: bool) -> Self {
+    /// Reads a percent-encoded path, which can hold `{name}` and `*`.
+    pub fn parse(method: Option<Method>, path: &str, inner_star: InnerStar) -> Self {
         let last = path.matches('/').count();
-        let pieces = path.split('/').enumerate().map(|(index, piece)| {
-            let name = piece.strip_prefix('{').and_then(|rest| rest.strip_suffix('}'));
-            match (name, piece.strip_suffix('*').filter(|_| index == last)) {
-                (Some(name), _) if wildcards => Piece::Named(name.to_owned()),
-                (_, Some(start)) if wildcards => Piece::Rest(percent_decoded(start).into_owned()),
-                _ => Piece::Literal(percent_decoded(piece).into_owned()),
-            }
-        });
-        Self { method, path: Some(RoutePath::Segments(pieces.collect())) }
+        let segment = |(index, written)| SegmentPattern::parse(written, index == last, inner_star);
+        Self { method, path: Some(RoutePath::Segments(path.split('/').enumerate().map(segment).collect())) }
     }
 
     pub fn matches(&self, head: &RequestHead) -> bool {
@@ -64,27 +51,49 @@ impl Route {
     }
 
     pub fn matches_path(&self, head: &RequestHead) -> bool {
-        let pieces = match &self.path {
+        let patterns = match &self.path {
             None => return true,
             Some(RoutePath::Exact(path)) => return *path == head.path(),
-            Some(RoutePath::Segments(pieces)) => pieces,
+            Some(RoutePath::Segments(patterns)) => patterns,
         };
         let mut segments = head.raw_path().split(['/']).map(percent_decoded);
-        let each_fits = pieces.iter().all(|piece| match (piece, segments.next()) {
-            (_, None) => false,
-            (Piece::Literal(text), Some(segment)) => *text == segment,
-            (Piece::Named(_), Some(segment)) => !segment.is_empty(),
-            (Piece::Rest(start), Some(segment)) => segment.starts_with(start.as_str()),
-        });
-        each_fits && (segments.next().is_none() || matches!(pieces.last(), Some(Piece::Rest(_))))
+        let each_fits = patterns.iter().all(|pattern| segments.next().is_some_and(|segment| pattern.matches(&segment)));
+        each_fits && (segments.next().is_none() || patterns.last().is_some_and(SegmentPattern::ends_in_star))
+    }
+
+    /// Whether a request that does not match differs in one slip: a letter, a slash, or another tool's wildcard.
+    pub fn is_one_slip_from(&self, head: &RequestHead) -> bool {
+        let Some(written) = self.path().filter(|_| self.matches_method(head) && !self.matches_path(head)) else {
+            return false;
+        };
+        let patterns = match &self.path {
+            Some(RoutePath::Segments(patterns)) => patterns.clone(),
+            _ => written
+                .split('/')
+                .map(|text| SegmentPattern::parse(&escape_wildcards(text), false, InnerStar::Literal))
+                .collect(),
+        };
+        let patterns: Vec<_> = patterns.iter().filter(|pattern| pattern.as_literal() != Some("")).collect();
+        let path = head.path();
+        let segments: Vec<_> = path.split('/').filter(|segment| !segment.is_empty()).collect();
+        let takes_more = patterns.last().is_some_and(|last| last.ends_in_star());
+        let lacks_only_the_rest = takes_more && written.ends_with("/*") && segments.len() + 1 == patterns.len();
+        let fits_in_length = segments.len() == patterns.len() || takes_more && segments.len() > patterns.len();
+        let misfits: Vec<_> =
+            patterns.iter().zip(&segments).filter(|(pattern, segment)| !pattern.matches(segment)).collect();
+        match misfits.as_slice() {
+            [] => fits_in_length || lacks_only_the_rest,
+            [(pattern, segment)] => fits_in_length && pattern.is_slip_for(segment),
+            _ => fits_in_length && written.eq_ignore_ascii_case(&path),
+        }
     }
 
     /// What the decoded path of every match starts with, and whether that is all of it: a key to look fixtures up by.
     pub fn fixed_start(&self) -> (String, bool) {
-        let literal = |piece: &Piece| if let Piece::Literal(text) = piece { Some(format!("{text}/")) } else { None };
         match &self.path {
-            Some(RoutePath::Segments(pieces)) if !pieces.iter().all(|it| matches!(it, Piece::Literal(_))) => {
-                let start: String = pieces.iter().map_while(literal).collect();
+            Some(RoutePath::Segments(patterns)) if patterns.iter().any(|pattern| pattern.as_literal().is_none()) => {
+                let start: String =
+                    patterns.iter().map_while(SegmentPattern::as_literal).flat_map(|text| [text, "/"]).collect();
                 (start.split_inclusive('/').take(MAX_FIXED_SEGMENTS).collect(), false)
             }
             _ => self.path().map_or((String::new(), false), |path| (path, true)),
@@ -92,14 +101,9 @@ impl Route {
     }
 
     pub fn path(&self) -> Option<String> {
-        let written = |piece: &Piece| match piece {
-            Piece::Literal(text) => text.clone(),
-            Piece::Named(name) => format!("{{{name}}}"),
-            Piece::Rest(start) => format!("{start}*"),
-        };
         Some(match self.path.as_ref()? {
             RoutePath::Exact(path) => path.clone(),
-            RoutePath::Segments(pieces) => pieces.iter().map(written).collect::<Vec<_>>().join("/"),
+            RoutePath::Segments(patterns) => patterns.iter().join("/"),
         })
     }
 
@@ -107,20 +111,19 @@ impl Route {
     pub(super) fn encoded_path(&self) -> Option<String> {
         const IN_SEGMENT: &AsciiSet =
             &URL_COMPONENT.remove(b':').remove(b'@').remove(b',').remove(b'=').remove(b';').remove(b'+');
-        let encoded = |piece: &Piece| match piece {
-            Piece::Literal(text) => Some(utf8_percent_encode(text, IN_SEGMENT).to_string()),
-            _ => None,
-        };
+        let encoded =
+            |pattern: &SegmentPattern| Some(utf8_percent_encode(pattern.as_literal()?, IN_SEGMENT).to_string());
         match self.path.as_ref()? {
             RoutePath::Exact(path) => Some(path.clone()),
-            RoutePath::Segments(pieces) => Some(pieces.iter().map(encoded).collect::<Option<Vec<_>>>()?.join("/")),
+            RoutePath::Segments(patterns) => Some(patterns.iter().map(encoded).collect::<Option<Vec<_>>>()?.join("/")),
         }
     }
 
+    /// What `{name}` stands for in a request that matches.
     pub(super) fn segment(&self, name: &str, head: &RequestHead) -> Option<Value> {
-        let Some(RoutePath::Segments(pieces)) = &self.path else { return None };
-        let place = pieces.iter().position(|piece| matches!(piece, Piece::Named(known) if known == name))?;
-        head.raw_path().split('/').nth(place).map(|segment| percent_decoded(segment).into())
+        let Some(RoutePath::Segments(patterns)) = &self.path else { return None };
+        let mut pairs = patterns.iter().zip(head.raw_path().split('/'));
+        pairs.find_map(|(pattern, segment)| pattern.value_of(name, &percent_decoded(segment)).map(Value::from))
     }
 }
 

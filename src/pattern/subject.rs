@@ -2,6 +2,7 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use itertools::Itertools;
 
 use super::View;
 use super::bind::milliseconds;
@@ -79,13 +80,19 @@ impl Subject {
     /// A query as [`Self::WholeQuery`] reads it.
     pub fn parameters(query: &str) -> Value {
         let mut parameters = BTreeMap::<_, Vec<_>>::new();
-        form_urlencoded::parse(query.as_bytes())
-            .for_each(|(key, value)| parameters.entry(key).or_default().push(value));
+        for (key, value) in form_urlencoded::parse(query.as_bytes()) {
+            parameters.entry(key).or_default().push(value);
+        }
         parameters.into_iter().collect()
     }
 
     pub(super) fn choices(&self) -> &[Self] {
         if let Self::FirstOf(choices) = self { choices } else { std::slice::from_ref(self) }
+    }
+
+    /// Its query, if that gives a list of hits.
+    pub(super) fn selection(&self) -> Option<&Query> {
+        if let Self::JsonPath(query) = self { Some(query).filter(|query| !query.is_singular()) } else { None }
     }
 
     pub fn needs_body(&self) -> bool {
@@ -143,10 +150,8 @@ impl Subject {
             },
             Self::Details => view.details(Spelling::Full),
             Self::FirstOf(choices) => {
-                let mut readings = choices.iter().map(|choice| choice.read(view, as_list));
-                let first = readings.next().unwrap_or(Ok(None));
-                let has_value = |reading: &Result<_, _>| matches!(reading, Ok(Some(_)));
-                return if has_value(&first) { first } else { readings.find(has_value).unwrap_or(first) };
+                let readings = choices.iter().map(|choice| choice.read(view, as_list));
+                return readings.find_or_last(|reading| matches!(reading, Ok(Some(_)))).unwrap_or(Ok(None));
             }
         };
         Ok(value.map(Cow::Owned))

@@ -3,8 +3,10 @@ use std::cell::OnceCell;
 
 use bytes::Bytes;
 
-use super::{Check, Route};
-use crate::message::{Body, Headers, RequestHead, Response, Unreadable, grpc};
+use super::Route;
+use crate::message::{
+    Body, FORM_TYPE, Headers, RequestHead, Response, Unreadable, essence, grpc, parameter, percent_decoded,
+};
 use crate::schema::{self, MessageDescriptor, Spelling};
 use crate::value::{self, Value};
 
@@ -44,24 +46,22 @@ impl<'a> View<'a> {
         Self { route: Some(route), ..self }
     }
 
-    /// The same for `checks` alone. Of a JSON object, it builds only the members that they look at.
-    pub fn narrowed_to(self, checks: &[Check]) -> Self {
-        let mut keys = Vec::new();
+    /// Of a JSON object, it then builds only the members that `keys` names.
+    pub fn narrowed_to(self, keys: &[&str]) -> Self {
         if !self.is_grpc()
-            && checks.iter().all(|check| check.adds_keys_to(&mut keys))
             && !keys.is_empty()
-            && let Some(members) = self.bytes().ok().and_then(|bytes| value::members_in(bytes, &keys))
+            && let Some(members) = self.bytes().ok().and_then(|bytes| value::members_in(bytes, keys))
         {
-            self.json.get_or_init(|| Ok(members));
+            return Self { json: OnceCell::from(Ok(members)), ..self };
         }
         self
     }
 
     /// For a multipart request, the same with a boundary that is not random.
     pub fn with_fixed_boundary(&self) -> Option<Self> {
-        let media_type = self.headers.first("content-type").filter(|it| it.starts_with("multipart/"))?;
-        let boundary = media_type.split_once("boundary=")?.1.split(';').next()?.trim_matches([' ', '"']);
-        let mark = regex::bytes::Regex::new(&regex::escape(&format!("--{boundary}"))).ok()?;
+        let media_type = self.headers.first("content-type").filter(|stated| stated.starts_with("multipart/"))?;
+        let mark =
+            regex::bytes::Regex::new(&regex::escape(&format!("--{}", parameter(&media_type, "boundary")?))).ok()?;
         let bytes = mark.replace_all(self.bytes().ok()?, format!("--{FIXED_BOUNDARY}").as_bytes()).into_owned();
         Some(Self {
             bytes: OnceCell::from(Ok(bytes.into())),
@@ -70,8 +70,16 @@ impl<'a> View<'a> {
     }
 
     fn new(headers: &'a Headers, body: &'a Body, encoding: Encoding) -> Self {
-        let (bytes, json) = Default::default();
-        Self { request: None, response: None, route: None, headers, body, encoding, bytes, json }
+        Self {
+            request: None,
+            response: None,
+            route: None,
+            headers,
+            body,
+            encoding,
+            bytes: OnceCell::new(),
+            json: OnceCell::new(),
+        }
     }
 
     pub fn is_on(&self, route: &Route) -> bool {
@@ -98,9 +106,29 @@ impl<'a> View<'a> {
     /// For gRPC, the text that came with the status.
     pub fn text(&self) -> Result<Cow<'_, str>, Unreadable> {
         Ok(match self.encoding {
-            Encoding::Plain => String::from_utf8_lossy(self.bytes()?),
+            Encoding::Plain => self.headers.charset().decode(self.bytes()?).0,
             Encoding::Grpc(_) => grpc::status_text(self.headers).unwrap_or_default().into(),
         })
+    }
+
+    pub(super) fn has_empty_body(&self) -> bool {
+        self.body.complete().is_ok_and(Bytes::is_empty)
+    }
+
+    /// The text of a JSON or form body with its escapes undone. `None` if it has none.
+    pub(super) fn unescaped_text(&self) -> Option<String> {
+        let text = self.text().ok()?;
+        let is_form = self.headers.first("content-type").is_some_and(|stated| essence(&stated) == FORM_TYPE);
+        if is_form {
+            return Some(percent_decoded(&text.replace('+', " ")).into_owned()).filter(|plain| *plain != text);
+        }
+        let has_escapes = text.contains("\\u") || text.contains("\\/");
+        has_escapes.then(|| self.whole_json())??.to_string().into()
+    }
+
+    /// The same as [`Self::json`], also where the view is narrowed.
+    pub(super) fn whole_json(&self) -> Option<Value> {
+        self.spelt(Spelling::Full).ok()
     }
 
     pub fn json(&self) -> Result<&Value, Unreadable> {
@@ -128,7 +156,9 @@ impl<'a> View<'a> {
             }
             Encoding::Grpc(None) => Err(Unreadable::Unknown("the schema does not have this method".to_owned())),
             Encoding::Plain if bytes.is_empty() => Err(Unreadable::Malformed("the body is empty".to_owned())),
-            Encoding::Plain => serde_json::from_slice(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes))
+            // JSON is UTF-8 whatever its header says, unless it cannot be.
+            Encoding::Plain => serde_json::from_slice(bytes)
+                .or_else(|_| serde_json::from_str(&self.headers.charset().decode(bytes).0))
                 .map_err(|cause| Unreadable::Malformed(format!("the body is not valid JSON: {cause}"))),
         }
     }

@@ -28,7 +28,7 @@ fn call(entry: &CallCheck) -> Value {
             ("grpc", json!({"service": service, "method": method}))
         }
         RouteSpec::ExactHttp { method, path } => ("http", json!({"method": method.as_str(), "path": path})),
-        RouteSpec::Http { method, path } => (
+        RouteSpec::Http { method, path, .. } => (
             "http",
             json!({"method": method.as_ref().map(ToString::to_string), "path": path.as_ref().map(ToString::to_string)}),
         ),

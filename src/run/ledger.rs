@@ -127,7 +127,7 @@ impl CallWindow {
         }
         for (tally, answer) in self.tallies.iter_mut().zip(answers) {
             match answer {
-                MatchResult::No => {}
+                MatchResult::No | MatchResult::Undecided(_) => {}
                 MatchResult::Unknown(cause) => tally.blind = Some(cause),
                 MatchResult::Yes => {
                     tally.matched += 1;

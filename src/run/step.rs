@@ -117,7 +117,8 @@ impl AttemptRunner<'_> {
         trace.answered_at = Some(Timestamp::now());
         let Answered { response, was_redirected, .. } = &*trace.answered.insert(answered);
         let view = View::of_response(response, request.protocol().of_response());
-        let view = if step.captures.is_empty() { view.narrowed_to(checks) } else { view };
+        let keys = Check::keys_needed_by(checks).filter(|_| step.captures.is_empty());
+        let view = view.narrowed_to(&keys.unwrap_or_default());
         trace.deviations = judge::response(checks, response, &view, &step.span)?;
         if let (Some(first), true) = (trace.deviations.first_mut(), was_redirected) {
             first.hints.push("this is the answer after a redirect; `redirects: false` stops before it".to_owned());

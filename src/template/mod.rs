@@ -109,10 +109,6 @@ impl Template {
         }
     }
 
-    pub fn starts_with_placeholder(&self) -> bool {
-        matches!(self.parts.first(), Some(Part::Placeholder(_)))
-    }
-
     pub fn placeholders(&self) -> impl Iterator<Item = &Placeholder> {
         self.parts.iter().filter_map(|part| match part {
             Part::Placeholder(placeholder) => Some(placeholder),
@@ -144,6 +140,14 @@ impl Template {
         })
     }
 
+    /// The same for the pattern of a path, in which no value may become a wildcard.
+    pub fn route(&self, variables: &dyn Variables) -> Result<String, Diagnostic> {
+        self.fill(variables, |filled, text| match filled.is_empty() {
+            true => filled.push_str(&escape_wildcards(text)),
+            false => filled.extend(utf8_percent_encode(text, URL_COMPONENT)),
+        })
+    }
+
     /// `insert` adds the value of each placeholder that is not `raw` to the text so far.
     fn fill(&self, variables: &dyn Variables, mut insert: impl FnMut(&mut String, &str)) -> Result<String, Diagnostic> {
         let mut filled = String::new();
@@ -159,6 +163,11 @@ impl Template {
         }
         Ok(filled)
     }
+}
+
+/// Makes a piece of a path match only itself.
+pub fn escape_wildcards(path: &str) -> String {
+    path.replace('{', "%7B").replace('}', "%7D").replace('*', "%2A")
 }
 
 impl fmt::Display for Template {

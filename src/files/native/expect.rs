@@ -5,7 +5,7 @@ use super::{fixture, pattern};
 use crate::files::reader::{Field, Table, refuse_repeats};
 use crate::files::tree::Entry;
 use crate::model::{CallCheck, CallChecks, Capture};
-use crate::pattern::{self as patterns, Check, Count, Domain, Subject};
+use crate::pattern::{self as patterns, Check, Count, Domain, InnerStar, Subject};
 use crate::source::Diagnostic;
 
 const ANY_STEP: [&str; 6] = ["text", "json", "paths", "duration", "calls", "only"];
@@ -47,7 +47,7 @@ pub fn calls(table: Table) -> CallChecks {
         names.filter(|name| name.as_text().is_some()).flat_map(|node| Field { node, ..table.0 }.reference()).collect();
     refuse_repeats(table.0.reader, "name", &names);
     for (entry, earlier) in entries.iter().flat_map(|entry| entry.after.iter().map(move |earlier| (entry, earlier))) {
-        let others = || names.iter().map(|it| &it.name).filter(|name| Some(*name) != entry.name.as_ref());
+        let others = || names.iter().map(|other| &other.name).filter(|name| Some(*name) != entry.name.as_ref());
         if !others().any(|name| *name == earlier.name) {
             let problem =
                 earlier.span.error(format!("no other entry of these `calls` has the name `{}`", earlier.name));
@@ -59,7 +59,8 @@ pub fn calls(table: Table) -> CallChecks {
 
 fn call(field: Field) -> Option<CallCheck> {
     let table = field.table(&[&CALL, &METHODS, &fixture::REQUEST])?;
-    let (service, request) = (table.required("service", Field::reference), fixture::request(table));
+    let service = table.required("service", Field::reference);
+    let request = fixture::request(table, InnerStar::Wildcard);
     let count = table.read("count", |count| {
         let pattern = pattern::for_number(count)?;
         if pattern.is_bound() { count.accept(Count::new(pattern)).map(|count| count.pattern) } else { Some(pattern) }

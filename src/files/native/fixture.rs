@@ -6,7 +6,7 @@ use super::parts::{self, METHODS};
 use super::pattern;
 use crate::files::reader::{Field, Table};
 use crate::model::{Fault, Fixture, Reply};
-use crate::pattern::{Ignored, RequestSpec, RouteSpec, Subject};
+use crate::pattern::{Ignored, InnerStar, RequestSpec, RouteSpec, Subject};
 use crate::template::Placeholder;
 
 pub const REQUEST: [&str; 11] =
@@ -14,10 +14,12 @@ pub const REQUEST: [&str; 11] =
 const REPLY: [&str; 6] = ["status", "headers", "trailers", "details", "delay", "fault"];
 const REPLY_CONTENT: [&str; 5] = ["json", "text", "base64", "file", "messages"];
 
-pub fn request(table: Table) -> Option<RequestSpec> {
+pub fn request(table: Table, inner_star: InnerStar) -> Option<RequestSpec> {
     let verb = table.either(&[&METHODS[..], &["grpc"]].concat());
     if let Some((verb, _)) = verb {
-        ["method", "path"].into_iter().for_each(|key| table.forbid(key, &format!("cannot stand beside `{verb}`")));
+        for key in ["method", "path"] {
+            table.forbid(key, &format!("cannot stand beside `{verb}`"));
+        }
     }
     let is_grpc = table.get("grpc").is_some();
     let checks = pattern::checks(table, if is_grpc { "message" } else { "body" });
@@ -25,11 +27,16 @@ pub fn request(table: Table) -> Option<RequestSpec> {
         Some(("grpc", method)) => {
             RouteSpec::Grpc { method: method.string()?, span: method.span().clone(), may_be_unknown: false }
         }
-        Some((verb, path)) => RouteSpec::Http { method: parts::method(verb, path), path: Some(path.template()?) },
-        None => match (table.read("method", |it| parts::method(it.text()?, it)), table.read("path", Field::template)) {
-            (None, None) => RouteSpec::Any,
-            (method, path) => RouteSpec::Http { method, path },
-        },
+        Some((verb, path)) => {
+            RouteSpec::Http { method: parts::method(verb, path), path: Some(path.template()?), inner_star }
+        }
+        None => {
+            match (table.read("method", |name| parts::method(name.text()?, name)), table.read("path", Field::template))
+            {
+                (None, None) => RouteSpec::Any,
+                (method, path) => RouteSpec::Http { method, path, inner_star },
+            }
+        }
     };
     if let RouteSpec::Http { path: Some(path), .. } = &route
         && path.as_literal().is_some_and(|path| !path.starts_with('/') && path != "*")
@@ -42,8 +49,10 @@ pub fn request(table: Table) -> Option<RequestSpec> {
 /// `ignored` are the parts that an exact fixture need not list.
 pub fn read(field: Field, ignored: &Arc<Ignored>) -> Option<Fixture> {
     let table = field.table(&[&["when", "then", "background", "exact", "recheck", "breaks_contract"]])?;
+    let is_exact = table.flag("exact");
+    let inner_star = if is_exact { InnerStar::Literal } else { InnerStar::Wildcard };
     let (when, when_uses) = field.collecting(|| match table.get("when") {
-        Some(when) => when.table(&[&METHODS, &REQUEST]).and_then(request),
+        Some(when) => when.table(&[&METHODS, &REQUEST]).and_then(|when| request(when, inner_star)),
         None => Some(RequestSpec { route: RouteSpec::Any, checks: Vec::new(), span: field.span().clone() }),
     });
     field.also_uses(when_uses.clone());
@@ -61,7 +70,7 @@ pub fn read(field: Field, ignored: &Arc<Ignored>) -> Option<Fixture> {
         background: table.flag("background"),
         uses,
         when_uses,
-        exact: table.flag("exact").then(|| ignored.clone()),
+        exact: is_exact.then(|| ignored.clone()),
         recheck: table.flag("recheck"),
         breaks_contract: table.flag("breaks_contract"),
         ..Fixture::new(when?, replies)

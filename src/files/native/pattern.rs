@@ -2,11 +2,8 @@
 
 use crate::files::reader::{Field, Table};
 use crate::files::tree::{Data, Entry};
-use crate::pattern::{Check, Comparison, Operator, Pattern, Rule, Subject};
+use crate::pattern::{Check, Comparison, Operator, Pattern, Rule, Subject, operators};
 use crate::template::Expr;
-
-const OTHER_OPERATORS: [&str; 9] =
-    ["$regex", "$contains", "$exists", "$is", "$len", "$each", "$unordered", "$not", "$jsonschema"];
 
 pub fn read(field: Field) -> Option<Pattern> {
     match &field.node.data {
@@ -49,10 +46,9 @@ fn operation(entry: &Entry, operand: Field) -> Option<Pattern> {
             return on_value(Operator::Compare(*comparison));
         }
         key => {
-            let known = Comparison::NAMED.map(|(name, _)| name).into_iter().chain(OTHER_OPERATORS);
             let problem =
                 entry.key_span.error(format!("`{key}` is not an operator; data with such a key goes under `$eq`"));
-            return operand.reject(problem.suggest(key, known));
+            return operand.reject(problem.suggest(key, operators()));
         }
     };
     Some(Pattern::new(rule, operand.span()))

@@ -1,0 +1,82 @@
+//! Tells a value that is not there from one that the message has in another shape than a check assumed.
+
+use super::query::Query;
+use super::{Subject, View};
+use crate::message::{FORM_TYPE, essence};
+use crate::source::nearest;
+use crate::value::{self, Path, Segment, Value};
+
+/// For a subject that found nothing: why that is no proof that nothing is there.
+pub fn conflict(subject: &Subject, view: &View) -> Option<String> {
+    match subject {
+        Subject::Json(path) => in_path(path, path.0.len().saturating_sub(1), view),
+        Subject::JsonPath(query) => in_query(query, view),
+        Subject::Query(name) => in_names(name, view.request?.query()),
+        Subject::Form(name) => in_form(name, view),
+        Subject::FirstOf(choices) => conflict(choices.last()?, view),
+        _ => None,
+    }
+}
+
+/// The first `required` segments only lead the way, so a slip in one of them is a conflict too.
+fn in_path(Path(segments): &Path, required: usize, view: &View) -> Option<String> {
+    let root = view.json().ok()?;
+    let start = |length: usize| Path(segments[..length].to_vec());
+    let (length, reached) = (0..segments.len()).rev().find_map(|length| Some((length, start(length).find(root)?)))?;
+    let place = start(length);
+    match (&segments[length], &*reached) {
+        (_, Value::Null) | (Segment::Index(_), Value::Array(_)) => None,
+        (Segment::Word(word), Value::Array(_)) if word.parse::<usize>().is_ok() => None,
+        (Segment::Key(key) | Segment::Word(key), Value::Object(_)) => {
+            let is_on_the_way = length < required && !view.is_grpc();
+            // `root` may have only the members that the checks name.
+            let whole = is_on_the_way.then(|| view.whole_json())??;
+            let members = place.find(&whole)?.as_object()?.clone();
+            if members.contains_key(key) {
+                return None;
+            }
+            match nearest(key, members.keys()) {
+                Some(near) => Some(format!("${place} has no `{key}`, but `{near}`")),
+                None => has_key(&whole, key).then(|| format!("`{key}` is not in ${place}, but elsewhere")),
+            }
+        }
+        (_, other) => Some(format!("the types differ: ${place} is {}", value::type_name(other))),
+    }
+}
+
+fn has_key(value: &Value, key: &str) -> bool {
+    match value {
+        Value::Object(members) => members.contains_key(key) || members.values().any(|member| has_key(member, key)),
+        Value::Array(items) => items.iter().any(|item| has_key(item, key)),
+        _ => false,
+    }
+}
+
+fn in_query(query: &Query, view: &View) -> Option<String> {
+    let root = view.json().ok()?;
+    let is_scalar = |value: &Value| matches!(value, Value::String(_) | Value::Number(_) | Value::Bool(_));
+    let Some(start) = query.start.find(root) else { return in_path(&query.start, query.start.0.len(), view) };
+    if is_scalar(&start) {
+        return Some(format!("the types differ: ${} is {}", query.start, value::type_name(&start)));
+    }
+    let parents = query.parents_in(root);
+    let other =
+        parents.iter().find(|parent| !parent.is_null()).filter(|_| !parents.iter().any(|one| one.is_object()))?;
+    Some(format!("the types differ: the query asks {} for a member", value::type_name(other)))
+}
+
+fn in_form(name: &str, view: &View) -> Option<String> {
+    let bytes = view.bytes().ok().filter(|bytes| !bytes.is_empty())?;
+    let media_type = view.headers.first("content-type").map(|stated| essence(&stated));
+    match media_type.filter(|stated| stated != FORM_TYPE) {
+        Some(other) => Some(format!("the body is {other}, and not a form")),
+        None if view.json().is_ok() => Some("the body is JSON, and not a form".to_owned()),
+        None => in_names(name, form_urlencoded::parse(bytes)),
+    }
+}
+
+/// Many clients send a list as `id[]=5` or `id[0]=5`.
+fn in_names(name: &str, mut pairs: form_urlencoded::Parse) -> Option<String> {
+    let (other, _) = pairs.find(|(other, _)| other.strip_prefix(name).is_some_and(|rest| rest.starts_with('[')))?;
+    Some(format!("there is no `{name}`, but `{other}`"))
+}
