@@ -3,7 +3,8 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::reader::{Field, Reader};
+use super::reader::Reader;
+use super::reading::Reading;
 use super::recognise::{self, Format};
 use super::resource::Resource;
 use super::tree::Syntax;
@@ -11,18 +12,6 @@ use super::{e2engine, native};
 use crate::limits;
 use crate::model::{Identity, Kind};
 use crate::source::{Diagnostic, Source, shown};
-
-#[derive(Clone, Copy, Default)]
-pub struct Reading {
-    /// Whether an unknown key is only a warning.
-    pub lenient: bool,
-    /// What the command says that the file is.
-    pub kind: Option<Kind>,
-    /// Whether `kind`, `id` and `version` go unchecked, as they do for a resource that is being stored.
-    pub for_store: bool,
-    /// Whether recordings go unread, since they will be written afresh.
-    pub skips_recordings: bool,
-}
 
 /// The resources of a YAML or JSON file. `default_name` names those that have no name.
 ///
@@ -104,20 +93,4 @@ pub fn read_stored(kind: Kind, identity: Identity, origin: &Path, text: &str) ->
         read_documents(&Source::new(origin, text), syntax, &identity.name, true, reading);
     problems.retain(Diagnostic::is_error);
     resources.pop().filter(|_| problems.is_empty()).map(|resource| resource.identified_as(identity)).ok_or(problems)
-}
-
-/// Reads `kind` in any letter case, and holds it against what the command says.
-pub(super) fn read_kind(field: Field, reading: Reading) -> Option<Kind> {
-    let text = field.text()?;
-    match (Kind::ALL.into_iter().find(|kind| kind.name().eq_ignore_ascii_case(text)), reading.kind) {
-        (Some(found), Some(wanted)) if found != wanted => {
-            let message = format!("the kind is {}, but the command is for {}", found.name(), wanted.name());
-            field.refuse(message, format!("use `{}` in the command", found.noun()))
-        }
-        (Some(found), _) => Some(found),
-        (None, Some(wanted)) if reading.for_store => Some(wanted),
-        (None, _) => {
-            field.reject(Diagnostic::error(format!("`{text}` is not a kind")).suggest(text, Kind::ALL.map(Kind::name)))
-        }
-    }
 }

@@ -6,6 +6,7 @@ mod e2engine;
 mod native;
 mod openapi;
 mod reader;
+mod reading;
 mod recognise;
 mod resource;
 mod rumour;
@@ -14,8 +15,9 @@ mod selectors;
 mod settings;
 mod tree;
 
-pub use documents::{Reading, read_alone, read_stored};
+pub use documents::{read_alone, read_stored};
 pub use native::{JSON_SCHEMA, recording};
+pub use reading::Reading;
 pub use resource::{Definition, Resource};
 pub use settings::{Settings, project_root};
 

@@ -8,6 +8,9 @@ use super::tree::Node;
 use crate::model::Kind;
 use crate::source::{Diagnostic, Span, nearest};
 
+/// How the first line of a recording starts.
+pub const RECORDING_HEADING: &str = "# Recorded by seamtest.";
+
 pub enum Format {
     Native,
     E2Engine,
@@ -19,7 +22,7 @@ static OUR_LINE: LazyLock<Regex> =
 
 /// Whether a file that does not parse was meant for us. Templates of Kubernetes manifests have a `kind` too.
 pub fn has_our_line(text: &str) -> bool {
-    OUR_LINE.is_match(text) && !text.contains("apiVersion") && !text.starts_with(super::recording::HEADING)
+    OUR_LINE.is_match(text) && !text.contains("apiVersion") && !text.starts_with(RECORDING_HEADING)
 }
 
 /// A quick look that spares parsing every test of a folder in search of its environment.

@@ -1,8 +1,6 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::rumour::Dependencies;
-use super::selectors::Selectors;
 use super::tree::{Node, Syntax};
 use crate::model::{Environment, Identity, Kind, Reference, Test};
 use crate::source::{Source, Span};
@@ -33,6 +31,22 @@ pub struct Suite {
     pub include: Vec<Reference>,
     pub variables: Layer,
     pub ordered: bool,
+}
+
+#[derive(Debug, Default)]
+pub struct Selectors {
+    pub ids: Vec<Reference>,
+    pub names: Vec<Reference>,
+    pub tags: Vec<Reference>,
+}
+
+/// How a request hangs together with others, beyond the variables that it uses.
+#[derive(Debug, Default)]
+pub struct Dependencies {
+    /// The files that `[[dependencies]]` names.
+    pub producers: Vec<Reference>,
+    /// Whether it ends a session that others may still need.
+    pub goes_last: bool,
 }
 
 impl Resource {

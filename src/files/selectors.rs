@@ -1,18 +1,11 @@
-//! A suite's choice of tests by id, name and tag.
+//! Reads and resolves a suite's choice of tests by id, name and tag.
 
 use std::collections::HashSet;
 
 use super::reader::{Field, Table, refuse_repeats};
-use super::resource::Resource;
+use super::resource::{Resource, Selectors};
 use crate::model::{Identity, Reference};
 use crate::source::Diagnostic;
-
-#[derive(Debug, Default)]
-pub struct Selectors {
-    pub ids: Vec<Reference>,
-    pub names: Vec<Reference>,
-    pub tags: Vec<Reference>,
-}
 
 impl Selectors {
     pub(super) fn read<'a>(field: Field<'a>, value: impl Fn(Field<'a>) -> Option<Reference>) -> Option<Self> {

@@ -7,10 +7,9 @@ mod values;
 
 use std::sync::Arc;
 
-use super::documents::{Reading, read_kind};
 use super::reader::{Field, Table};
-use super::resource::{Definition, Resource, Suite};
-use super::selectors::Selectors;
+use super::reading::{Reading, read_kind};
+use super::resource::{Definition, Resource, Selectors, Suite};
 use super::tree::{Data, Node};
 use crate::model::{Identity, Kind};
 use values::{of_length, short_name};

@@ -4,9 +4,10 @@ use std::time::Duration;
 
 use super::{fixture, parts, recording, step};
 use crate::contract::Contract;
+use crate::files::openapi;
 use crate::files::reader::{Field, Table, refuse_repeats};
+use crate::files::reading::Reading;
 use crate::files::tree::Entry;
-use crate::files::{Reading, openapi};
 use crate::model::{
     Endpoint, Environment, Identity, Interval, Isolation, Launch, Probe, Process, ProtoSource, Recording, Service,
     Target,

@@ -11,10 +11,9 @@ mod test;
 
 use std::sync::Arc;
 
-use super::documents::{Reading, read_kind};
 use super::reader::{Field, Table};
-use super::resource::{Definition, Resource, Suite};
-use super::selectors::Selectors;
+use super::reading::{Reading, read_kind};
+use super::resource::{Definition, Resource, Selectors, Suite};
 use crate::model::{Identity, Kind};
 
 pub const JSON_SCHEMA: &str = include_str!("schema.json");

@@ -9,23 +9,14 @@ use std::sync::Arc;
 
 pub use extract::{is_token_name, offer_token};
 
-use super::documents::Reading;
 use super::reader::{Field, Reader, Table};
+use super::reading::Reading;
 use super::recognise;
 use super::resource::{Definition, Resource, Suite};
 use super::tree::{Data, Node, Syntax};
-use crate::model::{Identity, Kind, Pairs, Reference};
+use crate::model::{Identity, Kind, Pairs};
 use crate::source::{Diagnostic, Source};
 use crate::template::{Expr, Layer, Template, Variable};
-
-/// How a request hangs together with others, beyond the variables that it uses.
-#[derive(Debug, Default)]
-pub struct Dependencies {
-    /// The files that `[[dependencies]]` names.
-    pub producers: Vec<Reference>,
-    /// Whether it ends a session that others may still need.
-    pub goes_last: bool,
-}
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Role {

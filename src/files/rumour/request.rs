@@ -3,9 +3,9 @@ use std::time::Duration;
 
 use regex::Regex;
 
-use super::{Dependencies, assertions, extract, pairs, refuse_unsupported, text, variables};
+use super::{assertions, extract, pairs, refuse_unsupported, text, variables};
 use crate::files::reader::{Field, Table};
-use crate::files::resource::{Definition, Resource};
+use crate::files::resource::{Definition, Dependencies, Resource};
 use crate::message::Method;
 use crate::model::{Action, Content, FilePath, HttpAction, Identity, Interval, Part, Reference, Step, Test, Url};
 use crate::template::Template;

@@ -8,8 +8,7 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 
 use super::file_cache::FileCache;
-use crate::files::resource::{Definition, Resource, Suite};
-use crate::files::rumour::Dependencies;
+use crate::files::resource::{Definition, Dependencies, Resource, Suite};
 use crate::model::{Identity, SuiteMembers, Test};
 use crate::source::{Diagnostic, Span, shown};
 use crate::template::Layer;

@@ -7,7 +7,8 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::walk::Walker;
-use crate::files::documents::{Reading, read_documents};
+use crate::files::documents::read_documents;
+use crate::files::reading::Reading;
 use crate::files::recognise;
 use crate::files::resource::Resource;
 use crate::files::rumour::{self, Role};

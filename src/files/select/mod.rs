@@ -21,7 +21,7 @@ use file_cache::FileCache;
 use itertools::Itertools;
 pub use stored::{read_all, select_stored};
 
-use super::documents::Reading;
+use super::reading::Reading;
 use super::resource::Definition;
 use super::{data, rumour};
 use crate::limits;

@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::file_cache::FileCache;
 use super::{SelectionRequest, Selector, canonical};
-use crate::files::documents::Reading;
+use crate::files::reading::Reading;
 use crate::files::resource::{Definition, Resource};
 use crate::files::rumour::Role;
 use crate::model::Plan;

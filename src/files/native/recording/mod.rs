@@ -9,13 +9,12 @@ pub use transcribe::{then, when};
 
 use super::fixture;
 use crate::files::reader::Field;
+use crate::files::recognise::RECORDING_HEADING;
 use crate::files::tree::{Data, Node, Syntax};
 use crate::limits;
 use crate::model::{Fixture, Recording};
 use crate::source::{Diagnostic, Source};
 use crate::value::{self, Map, Value};
-
-pub const HEADING: &str = "# Recorded by seamtest.";
 
 /// A fixture with the text that it has, or will have, in its file.
 struct Entry {
@@ -82,7 +81,7 @@ pub fn revised(path: &Path, takes: Vec<(Value, Vec<Value>)>, afresh: bool) -> Re
     } else {
         let heading = heading
             .filter(|_| !afresh)
-            .unwrap_or_else(|| format!("{HEADING} These are ordinary fixtures, and can be edited.\n"));
+            .unwrap_or_else(|| format!("{RECORDING_HEADING} These are ordinary fixtures, and can be edited.\n"));
         let written = |value| yaml::item(&value).split_inclusive('\n').flat_map(|line| [&*indent, line]).collect();
         all.fold(heading, |text, entry| text + &entry.text.unwrap_or_else(|| written(entry.value)))
     };
@@ -103,8 +102,9 @@ fn entries_of(list: &Node) -> (Option<String>, Vec<Entry>) {
     let dashes: Vec<_> = (0..lines.len()).filter(|&line| is_start(lines[line])).collect();
     let is_block = dashes.len() == list.items().len() + 1 && dashes.len() > 1;
     // A comment above an item goes with it.
-    let is_comment =
-        |line: &&&str| line.strip_prefix(&indent).unwrap_or(line).starts_with('#') && !line.starts_with(HEADING);
+    let is_comment = |line: &&&str| {
+        line.strip_prefix(&indent).unwrap_or(line).starts_with('#') && !line.starts_with(RECORDING_HEADING)
+    };
     let start = |place: usize| match dashes[place] {
         end if end + 1 == lines.len() => end,
         dash => dash - lines[..dash].iter().rev().take_while(is_comment).count(),
