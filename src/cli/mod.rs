@@ -16,6 +16,7 @@ mod prune;
 mod recordings;
 mod reports;
 mod run;
+mod run_flags;
 mod run_stored;
 mod selecting;
 mod sharding;
@@ -76,7 +77,7 @@ struct Globals {
 #[derive(Subcommand)]
 enum Command {
     /// Run tests, folders and suites, or a stored resource
-    Run(Box<run::Run>),
+    Run(Box<run_flags::RunFlags>),
     /// Check everything that can be known without running
     Validate(validate::Validate),
     /// Write a small project that passes at once
@@ -185,7 +186,7 @@ impl Command {
     fn run(self, globals: Globals) -> Done {
         let context = |globals| Settings::load().map(|settings| Context { globals, settings });
         match self {
-            Self::Run(command) => return command.run(&context(globals)?),
+            Self::Run(flags) => return run::run(&flags, &context(globals)?),
             Self::Validate(command) => return command.run(&context(globals)?),
             Self::Up(command) => return command.run(&context(globals)?),
             Self::Bench(command) => return command.run(&context(globals)?),

@@ -1,223 +1,77 @@
-use std::path::PathBuf;
-use std::time::Duration;
+//! `run` for files, folders and suites, once or on every change.
 
-use clap::Args;
+use std::path::PathBuf;
 
 use super::output::{Workflow, complain, say, say_aside};
-use super::recordings::Updating;
-use super::reports::Reports;
-use super::selecting::{Selecting, at_least_one};
-use super::sharding::Sharding;
-use super::{Context, Done, Exit, Refusal, nouns, run_stored};
+use super::run_flags::RunFlags;
+use super::{Context, Done, Exit, Refusal, run_stored};
 use crate::files::select::SelectionRequest;
-use crate::invocation::{self, Loaded, Options, Outputs, RunOutcome, Watcher};
+use crate::invocation::{self, Loaded, Outputs, Watcher};
 use crate::mask::Secrets;
-use crate::model::{Isolation, Kind, Pairs, Plan, Recordings};
+use crate::model::{Plan, Recordings};
 use crate::report::{self, Detail};
 use crate::source::Diagnostic;
-use crate::template::Expr;
 
-/// Rumour's.
-const USUAL_CONCURRENCY: usize = 20;
-
-#[derive(Args)]
-#[command(
-    override_usage = "seamtest run [OPTIONS] [PATH]...\n       seamtest run [OPTIONS] test|testsuite REF ENV",
-    after_help = "Exit codes: 0 passed, 1 failed, 2 bad usage or a load error, 3 error, 130 interrupted.\n\
-                  The second form runs a stored resource, prints the execution's id and exits with 0; `check` gates."
-)]
-pub struct Run {
-    #[command(flatten)]
-    selecting: Selecting,
-    /// Only the tests that did not pass when they last ran
-    #[arg(long, conflicts_with = "no_store")]
-    failed: bool,
-    /// Add or replace a header in every HTTP request
-    #[arg(long = "header", value_name = "NAME: VALUE", value_parser = header)]
-    headers: Vec<(String, String)>,
-
-    /// Run up to N tests at once
-    #[arg(short, long, value_name = "N", value_parser = at_least_one(), help_heading = "Scheduling")]
-    jobs: Option<usize>,
-    /// Run what is independent together, as many as --concurrency says
-    #[arg(short, long, help_heading = "Scheduling")]
-    parallel: bool,
-    /// The limit for --parallel [default: 20]
-    #[arg(short, long, value_name = "N", value_parser = at_least_one(), help_heading = "Scheduling")]
-    concurrency: Option<usize>,
-    /// How calls are told apart between tests [default: the environment's]
-    #[arg(long, help_heading = "Scheduling")]
-    isolation: Option<Isolation>,
-    /// Try a test that did not pass up to N more times; a later pass is marked flaky
-    #[arg(long, value_name = "N", default_value_t, help_heading = "Scheduling")]
-    retries: u8,
-    /// Run everything N times, to hunt for flakiness
-    #[arg(long, value_name = "N", value_parser = at_least_one(), help_heading = "Scheduling")]
-    repeat: Option<usize>,
-    /// Start no further test once one has not passed
-    #[arg(long, help_heading = "Scheduling")]
-    stop_on_fail: bool,
-    /// Pause between tests
-    #[arg(long, value_name = "MILLISECONDS", default_value_t, help_heading = "Scheduling")]
-    delay: u32,
-    /// Check the files and the variables, print the order, and send nothing
-    #[arg(long, help_heading = "Scheduling")]
-    dry_run: bool,
-    /// Run again whenever a file of the project changes
-    #[arg(long, help_heading = "Scheduling")]
-    watch: bool,
-
-    #[command(flatten)]
-    updating: Updating,
-    /// After the tests, send the safe recorded requests to their targets and report what has changed
-    #[arg(long, conflicts_with = "update_recordings", help_heading = "Recordings")]
-    check_recordings: bool,
-
-    /// Show whole messages, with their headers, for what did not pass
-    #[arg(short, long, help_heading = "Results")]
-    trace: bool,
-    /// Print what the tests captured, as KEY=VALUE
-    #[arg(long, help_heading = "Results")]
-    vars: bool,
-    /// Keep nothing in the store
-    #[arg(long, help_heading = "Results")]
-    no_store: bool,
-    /// Give a stored resource's run the exit codes of a file's
-    #[arg(long, help_heading = "Results")]
-    pub check: bool,
-    /// Rumour's, which answers prompts. There are none.
-    #[arg(short, long, hide = true)]
-    yes: bool,
-    /// Set for the process that goes on in the background.
-    #[arg(long, hide = true)]
-    pub detached: bool,
-    #[command(flatten)]
-    pub sharding: Sharding,
-    #[command(flatten)]
-    pub reports: Reports,
+pub fn run(flags: &RunFlags, context: &Context) -> Done {
+    let is_partial = flags.sharding.shard.is_some() || flags.failed || flags.selecting.is_narrowed();
+    if is_partial && flags.updating.recordings() == Recordings::Rewrite {
+        let problem = Diagnostic::error(
+            "a part of the tests cannot write recordings afresh, since that would drop the others' calls",
+        );
+        return Err(problem.help("leave `=all` out").into());
+    }
+    if let Some(stored) = flags.stored_form() {
+        return run_stored::run(flags, stored, context);
+    }
+    if !flags.watch {
+        return run_once(flags, context);
+    }
+    let mut watcher = Watcher::new(&flags.selecting.paths);
+    loop {
+        match run_once(flags, context) {
+            Ok(Exit::Interrupted) => return Ok(Exit::Interrupted),
+            Ok(_) => {}
+            Err(refusal) => complain(&refusal.problems, &Secrets::default()),
+        }
+        if !watcher.next_change(|| say_aside("\nwatching for changes; Ctrl-C ends it\n")).map_err(Refusal::fault)? {
+            return Ok(Exit::Interrupted);
+        }
+    }
 }
 
-fn header(text: &str) -> Result<(String, String), String> {
-    let (name, value) = text.split_once(':').ok_or("write it as \"Name: Value\"")?;
-    let pair = (name.trim().to_owned(), value.trim().to_owned());
-    crate::protocol::header_map([pair.clone()]).map(|_| pair).map_err(|fault| fault.0)
+fn run_once(flags: &RunFlags, context: &Context) -> Done {
+    flags.reports.remove_old();
+    let near = flags.selecting.paths.first().map(PathBuf::as_path);
+    let ids = if flags.failed { Some(context.store_near(near)?.unpassed_tests()?.into_iter().collect()) } else { None };
+    let request = SelectionRequest { ids, ..flags.request(context) };
+    let Loaded { mut selection, schema_cache } =
+        context.accept(Loaded::tests(&request, &context.settings, flags.dry_run))?;
+    flags.sharding.apply(&mut selection.plan);
+    if flags.dry_run {
+        return Ok(show_order(flags, &selection.plan));
+    }
+    let store = if flags.no_store { None } else { Some(context.store_near(near)?) };
+    let terminal =
+        context.terminal(flags.reports.json, Detail { trace: flags.trace, captures: flags.vars, ..context.detail() });
+    let outputs = Outputs { terminal: Some(terminal), store, ..Outputs::default() };
+    let workflow = Workflow::pause(flags.reports.json);
+    let outcome =
+        invocation::execute(&selection.plan, &flags.options(context, selection.parallel), schema_cache, outputs);
+    workflow.annotate(|| outcome.iter().map(|outcome| report::annotations::of_run(&outcome.run)).collect());
+    let outcome = outcome.map_err(Refusal::fault)?;
+    let done = flags.conclude(&outcome, selection.has_requests.then_some(&selection.plan));
+    if !flags.watch {
+        // The exit frees them at once.
+        std::mem::forget((selection, outcome));
+    }
+    done
 }
 
-impl Run {
-    /// The kind, the resource and the environment.
-    pub fn stored_form(&self) -> Option<(Kind, &str, &str)> {
-        let [noun, subject, environment] = self.selecting.paths.as_slice() else { return None };
-        let kind = nouns::kind_named(noun.to_str()?).filter(|kind| *kind != Kind::Environment)?;
-        Some((kind, subject.to_str()?, environment.to_str()?))
+fn show_order(flags: &RunFlags, plan: &Plan) -> Exit {
+    if flags.reports.json {
+        say_aside(&report::dry_run(plan))
+    } else {
+        say(&report::dry_run(plan))
     }
-
-    pub fn run(&self, context: &Context) -> Done {
-        let is_partial = self.sharding.shard.is_some() || self.failed || self.selecting.is_narrowed();
-        if is_partial && self.updating.recordings() == Recordings::Rewrite {
-            let problem = Diagnostic::error(
-                "a part of the tests cannot write recordings afresh, since that would drop the others' calls",
-            );
-            return Err(problem.help("leave `=all` out").into());
-        }
-        if let Some(stored) = self.stored_form() {
-            return run_stored::run(self, stored, context);
-        }
-        if !self.watch {
-            return self.run_once(context);
-        }
-        let mut watcher = Watcher::new(&self.selecting.paths);
-        loop {
-            match self.run_once(context) {
-                Ok(Exit::Interrupted) => return Ok(Exit::Interrupted),
-                Ok(_) => {}
-                Err(refusal) => complain(&refusal.problems, &Secrets::default()),
-            }
-            if !watcher.next_change(|| say_aside("\nwatching for changes; Ctrl-C ends it\n")).map_err(Refusal::fault)? {
-                return Ok(Exit::Interrupted);
-            }
-        }
-    }
-
-    fn run_once(&self, context: &Context) -> Done {
-        self.reports.remove_old();
-        let near = self.selecting.paths.first().map(PathBuf::as_path);
-        let ids =
-            if self.failed { Some(context.store_near(near)?.unpassed_tests()?.into_iter().collect()) } else { None };
-        let request = SelectionRequest { ids, ..self.request(context) };
-        let Loaded { mut selection, schema_cache } =
-            context.accept(Loaded::tests(&request, &context.settings, self.dry_run))?;
-        self.sharding.apply(&mut selection.plan);
-        if self.dry_run {
-            return Ok(self.show_order(&selection.plan));
-        }
-        let store = if self.no_store { None } else { Some(context.store_near(near)?) };
-        let terminal =
-            context.terminal(self.reports.json, Detail { trace: self.trace, captures: self.vars, ..context.detail() });
-        let outputs = Outputs { terminal: Some(terminal), store, ..Outputs::default() };
-        let workflow = Workflow::pause(self.reports.json);
-        let outcome =
-            invocation::execute(&selection.plan, &self.options(context, selection.parallel), schema_cache, outputs);
-        workflow.annotate(|| outcome.iter().map(|outcome| report::annotations::of_run(&outcome.run)).collect());
-        let outcome = outcome.map_err(Refusal::fault)?;
-        let done = self.conclude(&outcome, selection.has_requests.then_some(&selection.plan));
-        if !self.watch {
-            // The exit frees them at once.
-            std::mem::forget((selection, outcome));
-        }
-        done
-    }
-
-    pub fn request(&self, context: &Context) -> SelectionRequest {
-        let headers = self.headers.iter().map(|(name, value)| (name.clone(), Expr::constant(value.as_str())));
-        let recordings = if self.check_recordings { Recordings::Check } else { self.updating.recordings() };
-        SelectionRequest {
-            headers: Pairs(headers.collect()),
-            repeat: self.repeat,
-            recordings,
-            ..self.selecting.request(context)
-        }
-    }
-
-    pub fn options(&self, context: &Context, files_ask_for_parallel: bool) -> Options {
-        let parallel =
-            (self.parallel || files_ask_for_parallel).then_some(self.concurrency.unwrap_or(USUAL_CONCURRENCY));
-        Options {
-            jobs: self.jobs.or(parallel),
-            isolation: self.isolation,
-            retries: self.retries.into(),
-            stop_on_fail: self.stop_on_fail,
-            delay: Duration::from_millis(self.delay.into()),
-            record_command: self.selecting.record_command(),
-            ..context.options()
-        }
-    }
-
-    /// The first flag that has no meaning for a stored resource.
-    pub fn flag_for_files(&self, request: &SelectionRequest) -> Option<&'static str> {
-        let flags = [
-            ("--env", request.environment.is_some()),
-            ("--no-store", self.no_store),
-            ("--watch", self.watch),
-            ("--dry-run", self.dry_run),
-            ("--json", self.reports.json),
-            ("--failed", self.failed),
-        ];
-        flags.into_iter().find(|(_, is_given)| *is_given).map(|(flag, _)| flag)
-    }
-
-    fn show_order(&self, plan: &Plan) -> Exit {
-        if self.reports.json {
-            say_aside(&report::dry_run(plan))
-        } else {
-            say(&report::dry_run(plan))
-        }
-        Exit::Passed
-    }
-
-    /// Writes the reports.
-    pub fn conclude(&self, RunOutcome { run, store_failure }: &RunOutcome, rumour_plan: Option<&Plan>) -> Done {
-        let problems: Vec<_> = self.reports.write(run, rumour_plan).into_iter().chain(store_failure.clone()).collect();
-        let exit = Exit::of(run.status, run.summary.as_ref().is_some_and(|summary| summary.interrupted));
-        if problems.is_empty() { Ok(exit) } else { Err(Refusal { problems, exit: Exit::Error }) }
-    }
+    Exit::Passed
 }

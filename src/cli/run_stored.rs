@@ -4,7 +4,7 @@ use std::io::{BufRead, BufReader, Read};
 use std::process::{Command, Stdio};
 
 use super::output::{complain, say, say_aside};
-use super::run::Run;
+use super::run_flags::RunFlags;
 use super::{Context, Done, Exit, Refusal, nouns};
 use crate::environment::SchemaCache;
 use crate::invocation::{self, Outputs, stored};
@@ -12,26 +12,26 @@ use crate::model::{Kind, SuiteExecution};
 use crate::process;
 use crate::source::Diagnostic;
 
-pub fn run(command: &Run, (kind, subject, environment): (Kind, &str, &str), context: &Context) -> Done {
-    let request = command.request(context);
-    if let Some(flag) = command.flag_for_files(&request) {
+pub fn run(flags: &RunFlags, (kind, subject, environment): (Kind, &str, &str), context: &Context) -> Done {
+    let request = flags.request(context);
+    if let Some(flag) = flags.flag_for_files(&request) {
         return Err(Diagnostic::error(format!("{flag} is for running files, not stored resources")).into());
     }
     [subject, environment]
         .into_iter()
         .try_for_each(|text| nouns::reference(text).map(drop))
         .map_err(Diagnostic::error)?;
-    if context.settings.detaches && !command.detached && !command.check {
+    if context.settings.detaches && !flags.detached && !flags.check {
         return detach()
             .map_err(|cause| Refusal::fault(Diagnostic::error(format!("cannot start the runner: {cause}"))));
     }
-    command.reports.remove_old();
+    flags.reports.remove_old();
     let store = context.store()?;
     let mut plan = stored::plan(&store, kind, subject, environment, &request).map_err(|(problems, secrets)| {
         complain(&problems, &secrets);
         Refusal::told()
     })?;
-    command.sharding.apply(&mut plan);
+    flags.sharding.apply(&mut plan);
     let is_one_test = kind == Kind::Test && plan.cases.len() == 1 && plan.shard.is_none();
     let announce = |run: &SuiteExecution| {
         let (noun, id) =
@@ -45,18 +45,18 @@ pub fn run(command: &Run, (kind, subject, environment): (Kind, &str, &str), cont
     let outputs = Outputs {
         store: Some(store),
         is_unlisted: is_one_test,
-        on_stored: command.detached.then_some(&announce),
+        on_stored: flags.detached.then_some(&announce),
         terminal: None,
     };
     let schema_cache = SchemaCache::new(context.settings.buf_token.clone());
     let outcome =
-        invocation::execute(&plan, &command.options(context, false), schema_cache, outputs).map_err(Refusal::fault)?;
-    if !command.detached && outcome.store_failure.is_none() {
+        invocation::execute(&plan, &flags.options(context, false), schema_cache, outputs).map_err(Refusal::fault)?;
+    if !flags.detached && outcome.store_failure.is_none() {
         announce(&outcome.run);
     }
-    command
+    flags
         .conclude(&outcome, None)
-        .map(|exit| if command.check || exit == Exit::Interrupted { exit } else { Exit::Passed })
+        .map(|exit| if flags.check || exit == Exit::Interrupted { exit } else { Exit::Passed })
 }
 
 /// Starts this command again in the background, and returns once that has printed the id or given up.
