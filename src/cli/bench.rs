@@ -3,6 +3,7 @@ use std::time::Duration;
 
 use clap::Args;
 
+use super::invalid_value::InvalidValue;
 use super::output::{deliver, say, say_aside};
 use super::reports::remove_old;
 use super::selecting::{Selecting, at_least_one};
@@ -30,7 +31,7 @@ pub struct Bench {
     #[arg(short = 'n', long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..), help_heading = "Load")]
     iterations: Option<u64>,
     /// Start no iteration after this time
-    #[arg(long, value_name = "TIME", value_parser = some_time, help_heading = "Load")]
+    #[arg(long, value_name = "TIME", value_parser = positive_duration, help_heading = "Load")]
     duration: Option<Duration>,
     /// Run up to N iterations at once [default: 10, or 1000 at a --rate]
     #[arg(short, long, value_name = "N", value_parser = at_least_one(), help_heading = "Load")]
@@ -55,18 +56,25 @@ pub struct Bench {
     html: Option<PathBuf>,
 }
 
-fn some_time(text: &str) -> Result<Duration, String> {
-    Some(duration_in(text)?).filter(|time| !time.is_zero()).ok_or_else(|| "it must be more than 0".to_owned())
+fn duration(text: &str) -> Result<Duration, InvalidValue> {
+    duration_in(text).map_err(|cause| InvalidValue::Duration(cause.to_string()))
 }
 
-fn rate(text: &str) -> Result<f64, String> {
-    let rate = text.trim_end_matches("/s").parse().ok().filter(|rate| (0.001..=1e7).contains(rate));
-    rate.ok_or_else(|| "give the iterations a second, from 0.001 to 10000000".to_owned())
+fn positive_duration(text: &str) -> Result<Duration, InvalidValue> {
+    let time = duration(text)?;
+    if time.is_zero() { Err(InvalidValue::ZeroDuration) } else { Ok(time) }
 }
 
-fn warmup(text: &str) -> Result<PhaseLength, String> {
-    let iterations = text.parse().ok();
-    Ok(PhaseLength { iterations, time: iterations.is_none().then(|| duration_in(text)).transpose()? })
+fn rate(text: &str) -> Result<f64, InvalidValue> {
+    let rate = text.trim_end_matches("/s").parse().ok();
+    rate.filter(|rate| (0.001..=1e7).contains(rate)).ok_or(InvalidValue::Rate)
+}
+
+fn warmup(text: &str) -> Result<PhaseLength, InvalidValue> {
+    match text.parse() {
+        Ok(iterations) => Ok(PhaseLength { iterations: Some(iterations), time: None }),
+        Err(_) => Ok(PhaseLength { iterations: None, time: Some(duration(text)?) }),
+    }
 }
 
 impl Bench {

@@ -1,5 +1,6 @@
 use clap::{Args, ValueEnum};
 
+use super::invalid_value::InvalidValue;
 use super::nouns::{self, ExecutionNoun, Noun};
 use super::printable::OutputFormat;
 use super::{Context, Refusal};
@@ -37,10 +38,12 @@ enum Direction {
 }
 
 /// Also gives whether it is a plural.
-fn noun_and_number(word: &str) -> Result<(Noun, bool), String> {
-    nouns::noun(word)
-        .map(|noun| (noun, false))
-        .or_else(|known| Ok((nouns::noun(word.strip_suffix('s').ok_or(known)?)?, true)))
+fn noun_and_number(word: &str) -> Result<(Noun, bool), InvalidValue> {
+    if let Ok(noun) = nouns::noun(word) {
+        return Ok((noun, false));
+    }
+    let singular = word.strip_suffix('s').ok_or(InvalidValue::Noun)?;
+    Ok((nouns::noun(singular)?, true))
 }
 
 impl Get {

@@ -9,6 +9,7 @@ mod get;
 mod graph;
 mod history;
 mod init;
+mod invalid_value;
 mod nouns;
 mod output;
 mod printable;

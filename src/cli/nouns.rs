@@ -2,6 +2,7 @@
 
 use clap::ValueEnum;
 
+use super::invalid_value::InvalidValue;
 use crate::model::Kind;
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -44,10 +45,9 @@ pub fn kind_named(word: &str) -> Option<Kind> {
     ResourceNoun::from_str(word, false).ok().map(ResourceNoun::kind)
 }
 
-pub fn noun(word: &str) -> Result<Noun, String> {
+pub fn noun(word: &str) -> Result<Noun, InvalidValue> {
     let execution = || ExecutionNoun::from_str(word, false).ok().map(Noun::Execution);
-    let known = "use environment (env), test (t), testsuite (ts), testexecution (te) or testsuiteexecution (tse)";
-    kind_named(word).map(Noun::Resource).or_else(execution).ok_or_else(|| known.to_owned())
+    kind_named(word).map(Noun::Resource).or_else(execution).ok_or(InvalidValue::Noun)
 }
 
 /// For arguments that did not parse, and so only a guess.
@@ -60,10 +60,6 @@ pub fn is_e2engine_command(words: &[String]) -> bool {
 }
 
 /// E2Engine's bounds, which also keep a slip of one letter from deleting something.
-pub fn reference(text: &str) -> Result<String, String> {
-    if (3..=200).contains(&text.chars().count()) {
-        Ok(text.to_owned())
-    } else {
-        Err("a reference has 3 to 200 characters".to_owned())
-    }
+pub fn reference(text: &str) -> Result<String, InvalidValue> {
+    if (3..=200).contains(&text.chars().count()) { Ok(text.to_owned()) } else { Err(InvalidValue::Reference) }
 }

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use clap::Args;
 
+use super::invalid_value::InvalidValue;
 use super::recordings::Updating;
 use super::reports::Reports;
 use super::selecting::{Selecting, at_least_one};
@@ -94,10 +95,11 @@ pub struct RunFlags {
     pub reports: Reports,
 }
 
-fn header(text: &str) -> Result<(String, String), String> {
-    let (name, value) = text.split_once(':').ok_or("write it as \"Name: Value\"")?;
+fn header(text: &str) -> Result<(String, String), InvalidValue> {
+    let (name, value) = text.split_once(':').ok_or(InvalidValue::HeaderWithoutColon)?;
     let pair = (name.trim().to_owned(), value.trim().to_owned());
-    crate::protocol::header_map([pair.clone()]).map(|_| pair).map_err(|fault| fault.0)
+    crate::protocol::header_map([pair.clone()]).map_err(|cause| InvalidValue::Header(cause.to_string()))?;
+    Ok(pair)
 }
 
 impl RunFlags {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use clap::Args;
 use clap::builder::RangedU64ValueParser;
 
+use super::invalid_value::InvalidValue;
 use super::recordings::record_command;
 use super::{Context, Refusal, output};
 use crate::files::select::SelectionRequest;
@@ -51,9 +52,11 @@ pub fn at_least_one() -> RangedU64ValueParser<usize> {
     RangedU64ValueParser::new().range(1..=1_000_000)
 }
 
-fn assignment(text: &str) -> Result<(String, String), String> {
-    let pair = text.split_once('=').filter(|(name, _)| !name.is_empty());
-    pair.map(|(name, value)| (name.to_owned(), value.to_owned())).ok_or_else(|| "write it as KEY=VALUE".to_owned())
+fn assignment(text: &str) -> Result<(String, String), InvalidValue> {
+    match text.split_once('=') {
+        Some((name, value)) if !name.is_empty() => Ok((name.to_owned(), value.to_owned())),
+        _ => Err(InvalidValue::Assignment),
+    }
 }
 
 impl VariableFlags {

@@ -1,6 +1,7 @@
 use clap::Args;
 use clap::builder::NonEmptyStringValueParser;
 
+use super::invalid_value::InvalidValue;
 use crate::model::Plan;
 
 #[derive(Args)]
@@ -14,12 +15,12 @@ pub struct Sharding {
     run_id: Option<String>,
 }
 
-fn shard(text: &str) -> Result<(usize, usize), String> {
-    let numbers =
-        text.split_once('/').and_then(|(index, count)| index.trim().parse().ok().zip(count.trim().parse().ok()));
-    numbers
-        .filter(|&(index, count)| (1..=count).contains(&index))
-        .ok_or_else(|| "write it like 1/4, with I from 1 to N".to_owned())
+fn shard(text: &str) -> Result<(usize, usize), InvalidValue> {
+    let (index, count) = text.split_once('/').ok_or(InvalidValue::Shard)?;
+    match (index.trim().parse(), count.trim().parse()) {
+        (Ok(index), Ok(count)) if (1..=count).contains(&index) => Ok((index, count)),
+        _ => Err(InvalidValue::Shard),
+    }
 }
 
 impl Sharding {

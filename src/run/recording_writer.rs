@@ -132,10 +132,12 @@ fn fixture_of(call: &Call, ignored: &Ignored, secrets: &Secrets) -> Result<(Valu
         (_, Some(response), _) if response.status != crate::message::Status::Http(101) => response,
         _ => return Err("it got no ordinary answer".to_owned()),
     };
-    let when = recording::when(&call.head, &call.request(), call.protocol.method(), ignored, secrets)?;
+    let when = recording::when(&call.head, &call.request(), call.protocol.method(), ignored, secrets)
+        .map_err(|cause| cause.to_string())?;
     Ok((
         when,
-        recording::then(&View::of_response(response, call.protocol.of_response()), call.protocol.method(), secrets)?,
+        recording::then(&View::of_response(response, call.protocol.of_response()), call.protocol.method(), secrets)
+            .map_err(|cause| cause.to_string())?,
     ))
 }
 

@@ -11,20 +11,38 @@ use crate::pattern::{IGNORED_ITEM, Ignored, View};
 use crate::schema::{self, MessageDescriptor, MethodDescriptor};
 use crate::value::{Map, Value};
 
-/// `method` is that of a gRPC call. An error says why the request cannot be recorded.
+/// Why a request or a response cannot be recorded.
+#[derive(Debug, thiserror::Error)]
+pub enum TranscribeError {
+    #[error("{0}")]
+    UnreadableBody(String),
+    #[error("it has a secret beside a key that starts with `$`; leave that out with `ignore`")]
+    SecretBesideOperator,
+    #[error("a binary body holds a secret")]
+    SecretInBinaryBody,
+    #[error("{0}")]
+    SchemaViolation(String),
+}
+
+impl From<Unreadable> for TranscribeError {
+    fn from(body: Unreadable) -> Self {
+        Self::UnreadableBody(body.into_cause())
+    }
+}
+
+/// The `when` of a fixture that matches this request. `method` is that of a gRPC call.
 pub fn when(
     head: &RequestHead,
     request: &View,
     method: Option<&MethodDescriptor>,
     ignored: &Ignored,
     secrets: &Secrets,
-) -> Result<Value, String> {
+) -> Result<Value, TranscribeError> {
     let steady = request.with_fixed_boundary();
-    let parts =
-        ignored.strip_request(steady.as_ref().unwrap_or(request).parts(method).map_err(Unreadable::into_cause)?);
+    let parts = ignored.strip_request(steady.as_ref().unwrap_or(request).parts(method)?);
     refuse_hidden_secrets(&parts, secrets)?;
     if parts.get("json").is_some_and(|json| has_unmatchable_secret(json, secrets)) {
-        return Err("it has a secret beside a key that starts with `$`; leave that out with `ignore`".to_owned());
+        return Err(TranscribeError::SecretBesideOperator);
     }
     let route = ignored.routes.iter().find(|(_, route)| route.matches(head));
     let path = route.map_or_else(|| literal_path(head.raw_path(), secrets), |(written, _)| written.clone());
@@ -48,9 +66,9 @@ pub fn when(
     Ok(when)
 }
 
-/// An error says why the response cannot be recorded.
-pub fn then(response: &View, method: Option<&MethodDescriptor>, secrets: &Secrets) -> Result<Map, String> {
-    let mut parts = response.parts(method).map_err(Unreadable::into_cause)?;
+/// The `then` of a fixture that gives this response.
+pub fn then(response: &View, method: Option<&MethodDescriptor>, secrets: &Secrets) -> Result<Map, TranscribeError> {
+    let mut parts = response.parts(method)?;
     refuse_hidden_secrets(&parts, secrets)?;
     for (key, part) in parts.iter_mut().filter(|(key, _)| !matches!(key.as_str(), "status" | "base64")) {
         let named = part.as_object_mut().filter(|_| matches!(key.as_str(), "headers" | "trailers"));
@@ -63,30 +81,27 @@ pub fn then(response: &View, method: Option<&MethodDescriptor>, secrets: &Secret
     }
     if let Some(method) = method {
         refuse_misfits(&parts, &method.output())?;
-        let details = parts.get("details").map(|details| schema::encode_details(0, "", details, method.parent_pool()));
-        details.transpose().map_err(|problem| problem.message)?;
+        if let Some(details) = parts.get("details") {
+            schema::encode_details(0, "", details, method.parent_pool())
+                .map_err(|problem| TranscribeError::SchemaViolation(problem.message))?;
+        }
     }
     Ok(parts)
 }
 
-fn refuse_hidden_secrets(parts: &Map, secrets: &Secrets) -> Result<(), String> {
+fn refuse_hidden_secrets(parts: &Map, secrets: &Secrets) -> Result<(), TranscribeError> {
     let bytes = parts.get("base64").and_then(|text| BASE64_STANDARD.decode(text.as_str()?).ok());
-    if bytes.is_some_and(|bytes| secrets.occurs_in(&bytes)) {
-        Err("a binary body holds a secret".to_owned())
-    } else {
-        Ok(())
-    }
+    if bytes.is_some_and(|bytes| secrets.occurs_in(&bytes)) { Err(TranscribeError::SecretInBinaryBody) } else { Ok(()) }
 }
 
 /// Such as a field that the proto lacks, which a replay would lose.
-fn refuse_misfits(parts: &Map, descriptor: &MessageDescriptor) -> Result<(), String> {
-    let mut messages =
-        parts.get("json").into_iter().chain(parts.get("messages").and_then(Value::as_array).into_iter().flatten());
+fn refuse_misfits(parts: &Map, descriptor: &MessageDescriptor) -> Result<(), TranscribeError> {
+    let streamed = parts.get("messages").and_then(Value::as_array).into_iter().flatten();
     let is_whole = |message: &&Value| !message.to_string().contains(&Value::from(IGNORED_ITEM).to_string());
-    messages
-        .by_ref()
-        .filter(is_whole)
-        .try_for_each(|it| schema::encode(descriptor, it).map(drop).map_err(|problem| problem.message))
+    for message in parts.get("json").into_iter().chain(streamed).filter(is_whole) {
+        schema::encode(descriptor, message).map_err(|problem| TranscribeError::SchemaViolation(problem.message))?;
+    }
+    Ok(())
 }
 
 /// A cookie keeps its name and its path, so that the caller still sends it back.
