@@ -79,7 +79,9 @@ fn warmup(text: &str) -> Result<PhaseLength, InvalidValue> {
 
 impl Bench {
     pub fn run(&self, context: &Context) -> Done {
-        self.html.iter().for_each(|path| remove_old(path));
+        if let Some(path) = &self.html {
+            remove_old(path);
+        }
         let loaded = context.accept(Loaded::tests(&self.selecting.request(context), &context.settings, true))?;
         let (plan, usual) = (&loaded.selection.plan, context.options());
         let has_copies = plan.environments(&[]).any(|it| self.isolation.or(it.isolation) == Some(Isolation::Instance));
@@ -99,17 +101,20 @@ impl Bench {
             record_command: self.selecting.record_command(),
             ..usual
         };
-        let found = invocation::with_engine(loaded, &options, async |engine, events| {
+        let results = invocation::with_engine(loaded, &options, async |engine, events| {
             bench::run(engine, events, &load, report::load::progress(!context.globals.quiet)).await
         });
-        let found = found.map_err(Refusal::fault)?;
-        (if self.json { say_aside } else { say })(&report::load::text(&found, context.globals.quiet));
+        let results = results.map_err(Refusal::fault)?;
+        let text = report::load::text(&results, context.globals.quiet);
         if self.json {
-            deliver(&report::versioned(&found)).map_err(Refusal::fault)?;
+            say_aside(&text);
+            deliver(&report::versioned(&results)).map_err(Refusal::fault)?;
+        } else {
+            say(&text);
         }
         if let Some(path) = &self.html {
-            source::write_file(path, &report::html::load_report(&found)).map_err(Refusal::fault)?;
+            source::write_file(path, &report::html::load_report(&results)).map_err(Refusal::fault)?;
         }
-        Ok(Exit::of(found.status, found.interrupted))
+        Ok(Exit::of(results.status, results.interrupted))
     }
 }

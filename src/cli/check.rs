@@ -24,7 +24,8 @@ impl CheckCommand {
         let (store, timeout) = (context.store()?, self.timeout.unwrap_or(context.settings.check_timeout));
         let (run_id, test_id) = match self.noun {
             ExecutionNoun::TestExecution => {
-                store.test_execution(&self.reference).map(|test| (test.run_id, Some(test.id)))?
+                let test = store.test_execution(&self.reference)?;
+                (test.run_id, Some(test.id))
             }
             ExecutionNoun::TestSuiteExecution => (store.run(&self.reference)?.id, None),
         };

@@ -43,7 +43,10 @@ impl Apply {
     pub fn run(&self, context: &Context) -> Result<(), Refusal> {
         let reading = Reading { lenient: context.globals.lenient, kind: None, for_store: true, ..Reading::default() };
         let read = match self.paths.as_slice() {
-            [noun, file] if let (Some(kind), false) = (noun.to_str().and_then(nouns::kind_named), file.is_dir()) => {
+            [noun, file]
+                if let Some(kind) = noun.to_str().and_then(nouns::kind_named)
+                    && !file.is_dir() =>
+            {
                 files::read_alone(file, Reading { kind: Some(kind), ..reading })
             }
             paths => read_all(paths, reading),
@@ -63,10 +66,12 @@ fn put(
     }
     let resources: Vec<_> = resources.iter().map(stored::storable).collect();
     for (resource, is_new) in context.store()?.put(&resources, may_replace)? {
-        match &context.globals {
-            globals if globals.quiet => say(&format!("{}\n", resource.identity.id)),
-            globals if globals.verbose => globals.print_one(&resource),
-            globals => globals.emit(&receipt(if is_new { "created" } else { "updated" }, &resource)),
+        if context.globals.quiet {
+            say(&format!("{}\n", resource.identity.id));
+        } else if context.globals.verbose {
+            context.globals.print_one(&resource);
+        } else {
+            context.globals.emit(&receipt(if is_new { "created" } else { "updated" }, &resource));
         }
     }
     Ok(())

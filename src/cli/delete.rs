@@ -17,7 +17,7 @@ pub struct Delete {
 impl Delete {
     pub fn run(&self, context: &Context) -> Result<(), Refusal> {
         let store = context.store()?;
-        context.globals.emit(&match self.noun {
+        let message = match self.noun {
             Noun::Resource(kind) => {
                 let resource = store.resource(kind, &self.reference)?;
                 store.delete_resource(&resource)?;
@@ -33,7 +33,8 @@ impl Delete {
                 store.delete_run(&id)?;
                 format!("deleted testsuite execution with id: {id}")
             }
-        });
+        };
+        context.globals.emit(&message);
         Ok(())
     }
 }

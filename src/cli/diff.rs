@@ -23,9 +23,8 @@ impl Diff {
         let store = context.store()?;
         let mut found: Vec<Execution> = self.ids.iter().map(|id| Execution::find(&store, Some(id))).try_collect()?;
         if found.is_empty() {
-            found.push(Execution::Run(
-                store.last_run(true)?.ok_or_else(|| Diagnostic::error("no stored run has failed"))?.into(),
-            ));
+            let last_failed = store.last_run(true)?.ok_or_else(|| Diagnostic::error("no stored run has failed"))?;
+            found.push(Execution::Run(last_failed.into()));
         }
         let blocks: Vec<String> = match found.as_slice() {
             [Execution::Test(test)] => vec![since_last_pass(&store, test)?],
@@ -56,16 +55,19 @@ fn since_last_pass(store: &Store, test: &TestExecution) -> Result<String, Refusa
 fn between_runs(before: &[TestExecution], after: &[TestExecution]) -> Vec<String> {
     let mut unpaired: indexmap::IndexMap<_, _> = before.iter().map(|test| (test.label(), test)).collect();
     let only = |label: &str, which: &str| format!("{}\n  it is only in the {which} run\n", paint(BOLD, inert(label)));
-    let pair =
-        |test: &TestExecution| match unpaired.swap_remove(&test.label()).map(|old| ExecutionDiff::new(old, test, None))
-        {
-            Some(comparison) => {
-                (comparison.before.status != test.status || !comparison.changes.is_empty()).then(|| render(&comparison))
-            }
-            None => Some(only(&test.label(), "second")),
+    let mut blocks = Vec::new();
+    for test in after {
+        let Some(old) = unpaired.swap_remove(&test.label()) else {
+            blocks.push(only(&test.label(), "second"));
+            continue;
         };
-    let paired: Vec<_> = after.iter().filter_map(pair).collect();
-    paired.into_iter().chain(unpaired.keys().map(|label| only(label, "first"))).collect()
+        let comparison = ExecutionDiff::new(old, test, None);
+        if comparison.before.status != test.status || !comparison.changes.is_empty() {
+            blocks.push(render(&comparison));
+        }
+    }
+    blocks.extend(unpaired.keys().map(|label| only(label, "first")));
+    blocks
 }
 
 fn render(ExecutionDiff { before, after, changes, set_aside }: &ExecutionDiff) -> String {
@@ -84,9 +86,11 @@ fn render(ExecutionDiff { before, after, changes, set_aside }: &ExecutionDiff) -
             paint(BAD, format_args!("  + {}", value(after))),
         ]);
     }
-    lines.extend(changes.is_empty().then(|| "  the messages are the same".to_owned()));
-    lines.extend(
-        (*set_aside > 0).then(|| paint(DIM, format_args!("  {} set aside", counted(*set_aside, "volatile value")))),
-    );
+    if changes.is_empty() {
+        lines.push("  the messages are the same".to_owned());
+    }
+    if *set_aside > 0 {
+        lines.push(paint(DIM, format_args!("  {} set aside", counted(*set_aside, "volatile value"))));
+    }
     lines.join("\n") + "\n"
 }

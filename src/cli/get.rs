@@ -68,10 +68,12 @@ impl Get {
                 globals.print_list(&store.test_executions(&self.page(&EXECUTION_ORDERS, context)?)?);
             }
             ((Noun::Execution(_), _), None) => {
-                let runs = store.runs(&self.page(&EXECUTION_ORDERS, context)?)?.into_iter();
-                let whole =
-                    |run| if globals.format(true) == OutputFormat::Table { Ok(run) } else { store.with_tests(run) };
-                globals.print_list(&runs.map(whole).collect::<Result<Vec<_>, _>>()?);
+                let mut runs = Vec::new();
+                for run in store.runs(&self.page(&EXECUTION_ORDERS, context)?)? {
+                    // A table does not show the tests, so they need not be loaded.
+                    runs.push(if globals.format(true) == OutputFormat::Table { run } else { store.with_tests(run)? });
+                }
+                globals.print_list(&runs);
             }
         }
         Ok(())
@@ -81,7 +83,7 @@ impl Get {
         let column = |wanted: &String| {
             let unknown = || {
                 Diagnostic::error(format!("this list cannot be ordered by `{wanted}`"))
-                    .suggest(wanted, orders.iter().map(|it| it.0))
+                    .suggest(wanted, orders.iter().map(|(name, _)| *name))
             };
             orders.iter().find(|(name, _)| name == wanted).map(|(_, column)| *column).ok_or_else(unknown)
         };

@@ -157,18 +157,21 @@ pub fn main() -> ExitCode {
         Err(message) => {
             let _ = message.print();
             let misuse = if nouns::is_e2engine_command(&words) { Exit::Failed } else { Exit::Usage };
-            return ExitCode::from(if message.use_stderr() { misuse } else { Exit::Passed } as u8);
+            let exit = if message.use_stderr() { misuse } else { Exit::Passed };
+            return ExitCode::from(exit as u8);
         }
     };
     let keeps_e2engine_codes = cli.command.keeps_e2engine_codes();
-    let exit = cli.command.run(cli.globals).unwrap_or_else(|Refusal { problems, exit }| {
-        output::complain(&problems, &Secrets::default());
-        exit
-    });
+    let exit = match cli.command.run(cli.globals) {
+        Ok(exit) => exit,
+        Err(Refusal { problems, exit }) => {
+            output::complain(&problems, &Secrets::default());
+            exit
+        }
+    };
     os::dismiss_watchdog();
-    ExitCode::from(
-        if keeps_e2engine_codes && matches!(exit, Exit::Usage | Exit::Error) { Exit::Failed } else { exit } as u8
-    )
+    let exit = if keeps_e2engine_codes && matches!(exit, Exit::Usage | Exit::Error) { Exit::Failed } else { exit };
+    ExitCode::from(exit as u8)
 }
 
 impl Command {

@@ -21,7 +21,11 @@ pub fn say_raw(text: &str) {
 
 /// The same for a report, whose loss is an error.
 pub fn deliver(text: &str) -> Result<(), Diagnostic> {
-    match std::io::stdout().write_all(text.as_bytes()).and_then(|()| std::io::stdout().flush()) {
+    let write = || {
+        std::io::stdout().write_all(text.as_bytes())?;
+        std::io::stdout().flush()
+    };
+    match write() {
         Err(cause) if cause.kind() != ErrorKind::BrokenPipe => {
             Err(Diagnostic::error(format!("cannot write the report: {cause}")))
         }
@@ -66,7 +70,9 @@ impl Workflow {
     pub fn pause(is_aside: bool) -> Self {
         let token = std::env::var_os("GITHUB_ACTIONS").filter(|flag| flag == "true").map(|_| new_id());
         let say = if is_aside { say_aside } else { say };
-        token.iter().for_each(|token| say(&format!("::stop-commands::{token}\n")));
+        if let Some(token) = &token {
+            say(&format!("::stop-commands::{token}\n"));
+        }
         Self { token, say }
     }
 

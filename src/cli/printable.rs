@@ -52,8 +52,9 @@ impl Globals {
     }
 
     pub fn render<T: Printable>(&self, items: &[T], is_list: bool) -> String {
-        let whole = || {
-            if let ([only], false) = (items, is_list) { only.object() } else { items.iter().map(T::object).collect() }
+        let whole = || match items {
+            [only] if !is_list => only.object(),
+            _ => items.iter().map(T::object).collect(),
         };
         match self.format(is_list) {
             OutputFormat::Table => {
@@ -103,7 +104,9 @@ impl Printable for StoredResource {
             "created_at": self.created_at,
             "updated_at": self.updated_at,
         });
-        object.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
+        if let Some(fields) = object.as_object_mut() {
+            fields.retain(|_, value| !value.is_null());
+        }
         object
     }
 }

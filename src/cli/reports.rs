@@ -45,15 +45,24 @@ pub fn remove_old(path: &Path) {
 
 impl Reports {
     pub fn remove_old(&self) {
-        self.junit.iter().chain(&self.html).for_each(|path| remove_old(path));
+        for path in self.junit.iter().chain(&self.html) {
+            remove_old(path);
+        }
     }
 
     /// Gives the failures. One does not keep the other reports from being written.
     pub fn write(&self, run: &SuiteExecution, rumour_plan: Option<&Plan>) -> Vec<Diagnostic> {
-        let json = self.json.then(|| deliver(&report::json(run, rumour_plan)));
-        let junit = self.junit.iter().map(|path| source::write_file(path, &report::junit(run)));
-        let html = self.html.iter().map(|path| source::write_file(path, &report::html::report(run)));
-        json.into_iter().chain(junit).chain(html).filter_map(Result::err).collect()
+        let mut results = Vec::new();
+        if self.json {
+            results.push(deliver(&report::json(run, rumour_plan)));
+        }
+        if let Some(path) = &self.junit {
+            results.push(source::write_file(path, &report::junit(run)));
+        }
+        if let Some(path) = &self.html {
+            results.push(source::write_file(path, &report::html::report(run)));
+        }
+        results.into_iter().filter_map(Result::err).collect()
     }
 }
 
@@ -75,7 +84,10 @@ impl Report {
         };
         self.write(&run)?;
         let gap = run.summary.filter(|summary| !summary.missing_shards.is_empty()).and_then(|summary| summary.error);
-        gap.map_or(Ok(Exit::Passed), |gap| Err(Refusal::fault(Diagnostic::error(gap))))
+        match gap {
+            Some(gap) => Err(Refusal::fault(Diagnostic::error(gap))),
+            None => Ok(Exit::Passed),
+        }
     }
 
     /// There is no store for `check` to ask, so the exit code is that of the whole run.

@@ -17,30 +17,32 @@ pub fn run(flags: &RunFlags, (kind, subject, environment): (Kind, &str, &str), c
     if let Some(flag) = flags.flag_for_files(&request) {
         return Err(Diagnostic::error(format!("{flag} is for running files, not stored resources")).into());
     }
-    [subject, environment]
-        .into_iter()
-        .try_for_each(|text| nouns::reference(text).map(drop))
-        .map_err(Diagnostic::error)?;
+    for reference in [subject, environment] {
+        nouns::reference(reference).map_err(Diagnostic::error)?;
+    }
     if context.settings.detaches && !flags.detached && !flags.check {
         return detach()
             .map_err(|cause| Refusal::fault(Diagnostic::error(format!("cannot start the runner: {cause}"))));
     }
     flags.reports.remove_old();
     let store = context.store()?;
-    let mut plan = stored::plan(&store, kind, subject, environment, &request).map_err(|(problems, secrets)| {
-        complain(&problems, &secrets);
-        Refusal::told()
-    })?;
+    let mut plan = match stored::plan(&store, kind, subject, environment, &request) {
+        Ok(plan) => plan,
+        Err((problems, secrets)) => {
+            complain(&problems, &secrets);
+            return Err(Refusal::told());
+        }
+    };
     flags.sharding.apply(&mut plan);
     let is_one_test = kind == Kind::Test && plan.cases.len() == 1 && plan.shard.is_none();
     let announce = |run: &SuiteExecution| {
         let (noun, id) =
             if is_one_test { (Kind::Test.noun(), &run.tests[0].id) } else { (Kind::TestSuite.noun(), &run.id) };
-        say(&if context.globals.quiet {
-            format!("{id}\n")
+        if context.globals.quiet {
+            say(&format!("{id}\n"));
         } else {
-            format!("created {noun} execution with id: {id}\n")
-        });
+            say(&format!("created {noun} execution with id: {id}\n"));
+        }
     };
     let outputs = Outputs {
         store: Some(store),
@@ -54,9 +56,8 @@ pub fn run(flags: &RunFlags, (kind, subject, environment): (Kind, &str, &str), c
     if !flags.detached && outcome.store_failure.is_none() {
         announce(&outcome.run);
     }
-    flags
-        .conclude(&outcome, None)
-        .map(|exit| if flags.check || exit == Exit::Interrupted { exit } else { Exit::Passed })
+    let exit = flags.conclude(&outcome, None)?;
+    Ok(if flags.check || exit == Exit::Interrupted { exit } else { Exit::Passed })
 }
 
 /// Starts this command again in the background, and returns once that has printed the id or given up.
@@ -66,9 +67,13 @@ fn detach() -> std::io::Result<Exit> {
     process::os::set_apart(&mut runner);
     let mut runner = runner.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
     let (mut announcement, mut complaints) = (String::new(), String::new());
-    runner.stdout.take().map(|out| BufReader::new(out).read_line(&mut announcement)).transpose()?;
+    if let Some(stdout) = runner.stdout.take() {
+        BufReader::new(stdout).read_line(&mut announcement)?;
+    }
     if announcement.is_empty() {
-        runner.stderr.take().map(|mut errors| errors.read_to_string(&mut complaints)).transpose()?;
+        if let Some(mut stderr) = runner.stderr.take() {
+            stderr.read_to_string(&mut complaints)?;
+        }
         runner.wait()?;
     }
     say(&announcement);

@@ -20,11 +20,14 @@ impl UiCommand {
         let served = invocation::block_on(async |mut interrupt| {
             let listener = protocol::listen((Ipv4Addr::LOCALHOST, self.port.unwrap_or_default()).into())?;
             say(&format!("Ctrl-C stops the pages at http://{}\n", listener.local_addr()?));
-            tokio::select!(() = protocol::serve(listener, Default::default(), pages.clone()) => {}, _ = interrupt.changed() => {});
+            tokio::select! {
+                () = protocol::serve(listener, Default::default(), pages.clone()) => {}
+                _ = interrupt.changed() => {}
+            }
             Ok(())
         });
-        served
-            .and_then(|it| it.map_err(|cause: std::io::Error| Diagnostic::error(format!("cannot listen: {cause}"))))
-            .map_err(Refusal::fault)
+        let cannot_listen =
+            |cause: std::io::Error| Refusal::fault(Diagnostic::error(format!("cannot listen: {cause}")));
+        served.map_err(Refusal::fault)?.map_err(cannot_listen)
     }
 }

@@ -62,7 +62,9 @@ fn validate_alone(kind: Kind, file: &Path, Context { globals, .. }: &Context) ->
         return Err(Refusal::told());
     }
     if globals.verbose {
-        resources.iter().for_each(|resource| globals.print_one(&stored::storable(resource)));
+        for resource in &resources {
+            globals.print_one(&stored::storable(resource));
+        }
     } else {
         globals.emit(&format!("{} spec is valid", crate::message::title_case(&kind.noun())));
     }
