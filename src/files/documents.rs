@@ -43,8 +43,12 @@ pub(super) fn read_documents(
                 reader
             }
             Ok(None) if !named => continue,
-            other => {
-                problems.push(other.err().unwrap_or_else(|| recognise::not_ours(&document.span)));
+            Ok(None) => {
+                problems.push(recognise::not_ours(&document.span));
+                continue;
+            }
+            Err(problem) => {
+                problems.push(problem);
                 continue;
             }
         };
@@ -77,8 +81,12 @@ pub fn read_text(source: &Arc<Source>) -> (Vec<Resource>, Vec<Diagnostic>) {
     let (reading, mut problems) = (Reading::default(), Vec::new());
     match Role::of(&source.path) {
         None => return read_documents(source, Syntax::of(&source.path).unwrap_or(Syntax::Yaml), "a", true, reading),
-        Some(Role::Variables) => drop(rumour::read_variables(source, &mut problems)),
-        Some(Role::Config) => drop(rumour::read_config(source, reading, &mut problems)),
+        Some(Role::Variables) => {
+            rumour::read_variables(source, &mut problems);
+        }
+        Some(Role::Config) => {
+            rumour::read_config(source, reading, &mut problems);
+        }
         Some(_) => return rumour::read(source, "a", true, reading),
     }
     (Vec::new(), problems)
@@ -92,5 +100,8 @@ pub fn read_stored(kind: Kind, identity: Identity, origin: &Path, text: &str) ->
     let (mut resources, mut problems) =
         read_documents(&Source::new(origin, text), syntax, &identity.name, true, reading);
     problems.retain(Diagnostic::is_error);
-    resources.pop().filter(|_| problems.is_empty()).map(|resource| resource.identified_as(identity)).ok_or(problems)
+    match resources.pop() {
+        Some(resource) if problems.is_empty() => Ok(resource.identified_as(identity)),
+        _ => Err(problems),
+    }
 }

@@ -26,7 +26,8 @@ struct Bundle {
 }
 
 pub fn read(path: &Path) -> Result<Contract, Vec<Diagnostic>> {
-    contract_in(&canonical(path).and_then(|path| Source::read(&path, &limits::FILE_SIZE)).map_err(|it| vec![it])?)
+    let source = canonical(path).and_then(|path| Source::read(&path, &limits::FILE_SIZE));
+    contract_in(&source.map_err(|problem| vec![problem])?)
 }
 
 pub fn contract_in(source: &Arc<Source>) -> Result<Contract, Vec<Diagnostic>> {
@@ -37,10 +38,9 @@ pub fn contract_in(source: &Arc<Source>) -> Result<Contract, Vec<Diagnostic>> {
         values.push(bundle.value(&node, false));
     }
     let (mut value, Bundle { files, targets, mut problems }) = (values.remove(0), bundle);
-    value
-        .as_object_mut()
-        .into_iter()
-        .for_each(|root| _ = root.insert(OTHER_FILES.to_owned(), values.split_off(0).into()));
+    if let Some(root) = value.as_object_mut() {
+        root.insert(OTHER_FILES.to_owned(), values.into());
+    }
     let dangling = targets.iter().filter(|(pointer, _)| value.pointer(pointer).is_none());
     problems.extend(dangling.map(|(_, written)| written.span.error("this reference leads nowhere")));
     if !problems.is_empty() {
@@ -111,8 +111,9 @@ fn locate(files: &[Node], pointer: &str) -> Span {
     for key in keys {
         let entry = node.entries().iter().find(|entry| entry.key == key).map(|it| (&it.value, &it.key_span));
         let item = || node.items().get(key.parse::<usize>().ok()?).map(|item| (item, &item.span));
-        let Some(found) = entry.or_else(item) else { break };
-        (node, span) = found;
+        let Some((child, child_span)) = entry.or_else(item) else { break };
+        node = child;
+        span = child_span;
     }
     span.clone()
 }

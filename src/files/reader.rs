@@ -77,7 +77,10 @@ impl<'a> Field<'a> {
     }
 
     pub fn accept<T>(self, result: Result<T, Diagnostic>) -> Option<T> {
-        result.map_or_else(|problem| self.reject(problem), Some)
+        match result {
+            Ok(value) => Some(value),
+            Err(problem) => self.reject(problem),
+        }
     }
 
     fn not<T>(self, wanted: &str, example: &str) -> Option<T> {
@@ -173,7 +176,9 @@ impl<'a> Field<'a> {
             }
             Self { node: &entry.value, ..self }.refuse_placeholders_in_keys();
         }
-        self.node.items().iter().for_each(|node| Self { node, ..self }.refuse_placeholders_in_keys());
+        for node in self.node.items() {
+            Self { node, ..self }.refuse_placeholders_in_keys();
+        }
     }
 
     pub fn template(self) -> Option<Template> {
@@ -239,13 +244,10 @@ impl<'a> Table<'a> {
     /// Reports that none of `keys` is there, unless a slip for one of them is reported as an error already.
     pub fn lacks<T>(self, keys: &[&str]) -> Option<T> {
         let explained = self.0.reader.problems.borrow().iter().any(|problem| {
-            let slip = self
-                .0
-                .node
-                .entries()
-                .iter()
-                .find(|it| problem.span.as_ref().is_some_and(|at| at.range() == it.key_span.range()));
-            problem.is_error() && slip.is_some_and(|entry| nearest(&entry.key, keys).is_some())
+            let is_at =
+                |entry: &&Entry| problem.span.as_ref().is_some_and(|span| span.range() == entry.key_span.range());
+            let reported = self.0.node.entries().iter().find(is_at);
+            problem.is_error() && reported.is_some_and(|entry| nearest(&entry.key, keys).is_some())
         });
         let (message, help) = match keys {
             _ if explained => return None,

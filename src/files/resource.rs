@@ -90,8 +90,11 @@ impl Resource {
             return fields.remove("spec").unwrap_or_default();
         }
         fields.retain(|key, _| !matches!(key.as_str(), "kind" | "name" | "description"));
-        let secrets = fields.get_mut("secrets").and_then(Value::as_object_mut);
-        secrets.into_iter().flatten().for_each(|(_, secret)| *secret = crate::mask::MASK.into());
+        if let Some(Value::Object(secrets)) = fields.get_mut("secrets") {
+            for secret in secrets.values_mut() {
+                *secret = crate::mask::MASK.into();
+            }
+        }
         fields.into()
     }
 

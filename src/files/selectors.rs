@@ -11,8 +11,12 @@ impl Selectors {
     pub(super) fn read<'a>(field: Field<'a>, value: impl Fn(Field<'a>) -> Option<Reference>) -> Option<Self> {
         const KEYS: [&str; 3] = ["ids", "names", "tags"];
         let table: Table = field.table(&[&KEYS])?;
-        let [ids, names, tags] = KEYS.map(|key| table.each(key, &value));
-        [&ids, &names, &tags].into_iter().for_each(|values| refuse_repeats(field.reader, "selector", values));
+        let ids = table.each("ids", &value);
+        let names = table.each("names", &value);
+        let tags = table.each("tags", &value);
+        for values in [&ids, &names, &tags] {
+            refuse_repeats(field.reader, "selector", values);
+        }
         if KEYS.iter().all(|key| table.get(key).is_none_or(|values| values.node.items().is_empty())) {
             return field.refuse("there is no selector", "list at least one value under `ids`, `names` or `tags`");
         }

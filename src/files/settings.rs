@@ -45,9 +45,8 @@ impl Settings {
             Some(folder.join("e2engine/config.yml"))
         });
         let project = project_root(working_directory()).map(|root| root.join(PROJECT_FILE));
-        let [config, project] =
-            [config, project].map(|path| path.filter(|path| path.exists()).map_or(Ok(None), |it| parse(&it)));
-        let (config, project) = (config.map_err(|problem| vec![problem])?, project.map_err(|problem| vec![problem])?);
+        let config = parse_if_present(config).map_err(|problem| vec![problem])?;
+        let project = parse_if_present(project).map_err(|problem| vec![problem])?;
 
         let reader = Reader::default();
         if let Some(project) = &project {
@@ -59,8 +58,10 @@ impl Settings {
     }
 }
 
-fn parse(path: &Path) -> Result<Option<Node>, Diagnostic> {
-    Ok(Syntax::of(path).unwrap_or(Syntax::Yaml).parse(&Source::read(path, &limits::FILE_SIZE)?)?.into_iter().next())
+fn parse_if_present(path: Option<PathBuf>) -> Result<Option<Node>, Diagnostic> {
+    let Some(path) = path.filter(|path| path.exists()) else { return Ok(None) };
+    let source = Source::read(&path, &limits::FILE_SIZE)?;
+    Ok(Syntax::of(&path).unwrap_or(Syntax::Yaml).parse(&source)?.into_iter().next())
 }
 
 fn amount(field: Field, limit: &Limit) -> Option<usize> {
@@ -68,15 +69,21 @@ fn amount(field: Field, limit: &Limit) -> Option<usize> {
         Unit::Count => return field.whole(1..=limit.most as i128),
         Unit::Milliseconds => (field.duration()?.as_millis() as u64, format!("{} ms", limit.most)),
         Unit::Bytes => {
-            let size = field.text()?.parse::<ByteSize>().ok();
-            (
-                size.or_else(|| field.refuse("this is not a size", r#"write it like "16MiB""#))?.0,
-                ByteSize(limit.most as u64).to_string(),
-            )
+            let Ok(size) = field.text()?.parse::<ByteSize>() else {
+                return field.refuse("this is not a size", r#"write it like "16MiB""#);
+            };
+            (size.0, ByteSize(limit.most as u64).to_string())
         }
     };
     let fitting = Some(amount as usize).filter(|amount| (1..=limit.most).contains(amount));
     fitting.or_else(|| field.refuse("this is out of range", format!("use more than 0, and at most {most}")))
+}
+
+fn ip_address(field: Field) -> Option<IpAddr> {
+    match field.text()?.parse() {
+        Ok(address) => Some(address),
+        Err(_) => field.refuse("this is not an IP address", "write it like 127.0.0.1"),
+    }
 }
 
 struct Sources<'a> {
@@ -93,7 +100,9 @@ impl Sources<'_> {
         let token = |key| self.get(key, "", |token| token.string());
         for limit in limits::ALL {
             let config_key = if std::ptr::eq(limit, &limits::TESTS) { MAX_TESTS_KEY } else { "" };
-            self.get(config_key, limit.setting, |field| amount(field, limit)).into_iter().for_each(|it| limit.set(it));
+            if let Some(amount) = self.get(config_key, limit.setting, |field| amount(field, limit)) {
+                limit.set(amount);
+            }
         }
         let test_timeout = self.get("runner.worker.test_timeout", "test_timeout", |it| it.duration());
         let request_timeout = self.get("", "request_timeout", |it| it.duration());
@@ -116,16 +125,12 @@ impl Sources<'_> {
                 .get("transport.kind", "", |kind| kind.choice("a transport", &[("direct", false), ("socket", true)]))
                 .unwrap_or_default(),
             listen_interface: self
-                .get("runtime.e2engine_listen_interface", "listen_interface", |it| {
-                    it.text()?
-                        .parse()
-                        .ok()
-                        .or_else(|| it.refuse("this is not an IP address", "write it like 127.0.0.1"))
-                })
+                .get("runtime.e2engine_listen_interface", "listen_interface", ip_address)
                 .unwrap_or(Ipv4Addr::LOCALHOST.into()),
         }
     }
 
+    /// An empty key stands for a setting that the file cannot have.
     fn get<T>(&self, config_key: &str, project_key: &str, read: impl FnOnce(Field) -> Option<T>) -> Option<T> {
         let name = format!("E2ENGINE_{}", config_key.replace('.', "_").to_uppercase());
         let variable = std::env::var(&name).ok().filter(|text| !text.is_empty()).map(|text| {

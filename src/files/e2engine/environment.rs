@@ -73,7 +73,10 @@ fn target(table: Table, protocol: &str, is_real: bool, is_third: bool) -> Option
         table.forbid(other, &why);
     }
     let read = if protocol == "grpc" { host_and_port } else { target_url };
-    is_real.then(|| table.required(&key, read))?.map(|address| Target { address, tls: None })
+    if !is_real {
+        return None;
+    }
+    Some(Target { address: table.required(&key, read)?, tls: None })
 }
 
 /// They are checked and have no effect: E2Engine's first release never applies them, and a proxy must change nothing.
@@ -98,17 +101,15 @@ fn fixture(field: Field, protocol: &str, generation: Generation) -> Option<Fixtu
         side.forbid(other, &format!("does not fit a service of kind `{protocol}`"));
         side.need(protocol)
     };
-    let (when, reply) = match (protocol, side("when"), side("then")) {
-        ("grpc", when, then) => (
-            when.and_then(|when| generation.grpc_request(when, Place::Fixture, false)),
-            then.and_then(|then| grpc_reply(then, generation)),
-        ),
-        (_, when, then) => (
-            when.and_then(|when| generation.http_request(when, Place::Fixture)),
-            then.and_then(|then| http_reply(then, generation)),
-        ),
+    let when = side("when");
+    let then = side("then");
+    let request = match when {
+        Some(when) if protocol == "grpc" => generation.grpc_request(when, Place::Fixture, false),
+        Some(when) => generation.http_request(when, Place::Fixture),
+        None => None,
     };
-    Some(Fixture::new(when?, vec![reply?]))
+    let reply = if protocol == "grpc" { grpc_reply(then?, generation) } else { http_reply(then?, generation) };
+    Some(Fixture::new(request?, vec![reply?]))
 }
 
 fn http_reply(field: Field, generation: Generation) -> Option<Reply> {

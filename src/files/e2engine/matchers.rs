@@ -158,7 +158,8 @@ impl Generation {
         let no_body = || Check::new("body", Subject::Text, Pattern::equal_to("", field.span()).labelled("empty"));
         checks.extend(body.or_else(|| is_strict.then(no_body)));
 
-        let (path, query) = target?.split_once('?').map_or((target?, None), |(path, query)| (path, Some(query)));
+        let target = target?;
+        let (path, query) = target.split_once('?').map_or((target, None), |(path, query)| (path, Some(query)));
         if is_strict {
             let whole = Subject::parameters(query.unwrap_or_default());
             checks

@@ -53,17 +53,21 @@ pub fn read(document: Field, reading: Reading) -> Option<Resource> {
 }
 
 fn check_id_and_version(table: Table) {
-    table.read("id", |id| {
-        let text = id.text().filter(|text| !text.is_empty())?;
+    if let Some(id) = table.get("id")
+        && let Some(text) = id.text()
+        && !text.is_empty()
+    {
         let fits = text.len() == 64 && text.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9'));
-        fits.then_some(())
-            .or_else(|| id.refuse("an id is 64 lower-case letters and digits", "leave it out; the store assigns one"))
-    });
-    table.required("version", |version| {
-        let text = version.text()?;
-        let parsed = semver::Version::parse(text).ok();
-        parsed.or_else(|| version.refuse(format!("`{text}` is not a semantic version"), "write it like 1.0.0"))
-    });
+        if !fits {
+            id.refuse::<()>("an id is 64 lower-case letters and digits", "leave it out; the store assigns one");
+        }
+    }
+    if let Some(version) = table.need("version")
+        && let Some(text) = version.text()
+        && semver::Version::parse(text).is_err()
+    {
+        version.refuse::<()>(format!("`{text}` is not a semantic version"), "write it like 1.0.0");
+    }
 }
 
 /// Decides by the strongest clue: the key of an HTTP status, then the form of a message pattern, then any later key.

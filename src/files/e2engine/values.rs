@@ -39,9 +39,8 @@ pub fn filled<'a>(field: Field<'a>) -> Option<&'a str> {
 }
 
 pub fn method(field: Field) -> Option<Method> {
-    const METHODS: [Method; 7] =
+    let methods =
         [Method::GET, Method::POST, Method::PUT, Method::DELETE, Method::PATCH, Method::OPTIONS, Method::HEAD];
-    let methods = METHODS;
     field.choice("an HTTP method", &methods.each_ref().map(|method| (method.as_str(), method.clone())))
 }
 
@@ -103,11 +102,10 @@ pub fn json_text(field: Field) -> Option<Value> {
         return field.refuse("this must be JSON inside a string", r#"quote it, as in '{"id": 7}'"#);
     }
     let text = field.text().filter(|text| !text.is_empty())?;
-    let parsed = serde_json::from_str(text);
-    parsed.map_or_else(
-        |cause| field.refuse(format!("this is not valid JSON: {cause}"), r#"write it like '{"id": 7}'"#),
-        Some,
-    )
+    match serde_json::from_str(text) {
+        Ok(value) => Some(value),
+        Err(cause) => field.refuse(format!("this is not valid JSON: {cause}"), r#"write it like '{"id": 7}'"#),
+    }
 }
 
 pub fn message_map(field: Field) -> Option<Value> {
@@ -166,7 +164,8 @@ fn external(field: Field) -> Option<(ProtoSource, String)> {
         ProtoSource::Files { files: vec![base.join(text)], import_paths: vec![base.to_owned(), folders[1].to_owned()] }
     } else {
         let is_name = |name: &&str| {
-            name.starts_with(char::is_alphanumeric) && name.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c))
+            name.starts_with(char::is_alphanumeric)
+                && name.chars().all(|letter| letter.is_alphanumeric() || "-_.".contains(letter))
         };
         match text.split('/').collect::<Vec<_>>().as_slice() {
             ["buf.build", names @ ..] if names.len() == 2 && names.iter().all(is_name) => {

@@ -26,10 +26,9 @@ const READY_TIMEOUT: Duration = Duration::from_secs(30);
 
 pub fn read(table: Table, identity: Identity, span: &Span, reading: Reading) -> Environment {
     let ((processes, services), uses) = table.0.collecting(|| {
-        (
-            table.or_empty("processes", |map| map.entries(process)),
-            table.or_empty("services", |map| map.entries(|entry, field| service(entry, field, reading))),
-        )
+        let processes = table.or_empty("processes", |map| map.entries(process));
+        let services = table.or_empty("services", |map| map.entries(|entry, field| service(entry, field, reading)));
+        (processes, services)
     });
     let ids = processes.iter().map(|process| &process.id).chain(services.iter().map(|service| &service.id));
     refuse_repeats(table.0.reader, "id", ids);
@@ -76,7 +75,9 @@ fn process(entry: &Entry, field: Field) -> Option<Process> {
         }),
         None if table.get("url").is_none() => table.lacks(&["command", "url"]),
         None => {
-            LAUNCH.iter().for_each(|key| table.forbid(key, "needs a `command`"));
+            for key in LAUNCH {
+                table.forbid(key, "needs a `command`");
+            }
             None
         }
     };
@@ -107,7 +108,9 @@ fn readiness(field: Field) -> Option<(Probe, Option<Interval>)> {
         Some(("GET", path)) => Probe::Get(path.template()?),
         Some(("log", regex)) => {
             let template = regex.template()?;
-            template.as_literal().map(|literal| regex.accept(crate::pattern::regex(literal)));
+            if let Some(literal) = template.as_literal() {
+                regex.accept(crate::pattern::regex(literal));
+            }
             Probe::Log(template)
         }
         Some(("command", command)) => Probe::Command(parts::command(command)?),
@@ -138,14 +141,21 @@ fn service(entry: &Entry, field: Field, reading: Reading) -> Option<Service> {
     table.or_empty("ignore", |parts| parts.one_or_each(|part| part.accept(ignored.add(part.text()?))));
     let ignored = Arc::new(ignored);
     let mut fixtures = table.each("fixtures", |field| fixture::read(field, &ignored));
-    let recording = table.read("recording", |file| {
-        let recording = Recording { path: path_in(file)?, ignored: ignored.clone(), first: fixtures.len() };
-        fixtures.extend(if reading.skips_recordings { Vec::new() } else { recording::read(&recording, file) });
-        Some(recording)
-    });
+    let mut recording = None;
+    if let Some(file) = table.get("recording")
+        && let Some(path) = path_in(file)
+    {
+        let declared = Recording { path, ignored: ignored.clone(), first: fixtures.len() };
+        if !reading.skips_recordings {
+            fixtures.extend(recording::read(&declared, file));
+        }
+        recording = Some(declared);
+    }
     // A replay does not fill the target's placeholders, so they need no values.
     let (target, used) = field.collecting(|| table.read("target", target));
-    field.also_uses(used.into_iter().filter(|_| recording.is_none()));
+    if recording.is_none() {
+        field.also_uses(used);
+    }
     let by_time = |attribution: Field| attribution.choice("an attribution", &[("tag", false), ("time", true)]);
     Some(Service {
         address: table.read("address", Field::template),
@@ -161,8 +171,15 @@ fn service(entry: &Entry, field: Field, reading: Reading) -> Option<Service> {
 }
 
 fn contract(file: Field) -> Option<Arc<Contract>> {
-    let report = |problems: Vec<_>| problems.into_iter().for_each(|problem| _ = file.reject::<()>(problem));
-    openapi::read(&path_in(file)?).map(Arc::new).map_err(report).ok()
+    match openapi::read(&path_in(file)?) {
+        Ok(contract) => Some(Arc::new(contract)),
+        Err(problems) => {
+            for problem in problems {
+                file.reject::<()>(problem);
+            }
+            None
+        }
+    }
 }
 
 /// For a file that is read at load.

@@ -29,7 +29,7 @@ pub fn read(document: Field, default_name: String, reading: Reading) -> Option<R
     }
     let kind = match envelope.get("kind") {
         Some(kind) => read_kind(kind, reading)?,
-        None => reading.kind.map_or_else(|| default_kind(envelope), Some)?,
+        None => reading.kind.or_else(|| default_kind(envelope))?,
     };
     document.refuse_placeholders_in_keys();
     let identity = Identity::of(kind, envelope.read("name", parts::name).map_or(default_name, |name| name.name));

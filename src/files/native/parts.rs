@@ -132,12 +132,13 @@ pub fn tls(field: Field) -> Option<TlsSpec> {
 pub fn proto(field: Field) -> Option<Proto> {
     let folder = field.span().source.folder();
     let paths = |list: Field| list.one_or_each(|path| Some(folder.join(path.text()?)));
-    let (files, import_paths, service) = match field.node.is_map() {
-        true => {
-            let table = field.table(&[&["files", "import_paths", "service"]])?;
-            (paths(table.need("files")?), table.get("import_paths").map(paths), table.read("service", Field::string))
-        }
-        false => (paths(field), None, None),
+    let (files, import_paths, service) = if field.node.is_map() {
+        let table = field.table(&[&["files", "import_paths", "service"]])?;
+        let files = paths(table.need("files")?);
+        let import_paths = table.read("import_paths", |list| Some(paths(list)));
+        (files, import_paths, table.read("service", Field::string))
+    } else {
+        (paths(field), None, None)
     };
     let source = match files.as_slice() {
         [] => return field.refuse("there is no file here", "name a .proto file, a descriptor set, or `reflection`"),

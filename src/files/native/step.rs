@@ -34,7 +34,10 @@ fn step(field: Field) -> Option<Step> {
         "exec" => exec(table, subject).map(Box::new).map(Action::Exec),
         _ => http(table, verb, subject).map(Box::new).map(Action::Http),
     };
-    if let (Some(Action::Http(http)), Some(_), false) = (&action, table.get("until"), table.flag("resend"))
+    let may_resend = table.flag("resend");
+    if let Some(Action::Http(http)) = &action
+        && table.get("until").is_some()
+        && !may_resend
         && !http.method.is_safe()
     {
         let problem = table.key_span("until").error(format!("`until` would send this {} again and again", http.method));

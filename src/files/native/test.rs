@@ -14,8 +14,10 @@ pub fn read(table: Table, identity: Identity, span: &Span) -> Test {
             Some((service, list.one_or_each(|field| fixture::read(field, &Default::default()))))
         })
     };
-    let ((fixtures, calls), uses) =
-        table.0.collecting(|| (table.or_empty("fixtures", fixtures_by_service), expect::calls(table)));
+    let ((fixtures, calls), uses) = table.0.collecting(|| {
+        let fixtures = table.or_empty("fixtures", fixtures_by_service);
+        (fixtures, expect::calls(table))
+    });
     let rows = table.read("data", |file| file.accept(data::read_rows(&span.source.folder().join(file.text()?))));
     Test {
         identity,

@@ -33,20 +33,22 @@ pub fn read(table: Field) -> Vec<Check> {
 
 /// `rules` is a table of operators, or a value that must be equal.
 fn at_path(path: &str, rules: Field) -> Vec<Check> {
-    let check = |pattern: Option<Pattern>| {
-        Vec::from_iter(
-            pattern.zip(extract::subject(path, rules)).map(|(pattern, subject)| Check::new("body", subject, pattern)),
-        )
+    let check = |pattern: Option<Pattern>| match (pattern, extract::subject(path, rules)) {
+        (Some(pattern), Some(subject)) => vec![Check::new("body", subject, pattern)],
+        _ => Vec::new(),
     };
     match &rules.node.data {
         Data::Map(entries) if entries.is_empty() => {
             check(rules.refuse("this checks nothing", "add `equal` or `exists`"))
         }
         Data::Map(_) => rules
-            .entries(|entry, operand| match OPERATORS.contains(&entry.key.as_str()) {
+            .entries(|entry, operand| {
                 // `[assert.json.book.pages]`, without quotes, nests tables.
-                false if operand.node.is_map() => Some(at_path(&format!("{path}.{}", entry.key), operand)),
-                _ => Some(check(operation(entry, operand))),
+                if operand.node.is_map() && !OPERATORS.contains(&entry.key.as_str()) {
+                    Some(at_path(&format!("{path}.{}", entry.key), operand))
+                } else {
+                    Some(check(operation(entry, operand)))
+                }
             })
             .concat(),
         _ => check(comparing(Comparison::Eq, rules)),

@@ -94,8 +94,8 @@ fn read_suite(document: Field, path_name: &str) -> Option<Resource> {
         ordered: header.is_some_and(|header| header.flag("ordered")),
         ..Suite::default()
     };
-    let [name, description] =
-        ["name", "description"].map(|key| header.and_then(|header| header.read(key, Field::string)));
+    let name = header.and_then(|header| header.read("name", Field::string));
+    let description = header.and_then(|header| header.read("description", Field::string));
     Some(Resource {
         identity: Identity {
             name: name.unwrap_or_else(|| path_name.to_owned()),
@@ -136,7 +136,13 @@ fn read_with<T: Default>(
     problems: &mut Vec<Diagnostic>,
     read: impl FnOnce(Field) -> Option<T>,
 ) -> T {
-    let Ok(document) = parse(source).map_err(|problem| problems.push(problem)) else { return T::default() };
+    let document = match parse(source) {
+        Ok(document) => document,
+        Err(problem) => {
+            problems.push(problem);
+            return T::default();
+        }
+    };
     let reader = Reader::new(reading.lenient);
     let value = read(reader.field(&document));
     problems.extend(reader.finish(&document));

@@ -23,7 +23,9 @@ pub fn read(document: Field, identity: Identity) -> Option<Resource> {
     document.refuse_placeholders_in_keys();
     let instead = "write the test in seamtest's own format, where an `exec` step can prepare or check a request";
     refuse_unsupported(top, "scripts", instead);
-    SCRIPTS.iter().for_each(|key| refuse_unsupported(request, key, instead));
+    for key in SCRIPTS {
+        refuse_unsupported(request, key, instead);
+    }
 
     let stem = document.span().source.path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
     let (step, uses) = document.collecting(|| step(top, request, &stem));
@@ -42,17 +44,18 @@ pub fn read(document: Field, identity: Identity) -> Option<Resource> {
 }
 
 fn step(top: Table, request: Table, stem: &str) -> Option<Step> {
-    let method = request.get("method").map_or(Some(Method::GET), |method| {
-        let parsed = Method::from_bytes(method.text()?.to_uppercase().as_bytes()).ok();
-        parsed.or_else(|| method.refuse("this is not an HTTP method", "write it like GET"))
-    });
+    let method = match request.get("method") {
+        Some(field) => method(field),
+        None => Some(Method::GET),
+    };
     let url = request.required("url", url);
     let (query, headers) = (top.or_empty("params", pairs), top.or_empty("headers", pairs));
     if top.get("body").is_some() {
         request.forbid("body", "cannot stand beside `[body]`");
     }
     let (content, media_type) = top.get("body").or(request.get("body")).and_then(body).unwrap_or_default();
-    let checks = ["assert", "assertions"].map(|key| top.or_empty(key, assertions::read)).concat();
+    let mut checks = top.or_empty("assert", assertions::read);
+    checks.extend(top.or_empty("assertions", assertions::read));
     let captures = extract::read(top, stem);
     let timeout =
         request.read("timeout", |it| it.whole(1..=86_400_000)).map(Duration::from_millis).map(Interval::Fixed);
@@ -66,6 +69,11 @@ fn step(top: Table, request: Table, stem: &str) -> Option<Step> {
         ..HttpAction::new(method?, Url { template: url, skips_repeats: true })
     };
     Some(Step { captures, timeout, ..Step::new(Action::Http(Box::new(action)), checks, &span) })
+}
+
+fn method(field: Field) -> Option<Method> {
+    let parsed = Method::from_bytes(field.text()?.to_uppercase().as_bytes()).ok();
+    parsed.or_else(|| field.refuse("this is not an HTTP method", "write it like GET"))
 }
 
 fn url(field: Field) -> Option<Template> {
@@ -88,7 +96,11 @@ fn body(field: Field) -> Option<(Content, Option<&'static str>)> {
     ];
     let (media_type, raw) = if field.node.is_map() {
         let table = field.table(&[&["type", "raw"]])?;
-        (table.get("type").map_or(Some(JSON), |it| it.choice("a type of body", &TYPES))?, table.need("raw")?)
+        let media_type = match table.get("type") {
+            Some(name) => name.choice("a type of body", &TYPES)?,
+            None => JSON,
+        };
+        (media_type, table.need("raw")?)
     } else {
         (JSON, field)
     };

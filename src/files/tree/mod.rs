@@ -123,9 +123,11 @@ impl Node {
         let (mut node, mut path) = (self, String::new());
         while node.span.range() != span.range() {
             if let Some(entry) = node.entries().iter().find(|it| holds(&it.key_span) || holds(&it.value.span)) {
-                (node, path) = (&entry.value, format!("{path}.{}", entry.key));
+                node = &entry.value;
+                path = format!("{path}.{}", entry.key);
             } else if let Some(index) = node.items().iter().position(|item| holds(&item.span)) {
-                (node, path) = (&node.items()[index], format!("{path}[{index}]"));
+                node = &node.items()[index];
+                path = format!("{path}[{index}]");
             } else {
                 break;
             }
@@ -142,12 +144,12 @@ impl Data {
     /// A key that comes twice would silently drop a check.
     fn map(entries: Vec<Entry>) -> Result<Self, Diagnostic> {
         let mut seen = HashSet::new();
-        match entries.iter().find(|entry| !seen.insert(&entry.key)) {
-            Some(second) => {
-                Err(second.key_span.error(format!("the key `{}` comes twice", second.key)).help("keep one"))
+        for entry in &entries {
+            if !seen.insert(&entry.key) {
+                return Err(entry.key_span.error(format!("the key `{}` comes twice", entry.key)).help("keep one"));
             }
-            None => Ok(Self::Map(entries)),
         }
+        Ok(Self::Map(entries))
     }
 }
 

@@ -149,7 +149,11 @@ fn map(children: Vec<Node>) -> Result<Data, Diagnostic> {
     }
     if !merged.is_empty() {
         let mut taken: HashSet<String> = entries.iter().map(|entry| entry.key.clone()).collect();
-        entries.extend(merged.into_iter().filter(|entry| taken.insert(entry.key.clone())));
+        for entry in merged {
+            if taken.insert(entry.key.clone()) {
+                entries.push(entry);
+            }
+        }
     }
     Data::map(entries)
 }

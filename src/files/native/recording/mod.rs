@@ -61,14 +61,15 @@ pub fn revised(path: &Path, takes: Vec<(Value, Vec<Value>)>, afresh: bool) -> Re
     let twin = |when: &Value| old.iter().find(|entry| value::equal(&entry.value["when"], when));
     let mut new = Vec::new();
     for (when, mut replies) in takes.into_iter().filter(|(when, _)| afresh || twin(when).is_none()) {
-        let marks = twin(&when).and_then(|it| it.value.as_object()).into_iter().flatten();
-        let marks: Map = marks
+        // Keys that were added by hand, such as `recheck`, outlive a rewrite.
+        let old_keys = twin(&when).and_then(|entry| entry.value.as_object()).into_iter().flatten();
+        let kept_keys: Map = old_keys
             .filter(|(key, _)| !matches!(key.as_str(), "when" | "then"))
-            .map(|(key, it)| (key.clone(), it.clone()))
+            .map(|(key, value)| (key.clone(), value.clone()))
             .collect();
         let then = if replies.len() == 1 { replies.remove(0) } else { replies.into() };
         let fixture = [("when", when), ("then", then), ("exact", true.into())].map(|(key, it)| (key.to_owned(), it));
-        new.push(Entry { value: fixture.into_iter().chain(marks).collect(), text: None });
+        new.push(Entry { value: fixture.into_iter().chain(kept_keys).collect(), text: None });
     }
     new.sort_by_cached_key(Entry::rank);
     let is_dropped = |old: &&Entry| afresh && !new.iter().any(|it| value::equal(&it.value["when"], &old.value["when"]));
@@ -96,7 +97,9 @@ pub fn revised(path: &Path, takes: Vec<(Value, Vec<Value>)>, afresh: bool) -> Re
 /// Also gives what stands before the first. The texts are known only for a list with a `-` at the start of each item.
 fn entries_of(list: &Node) -> (Option<String>, Vec<Entry>) {
     let (text, indent) = (&list.span.source.text, indent_of(list));
-    let (mut lines, dash): (Vec<_>, _) = (text.lines().collect(), format!("{indent}-"));
+    let dash = format!("{indent}-");
+    let mut lines: Vec<_> = text.lines().collect();
+    // A dash after the last line marks where the last item ends.
     lines.push(&dash);
     let is_start = |line: &str| line.strip_prefix(&dash).is_some_and(|rest| rest.is_empty() || rest.starts_with(' '));
     let dashes: Vec<_> = (0..lines.len()).filter(|&line| is_start(lines[line])).collect();

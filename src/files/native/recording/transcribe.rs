@@ -71,12 +71,13 @@ pub fn then(response: &View, method: Option<&MethodDescriptor>, secrets: &Secret
     let mut parts = response.parts(method)?;
     refuse_hidden_secrets(&parts, secrets)?;
     for (key, part) in parts.iter_mut().filter(|(key, _)| !matches!(key.as_str(), "status" | "base64")) {
-        let named = part.as_object_mut().filter(|_| matches!(key.as_str(), "headers" | "trailers"));
-        named
-            .into_iter()
-            .flatten()
-            .filter(|(name, _)| is_credential(name))
-            .for_each(|(name, it)| *it = credential(name, it));
+        if matches!(key.as_str(), "headers" | "trailers")
+            && let Some(headers) = part.as_object_mut()
+        {
+            for (name, value) in headers.iter_mut().filter(|(name, _)| is_credential(name)) {
+                *value = credential(name, value);
+            }
+        }
         *part = escaped(secrets.value(part.take()));
     }
     if let Some(method) = method {
@@ -110,11 +111,8 @@ fn credential(header: &str, value: &Value) -> Value {
         Value::Array(values) => values.iter().map(|value| credential(header, value)).collect(),
         Value::String(cookie) if header == "set-cookie" => {
             let path = cookie.split(';').skip(1).filter(|it| it.trim().to_lowercase().starts_with("path="));
-            [&*format!("{}={MASK}", cookie.split('=').next().unwrap_or_default())]
-                .into_iter()
-                .chain(path)
-                .join(";")
-                .into()
+            let masked = format!("{}={MASK}", cookie.split('=').next().unwrap_or_default());
+            std::iter::once(masked.as_str()).chain(path).join(";").into()
         }
         _ => MASK.into(),
     }
