@@ -32,8 +32,12 @@ pub struct Context {
 impl Context {
     /// The environment that a file declares beside its tests.
     pub fn own_environment(&mut self, file_cache: &mut FileCache, file: &Path) -> Option<Arc<Environment>> {
-        let known = self.own_environments.entry(file.to_owned());
-        known.or_insert_with(|| chosen_among(&file_cache.known(file), &mut file_cache.problems)).clone()
+        if let Some(known) = self.own_environments.get(file) {
+            return known.clone();
+        }
+        let found = chosen_among(&file_cache.known(file), &mut file_cache.problems);
+        self.own_environments.insert(file.to_owned(), found.clone());
+        found
     }
 
     pub fn inherited(&mut self, file_cache: &mut FileCache, folder: &Path) -> Rc<Inherited> {
@@ -42,8 +46,12 @@ impl Context {
         }
         let mut so_far = Rc::<Inherited>::default();
         for above in file_cache.walker.upwards(folder).into_iter().rev() {
-            let known = self.inherited.entry(above.to_owned());
-            so_far = known.or_insert_with(|| Rc::new(so_far.with_files_in(file_cache, above))).clone();
+            if let Some(known) = self.inherited.get(above) {
+                so_far = known.clone();
+            } else {
+                so_far = Rc::new(so_far.with_files_in(file_cache, above));
+                self.inherited.insert(above.to_owned(), so_far.clone());
+            }
         }
         so_far
     }
@@ -54,11 +62,12 @@ impl Context {
             return known.clone();
         }
         let listing = file_cache.walker.list(folder);
-        let here = chosen_among(&file_cache.near_environments(&listing.documents), &mut file_cache.problems);
-        let found = here.or_else(|| {
-            let parent = *file_cache.walker.upwards(folder).get(1)?;
-            self.environment(file_cache, parent)
-        });
+        let mut found = chosen_among(&file_cache.near_environments(&listing.documents), &mut file_cache.problems);
+        if found.is_none()
+            && let Some(parent) = file_cache.walker.upwards(folder).get(1)
+        {
+            found = self.environment(file_cache, parent);
+        }
         self.environments.insert(folder.to_owned(), found.clone());
         found
     }
@@ -87,6 +96,8 @@ pub fn env_file(file_cache: &mut FileCache, path: &Path) -> Option<Layer> {
 }
 
 /// The environment that `--env` means: a file's, or one of that name in or above `folder`, or anywhere in the project.
+///
+/// An error of `None` means that the file's own problems have been reported.
 pub fn named_environment(
     file_cache: &mut FileCache,
     wanted: &str,
@@ -124,13 +135,19 @@ pub fn environments_among(resources: &[Resource]) -> Vec<Arc<Environment>> {
 
 /// `None` if there is no environment. After a tie the run does not start, so any will do.
 pub fn chosen_among(resources: &[Resource], problems: &mut Vec<Diagnostic>) -> Option<Arc<Environment>> {
-    let candidates = Some(environments_among(resources)).filter(|found| !found.is_empty())?;
-    Some(choose(&candidates).unwrap_or_else(|tie| {
-        if !problems.iter().any(|known| known.message == tie.message) {
-            problems.push(tie);
+    let candidates = environments_among(resources);
+    if candidates.is_empty() {
+        return None;
+    }
+    match choose(&candidates) {
+        Ok(chosen) => Some(chosen),
+        Err(tie) => {
+            if !problems.iter().any(|known| known.message == tie.message) {
+                problems.push(tie);
+            }
+            Some(Arc::new(Environment::none()))
         }
-        Arc::new(Environment::none())
-    }))
+    }
 }
 
 fn choose(candidates: &[Arc<Environment>]) -> Result<Arc<Environment>, Diagnostic> {

@@ -7,6 +7,7 @@ use super::Selector;
 use super::expand::Member;
 use crate::files::rumour;
 use crate::model::{Action, Capture, Environment, Pairs, Step, Test};
+use crate::source::Source;
 use crate::template::{Layer, Scope};
 
 #[derive(Clone)]
@@ -38,10 +39,7 @@ impl Selector<'_> {
         } else {
             Default::default()
         };
-        let in_own_file = || self.context.own_environment(&mut self.file_cache, &source.path);
-        let environment = (self.environment.clone().or_else(in_own_file))
-            .or_else(|| self.context.environment(&mut self.file_cache, source.folder()))
-            .unwrap_or_else(|| self.no_environment.clone());
+        let environment = self.environment_of(&source);
 
         let own = [&member.suite_variables, &member.test.variables];
         let layers = inherited.env_files.iter().chain(&inherited.config_variables).chain(own).chain(&self.env_files);
@@ -49,15 +47,25 @@ impl Selector<'_> {
         let defaults = if member.dependencies.is_some() { &inherited.headers } else { &Pairs::default() };
         if !defaults.0.is_empty() || !self.request.headers.0.is_empty() {
             let test = Arc::make_mut(&mut member.test);
-            test.steps
-                .iter_mut()
-                .chain(&mut test.cleanup)
-                .for_each(|step| add_headers(step, defaults, &self.request.headers));
+            for step in test.steps.iter_mut().chain(&mut test.cleanup) {
+                add_headers(step, defaults, &self.request.headers);
+            }
         }
         self.parallel |= inherited.parallel && member.dependencies.is_some();
         let uses =
             if member.dependencies.is_some() { self.uses(&member.test, &layers, &environment) } else { Vec::new() };
         SelectedTest { member, place, environment, layers, uses, needs: Vec::new() }
+    }
+
+    fn environment_of(&mut self, source: &Source) -> Arc<Environment> {
+        if let Some(named) = &self.environment {
+            return named.clone();
+        }
+        if let Some(own) = self.context.own_environment(&mut self.file_cache, &source.path) {
+            return own;
+        }
+        let nearest = self.context.environment(&mut self.file_cache, source.folder());
+        nearest.unwrap_or_else(|| self.no_environment.clone())
     }
 
     fn uses(&self, test: &Test, layers: &[Layer], environment: &Environment) -> Vec<Use> {

@@ -81,7 +81,9 @@ impl Expansion {
                 let root = Open::new(file_cache, resource, suite, None);
                 self.expand(file_cache, root);
                 let variables = self.merged_variables(suite);
-                self.members[first..].iter_mut().for_each(|member| member.suite_variables = variables.clone());
+                for member in &mut self.members[first..] {
+                    member.suite_variables = variables.clone();
+                }
             }
             _ => {}
         }
@@ -97,15 +99,17 @@ impl Expansion {
     }
 
     fn place(&mut self, test: &Arc<Test>, dependencies: &Option<Arc<Dependencies>>, link: Option<Link>) -> usize {
-        *self.places.entry(Arc::as_ptr(test)).or_insert_with(|| {
+        let next = self.members.len();
+        let place = *self.places.entry(Arc::as_ptr(test)).or_insert(next);
+        if place == next {
             self.members.push(Member {
                 test: test.clone(),
                 dependencies: dependencies.clone(),
                 suite_variables: Layer::default(),
                 link,
             });
-            self.members.len() - 1
-        })
+        }
+        place
     }
 
     fn expand(&mut self, file_cache: &mut FileCache, root: Open) {
@@ -116,7 +120,9 @@ impl Expansion {
                 let Some(done) = stack.pop() else { break };
                 open.remove(&Arc::as_ptr(&done.suite));
                 let places = self.close(done);
-                stack.last_mut().into_iter().for_each(|parent| parent.so_far.places.extend_from_slice(&places));
+                if let Some(parent) = stack.last_mut() {
+                    parent.so_far.places.extend_from_slice(&places);
+                }
                 continue;
             };
             match &resource.definition {
@@ -144,7 +150,9 @@ impl Expansion {
 
     fn next_in(&mut self, open: &mut Open) -> Option<Resource> {
         while open.current.is_empty() {
-            (open.mention, open.current) = open.entries.pop()?;
+            let (mention, resources) = open.entries.pop()?;
+            open.mention = mention;
+            open.current = resources;
             open.current.reverse();
             if open.suite.ordered {
                 self.links += 1;
@@ -155,12 +163,7 @@ impl Expansion {
     }
 
     fn close(&mut self, Open { suite, file, mut so_far, .. }: Open) -> Vec<Range<usize>> {
-        so_far.places.sort_by_key(|range| range.start);
-        so_far.places.dedup_by(|next, kept| {
-            let touches = next.start <= kept.end;
-            kept.end = if touches { kept.end.max(next.end) } else { kept.end };
-            touches
-        });
+        so_far.places = joined(so_far.places);
         let places = so_far.places.clone();
         self.suites.push(SuiteMembers { file, places: places.clone() });
         self.expanded.insert(Arc::as_ptr(&suite), so_far);
@@ -202,6 +205,19 @@ impl Open {
     }
 }
 
+/// Sorts the ranges, and joins those that touch or overlap.
+fn joined(mut ranges: Vec<Range<usize>>) -> Vec<Range<usize>> {
+    ranges.sort_by_key(|range| range.start);
+    let mut joined: Vec<Range<usize>> = Vec::new();
+    for range in ranges {
+        match joined.last_mut() {
+            Some(last) if range.start <= last.end => last.end = last.end.max(range.end),
+            _ => joined.push(range),
+        }
+    }
+    joined
+}
+
 /// A folder stands for its tests. A file stands for its suites, or else for its tests.
 fn resources_at(file_cache: &mut FileCache, path: &Path) -> Vec<Resource> {
     let is_folder = path.is_dir();
@@ -216,13 +232,15 @@ fn entries_of(file_cache: &mut FileCache, resource: &Resource, suite: &Suite) ->
     let folder = resource.span.source.folder();
     let mut entries = Vec::new();
     for entry in &suite.include {
-        let found =
-            folder.join(entry.name.replace('\\', "/")).canonicalize().map(|path| resources_at(file_cache, &path));
-        match found {
-            Ok(found) if found.is_empty() && !file_cache.has_errors() => {
-                file_cache.problems.push(entry.span.error(format!("there is no test in `{}`", entry.name)));
+        match folder.join(entry.name.replace('\\', "/")).canonicalize() {
+            Ok(path) => {
+                let found = resources_at(file_cache, &path);
+                if found.is_empty() && !file_cache.has_errors() {
+                    file_cache.problems.push(entry.span.error(format!("there is no test in `{}`", entry.name)));
+                } else {
+                    entries.push((entry.span.clone(), found));
+                }
             }
-            Ok(found) => entries.push((entry.span.clone(), found)),
             Err(cause) => {
                 let beside = file_cache.walker.list(folder);
                 let names = beside.documents.iter().flat_map(|path| path.file_name()?.to_str());
@@ -244,5 +262,9 @@ fn cycle(stack: &[Open], again: &Arc<Suite>) -> Diagnostic {
     let cycle: Vec<&Open> = stack.iter().skip_while(|open| !Arc::ptr_eq(&open.suite, again)).collect();
     let files: Vec<&str> = cycle.iter().chain(cycle.first()).map(|open| open.file.as_str()).collect();
     let problem = Diagnostic::error(format!("these suites include each other: {}", files.join(" -> ")));
-    cycle.last().iter().fold(problem, |problem, open| problem.at(&open.mention)).help("remove one of these entries")
+    let problem = match cycle.last() {
+        Some(open) => problem.at(&open.mention),
+        None => problem,
+    };
+    problem.help("remove one of these entries")
 }

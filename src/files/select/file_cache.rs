@@ -40,8 +40,14 @@ struct File {
 
 impl FileCache {
     pub fn new(named: &[PathBuf], reading: Reading) -> Self {
-        let (problems, hidden, files, walked) = Default::default();
-        Self { walker: Walker::new(named), reading, problems, hidden, files, walked }
+        Self {
+            walker: Walker::new(named),
+            reading,
+            problems: Vec::new(),
+            hidden: 0,
+            files: HashMap::new(),
+            walked: HashSet::new(),
+        }
     }
 
     /// The resources of a file that somebody asked for by its path.
@@ -64,8 +70,7 @@ impl FileCache {
             self.hidden += walk.hidden;
             self.problems.extend(walk.failures);
         }
-        self.load(&walk.documents);
-        walk.documents.iter().flat_map(|path| self.take(path).to_vec()).collect()
+        self.resources_in(&walk.documents)
     }
 
     /// The same for Rumour's files alone, with their problems kept back until one is [named](Self::named).
@@ -86,8 +91,7 @@ impl FileCache {
             }
         };
         let paths: Vec<_> = paths.iter().filter(may_hold_one).cloned().collect();
-        self.load(&paths);
-        paths.iter().flat_map(|path| self.take(path).to_vec()).collect()
+        self.resources_in(&paths)
     }
 
     /// What was read from a file already.
@@ -109,7 +113,28 @@ impl FileCache {
     }
 
     pub fn source(&mut self, path: &Path) -> Option<Arc<Source>> {
-        Source::read(path, &limits::FILE_SIZE).map_err(|problem| self.problems.push(problem)).ok()
+        self.report_error(Source::read(path, &limits::FILE_SIZE))
+    }
+
+    /// Adds an error to the problems, so that loading can go on.
+    pub fn report_error<T>(&mut self, result: Result<T, Diagnostic>) -> Option<T> {
+        match result {
+            Ok(value) => Some(value),
+            Err(problem) => {
+                self.problems.push(problem);
+                None
+            }
+        }
+    }
+
+    /// Reads these files, and reports their problems.
+    fn resources_in(&mut self, paths: &[PathBuf]) -> Vec<Resource> {
+        self.load(paths);
+        let mut resources = Vec::new();
+        for path in paths {
+            resources.extend_from_slice(&self.take(path));
+        }
+        resources
     }
 
     fn load(&mut self, paths: &[PathBuf]) {
@@ -157,6 +182,7 @@ fn read(path: &Path, name: &str, named: bool, reading: Reading) -> File {
 fn may_be_ours(path: &Path) -> bool {
     use std::io::Read;
     let mut start = Vec::new();
-    let opened = std::fs::File::open(path).and_then(|file| file.take(64 << 10).read_to_end(&mut start));
-    opened.is_err() || recognise::has_our_line(&String::from_utf8_lossy(&start))
+    let Ok(file) = std::fs::File::open(path) else { return true };
+    let read = file.take(64 << 10).read_to_end(&mut start);
+    read.is_err() || recognise::has_our_line(&String::from_utf8_lossy(&start))
 }

@@ -11,7 +11,7 @@ mod stored;
 mod walk;
 
 use std::collections::{HashMap, HashSet};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use context::Context;
@@ -87,14 +87,19 @@ struct Selector<'a> {
 pub fn select(request: &SelectionRequest) -> Selection {
     let (paths, problems) = canonical(&request.paths);
     let mut selector = Selector::new(request, &paths, problems);
-    let idle: Vec<_> =
-        paths.iter().filter(|path| !selector.expansion.add_path(&mut selector.file_cache, path)).collect();
-    if !request.is_survey && idle.len() < paths.len() && !selector.file_cache.has_errors() {
-        // A shell's `*` names the environment's file too, so that is only worth a warning.
-        let problem = |path: &PathBuf| Diagnostic::error(format!("there is no test in {}", shown(path)));
-        selector.file_cache.problems.extend(
-            idle.into_iter().map(|path| if path.is_dir() { problem(path) } else { problem(path).into_warning() }),
-        );
+    let mut without_tests = Vec::new();
+    for path in &paths {
+        let has_tests = selector.expansion.add_path(&mut selector.file_cache, path);
+        if !has_tests {
+            without_tests.push(path);
+        }
+    }
+    if !request.is_survey && without_tests.len() < paths.len() && !selector.file_cache.has_errors() {
+        for path in without_tests {
+            let problem = Diagnostic::error(format!("there is no test in {}", shown(path)));
+            // A shell's `*` names the environment's file too, so a file is only worth a warning.
+            selector.file_cache.problems.push(if path.is_dir() { problem } else { problem.into_warning() });
+        }
     }
     let environments = if request.is_survey { selector.survey(&paths) } else { Vec::new() };
 
@@ -108,13 +113,15 @@ pub fn select(request: &SelectionRequest) -> Selection {
 /// The environment that `--env` names, or else the working directory's, in a plan without tests.
 pub fn select_environment(request: &SelectionRequest) -> Selection {
     let here = [working_directory().to_owned()];
-    let Selector { mut file_cache, mut context, environment, env_files, .. } =
+    let Selector { mut file_cache, mut context, mut environment, env_files, .. } =
         Selector::new(request, &here, Vec::new());
-    let environment = environment.or_else(|| context.environment(&mut file_cache, working_directory()));
-    let environment = environment.or_else(|| {
+    if environment.is_none() {
+        environment = context.environment(&mut file_cache, working_directory());
+    }
+    if environment.is_none() {
         let below = file_cache.walker.walk(working_directory()).documents;
-        context::chosen_among(&file_cache.near_environments(&below), &mut file_cache.problems)
-    });
+        environment = context::chosen_among(&file_cache.near_environments(&below), &mut file_cache.problems);
+    }
     if environment.is_none() && !file_cache.has_errors() {
         file_cache
             .problems
@@ -134,48 +141,58 @@ impl<'a> Selector<'a> {
         file_cache.problems = problems;
         let folder = paths.first().and_then(|path| if path.is_dir() { Some(&**path) } else { path.parent() });
         let no_environment = Arc::new(Environment::none());
-        let environment = request.environment.as_ref().map(|wanted| {
-            let found = context::named_environment(&mut file_cache, wanted, folder.unwrap_or(working_directory()));
-            found.map_err(|problem| file_cache.problems.extend(problem)).unwrap_or_else(|()| no_environment.clone())
-        });
-        let absolute = |path: &PathBuf| working_directory().join(path);
-        let env_files =
-            request.env_files.iter().flat_map(|path| context::env_file(&mut file_cache, &absolute(path))).collect();
-        let rows = request
-            .data
-            .iter()
-            .flat_map(|path| data::read_rows(&absolute(path)).map_err(|it| file_cache.problems.push(it)));
-        let rows = rows.flatten().collect();
-        let (context, expansion, parallel) = Default::default();
+        let mut environment = None;
+        if let Some(wanted) = &request.environment {
+            match context::named_environment(&mut file_cache, wanted, folder.unwrap_or(working_directory())) {
+                Ok(found) => environment = Some(found),
+                Err(problem) => {
+                    file_cache.problems.extend(problem);
+                    environment = Some(no_environment.clone());
+                }
+            }
+        }
+        let mut env_files = Vec::new();
+        for path in &request.env_files {
+            env_files.extend(context::env_file(&mut file_cache, &working_directory().join(path)));
+        }
+        let rows = match &request.data {
+            Some(path) => file_cache.report_error(data::read_rows(&working_directory().join(path))).unwrap_or_default(),
+            None => Vec::new(),
+        };
         Self {
             request,
             file_cache,
-            context,
-            expansion,
+            context: Context::default(),
+            expansion: Expansion::default(),
             environment,
             no_environment,
             env_files,
             rows,
             inherits: true,
-            parallel,
+            parallel: false,
         }
     }
 
     fn finish(mut self, identity: Identity, environments: Vec<Arc<Environment>>) -> Selection {
         let places = self.narrow(!environments.is_empty());
-        let mut entries: Vec<SelectedTest> = places.into_iter().map(|place| self.entry(place)).collect();
+        let mut entries = Vec::with_capacity(places.len());
+        for place in places {
+            entries.push(self.entry(place));
+        }
         producers::pull_in(&mut self, &mut entries);
         let promised: HashSet<&String> = entries.iter().flat_map(SelectedTest::produces).collect();
-        let wanted = entries.iter().flat_map(|entry| &entry.uses).filter(|used| !used.has_value);
-        if wanted.into_iter().any(|used| rumour::is_token_name(&used.name) && !promised.contains(&used.name)) {
-            entries.iter_mut().for_each(SelectedTest::offer_token);
+        let mut wanted = entries.iter().flat_map(|entry| &entry.uses).filter(|used| !used.has_value);
+        if wanted.any(|used| rumour::is_token_name(&used.name) && !promised.contains(&used.name)) {
+            for entry in &mut entries {
+                entry.offer_token();
+            }
         }
         let Self { request, mut file_cache, expansion, env_files, rows, parallel, .. } = self;
         file_cache.problems.extend(namesakes(&entries));
         let limit = request.max_tests.unwrap_or(limits::TESTS.get());
         let cases =
             order::turns(&entries).and_then(|turns| cases::lay_out(&entries, &turns, &rows, request.repeat, limit));
-        let cases = cases.map_err(|problem| file_cache.problems.push(problem)).unwrap_or_default();
+        let cases = file_cache.report_error(cases).unwrap_or_default();
         Selection {
             plan: Plan {
                 identity,
@@ -198,7 +215,10 @@ impl<'a> Selector<'a> {
 
     /// Expands the suites in the folders, which a run passes over, and gives the environments.
     fn survey(&mut self, paths: &[PathBuf]) -> Vec<Arc<Environment>> {
-        let resources: Vec<_> = paths.iter().flat_map(|path| self.file_cache.at(path)).collect();
+        let mut resources = Vec::new();
+        for path in paths {
+            resources.extend(self.file_cache.at(path));
+        }
         for suite in resources.iter().filter(|resource| matches!(resource.definition, Definition::Suite(_))) {
             self.expansion.add(&mut self.file_cache, suite);
         }
@@ -232,19 +252,24 @@ impl<'a> Selector<'a> {
 }
 
 fn canonical(paths: &[PathBuf]) -> (Vec<PathBuf>, Vec<Diagnostic>) {
-    let mut problems = Vec::new();
-    let unopened = |path: &Path, cause| Diagnostic::error(format!("cannot open {}: {cause}", path.display()));
-    let found = paths.iter().flat_map(|path| path.canonicalize().map_err(|cause| problems.push(unopened(path, cause))));
-    (if paths.is_empty() { vec![working_directory().to_owned()] } else { found.collect() }, problems)
+    if paths.is_empty() {
+        return (vec![working_directory().to_owned()], Vec::new());
+    }
+    let open = |path: &PathBuf| {
+        path.canonicalize().map_err(|cause| Diagnostic::error(format!("cannot open {}: {cause}", path.display())))
+    };
+    paths.iter().map(open).partition_result()
 }
 
 fn namesakes(entries: &[SelectedTest]) -> Vec<Diagnostic> {
     let mut first = HashMap::new();
-    let namesake = |entry: &'_ SelectedTest| {
+    let mut problems = Vec::new();
+    for entry in entries {
         let test = &entry.member.test;
-        let other = first.insert(test.identity.id.clone(), test.span.clone())?;
-        let help = format!("the other is at {}:{}; rename one", shown(&other.source.path), other.line());
-        Some(test.span.error(format!("two tests have the name `{}`", test.identity.name)).help(help))
-    };
-    entries.iter().filter_map(namesake).collect()
+        if let Some(other) = first.insert(&test.identity.id, &test.span) {
+            let help = format!("the other is at {}:{}; rename one", shown(&other.source.path), other.line());
+            problems.push(test.span.error(format!("two tests have the name `{}`", test.identity.name)).help(help));
+        }
+    }
+    problems
 }

@@ -54,7 +54,9 @@ impl Graph {
         let gate = self.waits.len();
         self.waits.push(Waits::default());
         self.followers.push(Vec::new());
-        firsts.into_iter().for_each(|first| self.edge(first, gate, EdgeKind::Firm));
+        for first in firsts {
+            self.edge(first, gate, EdgeKind::Firm);
+        }
         gate
     }
 
@@ -66,7 +68,9 @@ impl Graph {
         for (((chain, _), firsts), ((next_chain, _), thens)) in steps.iter().zip(steps.iter().skip(1)) {
             if chain == next_chain {
                 let gate = self.gate(firsts.iter().copied());
-                thens.iter().for_each(|&then| self.edge(gate, then, EdgeKind::Firm));
+                for &then in thens {
+                    self.edge(gate, then, EdgeKind::Firm);
+                }
             }
         }
     }
@@ -75,14 +79,17 @@ impl Graph {
     fn follow_variables(&mut self, entries: &[SelectedTest]) {
         let mut producers = HashMap::<(&str, &Path), Vec<usize>>::new();
         for (index, entry) in entries.iter().enumerate() {
-            for (name, folder) in entry.produces().flat_map(|name| entry.folder().ancestors().map(move |it| (name, it)))
-            {
-                producers.entry((name, folder)).or_default().push(index);
+            for name in entry.produces() {
+                for folder in entry.folder().ancestors() {
+                    producers.entry((name, folder)).or_default().push(index);
+                }
             }
         }
         let mut gates = HashMap::new();
         for (index, entry) in entries.iter().enumerate() {
-            entry.needs.iter().for_each(|&needed| self.edge(needed, index, EdgeKind::Firm));
+            for &needed in &entry.needs {
+                self.edge(needed, index, EdgeKind::Firm);
+            }
             for used in &entry.uses {
                 let keys = entry.folder().ancestors().map(|folder| (used.name.as_str(), folder));
                 let mut nearest = keys.flat_map(|key| producers.get_key_value(&key));
@@ -95,7 +102,11 @@ impl Graph {
                         .all(|&later| later == index || entry.is_listed_before(&entries[later])) => {}
                     None => {
                         let sources = candidates.iter().copied().filter(|&it| !entries[it].reads(&used.name));
-                        let gate = *gates.entry(key).or_insert_with(|| self.gate(sources));
+                        let gate = match gates.get(key) {
+                            Some(&gate) => gate,
+                            None => self.gate(sources),
+                        };
+                        gates.insert(*key, gate);
                         self.edge(gate, index, edge);
                     }
                 }
@@ -118,11 +129,14 @@ impl Graph {
                 }
             };
             is_queued[node] = true;
-            order.extend((node < entries.len()).then_some(node));
+            if node < entries.len() {
+                order.push(node);
+            }
             for &(follower, edge) in &self.followers[node] {
                 let waits = &mut self.waits[follower];
                 *waits.of(edge) -= 1;
-                if waits.firm + waits.yielding == 0 && !std::mem::replace(&mut is_queued[follower], true) {
+                if waits.firm + waits.yielding == 0 && !is_queued[follower] {
+                    is_queued[follower] = true;
                     free.push(rank(follower));
                 }
             }
@@ -134,7 +148,10 @@ impl Graph {
     fn cycle(&self, entries: &[SelectedTest], is_queued: &[bool]) -> Diagnostic {
         let stuck = (0..self.waits.len()).filter(|&node| !is_queued[node]);
         let firm = |first: usize| {
-            self.followers[first].iter().filter(|it| it.1 == EdgeKind::Firm).map(move |it| (it.0, first))
+            self.followers[first]
+                .iter()
+                .filter(|(_, kind)| *kind == EdgeKind::Firm)
+                .map(move |(follower, _)| (*follower, first))
         };
         let awaited: HashMap<usize, usize> = stuck.clone().flat_map(firm).collect();
         let backwards = std::iter::successors(stuck.min(), |node| awaited.get(node).copied());
@@ -174,7 +191,10 @@ fn hand_overs(entries: &[SelectedTest], order: &[usize]) -> Vec<Turn> {
         turn_of[index] = turn;
         let needs: Vec<_> = entry.needs.iter().map(|&needed| turn_of[needed]).collect();
         let mut after = needs.clone();
-        after.extend(entry.member.link.and_then(|link| chain_ends.insert(link.chain, turn)));
+        if let Some(link) = entry.member.link {
+            let previous = chain_ends.insert(link.chain, turn);
+            after.extend(previous);
+        }
         // A logout spoils what it reads, as a writer does.
         let reads = entry.uses.iter().map(|used| (used.name.as_str(), entry.goes_last()));
         let mut is_wired = false;

@@ -12,38 +12,58 @@ use crate::model::Reference;
 #[derive(Default)]
 struct Index(HashMap<PathBuf, HashMap<String, Resource>>);
 
+/// The selected tests, while producers are being added to them.
+struct Growing<'a> {
+    tests: &'a mut Vec<SelectedTest>,
+    index_by_place: HashMap<usize, usize>,
+    /// The variables that some test sets without reading them.
+    produced: HashSet<String>,
+}
+
 pub fn pull_in(selector: &mut Selector, entries: &mut Vec<SelectedTest>) {
     let mut index = Index::default();
-    let mut produced: HashSet<String> = entries.iter().flat_map(SelectedTest::sources).cloned().collect();
-    let mut by_place: HashMap<usize, usize> =
-        entries.iter().enumerate().map(|(index, entry)| (entry.place, index)).collect();
+    let mut growing = Growing {
+        index_by_place: entries.iter().enumerate().map(|(index, entry)| (entry.place, index)).collect(),
+        produced: entries.iter().flat_map(SelectedTest::sources).cloned().collect(),
+        tests: entries,
+    };
     let mut next = 0;
-    while let Some(entry) = entries.get(next).cloned() {
-        let mut add = |selector: &mut Selector, producer: &Resource, produced: &mut HashSet<String>| {
-            let place = selector.expansion.add(&mut selector.file_cache, producer)?;
-            Some(*by_place.entry(place).or_insert_with(|| {
-                // Naming it reports its problems.
-                selector.file_cache.named(&producer.span.source.path);
-                let pulled = selector.entry(place);
-                produced.extend(pulled.sources().cloned());
-                entries.push(pulled);
-                entries.len() - 1
-            }))
-        };
+    while let Some(entry) = growing.tests.get(next).cloned() {
         let mut needs = Vec::new();
         for file in entry.member.dependencies.iter().flat_map(|dependencies| &dependencies.producers) {
-            let producer = declared(&mut selector.file_cache, entry.folder(), file);
-            needs.extend(producer.and_then(|producer| add(selector, &producer, &mut produced)));
-        }
-        for used in entry.uses.iter().filter(|used| !used.has_value) {
-            if !produced.contains(&used.name)
-                && let Some(producer) = index.nearest(&mut selector.file_cache, entry.folder(), &used.name)
+            if let Some(producer) = declared(&mut selector.file_cache, entry.folder(), file)
+                && let Some(added) = growing.add(selector, &producer)
             {
-                add(selector, &producer, &mut produced);
+                needs.push(added);
             }
         }
-        entries[next].needs = needs;
+        for used in entry.uses.iter().filter(|used| !used.has_value) {
+            if !growing.produced.contains(&used.name)
+                && let Some(producer) = index.nearest(&mut selector.file_cache, entry.folder(), &used.name)
+            {
+                growing.add(selector, &producer);
+            }
+        }
+        growing.tests[next].needs = needs;
         next += 1;
+    }
+}
+
+impl Growing<'_> {
+    /// Gives the producer's index among the tests, whether it is new or not.
+    fn add(&mut self, selector: &mut Selector, producer: &Resource) -> Option<usize> {
+        let place = selector.expansion.add(&mut selector.file_cache, producer)?;
+        if let Some(&known) = self.index_by_place.get(&place) {
+            return Some(known);
+        }
+        // Naming it reports its problems.
+        selector.file_cache.named(&producer.span.source.path);
+        let added = selector.entry(place);
+        let index = self.tests.len();
+        self.produced.extend(added.sources().cloned());
+        self.index_by_place.insert(place, index);
+        self.tests.push(added);
+        Some(index)
     }
 }
 
@@ -64,13 +84,13 @@ fn declared(file_cache: &mut FileCache, folder: &Path, file: &Reference) -> Opti
 
 impl Index {
     fn nearest(&mut self, file_cache: &mut FileCache, folder: &Path, name: &str) -> Option<Resource> {
-        file_cache.walker.upwards(folder).into_iter().find_map(|above| {
-            self.0
-                .entry(above.to_owned())
-                .or_insert_with(|| Self::of(file_cache.glance_below(above)))
-                .get(name)
-                .cloned()
-        })
+        for above in file_cache.walker.upwards(folder) {
+            let producers = self.0.entry(above.to_owned()).or_insert_with(|| Self::of(file_cache.glance_below(above)));
+            if let Some(producer) = producers.get(name) {
+                return Some(producer.clone());
+            }
+        }
+        None
     }
 
     fn of(resources: Vec<Resource>) -> HashMap<String, Resource> {

@@ -16,8 +16,13 @@ use crate::source::{Diagnostic, shown};
 pub fn read_all(paths: &[PathBuf], reading: Reading) -> (Vec<Resource>, Vec<Diagnostic>) {
     let (paths, mut problems) = canonical(paths);
     let mut file_cache = FileCache::new(&paths, reading);
-    let found = paths.iter().flat_map(|path| file_cache.at(path)).filter(|it| Role::of(&it.span.source.path).is_none());
-    let resources: Vec<_> = found.unique_by(|it| (it.span.source.path.clone(), it.span.range())).collect();
+    let mut found = Vec::new();
+    for path in &paths {
+        found.extend(file_cache.at(path));
+    }
+    found.retain(|resource| Role::of(&resource.span.source.path).is_none());
+    let resources: Vec<_> =
+        found.into_iter().unique_by(|resource| (resource.span.source.path.clone(), resource.span.range())).collect();
     problems.append(&mut file_cache.problems);
     for twin in resources.iter().duplicates_by(|resource| &resource.identity.id) {
         problems.push(twin.span.error(format!(
@@ -41,7 +46,8 @@ pub fn select_stored(
     request: &SelectionRequest,
 ) -> Result<Plan, Vec<Diagnostic>> {
     let mut selector = Selector::new(request, &[], Vec::new());
-    (selector.environment, selector.inherits) = (environment.environment().cloned(), false);
+    selector.environment = environment.environment().cloned();
+    selector.inherits = false;
     for test in tests {
         selector.expansion.add(&mut selector.file_cache, test);
     }

@@ -78,8 +78,11 @@ impl Walker {
             walk.hidden += listing.hidden;
             walk.failures.extend(listing.failure.clone());
             // A link to a folder further up would widen the selection.
-            let below = listing.folders.iter().filter(|below| !folder.starts_with(below));
-            unvisited.extend(below.filter(|below| seen.insert((*below).clone())).cloned());
+            for below in listing.folders.iter().filter(|below| !folder.starts_with(below)) {
+                if seen.insert(below.clone()) {
+                    unvisited.push(below.clone());
+                }
+            }
         }
         walk.documents.sort_by(|left, right| left.as_os_str().cmp(right.as_os_str()));
         walk.documents.dedup();
