@@ -83,7 +83,8 @@ impl Bench {
             remove_old(path);
         }
         let loaded = context.accept(Loaded::tests(&self.selecting.request(context), &context.settings, true))?;
-        let (plan, usual) = (&loaded.selection.plan, context.options());
+        let plan = &loaded.selection.plan;
+        let usual = context.options();
         let has_copies = plan.environments(&[]).any(|it| self.isolation.or(it.isolation) == Some(Isolation::Instance));
         let concurrency = if self.rate.is_some() && !has_copies { CONCURRENCY_AT_A_RATE } else { USUAL_CONCURRENCY };
         let concurrency = self.concurrency.unwrap_or(concurrency);

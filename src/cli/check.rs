@@ -21,7 +21,8 @@ pub struct CheckCommand {
 
 impl CheckCommand {
     pub fn run(&self, context: &Context) -> Result<(), Refusal> {
-        let (store, timeout) = (context.store()?, self.timeout.unwrap_or(context.settings.check_timeout));
+        let store = context.store()?;
+        let timeout = self.timeout.unwrap_or(context.settings.check_timeout);
         let (run_id, test_id) = match self.noun {
             ExecutionNoun::TestExecution => {
                 let test = store.test_execution(&self.reference)?;

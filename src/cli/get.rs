@@ -48,7 +48,8 @@ fn noun_and_number(word: &str) -> Result<(Noun, bool), InvalidValue> {
 
 impl Get {
     pub fn run(&self, context: &Context) -> Result<(), Refusal> {
-        let (store, globals) = (context.store()?, &context.globals);
+        let store = context.store()?;
+        let globals = &context.globals;
         match (self.noun, &self.reference) {
             ((_, false), None) => {
                 return Err(Diagnostic::error("say which one").help("add its name or id, or an s for a list").into());

@@ -58,7 +58,8 @@ impl Printable for Trend {
     }
 
     fn object(&self) -> Value {
-        let (last, results) = (self.last(), Value::from_iter(self.0.iter().map(Point::object)));
+        let last = self.last();
+        let results = Value::from_iter(self.0.iter().map(Point::object));
         let Point { test_id, test_name, row, .. } = last;
         json!({"test_id": test_id, "test_name": test_name, "row": row, "flaky": self.is_flaky(), "results": results})
     }

@@ -185,7 +185,8 @@ impl Printable for Diagnostic {
     }
 
     fn object(&self) -> Value {
-        let (field, place) = (self.field.as_deref().unwrap_or_default(), self.span.as_ref().map(ToString::to_string));
+        let field = self.field.as_deref().unwrap_or_default();
+        let place = self.span.as_ref().map(ToString::to_string);
         json!({"valid": false, "field": field, "rule": self.rule, "message": self.message, "source": place})
     }
 }

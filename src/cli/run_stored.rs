@@ -66,7 +66,8 @@ fn detach() -> std::io::Result<Exit> {
     runner.args(std::env::args_os().skip(1)).arg("--detached");
     process::os::set_apart(&mut runner);
     let mut runner = runner.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
-    let (mut announcement, mut complaints) = (String::new(), String::new());
+    let mut announcement = String::new();
+    let mut complaints = String::new();
     if let Some(stdout) = runner.stdout.take() {
         BufReader::new(stdout).read_line(&mut announcement)?;
     }

@@ -28,7 +28,8 @@ pub(super) fn read_documents(
         Err(problem) if named || recognise::has_our_line(&source.text) => return (Vec::new(), vec![problem]),
         Err(_) => return Default::default(),
     };
-    let (mut resources, mut problems) = (Vec::new(), Vec::new());
+    let mut resources = Vec::new();
+    let mut problems = Vec::new();
     for (document, number) in documents.iter().zip(1..) {
         let reader = match recognise::format_of(document, reading.kind.is_some()) {
             Ok(Some(Format::Native)) => {
@@ -78,7 +79,8 @@ pub fn read_alone(path: &Path, reading: Reading) -> (Vec<Resource>, Vec<Diagnost
 #[cfg(feature = "fuzz")]
 pub fn read_text(source: &Arc<Source>) -> (Vec<Resource>, Vec<Diagnostic>) {
     use super::rumour::{self, Role};
-    let (reading, mut problems) = (Reading::default(), Vec::new());
+    let reading = Reading::default();
+    let mut problems = Vec::new();
     match Role::of(&source.path) {
         None => return read_documents(source, Syntax::of(&source.path).unwrap_or(Syntax::Yaml), "a", true, reading),
         Some(Role::Variables) => {

@@ -37,7 +37,8 @@ pub fn contract_in(source: &Arc<Source>) -> Result<Contract, Vec<Diagnostic>> {
     while let Some(node) = bundle.files.get(values.len()).cloned() {
         values.push(bundle.value(&node, false));
     }
-    let (mut value, Bundle { files, targets, mut problems }) = (values.remove(0), bundle);
+    let mut value = values.remove(0);
+    let Bundle { files, targets, mut problems } = bundle;
     if let Some(root) = value.as_object_mut() {
         root.insert(OTHER_FILES.to_owned(), values.into());
     }
@@ -85,7 +86,8 @@ impl Bundle {
     }
 
     fn reference(&mut self, target: &str, written: &Node) -> String {
-        let ((file, fragment), source) = (target.split_once('#').unwrap_or((target, "")), &written.span.source);
+        let (file, fragment) = target.split_once('#').unwrap_or((target, ""));
+        let source = &written.span.source;
         let prefix = match file {
             _ if file.contains("://") || file.starts_with("//") => {
                 Err(Diagnostic::error("nothing is fetched from the network")

@@ -76,7 +76,8 @@ impl Resource {
 
     /// The document's text, on the lines and columns where it was, so that later messages point at the right place.
     pub fn text(&self) -> String {
-        let (text, range) = (&self.span.source.text, self.span.range());
+        let text = &self.span.source.text;
+        let range = self.span.range();
         let line_start = text[..range.start].rfind('\n').map_or(0, |at| at + 1);
         let indent = " ".repeat(text[line_start..range.start].chars().count());
         format!("{}{indent}{}", "\n".repeat(self.span.line() - 1), &text[range])

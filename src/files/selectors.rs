@@ -34,7 +34,9 @@ impl Selectors {
         let tests: Vec<_> =
             tests.iter().map(|it| (&it.identity, it.test().map_or(&[][..], |test| &test.tags))).collect();
         let set = |values: &[Reference]| values.iter().map(|it| it.name.clone()).collect::<HashSet<_>>();
-        let (ids, names, tags) = (set(&self.ids), set(&self.names), set(&self.tags));
+        let ids = set(&self.ids);
+        let names = set(&self.names);
+        let tags = set(&self.tags);
         let is_selected = |(identity, own_tags): &(&Identity, &[String])| {
             ids.contains(&identity.id)
                 || names.contains(&identity.name)

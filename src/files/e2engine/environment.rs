@@ -40,7 +40,8 @@ fn service(field: Field, generation: Generation) -> Option<Service> {
         "address" => host_and_port(place),
         _ => place.whole::<u16>(1..=65535).and_then(|_| place.literal()),
     });
-    let (protocol, is_real) = (protocol?, is_real?);
+    let protocol = protocol?;
+    let is_real = is_real?;
     let is_third = placed.is_some_and(|(key, _)| key == "e2engine_port");
     let target = target(table, protocol, is_real, is_third);
     check_defaults(table, protocol, is_third);
@@ -122,7 +123,8 @@ fn http_reply(field: Field, generation: Generation) -> Option<Reply> {
         Some((text, _)) => Content::Text(text),
         None => Content::None,
     };
-    let (headers, status) = (table.or_empty("headers", pairs), Template::literal(status?.to_string(), field.span()));
+    let headers = table.or_empty("headers", pairs);
+    let status = Template::literal(status?.to_string(), field.span());
     Some(Reply { status: Some(status), headers, content, ..Reply::empty(field.span()) })
 }
 
@@ -132,7 +134,8 @@ fn grpc_reply(field: Field, generation: Generation) -> Option<Reply> {
         None if generation == Generation::First => Some("OK"),
         _ => table.required("status", grpc_status),
     };
-    let (headers, message) = (table.or_empty("metadata", pairs), values::message(table));
+    let headers = table.or_empty("metadata", pairs);
+    let message = values::message(table);
     let status = Template::literal(status?, field.span());
     let content = if status.as_literal() == Some("OK") { message } else { Content::Text(status.clone()) };
     Some(Reply { status: Some(status), headers, content, ..Reply::empty(field.span()) })

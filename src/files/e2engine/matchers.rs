@@ -64,7 +64,8 @@ fn same_values(mut values: Vec<String>, span: &Span) -> Pattern {
 }
 
 fn matcher_list(field: Field) -> Option<Pattern> {
-    let (matchers, span) = (field.each(matcher), field.span());
+    let matchers = field.each(matcher);
+    let span = field.span();
     let values: Vec<_> =
         matchers.iter().filter_map(|it| if let Matcher::Equals(value) = it { value.string() } else { None }).collect();
     match matchers.as_slice() {
@@ -146,7 +147,8 @@ impl Generation {
             self.body_keys(),
             if is_strict { &[] } else { &["query"] },
         ])?;
-        let (method, target) = (table.required("method", values::method), table.required("path", values::path));
+        let method = table.required("method", values::method);
+        let target = table.required("path", values::path);
         let mut checks = table.or_empty("query", |query| {
             query.entries(|entry, values| {
                 let pattern = same_values(values.each(Field::string), values.span());

@@ -35,8 +35,10 @@ pub fn read(document: Field, reading: Reading) -> Option<Resource> {
     if !reading.for_store {
         check_id_and_version(table);
     }
-    let (kind, spec) = (kind?, table.need("spec")?);
-    let (identity, generation) = (Identity::of(kind, name), generation_of(spec.node));
+    let kind = kind?;
+    let spec = table.need("spec")?;
+    let identity = Identity::of(kind, name);
+    let generation = generation_of(spec.node);
     let span = table.get("name").map_or(document.span(), Field::span);
     let definition = match kind {
         Kind::Environment => {

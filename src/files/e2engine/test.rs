@@ -38,12 +38,14 @@ pub fn read(spec: Field, identity: Identity, span: &Span, generation: Generation
 
 fn http_request(field: Field, generation: Generation) -> Option<Action> {
     let table = field.table(&[&["method", "url", "query", "headers"], generation.body_keys()])?;
-    let (method, url) = (table.required("method", values::method), table.required("url", http_url));
+    let method = table.required("method", values::method);
+    let url = table.required("url", http_url);
     let query = table.or_empty("query", |query| match generation {
         Generation::First => query.entries(|entry, value| Some((entry.key.clone(), vec![value.string()?]))),
         Generation::Later => values::multimap(query),
     });
-    let (mut headers, body) = (table.or_empty("headers", pairs), generation.body(table));
+    let mut headers = table.or_empty("headers", pairs);
+    let body = generation.body(table);
     if let Some((_, Some(_))) = &body {
         headers.default_to("Content-Type", "application/json");
     }
@@ -72,7 +74,8 @@ fn grpc_request(field: Field, generation: Generation) -> Option<Action> {
     let table =
         field.table(&[&["target", "service", "method", "metadata", "message"], generation.later(&["proto"])])?;
     let target = table.required("target", host_and_port);
-    let (service, method) = (table.required("service", filled), table.required("method", filled));
+    let service = table.required("service", filled);
+    let method = table.required("method", filled);
     Some(Action::Grpc(Box::new(GrpcAction {
         proto: table.read("proto", |proto| values::proto(proto, true)),
         metadata: table.or_empty("metadata", pairs),

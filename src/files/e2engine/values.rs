@@ -179,11 +179,13 @@ fn external(field: Field) -> Option<(ProtoSource, String)> {
 
 fn inline(field: Field) -> Option<(ProtoSource, String)> {
     let table = field.table(&[&["package", "service", "methods"]])?;
-    let (package, name) = (table.required("package", filled), table.required("service", filled));
+    let package = table.required("package", filled);
+    let name = table.required("service", filled);
     let methods = table.at_least_one("methods", |method| {
         let table = method.table(&[&["name", "request", "response"]])?;
         let fields = |key| table.read(key, |message| Some(message.table(&[&["fields"]])?.each("fields", field_spec)));
-        let (request, response) = (fields("request").unwrap_or_default(), fields("response").unwrap_or_default());
+        let request = fields("request").unwrap_or_default();
+        let response = fields("response").unwrap_or_default();
         Some(MethodSpec { name: table.required("name", filled)?.to_owned(), request, response })
     });
     let service = ServiceSpec { package: package?.to_owned(), name: name?.to_owned(), methods };

@@ -110,7 +110,8 @@ fn multipart(field: Field) -> Vec<Part> {
         if CONTENT.iter().all(|key| table.get(key).is_none()) {
             return table.lacks(&CONTENT);
         }
-        let (filename, content_type) = (table.read("filename", Field::template), table.read("type", Field::template));
+        let filename = table.read("filename", Field::template);
+        let content_type = table.read("type", Field::template);
         Some(Part { name, content: content(table, &CONTENT), filename, content_type })
     };
     field.entries(|entry, values| Some(values.one_or_each(|value| part(&entry.key, value)))).concat()

@@ -131,8 +131,8 @@ fn auth(field: Field) -> Option<Auth> {
         }
         (_, basic) => {
             let table = basic.table(&[&["user", "password"]])?;
-            let (user, password) =
-                (table.required("user", Field::template), table.required("password", Field::template));
+            let user = table.required("user", Field::template);
+            let password = table.required("password", Field::template);
             Some(Auth::Basic { user: user?, password: password? })
         }
     }

@@ -35,8 +35,10 @@ pub fn read(document: Field, identity: Identity) -> Option<Resource> {
         let file = table.required("producer_id", Field::reference)?;
         Some(if file.name.ends_with(".toml") { file } else { Reference { name: file.name + ".toml", ..file } })
     });
-    let (variables, retries) = (top.or_empty("variables", variables), request.read("retries", |it| it.whole(0..=100)));
-    let (label, step) = (top.read("name", Field::string), Step { uses, ..step? });
+    let variables = top.or_empty("variables", variables);
+    let retries = request.read("retries", |it| it.whole(0..=100));
+    let label = top.read("name", Field::string);
+    let step = Step { uses, ..step? };
     let test = Test { variables, retries, ..Test::of_one_step(identity.clone(), &step.span.clone(), step) };
     let goes_last = ["logout", "cleanup", "teardown"].iter().any(|word| stem.to_lowercase().contains(word));
     let definition = Definition::Test(Arc::new(test), Some(Arc::new(Dependencies { producers, goes_last })));
@@ -49,7 +51,8 @@ fn step(top: Table, request: Table, stem: &str) -> Option<Step> {
         None => Some(Method::GET),
     };
     let url = request.required("url", url);
-    let (query, headers) = (top.or_empty("params", pairs), top.or_empty("headers", pairs));
+    let query = top.or_empty("params", pairs);
+    let headers = top.or_empty("headers", pairs);
     if top.get("body").is_some() {
         request.forbid("body", "cannot stand beside `[body]`");
     }

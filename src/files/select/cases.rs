@@ -31,8 +31,8 @@ pub fn lay_out(
         let mut ends: Vec<usize> = Vec::with_capacity(turns.len());
         for (turn, session) in turns.iter().zip(&sessions) {
             let entry = &entries[turn.entry];
-            let (test, mut after) =
-                (&entry.member.test, Vec::from_iter(turn.after.iter().map(|&earlier| ends[earlier])));
+            let test = &entry.member.test;
+            let mut after = Vec::from_iter(turn.after.iter().map(|&earlier| ends[earlier]));
             for own_row in numbered(&test.rows) {
                 let layers = entry.layers.iter().chain([row, own_row].into_iter().flatten().map(|(_, layer)| layer));
                 cases.push(Case {

@@ -75,7 +75,8 @@ impl Context {
 
 impl Inherited {
     fn with_files_in(&self, file_cache: &mut FileCache, folder: &Path) -> Self {
-        let (mut inherited, listing) = (self.clone(), file_cache.walker.list(folder));
+        let mut inherited = self.clone();
+        let listing = file_cache.walker.list(folder);
         for path in &listing.env_files {
             inherited.env_files.extend(env_file(file_cache, path));
         }

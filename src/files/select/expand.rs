@@ -172,7 +172,8 @@ impl Expansion {
 
     /// The last suite to be mentioned wins. Going backwards, that is the first one met, so each is visited once.
     fn merged_variables(&self, root: &Arc<Suite>) -> Layer {
-        let (mut merged, mut seen) = (IndexMap::new(), HashSet::new());
+        let mut merged = IndexMap::new();
+        let mut seen = HashSet::new();
         let mut stack = vec![(root, false)];
         while let Some((suite, is_on_the_way_out)) = stack.pop() {
             if is_on_the_way_out {

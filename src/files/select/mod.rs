@@ -129,7 +129,8 @@ pub fn select_environment(request: &SelectionRequest) -> Selection {
     }
     let plan =
         Plan { env_files, overrides: request.overrides.clone(), recordings: request.recordings, ..Plan::default() };
-    let (declared_secrets, environments) = (file_cache.declared_secrets(), Vec::from_iter(environment));
+    let declared_secrets = file_cache.declared_secrets();
+    let environments = Vec::from_iter(environment);
     Selection { plan, problems: file_cache.problems, environments, declared_secrets, ..Selection::default() }
 }
 
@@ -227,7 +228,8 @@ impl<'a> Selector<'a> {
 
     /// The places that `--tag`, `--name` and `--failed` leave.
     fn narrow(&mut self, may_be_empty: bool) -> Vec<usize> {
-        let (SelectionRequest { tags, names, ids, .. }, members) = (self.request, &self.expansion.members);
+        let SelectionRequest { tags, names, ids, .. } = self.request;
+        let members = &self.expansion.members;
         let is_wanted = |place: &usize| {
             let test = &members[*place].test;
             (tags.is_empty() || tags.iter().any(|tag| test.tags.contains(tag)))

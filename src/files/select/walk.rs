@@ -71,7 +71,8 @@ impl Walker {
 
     pub fn walk(&mut self, folder: &Path) -> Walk {
         let mut walk = Walk::default();
-        let (mut unvisited, mut seen) = (vec![folder.to_owned()], HashSet::from([folder.to_owned()]));
+        let mut unvisited = vec![folder.to_owned()];
+        let mut seen = HashSet::from([folder.to_owned()]);
         while let Some(next) = unvisited.pop() {
             let listing = self.list(&next);
             walk.documents.extend_from_slice(&listing.documents);
@@ -106,7 +107,8 @@ impl Walker {
         let mut listing = Listing::default();
         for entry in std::fs::read_dir(folder)? {
             let entry = entry?;
-            let (written, kind) = (entry.path(), entry.file_type()?);
+            let written = entry.path();
+            let kind = entry.file_type()?;
             let path =
                 if kind.is_symlink() { written.canonicalize().unwrap_or(written.clone()) } else { written.clone() };
             let is_folder = kind.is_dir() || (kind.is_symlink() && path.is_dir());

@@ -62,7 +62,8 @@ fn node(value: &Ast, source: &Arc<Source>, depth: usize) -> Result<Node, Diagnos
         }
         Ast::Object(object) => {
             let entries = object.properties.iter().map(|property| {
-                let (key, key_span) = (property.name.as_str().to_owned(), span(&property.name, source));
+                let key = property.name.as_str().to_owned();
+                let key_span = span(&property.name, source);
                 Ok(Entry { key, key_span, value: node(&property.value, source, depth + 1)? })
             });
             Data::map(entries.collect::<Result<_, Diagnostic>>()?)?

@@ -120,7 +120,8 @@ impl Node {
     /// The keys that lead to `span`, such as `spec.services[0].id`.
     pub fn path_to(&self, span: &Span) -> String {
         let holds = |outer: &Span| outer.range().start <= span.range().start && span.range().end <= outer.range().end;
-        let (mut node, mut path) = (self, String::new());
+        let mut node = self;
+        let mut path = String::new();
         while node.span.range() != span.range() {
             if let Some(entry) = node.entries().iter().find(|it| holds(&it.key_span) || holds(&it.value.span)) {
                 node = &entry.value;

@@ -92,7 +92,8 @@ impl Builder {
                     Data::List(open.children)
                 };
                 self.spend(1, &span)?;
-                let (weight, height) = (self.weight - open.weight_before, open.height + 1);
+                let weight = self.weight - open.weight_before;
+                let height = open.height + 1;
                 self.add(Weighed { node: Node { span, data }, weight, height }, open.anchor)
             }
             _ => Ok(()),
@@ -122,7 +123,8 @@ impl Builder {
 }
 
 fn map(children: Vec<Node>) -> Result<Data, Diagnostic> {
-    let (mut entries, mut merged) = (Vec::new(), Vec::new());
+    let mut entries = Vec::new();
+    let mut merged = Vec::new();
     let mut children = children.into_iter();
     while let (Some(key), Some(mut value)) = (children.next(), children.next()) {
         // A value that is left out has no place of its own to point at.

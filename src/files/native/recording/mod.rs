@@ -37,7 +37,8 @@ fn parse(path: &Path) -> Result<Option<Node>, Diagnostic> {
 
 fn list_in(source: &std::sync::Arc<Source>) -> Result<Option<Node>, Diagnostic> {
     let mut documents = Syntax::of(&source.path).unwrap_or(Syntax::Yaml).parse_data(source)?.into_iter();
-    let (list, second) = (documents.next(), documents.next());
+    let list = documents.next();
+    let second = documents.next();
     match second.or_else(|| list.clone().filter(|it| !matches!(it.data, Data::List(_)))) {
         Some(other) => Err(other.span.error("a recording is one list of fixtures")),
         None => Ok(list),
@@ -73,7 +74,8 @@ pub fn revised(path: &Path, takes: Vec<(Value, Vec<Value>)>, afresh: bool) -> Re
     }
     new.sort_by_cached_key(Entry::rank);
     let is_dropped = |old: &&Entry| afresh && !new.iter().any(|it| value::equal(&it.value["when"], &old.value["when"]));
-    let (added, dropped) = (new.len(), old.iter().filter(is_dropped).count());
+    let added = new.len();
+    let dropped = old.iter().filter(is_dropped).count();
     // No old fixture matched a new one's request, and a new one matches no other, so it can stand anywhere.
     let all =
         itertools::Itertools::merge_by(old.into_iter().filter(|_| !afresh), new, |old, new| old.rank() <= new.rank());
@@ -96,7 +98,8 @@ pub fn revised(path: &Path, takes: Vec<(Value, Vec<Value>)>, afresh: bool) -> Re
 
 /// Also gives what stands before the first. The texts are known only for a list with a `-` at the start of each item.
 fn entries_of(list: &Node) -> (Option<String>, Vec<Entry>) {
-    let (text, indent) = (&list.span.source.text, indent_of(list));
+    let text = &list.span.source.text;
+    let indent = indent_of(list);
     let dash = format!("{indent}-");
     let mut lines: Vec<_> = text.lines().collect();
     // A dash after the last line marks where the last item ends.

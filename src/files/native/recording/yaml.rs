@@ -24,7 +24,8 @@ fn block(value: &Value, depth: usize, text: &mut String) {
         if !text.ends_with("- ") {
             *text += &"  ".repeat(depth);
         }
-        let (line, is_item) = (flow(part), lead == "-");
+        let line = flow(part);
+        let is_item = lead == "-";
         *text += &lead;
         if !line.starts_with(['{', '[']) || line.len() <= SHORT && depth > 0 {
             let _ = writeln!(text, " {line}");
