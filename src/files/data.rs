@@ -31,15 +31,15 @@ fn within_limit(rows: usize, span: &Span) -> Result<(), Diagnostic> {
 
 fn json_rows(source: &Arc<Source>) -> Result<Vec<Layer>, Diagnostic> {
     let Some(document) = Syntax::Json.parse_data(source)?.pop() else { return Ok(Vec::new()) };
-    let misshapen =
+    let wrong_shape =
         |node: &Node| node.span.error("data is a list of objects").help(r#"write it like [{"id": "1"}, {"id": "2"}]"#);
     if !matches!(document.data, Data::List(_)) {
-        return Err(misshapen(&document));
+        return Err(wrong_shape(&document));
     }
     within_limit(document.items().len(), &document.span)?;
     let row = |row: &Node| {
         let cells = row.entries().iter().map(|cell| (cell.key.clone(), Variable::constant(cell.value.to_value())));
-        if row.is_map() { Ok(Arc::new(cells.collect())) } else { Err(misshapen(row)) }
+        if row.is_map() { Ok(Arc::new(cells.collect())) } else { Err(wrong_shape(row)) }
     };
     document.items().iter().map(row).collect()
 }

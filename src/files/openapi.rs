@@ -14,7 +14,7 @@ use crate::value::Value;
 const OTHER_FILES: &str = "x-seamtest-files";
 /// What is under these is data, in which `$ref` means nothing.
 const DATA: [&str; 6] = ["example", "examples", "default", "const", "enum", "links"];
-/// The keys under these are names, and can be any word.
+/// The keys under these are the user's names, so `default` or `example` is no keyword there.
 const NAMING: [&str; 7] = ["properties", "responses", "schemas", "parameters", "headers", "$defs", "requestBodies"];
 
 #[derive(Default)]

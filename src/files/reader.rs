@@ -206,14 +206,14 @@ impl<'a> Field<'a> {
         Some(expr.as_constant().map_or(expr, Expr::constant))
     }
 
-    /// Also gives the placeholders that `read` met. A caller further out does not see them.
+    /// Also gives the placeholders that `read` met. An enclosing call of `collecting` does not get them.
     pub fn collecting<T>(self, read: impl FnOnce() -> T) -> (T, Vec<Placeholder>) {
         let before = self.reader.used.borrow().len();
         let value = read();
         (value, self.reader.used.borrow_mut().split_off(before))
     }
 
-    /// Shows placeholders that were collected to the caller further out, too.
+    /// Passes collected placeholders on to the enclosing call of `collecting`.
     pub fn also_uses(self, used: impl IntoIterator<Item = Placeholder>) {
         self.reader.used.borrow_mut().extend(used);
     }
@@ -241,7 +241,7 @@ impl<'a> Table<'a> {
         self.get(key).or_else(|| self.lacks(&[key]))
     }
 
-    /// Reports that none of `keys` is there, unless a slip for one of them is reported as an error already.
+    /// Reports that none of `keys` is there, unless a misspelling of one is reported as an error already.
     pub fn lacks<T>(self, keys: &[&str]) -> Option<T> {
         let explained = self.0.reader.problems.borrow().iter().any(|problem| {
             let is_at =
@@ -308,7 +308,7 @@ impl<'a> Table<'a> {
     }
 }
 
-/// Reports each name that came before.
+/// Reports each name that repeats an earlier one.
 pub fn refuse_repeats<'r>(reader: &Reader, what: &str, names: impl IntoIterator<Item = &'r Reference>) {
     let mut seen = std::collections::HashMap::new();
     for Reference { name, span } in names {

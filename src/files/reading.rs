@@ -16,7 +16,7 @@ pub struct Reading {
     pub skips_recordings: bool,
 }
 
-/// Reads `kind` in any letter case, and holds it against what the command says.
+/// Reads `kind` in any letter case, and checks it against the kind that the command names.
 pub(super) fn read_kind(field: Field, reading: Reading) -> Option<Kind> {
     let text = field.text()?;
     match (Kind::ALL.into_iter().find(|kind| kind.name().eq_ignore_ascii_case(text)), reading.kind) {

@@ -1,4 +1,4 @@
-//! Tells our files from other tools', and a slip in one of ours from both.
+//! Tells our files from other tools', and spots one of ours that has a typo in the key that marks it.
 
 use std::sync::LazyLock;
 
@@ -52,8 +52,8 @@ pub fn format_of(document: &Node, is_resource: bool) -> Result<Option<Format>, D
         let ours = ["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS", "grpc", "exec", "expect", "capture"];
         steps.items().iter().any(|step| has_any(step, &ours) || step.get("method").and(step.get("url")).is_some())
     });
-    let slip = document.entries().iter().find(|it| !it.value.is_map() && nearest(&it.key, ["seamtest"]).is_some());
-    match slip {
+    let misspelt = document.entries().iter().find(|it| !it.value.is_map() && nearest(&it.key, ["seamtest"]).is_some());
+    match misspelt {
         _ if document.get("apiVersion").is_some() => Ok(None),
         Some(entry) => {
             Err(entry.key_span.error(format!("unknown key `{}`", entry.key)).help("did you mean `seamtest`?"))

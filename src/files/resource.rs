@@ -40,7 +40,7 @@ pub struct Selectors {
     pub tags: Vec<Reference>,
 }
 
-/// How a request hangs together with others, beyond the variables that it uses.
+/// How a Rumour request depends on others, beyond the variables that it uses.
 #[derive(Debug, Default)]
 pub struct Dependencies {
     /// The files that `[[dependencies]]` names.

@@ -42,9 +42,9 @@ fn service(field: Field, generation: Generation) -> Option<Service> {
     });
     let protocol = protocol?;
     let is_real = is_real?;
-    let is_third = placed.is_some_and(|(key, _)| key == "e2engine_port");
-    let target = target(table, protocol, is_real, is_third);
-    check_defaults(table, protocol, is_third);
+    let is_third_generation = placed.is_some_and(|(key, _)| key == "e2engine_port");
+    let target = target(table, protocol, is_real, is_third_generation);
+    check_defaults(table, protocol, is_third_generation);
     let proto = match protocol {
         "grpc" => table.required("proto", |proto| values::proto(proto, !is_real)),
         _ => {
@@ -63,8 +63,8 @@ fn service(field: Field, generation: Generation) -> Option<Service> {
     Some(Service { address, proto, target, fixtures, ..Service::new(id?) })
 }
 
-fn target(table: Table, protocol: &str, is_real: bool, is_third: bool) -> Option<Target> {
-    let key = if is_third { "target".to_owned() } else { format!("{protocol}_target") };
+fn target(table: Table, protocol: &str, is_real: bool, is_third_generation: bool) -> Option<Target> {
+    let key = if is_third_generation { "target".to_owned() } else { format!("{protocol}_target") };
     let why = if is_real {
         format!("does not fit this service, whose target goes under `{key}`")
     } else {
@@ -80,8 +80,8 @@ fn target(table: Table, protocol: &str, is_real: bool, is_third: bool) -> Option
     Some(Target { address: table.required(&key, read)?, tls: None })
 }
 
-/// They are checked and have no effect: E2Engine's first release never applies them, and a proxy must change nothing.
-fn check_defaults(service: Table, protocol: &str, is_third: bool) {
+/// `request_defaults` has no effect: E2Engine's first release never applies it, and a proxy must change nothing.
+fn check_defaults(service: Table, protocol: &str, is_third_generation: bool) {
     let Some(table) = service.read("request_defaults", |defaults| defaults.table(&[&["headers", "metadata"]])) else {
         return;
     };
@@ -89,7 +89,7 @@ fn check_defaults(service: Table, protocol: &str, is_third: bool) {
     table.or_empty("metadata", pairs);
     match protocol {
         "http" => table.forbid("metadata", "is for gRPC services"),
-        _ if is_third => table.forbid("headers", "is for HTTP services"),
+        _ if is_third_generation => table.forbid("headers", "is for HTTP services"),
         _ => {}
     }
 }

@@ -18,7 +18,7 @@ pub fn name(field: Field) -> Option<Reference> {
     if field.text()?.trim().is_empty() { field.refuse("this is empty", "give it a value") } else { field.reference() }
 }
 
-/// A key that placeholders will spell, such as the id of a service.
+/// A key that placeholders will refer to, such as the id of a service.
 pub fn identifier(entry: &Entry, field: Field) -> Reference {
     if entry.key.is_empty() || !entry.key.chars().all(|it| it.is_alphanumeric() || matches!(it, '_' | '-')) {
         let problem = entry.key_span.error(format!("`{}` cannot be a name", entry.key));
@@ -45,7 +45,7 @@ pub fn file_path(field: Field) -> Option<FilePath> {
     field.template().map(FilePath)
 }
 
-/// `variables` and `secrets`. What they use counts only for those who use them.
+/// `variables` and `secrets`. The placeholders in a value are needed only where that variable is used.
 pub fn variables(table: Table) -> Layer {
     let declared = |key, secret| {
         let variable =

@@ -9,19 +9,19 @@ use crate::source::Diagnostic;
 use crate::template::Layer;
 
 pub fn lay_out(
-    entries: &[SelectedTest],
+    selected_tests: &[SelectedTest],
     turns: &[Turn],
     rows: &[Layer],
     repeat: Option<usize>,
     limit: usize,
 ) -> Result<Vec<Case>, Diagnostic> {
-    let in_one_pass: usize = entries.iter().map(|entry| entry.member.test.rows.len().max(1)).sum();
+    let in_one_pass: usize = selected_tests.iter().map(|selected| selected.member.test.rows.len().max(1)).sum();
     let total = in_one_pass.saturating_mul(rows.len().max(1)).saturating_mul(repeat.unwrap_or(1));
     if total > limit {
         let problem = Diagnostic::error(format!("{total} tests are selected, and the limit is {limit}"));
         return Err(problem.help("raise `max_resolved_tests` in seamtest.toml"));
     }
-    let sessions = sessions(entries, turns);
+    let sessions = sessions(selected_tests, turns);
     let sessions_in_pass = sessions.iter().flatten().max().map_or(0, |last| last + 1);
     let rounds = (1..=repeat.unwrap_or(1)).map(|round| repeat.and(Some(round)));
     let passes = rounds.flat_map(|round| numbered(rows).map(move |row| (round, row)));
@@ -30,11 +30,11 @@ pub fn lay_out(
         // The last case of each turn, which in a chain follows the turn's other cases.
         let mut ends: Vec<usize> = Vec::with_capacity(turns.len());
         for (turn, session) in turns.iter().zip(&sessions) {
-            let entry = &entries[turn.entry];
-            let test = &entry.member.test;
+            let selected = &selected_tests[turn.test_index];
+            let test = &selected.member.test;
             let mut after = Vec::from_iter(turn.after.iter().map(|&earlier| ends[earlier]));
             for own_row in numbered(&test.rows) {
-                let layers = entry.layers.iter().chain([row, own_row].into_iter().flatten().map(|(_, layer)| layer));
+                let layers = selected.layers.iter().chain([row, own_row].into_iter().flatten().map(|(_, layer)| layer));
                 cases.push(Case {
                     row: match (row, own_row) {
                         (Some((outer, _)), Some((inner, _))) => Some((outer - 1) * test.rows.len() + inner),
@@ -44,9 +44,9 @@ pub fn lay_out(
                     session: session.map(|session| pass * sessions_in_pass + session),
                     after: after.clone(),
                     needs: turn.needs.iter().map(|&needed| ends[needed]).collect(),
-                    ..Case::new(test.clone(), entry.environment.clone(), layers.cloned().collect(), entry.place)
+                    ..Case::new(test.clone(), selected.environment.clone(), layers.cloned().collect(), selected.place)
                 });
-                if entry.member.link.is_some() {
+                if selected.member.link.is_some() {
                     after = vec![cases.len() - 1];
                 }
             }
@@ -62,12 +62,12 @@ fn numbered(rows: &[Layer]) -> impl Iterator<Item = Option<(usize, &Layer)>> {
 }
 
 /// Rumour's requests share the first session. An ordered suite has its own, unless it holds such a request.
-fn sessions(entries: &[SelectedTest], turns: &[Turn]) -> Vec<Option<usize>> {
-    let requests = entries.iter().filter(|entry| entry.member.dependencies.is_some());
-    let mixed: HashSet<usize> = requests.flat_map(|entry| entry.member.link).map(|link| link.chain).collect();
-    let session = |turn: &Turn| match entries[turn.entry].member.link {
+fn sessions(selected_tests: &[SelectedTest], turns: &[Turn]) -> Vec<Option<usize>> {
+    let requests = selected_tests.iter().filter(|selected| selected.member.dependencies.is_some());
+    let mixed: HashSet<usize> = requests.flat_map(|selected| selected.member.link).map(|link| link.chain).collect();
+    let session = |turn: &Turn| match selected_tests[turn.test_index].member.link {
         Some(link) if !mixed.contains(&link.chain) => Some(link.chain),
-        link => (link.is_some() || turn.is_wired).then_some(0),
+        link => (link.is_some() || turn.shares_variables).then_some(0),
     };
     turns.iter().map(session).collect()
 }

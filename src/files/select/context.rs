@@ -62,7 +62,8 @@ impl Context {
             return known.clone();
         }
         let listing = file_cache.walker.list(folder);
-        let mut found = chosen_among(&file_cache.near_environments(&listing.documents), &mut file_cache.problems);
+        let mut found =
+            chosen_among(&file_cache.resources_with_environments(&listing.documents), &mut file_cache.problems);
         if found.is_none()
             && let Some(parent) = file_cache.walker.upwards(folder).get(1)
         {
@@ -120,7 +121,7 @@ pub fn named_environment(
             Some(above) => file_cache.walker.list(above).documents.clone(),
             None => file_cache.walker.walk(upwards.last().unwrap_or(&folder)).documents,
         };
-        known = environments_among(&file_cache.near_environments(&documents));
+        known = environments_among(&file_cache.resources_with_environments(&documents));
         let named: Vec<_> = known.iter().filter(|environment| environment.identity.name == wanted).cloned().collect();
         if !named.is_empty() {
             return choose(&named).map_err(Some);
@@ -134,7 +135,7 @@ pub fn environments_among(resources: &[Resource]) -> Vec<Arc<Environment>> {
     resources.iter().flat_map(Resource::environment).cloned().collect()
 }
 
-/// `None` if there is no environment. After a tie the run does not start, so any will do.
+/// `None` if there is no environment. A tie is reported and stops the run, so an empty environment stands in.
 pub fn chosen_among(resources: &[Resource], problems: &mut Vec<Diagnostic>) -> Option<Arc<Environment>> {
     let candidates = environments_among(resources);
     if candidates.is_empty() {

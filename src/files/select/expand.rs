@@ -48,7 +48,7 @@ struct Expanded {
 }
 
 /// A suite whose entries are being gone through.
-struct Open {
+struct OpenSuite {
     suite: Arc<Suite>,
     file: String,
     /// The last first. An entry is what one path or the selectors stand for.
@@ -61,7 +61,7 @@ struct Open {
 }
 
 impl Expansion {
-    /// False if the path stands for nothing.
+    /// False if the path has no test and no suite.
     pub fn add_path(&mut self, file_cache: &mut FileCache, path: &Path) -> bool {
         let resources = resources_at(file_cache, path);
         for resource in &resources {
@@ -78,7 +78,7 @@ impl Expansion {
             Definition::Test(test, dependencies) => return Some(self.place(test, dependencies, None)),
             Definition::Suite(suite) if !self.expanded.contains_key(&Arc::as_ptr(suite)) => {
                 let first = self.members.len();
-                let root = Open::new(file_cache, resource, suite, None);
+                let root = OpenSuite::new(file_cache, resource, suite, None);
                 self.expand(file_cache, root);
                 let variables = self.merged_variables(suite);
                 for member in &mut self.members[first..] {
@@ -112,7 +112,7 @@ impl Expansion {
         place
     }
 
-    fn expand(&mut self, file_cache: &mut FileCache, root: Open) {
+    fn expand(&mut self, file_cache: &mut FileCache, root: OpenSuite) {
         let mut open = HashSet::from([Arc::as_ptr(&root.suite)]);
         let mut stack = vec![root];
         while let Some(top) = stack.last_mut() {
@@ -138,7 +138,7 @@ impl Expansion {
                     if let Some(known) = self.expanded.get(&Arc::as_ptr(suite)) {
                         top.so_far.places.extend_from_slice(&known.places);
                     } else {
-                        let nested = Open::new(file_cache, &resource, suite, top.link);
+                        let nested = OpenSuite::new(file_cache, &resource, suite, top.link);
                         open.insert(Arc::as_ptr(suite));
                         stack.push(nested);
                     }
@@ -148,7 +148,7 @@ impl Expansion {
         }
     }
 
-    fn next_in(&mut self, open: &mut Open) -> Option<Resource> {
+    fn next_in(&mut self, open: &mut OpenSuite) -> Option<Resource> {
         while open.current.is_empty() {
             let (mention, resources) = open.entries.pop()?;
             open.mention = mention;
@@ -162,7 +162,7 @@ impl Expansion {
         open.current.pop()
     }
 
-    fn close(&mut self, Open { suite, file, mut so_far, .. }: Open) -> Vec<Range<usize>> {
+    fn close(&mut self, OpenSuite { suite, file, mut so_far, .. }: OpenSuite) -> Vec<Range<usize>> {
         so_far.places = joined(so_far.places);
         let places = so_far.places.clone();
         self.suites.push(SuiteMembers { file, places: places.clone() });
@@ -190,7 +190,7 @@ impl Expansion {
     }
 }
 
-impl Open {
+impl OpenSuite {
     fn new(file_cache: &mut FileCache, resource: &Resource, suite: &Arc<Suite>, link: Option<Link>) -> Self {
         let mut entries = entries_of(file_cache, resource, suite);
         entries.reverse();
@@ -259,8 +259,8 @@ fn entries_of(file_cache: &mut FileCache, resource: &Resource, suite: &Suite) ->
     entries
 }
 
-fn cycle(stack: &[Open], again: &Arc<Suite>) -> Diagnostic {
-    let cycle: Vec<&Open> = stack.iter().skip_while(|open| !Arc::ptr_eq(&open.suite, again)).collect();
+fn cycle(stack: &[OpenSuite], again: &Arc<Suite>) -> Diagnostic {
+    let cycle: Vec<&OpenSuite> = stack.iter().skip_while(|open| !Arc::ptr_eq(&open.suite, again)).collect();
     let files: Vec<&str> = cycle.iter().chain(cycle.first()).map(|open| open.file.as_str()).collect();
     let problem = Diagnostic::error(format!("these suites include each other: {}", files.join(" -> ")));
     let problem = match cycle.last() {

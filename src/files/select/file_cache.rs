@@ -73,8 +73,8 @@ impl FileCache {
         self.resources_in(&walk.documents)
     }
 
-    /// The same for Rumour's files alone, with their problems kept back until one is [named](Self::named).
-    pub fn glance_below(&mut self, folder: &Path) -> Vec<Resource> {
+    /// Rumour's requests in and below a folder. A file's problems are reported only once it is [named](Self::named).
+    pub fn requests_below(&mut self, folder: &Path) -> Vec<Resource> {
         let mut paths = self.walker.walk(folder).documents;
         paths.retain(|path| Role::of(path) == Some(Role::Request));
         self.load(&paths);
@@ -82,7 +82,7 @@ impl FileCache {
     }
 
     /// The resources of those among `paths` that may hold an environment.
-    pub fn near_environments(&mut self, paths: &[PathBuf]) -> Vec<Resource> {
+    pub fn resources_with_environments(&mut self, paths: &[PathBuf]) -> Vec<Resource> {
         let may_hold_one = |path: &&PathBuf| match self.files.get(*path) {
             _ if Role::of(path).is_some() => false,
             Some(file) if !file.is_broken => file.resources.iter().any(|it| it.environment().is_some()),

@@ -2,11 +2,11 @@
 
 mod cases;
 mod context;
-mod entry;
 mod expand;
 mod file_cache;
 mod order;
 mod producers;
+mod selected_test;
 mod stored;
 mod walk;
 
@@ -15,10 +15,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use context::Context;
-use entry::SelectedTest;
 use expand::Expansion;
 use file_cache::FileCache;
 use itertools::Itertools;
+use selected_test::SelectedTest;
 pub use stored::{read_all, select_stored};
 
 use super::reading::Reading;
@@ -31,7 +31,7 @@ use crate::template::Layer;
 
 #[derive(Clone, Default)]
 pub struct SelectionRequest {
-    /// None stands for the working directory.
+    /// An empty list stands for the working directory.
     pub paths: Vec<PathBuf>,
     /// A file or a name.
     pub environment: Option<String>,
@@ -79,7 +79,7 @@ struct Selector<'a> {
     no_environment: Arc<Environment>,
     env_files: Vec<Layer>,
     rows: Vec<Layer>,
-    /// Whether the folders above a test's file have a say.
+    /// Whether a test gets variables and headers from the folders above its file.
     inherits: bool,
     parallel: bool,
 }
@@ -120,7 +120,7 @@ pub fn select_environment(request: &SelectionRequest) -> Selection {
     }
     if environment.is_none() {
         let below = file_cache.walker.walk(working_directory()).documents;
-        environment = context::chosen_among(&file_cache.near_environments(&below), &mut file_cache.problems);
+        environment = context::chosen_among(&file_cache.resources_with_environments(&below), &mut file_cache.problems);
     }
     if environment.is_none() && !file_cache.has_errors() {
         file_cache
@@ -176,23 +176,23 @@ impl<'a> Selector<'a> {
 
     fn finish(mut self, identity: Identity, environments: Vec<Arc<Environment>>) -> Selection {
         let places = self.narrow(!environments.is_empty());
-        let mut entries = Vec::with_capacity(places.len());
+        let mut selected_tests = Vec::with_capacity(places.len());
         for place in places {
-            entries.push(self.entry(place));
+            selected_tests.push(self.selected_test(place));
         }
-        producers::pull_in(&mut self, &mut entries);
-        let promised: HashSet<&String> = entries.iter().flat_map(SelectedTest::produces).collect();
-        let mut wanted = entries.iter().flat_map(|entry| &entry.uses).filter(|used| !used.has_value);
-        if wanted.any(|used| rumour::is_token_name(&used.name) && !promised.contains(&used.name)) {
-            for entry in &mut entries {
-                entry.offer_token();
+        producers::pull_in(&mut self, &mut selected_tests);
+        let produced: HashSet<&String> = selected_tests.iter().flat_map(SelectedTest::produces).collect();
+        let mut wanted = selected_tests.iter().flat_map(|selected| &selected.uses).filter(|used| !used.has_value);
+        if wanted.any(|used| rumour::is_token_name(&used.name) && !produced.contains(&used.name)) {
+            for selected in &mut selected_tests {
+                selected.offer_token();
             }
         }
         let Self { request, mut file_cache, expansion, env_files, rows, parallel, .. } = self;
-        file_cache.problems.extend(namesakes(&entries));
+        file_cache.problems.extend(duplicate_names(&selected_tests));
         let limit = request.max_tests.unwrap_or(limits::TESTS.get());
-        let cases =
-            order::turns(&entries).and_then(|turns| cases::lay_out(&entries, &turns, &rows, request.repeat, limit));
+        let cases = order::turns(&selected_tests)
+            .and_then(|turns| cases::lay_out(&selected_tests, &turns, &rows, request.repeat, limit));
         let cases = file_cache.report_error(cases).unwrap_or_default();
         Selection {
             plan: Plan {
@@ -209,7 +209,7 @@ impl<'a> Selector<'a> {
             problems: file_cache.problems,
             hidden: file_cache.hidden,
             parallel,
-            has_requests: entries.iter().any(|entry| entry.member.dependencies.is_some()),
+            has_requests: selected_tests.iter().any(|selected| selected.member.dependencies.is_some()),
             environments,
         }
     }
@@ -263,11 +263,11 @@ fn canonical(paths: &[PathBuf]) -> (Vec<PathBuf>, Vec<Diagnostic>) {
     paths.iter().map(open).partition_result()
 }
 
-fn namesakes(entries: &[SelectedTest]) -> Vec<Diagnostic> {
+fn duplicate_names(selected_tests: &[SelectedTest]) -> Vec<Diagnostic> {
     let mut first = HashMap::new();
     let mut problems = Vec::new();
-    for entry in entries {
-        let test = &entry.member.test;
+    for selected in selected_tests {
+        let test = &selected.member.test;
         if let Some(other) = first.insert(&test.identity.id, &test.span) {
             let help = format!("the other is at {}:{}; rename one", shown(&other.source.path), other.line());
             problems.push(test.span.error(format!("two tests have the name `{}`", test.identity.name)).help(help));

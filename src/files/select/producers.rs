@@ -20,26 +20,26 @@ struct Growing<'a> {
     produced: HashSet<String>,
 }
 
-pub fn pull_in(selector: &mut Selector, entries: &mut Vec<SelectedTest>) {
+pub fn pull_in(selector: &mut Selector, selected_tests: &mut Vec<SelectedTest>) {
     let mut index = Index::default();
     let mut growing = Growing {
-        index_by_place: entries.iter().enumerate().map(|(index, entry)| (entry.place, index)).collect(),
-        produced: entries.iter().flat_map(SelectedTest::sources).cloned().collect(),
-        tests: entries,
+        index_by_place: selected_tests.iter().enumerate().map(|(index, selected)| (selected.place, index)).collect(),
+        produced: selected_tests.iter().flat_map(SelectedTest::sources).cloned().collect(),
+        tests: selected_tests,
     };
     let mut next = 0;
-    while let Some(entry) = growing.tests.get(next).cloned() {
+    while let Some(selected) = growing.tests.get(next).cloned() {
         let mut needs = Vec::new();
-        for file in entry.member.dependencies.iter().flat_map(|dependencies| &dependencies.producers) {
-            if let Some(producer) = declared(&mut selector.file_cache, entry.folder(), file)
+        for file in selected.member.dependencies.iter().flat_map(|dependencies| &dependencies.producers) {
+            if let Some(producer) = declared(&mut selector.file_cache, selected.folder(), file)
                 && let Some(added) = growing.add(selector, &producer)
             {
                 needs.push(added);
             }
         }
-        for used in entry.uses.iter().filter(|used| !used.has_value) {
+        for used in selected.uses.iter().filter(|used| !used.has_value) {
             if !growing.produced.contains(&used.name)
-                && let Some(producer) = index.nearest(&mut selector.file_cache, entry.folder(), &used.name)
+                && let Some(producer) = index.nearest(&mut selector.file_cache, selected.folder(), &used.name)
             {
                 growing.add(selector, &producer);
             }
@@ -58,7 +58,7 @@ impl Growing<'_> {
         }
         // Naming it reports its problems.
         selector.file_cache.named(&producer.span.source.path);
-        let added = selector.entry(place);
+        let added = selector.selected_test(place);
         let index = self.tests.len();
         self.produced.extend(added.sources().cloned());
         self.index_by_place.insert(place, index);
@@ -85,7 +85,8 @@ fn declared(file_cache: &mut FileCache, folder: &Path, file: &Reference) -> Opti
 impl Index {
     fn nearest(&mut self, file_cache: &mut FileCache, folder: &Path, name: &str) -> Option<Resource> {
         for above in file_cache.walker.upwards(folder) {
-            let producers = self.0.entry(above.to_owned()).or_insert_with(|| Self::of(file_cache.glance_below(above)));
+            let producers =
+                self.0.entry(above.to_owned()).or_insert_with(|| Self::of(file_cache.requests_below(above)));
             if let Some(producer) = producers.get(name) {
                 return Some(producer.clone());
             }

@@ -1,4 +1,4 @@
-//! Resources that go into the store or come from it, where no folder says anything about them.
+//! Resources that go into the store or come from it, and so inherit nothing from folders.
 
 use std::path::PathBuf;
 
@@ -24,11 +24,11 @@ pub fn read_all(paths: &[PathBuf], reading: Reading) -> (Vec<Resource>, Vec<Diag
     let resources: Vec<_> =
         found.into_iter().unique_by(|resource| (resource.span.source.path.clone(), resource.span.range())).collect();
     problems.append(&mut file_cache.problems);
-    for twin in resources.iter().duplicates_by(|resource| &resource.identity.id) {
-        problems.push(twin.span.error(format!(
+    for duplicate in resources.iter().duplicates_by(|resource| &resource.identity.id) {
+        problems.push(duplicate.span.error(format!(
             "another {} has the name `{}` too",
-            twin.kind().noun(),
-            twin.identity.name
+            duplicate.kind().noun(),
+            duplicate.identity.name
         )));
     }
     if resources.is_empty() && problems.is_empty() {

@@ -37,7 +37,7 @@ struct Weighed {
 }
 
 /// A list or map whose end has not come yet. A map's keys and values alternate.
-struct Open {
+struct OpenCollection {
     start: Span,
     anchor: usize,
     children: Vec<Node>,
@@ -48,7 +48,7 @@ struct Open {
 #[derive(Default)]
 struct Builder {
     documents: Vec<Node>,
-    open: Vec<Open>,
+    open: Vec<OpenCollection>,
     anchors: HashMap<usize, Weighed>,
     weight: usize,
     max_weight: usize,
@@ -64,17 +64,17 @@ impl Builder {
                     ScalarStyle::Plain { .. } if !is_text => plain(&value),
                     _ => Data::Text(value.into_owned()),
                 };
-                self.spend(weight, &span)?;
+                self.add_weight(weight, &span)?;
                 self.add(Weighed { node: Node { span, data }, weight, height: 1 }, anchor_id)
             }
             Event::Alias { anchor_id, .. } => {
                 let unknown = || span.error("this alias refers to a node that holds it");
-                self.spend(self.anchors.get(&anchor_id).ok_or_else(unknown)?.weight, &span)?;
+                self.add_weight(self.anchors.get(&anchor_id).ok_or_else(unknown)?.weight, &span)?;
                 self.add(self.anchors[&anchor_id].clone(), 0)
             }
             Event::SequenceStart { anchor_id, .. } | Event::MappingStart { anchor_id, .. } => {
                 within_depth(self.open.len() + 1, &span)?;
-                self.open.push(Open {
+                self.open.push(OpenCollection {
                     start: span,
                     anchor: anchor_id,
                     children: Vec::new(),
@@ -91,7 +91,7 @@ impl Builder {
                 } else {
                     Data::List(open.children)
                 };
-                self.spend(1, &span)?;
+                self.add_weight(1, &span)?;
                 let weight = self.weight - open.weight_before;
                 let height = open.height + 1;
                 self.add(Weighed { node: Node { span, data }, weight, height }, open.anchor)
@@ -100,7 +100,7 @@ impl Builder {
         }
     }
 
-    fn spend(&mut self, weight: usize, span: &Span) -> Result<(), Diagnostic> {
+    fn add_weight(&mut self, weight: usize, span: &Span) -> Result<(), Diagnostic> {
         self.weight += weight;
         if self.weight > self.max_weight { Err(too_many_nodes(span)) } else { Ok(()) }
     }

@@ -52,18 +52,18 @@ pub struct RevisedRecording {
     pub dropped: usize,
 }
 
-/// `takes` are pairs of `when` and its replies.
+/// `recorded` holds each `when` with its replies.
 ///
 /// Unless it is written `afresh`, what the file has keeps its order, its comments and its spelling.
-pub fn revised(path: &Path, takes: Vec<(Value, Vec<Value>)>, afresh: bool) -> Result<RevisedRecording, Diagnostic> {
+pub fn revised(path: &Path, recorded: Vec<(Value, Vec<Value>)>, afresh: bool) -> Result<RevisedRecording, Diagnostic> {
     let old = if afresh { parse(path).ok().flatten() } else { parse(path)? };
     let indent = old.as_ref().filter(|_| !afresh).map(indent_of).unwrap_or_default();
     let (heading, old) = old.as_ref().map(entries_of).unwrap_or_default();
-    let twin = |when: &Value| old.iter().find(|entry| value::equal(&entry.value["when"], when));
+    let old_with = |when: &Value| old.iter().find(|entry| value::equal(&entry.value["when"], when));
     let mut new = Vec::new();
-    for (when, mut replies) in takes.into_iter().filter(|(when, _)| afresh || twin(when).is_none()) {
+    for (when, mut replies) in recorded.into_iter().filter(|(when, _)| afresh || old_with(when).is_none()) {
         // Keys that were added by hand, such as `recheck`, outlive a rewrite.
-        let old_keys = twin(&when).and_then(|entry| entry.value.as_object()).into_iter().flatten();
+        let old_keys = old_with(&when).and_then(|entry| entry.value.as_object()).into_iter().flatten();
         let kept_keys: Map = old_keys
             .filter(|(key, _)| !matches!(key.as_str(), "when" | "then"))
             .map(|(key, value)| (key.clone(), value.clone()))
@@ -96,7 +96,7 @@ pub fn revised(path: &Path, takes: Vec<(Value, Vec<Value>)>, afresh: bool) -> Re
     Ok(RevisedRecording { text, added, dropped })
 }
 
-/// Also gives what stands before the first. The texts are known only for a list with a `-` at the start of each item.
+/// The text before the first fixture, and the fixtures. Texts are known only if each item starts a line with `-`.
 fn entries_of(list: &Node) -> (Option<String>, Vec<Entry>) {
     let text = &list.span.source.text;
     let indent = indent_of(list);
@@ -130,7 +130,7 @@ fn indent_of(list: &Node) -> String {
 }
 
 impl Entry {
-    /// By its path or method, and then by all that it matches.
+    /// The sort key: its path or method, and then its whole `when`.
     fn rank(&self) -> (String, String) {
         let when = &self.value["when"];
         let route = when.get("path").or_else(|| when.as_object()?.values().next());

@@ -1,4 +1,4 @@
-//! Spells a call that went by as a fixture, without its secrets.
+//! Writes a forwarded call as a fixture, without its secrets.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use itertools::Itertools;
@@ -38,8 +38,8 @@ pub fn when(
     ignored: &Ignored,
     secrets: &Secrets,
 ) -> Result<Value, TranscribeError> {
-    let steady = request.with_fixed_boundary();
-    let parts = ignored.strip_request(steady.as_ref().unwrap_or(request).parts(method)?);
+    let normalised = request.with_fixed_boundary();
+    let parts = ignored.strip_request(normalised.as_ref().unwrap_or(request).parts(method)?);
     refuse_hidden_secrets(&parts, secrets)?;
     if parts.get("json").is_some_and(|json| has_unmatchable_secret(json, secrets)) {
         return Err(TranscribeError::SecretBesideOperator);
@@ -48,7 +48,7 @@ pub fn when(
     let path = route.map_or_else(|| literal_path(head.raw_path(), secrets), |(written, _)| written.clone());
     let mut when = match (method, head.method.as_str()) {
         (Some(method), _) => {
-            refuse_misfits(&parts, &method.input())?;
+            refuse_schema_violations(&parts, &method.input())?;
             json!({"grpc": schema::path_of(method)[1..]})
         }
         (_, verb) if METHODS.contains(&verb) => json!({verb: path}),
@@ -81,7 +81,7 @@ pub fn then(response: &View, method: Option<&MethodDescriptor>, secrets: &Secret
         *part = escaped(secrets.value(part.take()));
     }
     if let Some(method) = method {
-        refuse_misfits(&parts, &method.output())?;
+        refuse_schema_violations(&parts, &method.output())?;
         if let Some(details) = parts.get("details") {
             schema::encode_details(0, "", details, method.parent_pool())
                 .map_err(|problem| TranscribeError::SchemaViolation(problem.message))?;
@@ -95,8 +95,8 @@ fn refuse_hidden_secrets(parts: &Map, secrets: &Secrets) -> Result<(), Transcrib
     if bytes.is_some_and(|bytes| secrets.occurs_in(&bytes)) { Err(TranscribeError::SecretInBinaryBody) } else { Ok(()) }
 }
 
-/// Such as a field that the proto lacks, which a replay would lose.
-fn refuse_misfits(parts: &Map, descriptor: &MessageDescriptor) -> Result<(), TranscribeError> {
+/// A replay would lose what does not fit the proto, such as an unknown field.
+fn refuse_schema_violations(parts: &Map, descriptor: &MessageDescriptor) -> Result<(), TranscribeError> {
     let streamed = parts.get("messages").and_then(Value::as_array).into_iter().flatten();
     let is_whole = |message: &&Value| !message.to_string().contains(&Value::from(IGNORED_ITEM).to_string());
     for message in parts.get("json").into_iter().chain(streamed).filter(is_whole) {

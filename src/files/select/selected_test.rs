@@ -15,11 +15,11 @@ pub struct SelectedTest {
     pub member: Member,
     pub place: usize,
     pub environment: Arc<Environment>,
-    /// All its variables below a data row's.
+    /// All its variables, from the lowest precedence to the highest. A data row's go on top.
     pub layers: Vec<Layer>,
     /// The variables that another request could give it. Only Rumour's requests have any.
     pub uses: Vec<Use>,
-    /// The entries that it names as its producers.
+    /// The selected tests that it names as its producers.
     pub needs: Vec<usize>,
 }
 
@@ -31,7 +31,7 @@ pub struct Use {
 }
 
 impl Selector<'_> {
-    pub(super) fn entry(&mut self, place: usize) -> SelectedTest {
+    pub(super) fn selected_test(&mut self, place: usize) -> SelectedTest {
         let mut member = self.expansion.members[place].clone();
         let source = member.test.span.source.clone();
         let inherited = if self.inherits {
@@ -122,7 +122,7 @@ impl SelectedTest {
         self.member.test.produces().filter(|_| self.is_in_shared_session())
     }
 
-    /// Those that it does not need itself.
+    /// The variables that it produces and does not read itself.
     pub fn sources(&self) -> impl Iterator<Item = &String> {
         self.produces().filter(|name| !self.reads(name))
     }
@@ -139,7 +139,7 @@ impl SelectedTest {
     }
 
     pub fn offer_token(&mut self) {
-        // One that sends a token is no login, and making it a writer would stop all such from running together.
+        // A request that sends a token is no login. As writers of the token, such requests could not run in parallel.
         if self.member.dependencies.is_some() && !self.uses.iter().any(|used| rumour::is_token_name(&used.name)) {
             rumour::offer_token(Arc::make_mut(&mut self.member.test));
         }
