@@ -4,20 +4,20 @@ use std::time::Duration;
 use clap::Args;
 
 use super::invalid_value::InvalidValue;
-use super::output::{deliver, say, say_aside};
+use super::output::{print_report, say, say_on_stderr};
 use super::reports::remove_old;
 use super::selecting::{Selecting, at_least_one};
-use super::{Context, Done, Exit, Refusal};
+use super::{CommandResult, Context, Exit, Refusal};
 use crate::bench::{self, Load, Pace, PhaseLength, Threshold};
 use crate::invocation::{self, Loaded, Options};
 use crate::model::Isolation;
 use crate::value::duration_in;
 use crate::{report, source};
 
-/// Rumour's.
+/// Rumour's default, as is the concurrency.
 const USUAL_ITERATIONS: u64 = 100;
 const USUAL_CONCURRENCY: usize = 10;
-/// An open model must not wait for answers.
+/// High, since at a fixed rate an iteration must start whether or not earlier ones have ended.
 const CONCURRENCY_AT_A_RATE: usize = 1000;
 
 #[derive(Args)]
@@ -78,7 +78,7 @@ fn warmup(text: &str) -> Result<PhaseLength, InvalidValue> {
 }
 
 impl Bench {
-    pub fn run(&self, context: &Context) -> Done {
+    pub fn run(&self, context: &Context) -> CommandResult {
         if let Some(path) = &self.html {
             remove_old(path);
         }
@@ -108,8 +108,8 @@ impl Bench {
         let results = results.map_err(Refusal::fault)?;
         let text = report::load::text(&results, context.globals.quiet);
         if self.json {
-            say_aside(&text);
-            deliver(&report::versioned(&results)).map_err(Refusal::fault)?;
+            say_on_stderr(&text);
+            print_report(&report::versioned(&results)).map_err(Refusal::fault)?;
         } else {
             say(&text);
         }

@@ -44,8 +44,8 @@ impl CheckCommand {
                 return Ok(());
             }
             _ => {
-                let culprit = test.or_else(|| run.tests.iter().find(|test| test.status.is_bad()));
-                let cause = culprit.map(|test| {
+                let failed_test = test.or_else(|| run.tests.iter().find(|test| test.status.is_bad()));
+                let cause = failed_test.map(|test| {
                     format!("{}: {}", test.label(), test.summary.as_deref().map(Summary::cause).unwrap_or_default())
                 });
                 let help = cause.or_else(|| run.summary.as_ref()?.error.clone());

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::nouns::{self, ResourceNoun};
-use super::output::{complain, say};
+use super::output::{print_problems, say};
 use super::{Context, Refusal};
 use crate::files::select::read_all;
 use crate::files::{self, Reading, Resource};
@@ -60,9 +60,9 @@ fn put(
     may_replace: bool,
     context: &Context,
 ) -> Result<(), Refusal> {
-    complain(&problems, &secrets_of(&resources));
+    print_problems(&problems, &secrets_of(&resources));
     if problems.iter().any(Diagnostic::is_error) {
-        return Err(Refusal::told());
+        return Err(Refusal::already_reported());
     }
     let resources: Vec<_> = resources.iter().map(stored::storable).collect();
     for (resource, is_new) in context.store()?.put(&resources, may_replace)? {

@@ -2,7 +2,7 @@ use clap::Args;
 use itertools::Itertools;
 
 use super::output::say;
-use super::printable::moment;
+use super::printable::timestamp;
 use super::show::Execution;
 use super::{Context, Refusal};
 use crate::history::{self, Change, ExecutionDiff};
@@ -72,7 +72,7 @@ fn between_runs(before: &[TestExecution], after: &[TestExecution]) -> Vec<String
 
 fn render(ExecutionDiff { before, after, changes, set_aside }: &ExecutionDiff) -> String {
     let side =
-        |test: &TestExecution| format!("{} at {} ({})", test.status, moment(test.started_at), short_id(&test.id));
+        |test: &TestExecution| format!("{} at {} ({})", test.status, timestamp(test.started_at), short_id(&test.id));
     let mut lines = vec![
         paint(BOLD, inert(&after.label())),
         paint(GOOD, format_args!("- {}", side(before))),

@@ -1,7 +1,7 @@
 use clap::Args;
 use serde_json::json;
 
-use super::printable::{Printable, moment};
+use super::printable::{Printable, timestamp};
 use super::{Context, Refusal};
 use crate::history::{self, Trend};
 use crate::model::Verdict;
@@ -71,7 +71,7 @@ impl Printable for Point {
     fn cells(&self) -> Vec<String> {
         let status = if self.flaky { "flaky".to_owned() } else { self.status.to_string() };
         let row = self.row.map_or("-".to_owned(), |row| row.to_string());
-        vec![short_id(&self.id), status, moment(self.started_at), time(self.duration), row, short_id(&self.run_id)]
+        vec![short_id(&self.id), status, timestamp(self.started_at), time(self.duration), row, short_id(&self.run_id)]
     }
 
     fn object(&self) -> Value {

@@ -11,7 +11,7 @@ const FILES: [(&str, &str); 2] = [
     ("seams/environment.yaml", include_str!("starter/environment.yaml")),
     ("seams/greeting.yaml", include_str!("starter/greeting.yaml")),
 ];
-const ROOT_MARK: (&str, &str) = ("seamtest.toml", "# This file marks the project's root. Settings go here.\n");
+const PROJECT_FILE: (&str, &str) = ("seamtest.toml", "# This file marks the project's root. Settings go here.\n");
 
 #[derive(Args)]
 pub struct Init {
@@ -25,7 +25,7 @@ impl Init {
         let has_root = project_root(&source::working_directory().join(&folder)).is_some();
         let files: Vec<_> = FILES
             .into_iter()
-            .chain((!has_root).then_some(ROOT_MARK))
+            .chain((!has_root).then_some(PROJECT_FILE))
             .map(|(name, text)| (folder.join(name), text))
             .collect();
         if let Some((path, _)) = files.iter().find(|(path, _)| path.exists()) {

@@ -136,7 +136,7 @@ struct Refusal {
     exit: Exit,
 }
 
-type Done = Result<Exit, Refusal>;
+type CommandResult = Result<Exit, Refusal>;
 
 struct Context {
     globals: Globals,
@@ -149,7 +149,7 @@ pub fn main() -> ExitCode {
     let parsed = unsupported::declare(Cli::command()).try_get_matches_from(&arguments);
     let refused = parsed.as_ref().map(unsupported::used).unwrap_or_default();
     if !refused.is_empty() {
-        output::complain(&refused, &Secrets::default());
+        output::print_problems(&refused, &Secrets::default());
         return ExitCode::from(Exit::Usage as u8);
     }
     let cli = match parsed.and_then(|matches| Cli::from_arg_matches(&matches)) {
@@ -165,7 +165,7 @@ pub fn main() -> ExitCode {
     let exit = match cli.command.run(cli.globals) {
         Ok(exit) => exit,
         Err(Refusal { problems, exit }) => {
-            output::complain(&problems, &Secrets::default());
+            output::print_problems(&problems, &Secrets::default());
             exit
         }
     };
@@ -187,7 +187,7 @@ impl Command {
         }
     }
 
-    fn run(self, globals: Globals) -> Done {
+    fn run(self, globals: Globals) -> CommandResult {
         let context = |globals| Settings::load().map(|settings| Context { globals, settings });
         match self {
             Self::Run(flags) => return run::run(&flags, &context(globals)?),
@@ -242,13 +242,13 @@ impl Exit {
 }
 
 impl Refusal {
-    /// Something that is not the user's slip.
+    /// For a failure that is not a mistake in the arguments or the files.
     fn fault(problem: Diagnostic) -> Self {
         Self { problems: vec![problem], exit: Exit::Error }
     }
 
-    /// Its problems have been printed.
-    fn told() -> Self {
+    /// For bad usage whose problems have been printed.
+    fn already_reported() -> Self {
         Vec::new().into()
     }
 }

@@ -59,7 +59,7 @@ pub fn is_e2engine_command(words: &[String]) -> bool {
     command.is_some_and(|command| !matches!(command.as_str(), "run" | "validate")) || words.windows(2).any(takes_kind)
 }
 
-/// E2Engine's bounds, which also keep a slip of one letter from deleting something.
+/// E2Engine's bounds, which also keep a stray letter from matching, and deleting, something.
 pub fn reference(text: &str) -> Result<String, InvalidValue> {
     if (3..=200).contains(&text.chars().count()) { Ok(text.to_owned()) } else { Err(InvalidValue::Reference) }
 }

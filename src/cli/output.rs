@@ -14,13 +14,13 @@ pub fn say(text: &str) {
     let _ = anstream::stdout().write_all(text.as_bytes());
 }
 
-/// For JSON and YAML, in which nothing may be taken for a colour.
+/// For JSON and YAML, from which nothing may be stripped as a colour code.
 pub fn say_raw(text: &str) {
-    let _ = deliver(text);
+    let _ = print_report(text);
 }
 
-/// The same for a report, whose loss is an error.
-pub fn deliver(text: &str) -> Result<(), Diagnostic> {
+/// Prints a report as it is. Failing to is an error, unless the reader has gone.
+pub fn print_report(text: &str) -> Result<(), Diagnostic> {
     let write = || {
         std::io::stdout().write_all(text.as_bytes())?;
         std::io::stdout().flush()
@@ -38,21 +38,21 @@ impl Context {
         Detail { quiet: self.globals.quiet, verbose: self.globals.verbose, ..Detail::default() }
     }
 
-    pub fn terminal(&self, is_aside: bool, detail: Detail) -> Terminal {
-        if is_aside { Terminal::new(anstream::stderr(), detail) } else { Terminal::new(anstream::stdout(), detail) }
+    pub fn terminal(&self, on_stderr: bool, detail: Detail) -> Terminal {
+        if on_stderr { Terminal::new(anstream::stderr(), detail) } else { Terminal::new(anstream::stdout(), detail) }
     }
 }
 
-pub fn say_aside(text: &str) {
+pub fn say_on_stderr(text: &str) {
     let _ = anstream::stderr().write_all(text.as_bytes());
 }
 
-pub fn complain(problems: &[Diagnostic], secrets: &Secrets) {
+pub fn print_problems(problems: &[Diagnostic], secrets: &Secrets) {
     if problems.is_empty() {
         return;
     }
     let workflow = Workflow::pause(true);
-    say_aside(&report::problems(problems, secrets));
+    say_on_stderr(&report::problems(problems, secrets));
     let placed = problems.iter().filter(|problem| problem.is_error() && problem.span.is_some());
     workflow.annotate(|| {
         placed.map(|problem| report::annotations::of_problem(problem, &secrets.text(&problem.message))).collect()
@@ -67,9 +67,9 @@ pub struct Workflow {
 }
 
 impl Workflow {
-    pub fn pause(is_aside: bool) -> Self {
+    pub fn pause(on_stderr: bool) -> Self {
         let token = std::env::var_os("GITHUB_ACTIONS").filter(|flag| flag == "true").map(|_| new_id());
-        let say = if is_aside { say_aside } else { say };
+        let say = if on_stderr { say_on_stderr } else { say };
         if let Some(token) = &token {
             say(&format!("::stop-commands::{token}\n"));
         }

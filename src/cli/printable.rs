@@ -67,7 +67,7 @@ impl Globals {
     }
 }
 
-pub fn moment(time: Timestamp) -> String {
+pub fn timestamp(time: Timestamp) -> String {
     if time == UNSET { "-".to_owned() } else { format!("{time:.0}") }
 }
 
@@ -88,8 +88,8 @@ impl Printable for StoredResource {
             short_id(&self.identity.id),
             self.identity.name.clone(),
             self.version.clone(),
-            moment(self.created_at),
-            moment(self.updated_at),
+            timestamp(self.created_at),
+            timestamp(self.updated_at),
         ]
     }
 
@@ -116,7 +116,8 @@ impl Printable for TestExecution {
         &["ID", "STATUS", "STARTED", "FINISHED", "ENVIRONMENT_ID", "ENVIRONMENT_NAME", "TEST_ID", "TEST_NAME"];
 
     fn cells(&self) -> Vec<String> {
-        let own = [short_id(&self.id), self.status.to_string(), moment(self.started_at), moment(self.finished_at)];
+        let own =
+            [short_id(&self.id), self.status.to_string(), timestamp(self.started_at), timestamp(self.finished_at)];
         own.into_iter()
             .chain([
                 short_id(&self.environment_id),
@@ -147,7 +148,8 @@ impl Printable for SuiteExecution {
     ];
 
     fn cells(&self) -> Vec<String> {
-        let own = [short_id(&self.id), self.status.to_string(), moment(self.started_at), moment(self.finished_at)];
+        let own =
+            [short_id(&self.id), self.status.to_string(), timestamp(self.started_at), timestamp(self.finished_at)];
         let suite = [short_id(&self.testsuite_id), self.testsuite_name.clone(), self.tests_count.to_string()];
         own.into_iter()
             .chain(suite)

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use itertools::Itertools;
 
-use super::output::deliver;
+use super::output::print_report;
 use super::show::Execution;
-use super::{Context, Done, Exit, Refusal};
+use super::{CommandResult, Context, Exit, Refusal};
 use crate::model::{Plan, SuiteExecution};
 use crate::report;
 use crate::source::{self, Diagnostic};
@@ -35,10 +35,10 @@ pub struct Report {
     reports: Reports,
 }
 
-/// A report of an earlier run must not pass for this one's, however this one ends.
+/// An earlier run's report must not be mistaken for this run's, even if this run writes none.
 pub fn remove_old(path: &Path) {
     if path.is_file() {
-        // If it stays, so does the cause, and writing the new one tells of that.
+        // Whatever prevents this also prevents writing the new report, and is reported then.
         let _ = std::fs::remove_file(path);
     }
 }
@@ -54,7 +54,7 @@ impl Reports {
     pub fn write(&self, run: &SuiteExecution, rumour_plan: Option<&Plan>) -> Vec<Diagnostic> {
         let mut results = Vec::new();
         if self.json {
-            results.push(deliver(&report::json(run, rumour_plan)));
+            results.push(print_report(&report::json(run, rumour_plan)));
         }
         if let Some(path) = &self.junit {
             results.push(source::write_file(path, &report::junit(run)));
@@ -67,7 +67,7 @@ impl Reports {
 }
 
 impl Report {
-    pub fn run(&self, context: &Context) -> Done {
+    pub fn run(&self, context: &Context) -> CommandResult {
         self.reports.remove_old();
         let id = match self.sources.as_slice() {
             [] => None,
@@ -91,7 +91,7 @@ impl Report {
     }
 
     /// There is no store for `check` to ask, so the exit code is that of the whole run.
-    fn merge(&self, files: &[PathBuf], context: &Context) -> Done {
+    fn merge(&self, files: &[PathBuf], context: &Context) -> CommandResult {
         let (mut runs, problems): (Vec<_>, Vec<_>) =
             files.iter().map(|file| report::read_json(file)).partition_result();
         if !problems.is_empty() {

@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use super::output::{Workflow, complain, say, say_aside};
+use super::output::{Workflow, print_problems, say, say_on_stderr};
 use super::run_flags::RunFlags;
-use super::{Context, Done, Exit, Refusal, run_stored};
+use super::{CommandResult, Context, Exit, Refusal, run_stored};
 use crate::files::select::SelectionRequest;
 use crate::invocation::{self, Loaded, Outputs, Watcher};
 use crate::mask::Secrets;
@@ -12,7 +12,7 @@ use crate::model::{Plan, Recordings};
 use crate::report::{self, Detail};
 use crate::source::Diagnostic;
 
-pub fn run(flags: &RunFlags, context: &Context) -> Done {
+pub fn run(flags: &RunFlags, context: &Context) -> CommandResult {
     let is_partial = flags.sharding.shard.is_some() || flags.failed || flags.selecting.is_narrowed();
     if is_partial && flags.updating.recordings() == Recordings::Rewrite {
         let problem = Diagnostic::error(
@@ -31,15 +31,15 @@ pub fn run(flags: &RunFlags, context: &Context) -> Done {
         match run_once(flags, context) {
             Ok(Exit::Interrupted) => return Ok(Exit::Interrupted),
             Ok(_) => {}
-            Err(refusal) => complain(&refusal.problems, &Secrets::default()),
+            Err(refusal) => print_problems(&refusal.problems, &Secrets::default()),
         }
-        if !watcher.next_change(|| say_aside("\nwatching for changes; Ctrl-C ends it\n")).map_err(Refusal::fault)? {
+        if !watcher.next_change(|| say_on_stderr("\nwatching for changes; Ctrl-C ends it\n")).map_err(Refusal::fault)? {
             return Ok(Exit::Interrupted);
         }
     }
 }
 
-fn run_once(flags: &RunFlags, context: &Context) -> Done {
+fn run_once(flags: &RunFlags, context: &Context) -> CommandResult {
     flags.reports.remove_old();
     let near = flags.selecting.paths.first().map(PathBuf::as_path);
     let ids = if flags.failed { Some(context.store_near(near)?.unpassed_tests()?.into_iter().collect()) } else { None };
@@ -61,7 +61,7 @@ fn run_once(flags: &RunFlags, context: &Context) -> Done {
     let outcome = outcome.map_err(Refusal::fault)?;
     let done = flags.conclude(&outcome, selection.has_requests.then_some(&selection.plan));
     if !flags.watch {
-        // The exit frees them at once.
+        // The process is about to exit, which frees them faster than dropping does.
         std::mem::forget((selection, outcome));
     }
     done
@@ -69,7 +69,7 @@ fn run_once(flags: &RunFlags, context: &Context) -> Done {
 
 fn show_order(flags: &RunFlags, plan: &Plan) -> Exit {
     if flags.reports.json {
-        say_aside(&report::dry_run(plan))
+        say_on_stderr(&report::dry_run(plan))
     } else {
         say(&report::dry_run(plan))
     }

@@ -9,13 +9,13 @@ use super::recordings::Updating;
 use super::reports::Reports;
 use super::selecting::{Selecting, at_least_one};
 use super::sharding::Sharding;
-use super::{Context, Done, Exit, Refusal, nouns};
+use super::{CommandResult, Context, Exit, Refusal, nouns};
 use crate::files::select::SelectionRequest;
 use crate::invocation::{Options, RunOutcome};
 use crate::model::{Isolation, Kind, Pairs, Plan, Recordings};
 use crate::template::Expr;
 
-/// Rumour's.
+/// Rumour's default.
 const USUAL_CONCURRENCY: usize = 20;
 
 #[derive(Args)]
@@ -148,8 +148,12 @@ impl RunFlags {
         flags.into_iter().find(|(_, is_given)| *is_given).map(|(flag, _)| flag)
     }
 
-    /// Writes the reports.
-    pub fn conclude(&self, RunOutcome { run, store_failure }: &RunOutcome, rumour_plan: Option<&Plan>) -> Done {
+    /// Writes the reports, and gives the run's exit code.
+    pub fn conclude(
+        &self,
+        RunOutcome { run, store_failure }: &RunOutcome,
+        rumour_plan: Option<&Plan>,
+    ) -> CommandResult {
         let problems: Vec<_> = self.reports.write(run, rumour_plan).into_iter().chain(store_failure.clone()).collect();
         let exit = Exit::of(run.status, run.summary.as_ref().is_some_and(|summary| summary.interrupted));
         if problems.is_empty() { Ok(exit) } else { Err(Refusal { problems, exit: Exit::Error }) }

@@ -3,16 +3,16 @@
 use std::io::{BufRead, BufReader, Read};
 use std::process::{Command, Stdio};
 
-use super::output::{complain, say, say_aside};
+use super::output::{print_problems, say, say_on_stderr};
 use super::run_flags::RunFlags;
-use super::{Context, Done, Exit, Refusal, nouns};
+use super::{CommandResult, Context, Exit, Refusal, nouns};
 use crate::environment::SchemaCache;
 use crate::invocation::{self, Outputs, stored};
 use crate::model::{Kind, SuiteExecution};
 use crate::process;
 use crate::source::Diagnostic;
 
-pub fn run(flags: &RunFlags, (kind, subject, environment): (Kind, &str, &str), context: &Context) -> Done {
+pub fn run(flags: &RunFlags, (kind, subject, environment): (Kind, &str, &str), context: &Context) -> CommandResult {
     let request = flags.request(context);
     if let Some(flag) = flags.flag_for_files(&request) {
         return Err(Diagnostic::error(format!("{flag} is for running files, not stored resources")).into());
@@ -29,8 +29,8 @@ pub fn run(flags: &RunFlags, (kind, subject, environment): (Kind, &str, &str), c
     let mut plan = match stored::plan(&store, kind, subject, environment, &request) {
         Ok(plan) => plan,
         Err((problems, secrets)) => {
-            complain(&problems, &secrets);
-            return Err(Refusal::told());
+            print_problems(&problems, &secrets);
+            return Err(Refusal::already_reported());
         }
     };
     flags.sharding.apply(&mut plan);
@@ -67,17 +67,17 @@ fn detach() -> std::io::Result<Exit> {
     process::os::set_apart(&mut runner);
     let mut runner = runner.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
     let mut announcement = String::new();
-    let mut complaints = String::new();
+    let mut errors = String::new();
     if let Some(stdout) = runner.stdout.take() {
         BufReader::new(stdout).read_line(&mut announcement)?;
     }
     if announcement.is_empty() {
         if let Some(mut stderr) = runner.stderr.take() {
-            stderr.read_to_string(&mut complaints)?;
+            stderr.read_to_string(&mut errors)?;
         }
         runner.wait()?;
     }
     say(&announcement);
-    say_aside(&complaints);
+    say_on_stderr(&errors);
     Ok(if announcement.is_empty() { Exit::Failed } else { Exit::Passed })
 }

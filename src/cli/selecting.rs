@@ -94,14 +94,14 @@ impl Selecting {
 impl Context {
     /// Prints the warnings and the errors. Only a selection without errors comes back.
     pub fn accept(&self, loaded: Loaded) -> Result<Loaded, Refusal> {
-        output::complain(&loaded.selection.problems, &loaded.secrets());
+        output::print_problems(&loaded.selection.problems, &loaded.secrets());
         if loaded.selection.hidden > 0 && (!self.globals.quiet || loaded.has_errors()) {
-            output::say_aside(&format!("note: ignore files hid {}\n", counted(loaded.selection.hidden, "path")));
+            output::say_on_stderr(&format!("note: ignore files hid {}\n", counted(loaded.selection.hidden, "path")));
         }
-        if loaded.has_errors() { Err(Refusal::told()) } else { Ok(loaded) }
+        if loaded.has_errors() { Err(Refusal::already_reported()) } else { Ok(loaded) }
     }
 
-    /// Those that no flag has changed.
+    /// The options of a run before any flag changes them.
     pub fn options(&self) -> Options {
         Options {
             jobs: None,

@@ -1,9 +1,9 @@
 use clap::Args;
 
-use super::output::{say, say_aside};
+use super::output::{say, say_on_stderr};
 use super::recordings::{Updating, record_command};
 use super::selecting::VariableFlags;
-use super::{Context, Done, Exit, Refusal};
+use super::{CommandResult, Context, Exit, Refusal};
 use crate::files::select::SelectionRequest;
 use crate::invocation::{self, Loaded, Options};
 use crate::model::Event;
@@ -22,16 +22,16 @@ pub struct Up {
 }
 
 impl Up {
-    pub fn run(&self, context: &Context) -> Done {
+    pub fn run(&self, context: &Context) -> CommandResult {
         let request = SelectionRequest {
             environment: self.environment.clone(),
             recordings: self.updating.recordings(),
             ..self.variables.request(context)
         };
         let loaded = context.accept(Loaded::environment(&request, &context.settings))?;
-        let environment = loaded.selection.environments.first().cloned().ok_or_else(Refusal::told)?;
+        let environment = loaded.selection.environments.first().cloned().ok_or_else(Refusal::already_reported)?;
         let body_chars = if context.globals.verbose { usize::MAX } else { 100 };
-        let show = |sighting| match sighting {
+        let show = |event| match event {
             UpEvent::Ready(places) => {
                 say(&report::table(&[], places.into_iter().map(|(id, url)| vec![id, url])));
                 say(&format!("{} is up; Ctrl-C stops it\n", inert(&environment.identity.name)));
@@ -54,10 +54,10 @@ impl Up {
         for event in events.map_err(Refusal::fault)? {
             match event {
                 Event::Incident(incident) => {
-                    say_aside(&report::incident(&incident));
+                    say_on_stderr(&report::incident(&incident));
                     exit = Exit::Error;
                 }
-                Event::Note(note) => say_aside(&format!("note: {}\n", inert(&note))),
+                Event::Note(note) => say_on_stderr(&format!("note: {}\n", inert(&note))),
                 _ => {}
             }
         }

@@ -2,9 +2,9 @@ use std::path::Path;
 
 use clap::Args;
 
-use super::output::{complain, say_aside};
+use super::output::{print_problems, say_on_stderr};
 use super::selecting::Selecting;
-use super::{Context, Done, Exit, Refusal, nouns};
+use super::{CommandResult, Context, Exit, Refusal, nouns};
 use crate::files::select::SelectionRequest;
 use crate::files::{self, Reading};
 use crate::invocation::{Loaded, secrets_of, stored};
@@ -28,7 +28,7 @@ impl Validate {
         Some((nouns::kind_named(noun.to_str()?)?, file.as_path())).filter(|_| !file.is_dir())
     }
 
-    pub fn run(&self, context: &Context) -> Done {
+    pub fn run(&self, context: &Context) -> CommandResult {
         if let Some((kind, file)) = self.single_form() {
             return validate_alone(kind, file, context);
         }
@@ -47,19 +47,19 @@ impl Validate {
     }
 }
 
-fn validate_alone(kind: Kind, file: &Path, Context { globals, .. }: &Context) -> Done {
+fn validate_alone(kind: Kind, file: &Path, Context { globals, .. }: &Context) -> CommandResult {
     let (resources, mut problems) =
         files::read_alone(file, Reading { lenient: globals.lenient, kind: Some(kind), ..Reading::default() });
     let is_valid = !problems.iter().any(Diagnostic::is_error);
     if globals.verbose && !is_valid {
         problems.retain(Diagnostic::is_error);
-        say_aside(&globals.render(&problems, false));
-        return Err(Refusal::told());
+        say_on_stderr(&globals.render(&problems, false));
+        return Err(Refusal::already_reported());
     }
-    complain(&problems, &secrets_of(&resources));
+    print_problems(&problems, &secrets_of(&resources));
     if !is_valid {
-        say_aside(&format!("\ninvalid {} spec\n", kind.noun()));
-        return Err(Refusal::told());
+        say_on_stderr(&format!("\ninvalid {} spec\n", kind.noun()));
+        return Err(Refusal::already_reported());
     }
     if globals.verbose {
         for resource in &resources {
