@@ -23,7 +23,7 @@ const CONCURRENCY_AT_A_RATE: usize = 1000;
 #[derive(Args)]
 #[command(after_help = "One iteration runs all the tests that are selected, in order, with all their checks.\n\
                         Exit codes: 0 passed, 1 a check or a threshold failed, 2 bad usage, 3 error, 130 interrupted.")]
-#[command(mut_arg("data", |it| it.help("Give each iteration the next row of a CSV or JSON file")))]
+#[command(mut_arg("data", |argument| argument.help("Give each iteration the next row of a CSV or JSON file")))]
 pub struct Bench {
     #[command(flatten)]
     selecting: Selecting,
@@ -85,7 +85,9 @@ impl Bench {
         let loaded = context.accept(Loaded::tests(&self.selecting.request(context), &context.settings, true))?;
         let plan = &loaded.selection.plan;
         let usual = context.options();
-        let has_copies = plan.environments(&[]).any(|it| self.isolation.or(it.isolation) == Some(Isolation::Instance));
+        let has_copies = plan
+            .environments(&[])
+            .any(|environment| self.isolation.or(environment.isolation) == Some(Isolation::Instance));
         let concurrency = if self.rate.is_some() && !has_copies { CONCURRENCY_AT_A_RATE } else { USUAL_CONCURRENCY };
         let concurrency = self.concurrency.unwrap_or(concurrency);
         let iterations = self.iterations.or(self.duration.is_none().then_some(USUAL_ITERATIONS));

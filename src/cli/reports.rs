@@ -71,7 +71,9 @@ impl Report {
         self.reports.remove_old();
         let id = match self.sources.as_slice() {
             [] => None,
-            [id] if !id.is_file() && id.extension().is_none_or(|it| it != "json") => Some(id.to_string_lossy()),
+            [id] if !id.is_file() && id.extension().is_none_or(|extension| extension != "json") => {
+                Some(id.to_string_lossy())
+            }
             files => return self.merge(files, context),
         };
         if let Reports { json: false, junit: None, html: None } = self.reports {

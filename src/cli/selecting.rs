@@ -81,7 +81,7 @@ impl Selecting {
 
     pub fn record_command(&self) -> String {
         let paths = self.paths.iter().map(|path| path.display().to_string());
-        let environment = self.environment.iter().flat_map(|it| ["--env".to_owned(), it.clone()]);
+        let environment = self.environment.iter().flat_map(|name| ["--env".to_owned(), name.clone()]);
         record_command(["run".to_owned()].into_iter().chain(paths).chain(environment))
     }
 

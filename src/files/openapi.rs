@@ -111,7 +111,7 @@ fn locate(files: &[Node], pointer: &str) -> Span {
     let mut node = other.unwrap_or(&files[0]);
     let mut span = node.entries().first().map_or(&node.span, |first| &first.key_span);
     for key in keys {
-        let entry = node.entries().iter().find(|entry| entry.key == key).map(|it| (&it.value, &it.key_span));
+        let entry = node.entries().iter().find(|entry| entry.key == key).map(|entry| (&entry.value, &entry.key_span));
         let item = || node.items().get(key.parse::<usize>().ok()?).map(|item| (item, &item.span));
         let Some((child, child_span)) = entry.or_else(item) else { break };
         node = child;

@@ -52,7 +52,8 @@ pub fn format_of(document: &Node, is_resource: bool) -> Result<Option<Format>, D
         let ours = ["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS", "grpc", "exec", "expect", "capture"];
         steps.items().iter().any(|step| has_any(step, &ours) || step.get("method").and(step.get("url")).is_some())
     });
-    let misspelt = document.entries().iter().find(|it| !it.value.is_map() && nearest(&it.key, ["seamtest"]).is_some());
+    let misspelt =
+        document.entries().iter().find(|entry| !entry.value.is_map() && nearest(&entry.key, ["seamtest"]).is_some());
     match misspelt {
         _ if document.get("apiVersion").is_some() => Ok(None),
         Some(entry) => {

@@ -31,9 +31,11 @@ impl Selectors {
     ///
     /// A name or an id that fits no test is an error. A tag that fits none is a warning, unless nothing is left.
     pub fn resolve(&self, tests: &[Resource], problems: &mut Vec<Diagnostic>) -> Vec<usize> {
-        let tests: Vec<_> =
-            tests.iter().map(|it| (&it.identity, it.test().map_or(&[][..], |test| &test.tags))).collect();
-        let set = |values: &[Reference]| values.iter().map(|it| it.name.clone()).collect::<HashSet<_>>();
+        let tests: Vec<_> = tests
+            .iter()
+            .map(|resource| (&resource.identity, resource.test().map_or(&[][..], |test| &test.tags)))
+            .collect();
+        let set = |values: &[Reference]| values.iter().map(|value| value.name.clone()).collect::<HashSet<_>>();
         let ids = set(&self.ids);
         let names = set(&self.names);
         let tags = set(&self.tags);
@@ -50,13 +52,17 @@ impl Selectors {
             let mut sorted = Vec::from_iter(&known);
             sorted.sort();
             values
-                .map(|it| it.span.error(format!("no test has the {what} `{}`", it.name)).suggest(&it.name, &sorted))
+                .map(|value| {
+                    value.span.error(format!("no test has the {what} `{}`", value.name)).suggest(&value.name, &sorted)
+                })
                 .collect()
         };
         problems.extend(unmatched("id", &self.ids, tests.iter().map(|(test, _)| &test.id).collect()));
         problems.extend(unmatched("name", &self.names, tests.iter().map(|(test, _)| &test.name).collect()));
         let tagless = unmatched("tag", &self.tags, tests.iter().flat_map(|(_, tags)| *tags).collect());
-        problems.extend(tagless.into_iter().map(|it| if selected.is_empty() { it } else { it.into_warning() }));
+        problems.extend(
+            tagless.into_iter().map(|problem| if selected.is_empty() { problem } else { problem.into_warning() }),
+        );
         selected
     }
 }

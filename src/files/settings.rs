@@ -104,8 +104,8 @@ impl Sources<'_> {
                 limit.set(amount);
             }
         }
-        let test_timeout = self.get("runner.worker.test_timeout", "test_timeout", |it| it.duration());
-        let request_timeout = self.get("", "request_timeout", |it| it.duration());
+        let test_timeout = self.get("runner.worker.test_timeout", "test_timeout", |field| field.duration());
+        let request_timeout = self.get("", "request_timeout", |field| field.duration());
         Settings {
             list_max_size: self.get("output.list_max_size", "", positive).unwrap_or(50),
             store_name: self.get("db.name", "", |name| name.string()).unwrap_or_else(|| "seamtest.sqlite".to_owned()),
@@ -113,10 +113,10 @@ impl Sources<'_> {
             test_timeout: test_timeout.unwrap_or(Duration::from_secs(300)),
             // In E2Engine a test is one request, so its limit is the request's too.
             request_timeout: request_timeout
-                .or(self.get("runner.worker.test_timeout", "", |it| it.duration()))
+                .or(self.get("runner.worker.test_timeout", "", |field| field.duration()))
                 .unwrap_or(Duration::from_secs(30)),
             check_timeout: self
-                .get("runtime.execution_check_timeout", "", |it| it.duration())
+                .get("runtime.execution_check_timeout", "", |field| field.duration())
                 .unwrap_or(Duration::from_secs(30)),
             max_resolved_tests: self.get(MAX_TESTS_KEY, limits::TESTS.setting, |_| Some(limits::TESTS.get())),
             buf_token: token("runtime.service.buf_descriptor_loader_token")
@@ -135,7 +135,8 @@ impl Sources<'_> {
         let name = format!("E2ENGINE_{}", config_key.replace('.', "_").to_uppercase());
         let variable = std::env::var(&name).ok().filter(|text| !text.is_empty()).map(|text| {
             let source = Source::new("(environment)", format!("{name}={text}"));
-            let data = value::scalar_in(&text).map_or(Data::Text(text.clone()), |it| Data::Scalar(Box::new(it), text));
+            let data =
+                value::scalar_in(&text).map_or(Data::Text(text.clone()), |scalar| Data::Scalar(Box::new(scalar), text));
             Node { span: source.span(name.len() + 1..source.text.len()), data }
         });
         let configured = || config_key.split('.').try_fold(self.config.as_ref()?, Node::get);

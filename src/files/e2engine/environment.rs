@@ -24,7 +24,8 @@ pub fn read(spec: Field, identity: Identity, span: &Span, generation: Generation
     let services = spec.table(&[&["services"]])?.at_least_one("services", |field| service(field, generation));
     refuse_repeats(spec.reader, "service id", services.iter().map(|service| &service.id));
     let addresses = services.iter().flat_map(|service| &service.address);
-    let addresses: Vec<_> = addresses.map(|it| Reference { name: it.to_string(), span: it.span.clone() }).collect();
+    let addresses: Vec<_> =
+        addresses.map(|address| Reference { name: address.to_string(), span: address.span.clone() }).collect();
     refuse_repeats(spec.reader, "address", &addresses);
     Some(Environment { services, ..Environment::empty(identity, span) })
 }

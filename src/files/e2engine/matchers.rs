@@ -66,8 +66,10 @@ fn same_values(mut values: Vec<String>, span: &Span) -> Pattern {
 fn matcher_list(field: Field) -> Option<Pattern> {
     let matchers = field.each(matcher);
     let span = field.span();
-    let values: Vec<_> =
-        matchers.iter().filter_map(|it| if let Matcher::Equals(value) = it { value.string() } else { None }).collect();
+    let values: Vec<_> = matchers
+        .iter()
+        .filter_map(|matcher| if let Matcher::Equals(value) = matcher { value.string() } else { None })
+        .collect();
     match matchers.as_slice() {
         [] if matches!(&field.node.data, Data::List(items) if items.is_empty()) => {
             field.refuse("the list is empty", "list a value")

@@ -30,8 +30,10 @@ pub fn read(document: Field, reading: Reading) -> Option<Resource> {
         _ => table.required("kind", |kind| read_kind(kind, reading)),
     };
     let name = table.required("name", |name| of_length(name, 3..=200)).unwrap_or_default();
-    let description =
-        table.get("description").filter(|it| it.node.as_text() != Some("")).and_then(|it| of_length(it, 3..=2000));
+    let description = table
+        .get("description")
+        .filter(|field| field.node.as_text() != Some(""))
+        .and_then(|field| of_length(field, 3..=2000));
     if !reading.for_store {
         check_id_and_version(table);
     }
@@ -46,8 +48,9 @@ pub fn read(document: Field, reading: Reading) -> Option<Resource> {
         }
         Kind::Test => Definition::Test(Arc::new(test::read(spec, identity.clone(), span, generation)?), None),
         Kind::TestSuite => {
-            let selectors =
-                spec.table(&[&["selectors"]])?.required("selectors", |it| Selectors::read(it, short_name))?;
+            let selectors = spec
+                .table(&[&["selectors"]])?
+                .required("selectors", |selectors| Selectors::read(selectors, short_name))?;
             Definition::Suite(Arc::new(Suite { selectors, ..Suite::default() }))
         }
     };
@@ -74,22 +77,26 @@ fn check_id_and_version(table: Table) {
 
 /// Decides by the strongest clue: the key of an HTTP status, then the form of a message pattern, then any later key.
 fn generation_of(spec: &Node) -> Generation {
-    let fixtures =
-        spec.get("services").into_iter().flat_map(Node::items).flat_map(|it| it.get("fixtures")).flat_map(Node::items);
+    let fixtures = spec
+        .get("services")
+        .into_iter()
+        .flat_map(Node::items)
+        .flat_map(|service| service.get("fixtures"))
+        .flat_map(Node::items);
     let expect = spec.get("expect");
     let answers: Vec<&Node> = fixtures.clone().flat_map(|fixture| fixture.get("then")).chain(expect).collect();
     let calls = expect.and_then(|expect| expect.get("calls")).into_iter().flat_map(Node::items);
     let patterns: Vec<&Node> =
         fixtures.clone().flat_map(|fixture| fixture.get("when")).chain(calls).chain(expect).collect();
     let under = |nodes: &[&Node], protocol, key| {
-        nodes.iter().any(|node| node.get(protocol).and_then(|it| it.get(key)).is_some())
+        nodes.iter().any(|node| node.get(protocol).and_then(|side| side.get(key)).is_some())
     };
 
     let messages: Vec<&Node> = patterns.iter().flat_map(|pattern| pattern.get("grpc")?.get("message")).collect();
     let is_matcher = |message: &&Node| matches!(message.data, Data::Text(_)) || matchers::is_operation(message);
     let whens: Vec<&Node> = fixtures.flat_map(|fixture| fixture.get("when")).collect();
-    let header_maps = patterns.iter().flat_map(|it| it.get("http")?.get("headers"));
-    let metadata = patterns.iter().flat_map(|it| it.get("grpc")?.get("metadata"));
+    let header_maps = patterns.iter().flat_map(|pattern| pattern.get("http")?.get("headers"));
+    let metadata = patterns.iter().flat_map(|pattern| pattern.get("grpc")?.get("metadata"));
     let clues = [
         (under(&answers, "http", "status_code"), Generation::Later),
         (under(&answers, "http", "status"), Generation::First),
@@ -99,7 +106,10 @@ fn generation_of(spec: &Node) -> Generation {
         (under(&answers, "grpc", "metadata") || under(&patterns, "http", "body_json"), Generation::Later),
         (spec.get("request").is_some_and(|request| under(&[request], "grpc", "proto")), Generation::Later),
         (
-            header_maps.chain(metadata).flat_map(Node::entries).any(|it| it.value.items().iter().any(Node::is_map)),
+            header_maps
+                .chain(metadata)
+                .flat_map(Node::entries)
+                .any(|entry| entry.value.items().iter().any(Node::is_map)),
             Generation::Later,
         ),
     ];

@@ -92,7 +92,8 @@ fn grpc_request(field: Field, generation: Generation) -> Option<Action> {
 
 fn http_expectation(field: Field, generation: Generation) -> Option<Vec<Check>> {
     let table = field.table(&[&[generation.status_key()], generation.body_keys(), generation.later(&["headers"])])?;
-    let status = table.required(generation.status_key(), |it| Some(Pattern::equal_to(http_status(it)?, it.span())));
+    let status =
+        table.required(generation.status_key(), |status| Some(Pattern::equal_to(http_status(status)?, status.span())));
     let rest = generation.headers(table, "headers").into_iter().chain(generation.body_check(table));
     Some([Check::new("status_code", Subject::Status, status?)].into_iter().chain(rest).collect())
 }

@@ -20,7 +20,8 @@ pub fn name(field: Field) -> Option<Reference> {
 
 /// A key that placeholders will refer to, such as the id of a service.
 pub fn identifier(entry: &Entry, field: Field) -> Reference {
-    if entry.key.is_empty() || !entry.key.chars().all(|it| it.is_alphanumeric() || matches!(it, '_' | '-')) {
+    if entry.key.is_empty() || !entry.key.chars().all(|letter| letter.is_alphanumeric() || matches!(letter, '_' | '-'))
+    {
         let problem = entry.key_span.error(format!("`{}` cannot be a name", entry.key));
         field.reader.report(problem.help("use letters, digits, `_` and `-`"));
     }
@@ -67,7 +68,8 @@ pub fn pairs(field: Field) -> Pairs {
 }
 
 pub fn headers(field: Field) -> Pairs {
-    for entry in field.node.entries().iter().filter(|it| http::HeaderName::from_bytes(it.key.as_bytes()).is_err()) {
+    for entry in field.node.entries().iter().filter(|entry| http::HeaderName::from_bytes(entry.key.as_bytes()).is_err())
+    {
         field.reader.report(entry.key_span.error(format!("`{}` is not a header name", entry.key)));
     }
     pairs(field)

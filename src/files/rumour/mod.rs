@@ -63,7 +63,7 @@ pub fn read(source: &Arc<Source>, name: &str, named: bool, reading: Reading) -> 
     let reader = Reader::new(reading.lenient);
     let field = reader.field(&document);
     let resource = match (document.get("request"), document.get("suite")) {
-        (None, suite) if is_suite_file || suite.is_some_and(|it| it.get("requests").is_some()) => {
+        (None, suite) if is_suite_file || suite.is_some_and(|suite| suite.get("requests").is_some()) => {
             read_suite(field, name)
         }
         (None, _) if !recognise::is_near_request(&document) && named => field.reject(recognise::not_ours(field.span())),
@@ -169,7 +169,7 @@ fn text(field: Field) -> Option<Template> {
 
 fn pairs(map: Field) -> Pairs {
     Pairs(map.entries(|entry, values| {
-        Some((entry.key.clone(), Expr::List(values.one_or_each(|it| text(it).map(Expr::Text)))))
+        Some((entry.key.clone(), Expr::List(values.one_or_each(|value| text(value).map(Expr::Text)))))
     }))
 }
 

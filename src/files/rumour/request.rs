@@ -36,7 +36,7 @@ pub fn read(document: Field, identity: Identity) -> Option<Resource> {
         Some(if file.name.ends_with(".toml") { file } else { Reference { name: file.name + ".toml", ..file } })
     });
     let variables = top.or_empty("variables", variables);
-    let retries = request.read("retries", |it| it.whole(0..=100));
+    let retries = request.read("retries", |retries| retries.whole(0..=100));
     let label = top.read("name", Field::string);
     let step = Step { uses, ..step? };
     let test = Test { variables, retries, ..Test::of_one_step(identity.clone(), &step.span.clone(), step) };
@@ -60,8 +60,10 @@ fn step(top: Table, request: Table, stem: &str) -> Option<Step> {
     let mut checks = top.or_empty("assert", assertions::read);
     checks.extend(top.or_empty("assertions", assertions::read));
     let captures = extract::read(top, stem);
-    let timeout =
-        request.read("timeout", |it| it.whole(1..=86_400_000)).map(Duration::from_millis).map(Interval::Fixed);
+    let timeout = request
+        .read("timeout", |timeout| timeout.whole(1..=86_400_000))
+        .map(Duration::from_millis)
+        .map(Interval::Fixed);
     let url = url?;
     let span = url.span.clone();
     let action = HttpAction {

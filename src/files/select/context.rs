@@ -157,7 +157,9 @@ fn choose(candidates: &[Arc<Environment>]) -> Result<Arc<Environment>, Diagnosti
     match (candidates, defaults.as_slice()) {
         ([only], _) | (_, &[only]) => Ok(only.clone()),
         _ => {
-            let names = candidates.iter().map(|it| format!("{} ({})", it.identity.name, shown(&it.span.source.path)));
+            let names = candidates
+                .iter()
+                .map(|candidate| format!("{} ({})", candidate.identity.name, shown(&candidate.span.source.path)));
             let problem = Diagnostic::error(format!("more than one environment could be meant: {}", listing(names)));
             Err(problem.help("choose with --env, or mark one with `default: true`"))
         }

@@ -182,7 +182,7 @@ impl Expansion {
                 }
             } else if seen.insert(Arc::as_ptr(suite)) {
                 stack.push((suite, true));
-                let nested = self.expanded.get(&Arc::as_ptr(suite)).into_iter().flat_map(|it| &it.nested);
+                let nested = self.expanded.get(&Arc::as_ptr(suite)).into_iter().flat_map(|expanded| &expanded.nested);
                 stack.extend(nested.map(|nested| (nested, false)));
             }
         }

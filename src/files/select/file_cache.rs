@@ -85,7 +85,7 @@ impl FileCache {
     pub fn resources_with_environments(&mut self, paths: &[PathBuf]) -> Vec<Resource> {
         let may_hold_one = |path: &&PathBuf| match self.files.get(*path) {
             _ if Role::of(path).is_some() => false,
-            Some(file) if !file.is_broken => file.resources.iter().any(|it| it.environment().is_some()),
+            Some(file) if !file.is_broken => file.resources.iter().any(|resource| resource.environment().is_some()),
             _ => {
                 Source::read(path, &limits::FILE_SIZE).is_ok_and(|source| recognise::may_hold_environment(&source.text))
             }

@@ -100,13 +100,14 @@ impl Graph {
                 let mut nearest = keys.flat_map(|key| producers.get_key_value(&key));
                 let Some((key, candidates)) = nearest.find(|(_, candidates)| **candidates != [index]) else { continue };
                 let kind = if used.has_value { EdgeKind::Yielding } else { EdgeKind::Firm };
-                match candidates[..candidates.partition_point(|&it| it < index)].last() {
+                match candidates[..candidates.partition_point(|&producer| producer < index)].last() {
                     Some(&earlier) => self.add_edge(earlier, index, kind),
                     None if candidates
                         .iter()
                         .all(|&later| later == index || selected.is_listed_before(&selected_tests[later])) => {}
                     None => {
-                        let sources = candidates.iter().copied().filter(|&it| !selected_tests[it].reads(&used.name));
+                        let sources =
+                            candidates.iter().copied().filter(|&producer| !selected_tests[producer].reads(&used.name));
                         let gate = match gates.get(key) {
                             Some(&gate) => gate,
                             None => self.add_gate(sources),

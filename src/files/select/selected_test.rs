@@ -74,8 +74,10 @@ impl Selector<'_> {
         let open = scope.reach(test.placeholders()).into_iter().filter(|used| !scope.is_overridden(&used.name));
         let to_use = |used: &crate::template::Placeholder| {
             // `token = ""` in an env file only reserves the name.
-            let is_blank =
-                scope.declared(&used.name).and_then(|it| it.value.as_constant()).is_some_and(|value| value == "");
+            let is_blank = scope
+                .declared(&used.name)
+                .and_then(|variable| variable.value.as_constant())
+                .is_some_and(|value| value == "");
             let has_value = (scope.defines(&used.name) && !is_blank) || environment.made_names().contains(&used.name);
             Use { name: used.name.clone(), has_value }
         };
@@ -89,7 +91,7 @@ fn add_headers(step: &mut Step, defaults: &Pairs, replacements: &Pairs) {
     headers.fall_back_on(&http.headers);
     headers.fall_back_on(defaults);
     // A header that is replaced takes its placeholders with it.
-    let dropped: Vec<_> = http.headers.placeholders().map(|it| (it.span.range(), &it.name)).collect();
+    let dropped: Vec<_> = http.headers.placeholders().map(|used| (used.span.range(), &used.name)).collect();
     step.uses.retain(|used| !dropped.contains(&(used.span.range(), &used.name)));
     step.uses.extend(headers.placeholders().cloned());
     http.headers = headers;

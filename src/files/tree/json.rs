@@ -58,7 +58,7 @@ fn node(value: &Ast, source: &Arc<Source>, depth: usize) -> Result<Node, Diagnos
             Data::scalar(exact, number.value)
         }
         Ast::Array(array) => {
-            Data::List(array.elements.iter().map(|it| node(it, source, depth + 1)).collect::<Result<_, _>>()?)
+            Data::List(array.elements.iter().map(|item| node(item, source, depth + 1)).collect::<Result<_, _>>()?)
         }
         Ast::Object(object) => {
             let entries = object.properties.iter().map(|property| {

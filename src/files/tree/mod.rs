@@ -123,7 +123,8 @@ impl Node {
         let mut node = self;
         let mut path = String::new();
         while node.span.range() != span.range() {
-            if let Some(entry) = node.entries().iter().find(|it| holds(&it.key_span) || holds(&it.value.span)) {
+            if let Some(entry) = node.entries().iter().find(|entry| holds(&entry.key_span) || holds(&entry.value.span))
+            {
                 node = &entry.value;
                 path = format!("{path}.{}", entry.key);
             } else if let Some(index) = node.items().iter().position(|item| holds(&item.span)) {

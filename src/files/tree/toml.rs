@@ -53,7 +53,7 @@ fn node(value: &Spanned<DeValue>, source: &Arc<Source>, depth: usize) -> Result<
         }
         DeValue::Float(float) => number(number_in(float.as_str()))?,
         DeValue::Array(items) => {
-            Data::List(items.iter().map(|it| node(it, source, depth + 1)).collect::<Result<_, _>>()?)
+            Data::List(items.iter().map(|item| node(item, source, depth + 1)).collect::<Result<_, _>>()?)
         }
         DeValue::Table(table) => map(table, source, depth)?,
     };

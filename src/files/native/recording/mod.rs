@@ -39,7 +39,7 @@ fn list_in(source: &std::sync::Arc<Source>) -> Result<Option<Node>, Diagnostic> 
     let mut documents = Syntax::of(&source.path).unwrap_or(Syntax::Yaml).parse_data(source)?.into_iter();
     let list = documents.next();
     let second = documents.next();
-    match second.or_else(|| list.clone().filter(|it| !matches!(it.data, Data::List(_)))) {
+    match second.or_else(|| list.clone().filter(|node| !matches!(node.data, Data::List(_)))) {
         Some(other) => Err(other.span.error("a recording is one list of fixtures")),
         None => Ok(list),
     }
@@ -69,11 +69,13 @@ pub fn revised(path: &Path, recorded: Vec<(Value, Vec<Value>)>, afresh: bool) ->
             .map(|(key, value)| (key.clone(), value.clone()))
             .collect();
         let then = if replies.len() == 1 { replies.remove(0) } else { replies.into() };
-        let fixture = [("when", when), ("then", then), ("exact", true.into())].map(|(key, it)| (key.to_owned(), it));
+        let fixture =
+            [("when", when), ("then", then), ("exact", true.into())].map(|(key, value)| (key.to_owned(), value));
         new.push(Entry { value: fixture.into_iter().chain(kept_keys).collect(), text: None });
     }
     new.sort_by_cached_key(Entry::rank);
-    let is_dropped = |old: &&Entry| afresh && !new.iter().any(|it| value::equal(&it.value["when"], &old.value["when"]));
+    let is_dropped =
+        |old: &&Entry| afresh && !new.iter().any(|entry| value::equal(&entry.value["when"], &old.value["when"]));
     let added = new.len();
     let dropped = old.iter().filter(is_dropped).count();
     // No old fixture matched a new one's request, and a new one matches no other, so it can stand anywhere.
@@ -126,7 +128,11 @@ fn entries_of(list: &Node) -> (Option<String>, Vec<Entry>) {
 /// What stands before the dash of the first item.
 fn indent_of(list: &Node) -> String {
     let line = list.span.location().text;
-    line.split_once('-').map(|(before, _)| before).filter(|it| it.trim().is_empty()).unwrap_or_default().to_owned()
+    line.split_once('-')
+        .map(|(before, _)| before)
+        .filter(|before| before.trim().is_empty())
+        .unwrap_or_default()
+        .to_owned()
 }
 
 impl Entry {
@@ -134,6 +140,6 @@ impl Entry {
     fn rank(&self) -> (String, String) {
         let when = &self.value["when"];
         let route = when.get("path").or_else(|| when.as_object()?.values().next());
-        (route.map(|it| value::text(it).into_owned()).unwrap_or_default(), when.to_string())
+        (route.map(|route| value::text(route).into_owned()).unwrap_or_default(), when.to_string())
     }
 }

@@ -110,7 +110,8 @@ fn credential(header: &str, value: &Value) -> Value {
     match value {
         Value::Array(values) => values.iter().map(|value| credential(header, value)).collect(),
         Value::String(cookie) if header == "set-cookie" => {
-            let path = cookie.split(';').skip(1).filter(|it| it.trim().to_lowercase().starts_with("path="));
+            let path =
+                cookie.split(';').skip(1).filter(|attribute| attribute.trim().to_lowercase().starts_with("path="));
             let masked = format!("{}={MASK}", cookie.split('=').next().unwrap_or_default());
             std::iter::once(masked.as_str()).chain(path).join(";").into()
         }
@@ -144,8 +145,8 @@ fn has_unmatchable_secret(value: &Value, secrets: &Secrets) -> bool {
         Value::Object(members) if members.keys().any(|key| key.starts_with('$')) => {
             secrets.value(value.clone()) != *value
         }
-        Value::Object(members) => members.values().any(|it| has_unmatchable_secret(it, secrets)),
-        Value::Array(items) => items.iter().any(|it| has_unmatchable_secret(it, secrets)),
+        Value::Object(members) => members.values().any(|member| has_unmatchable_secret(member, secrets)),
+        Value::Array(items) => items.iter().any(|item| has_unmatchable_secret(item, secrets)),
         _ => false,
     }
 }
@@ -158,7 +159,7 @@ fn pattern(value: Value, secrets: &Secrets) -> Value {
             json!({"$eq": escaped(secrets.value(members.into()))})
         }
         Value::Object(members) => {
-            members.into_iter().map(|(key, it)| (secrets.text(key), pattern(it, secrets))).collect()
+            members.into_iter().map(|(key, member)| (secrets.text(key), pattern(member, secrets))).collect()
         }
         scalar => match secrets.value(scalar.clone()) {
             _ if scalar == IGNORED_ITEM => json!({"$exists": true}),

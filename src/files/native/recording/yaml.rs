@@ -50,17 +50,19 @@ fn flow(value: &Value) -> String {
 
 fn string(text: &str) -> String {
     const NOT_TEXT: [&str; 9] = ["true", "false", "null", "yes", "no", "on", "off", "y", "n"];
-    let is_plain = text.starts_with(|it: char| it.is_ascii_alphabetic() || matches!(it, '/' | '$' | '_'))
-        && text.chars().all(|it| it.is_ascii_alphanumeric() || "/$_-.+= ".contains(it))
+    let is_plain = text.starts_with(|letter: char| letter.is_ascii_alphabetic() || matches!(letter, '/' | '$' | '_'))
+        && text.chars().all(|letter| letter.is_ascii_alphanumeric() || "/$_-.+= ".contains(letter))
         && !text.ends_with(' ')
         && !NOT_TEXT.contains(&&*text.to_lowercase());
     if is_plain {
         return text.to_owned();
     }
     // JSON's quoting is YAML's too, but for the characters that YAML takes for line breaks or forbids.
-    let is_awkward =
-        |it: char| it.is_control() || matches!(it, '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}');
-    let escaped = |it: char| if is_awkward(it) { format!("\\u{:04x}", u32::from(it)) } else { it.to_string() };
+    let is_awkward = |letter: char| {
+        letter.is_control() || matches!(letter, '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
+    };
+    let escaped =
+        |letter: char| if is_awkward(letter) { format!("\\u{:04x}", u32::from(letter)) } else { letter.to_string() };
     Value::from(text).to_string().chars().map(escaped).collect()
 }
 
@@ -74,7 +76,7 @@ mod tests {
 
     fn any_json() -> impl Strategy<Value = Value> {
         let text = || prop_oneof![any::<String>(), "[a-z:#, \\-\u{85}\u{2028}]{0,40}", "no|null|007|1e3|~"];
-        let number = "-?[1-9][0-9]{0,30}(\\.[0-9]{1,30})?".prop_map(|it| Value::Number(it.parse().unwrap()));
+        let number = "-?[1-9][0-9]{0,30}(\\.[0-9]{1,30})?".prop_map(|digits| Value::Number(digits.parse().unwrap()));
         prop_oneof![Just(Value::Null), number, text().prop_map(Value::from)].prop_recursive(4, 30, 4, move |inner| {
             prop_oneof![
                 prop::collection::vec(inner.clone(), 0..4).prop_map(Value::from),
