@@ -8,6 +8,7 @@ mod forward;
 pub mod grpc;
 mod http1;
 mod multipart;
+mod outgoing;
 mod server;
 mod tls;
 
@@ -17,12 +18,13 @@ use std::fmt;
 pub use body::{Stream, collect, read_ahead, read_whole, scripted, tee, whole};
 pub use client::{Client, HttpVersion, Transport};
 pub use cookie_store::CookieStore;
-pub use fetch::{Fetch, Outgoing};
+pub use fetch::Fetch;
 pub use forward::{Upstream, forward};
 use http::{HeaderMap, HeaderName, HeaderValue};
 #[cfg(feature = "fuzz")]
 pub use http1::Http1Connection;
 pub use multipart::Multipart;
+pub use outgoing::Outgoing;
 pub use server::{Abort, Connection, Handler, Serving, listen, serve};
 pub use tls::{Authority, Trust};
 
