@@ -1,5 +1,5 @@
 use prost::Message;
-use prost_reflect::{DynamicMessage, MessageDescriptor, ReflectMessage, SerializeOptions};
+use prost_reflect::{DynamicMessage, Kind, MessageDescriptor, ReflectMessage, SerializeOptions};
 
 use super::Shape;
 use crate::source::Diagnostic;
@@ -28,7 +28,24 @@ pub fn decode(descriptor: &MessageDescriptor, bytes: &[u8], spelling: Spelling) 
     to_json(&message, spelling)
 }
 
-pub(super) fn from_json(descriptor: &MessageDescriptor, value: &Value) -> Result<DynamicMessage, Diagnostic> {
+impl Shape {
+    /// `value` as it would read in a decoded message, so that the two can be compared as JSON.
+    pub fn canonical(&self, value: &Value) -> Result<Value, Diagnostic> {
+        match (self, value) {
+            (Self::Free, _) => Ok(value.clone()),
+            (Self::One(Kind::Message(message)), _) => {
+                to_json(&from_json(message, value)?, Spelling::Full).map_err(Diagnostic::error)
+            }
+            (Self::List(_), Value::Array(items)) => items.iter().map(|item| self.item()?.canonical(item)).collect(),
+            (Self::Map(_), Value::Object(entries)) => {
+                entries.iter().map(|(key, entry)| Ok((key.clone(), self.field(key)?.1.canonical(entry)?))).collect()
+            }
+            _ => self.canonical_scalar(value),
+        }
+    }
+}
+
+fn from_json(descriptor: &MessageDescriptor, value: &Value) -> Result<DynamicMessage, Diagnostic> {
     DynamicMessage::deserialize(descriptor.clone(), with_plain_numbers(value)).map_err(|cause| {
         // The parser does not say which field is wrong, nor what might have been meant.
         Shape::of(descriptor).misfit_in(value).unwrap_or_else(|| {
@@ -37,7 +54,7 @@ pub(super) fn from_json(descriptor: &MessageDescriptor, value: &Value) -> Result
     })
 }
 
-pub(super) fn to_json(message: &DynamicMessage, spelling: Spelling) -> Result<Value, String> {
+fn to_json(message: &DynamicMessage, spelling: Spelling) -> Result<Value, String> {
     let standard = spelling == Spelling::Standard;
     let options = SerializeOptions::new()
         .use_proto_field_name(matches!(spelling, Spelling::Full | Spelling::Sparse))

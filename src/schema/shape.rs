@@ -3,7 +3,6 @@ use std::ops::RangeInclusive;
 use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD, Engine};
 use prost_reflect::{FieldDescriptor, Kind, MessageDescriptor};
 
-use super::convert::{Spelling, from_json, to_json};
 use crate::source::Diagnostic;
 use crate::value::{self, Decimal, Number, Value};
 
@@ -85,24 +84,14 @@ impl Shape {
         matches!(self, Self::One(Kind::Enum(_)))
     }
 
-    /// `value` as it would read in a decoded message, so that the two can be compared as JSON.
-    pub fn canonical(&self, value: &Value) -> Result<Value, Diagnostic> {
-        match (self, value) {
-            (Self::Free, _) => Ok(value.clone()),
-            (Self::One(Kind::Message(message)), _) => {
-                to_json(&from_json(message, value)?, Spelling::Full).map_err(Diagnostic::error)
-            }
-            (Self::One(kind), _) => scalar(kind, value).ok_or_else(|| {
-                let problem = self.not(&value.to_string());
-                let names = kind.as_enum().into_iter().flat_map(|names| names.values().collect::<Vec<_>>());
-                problem.suggest(&value::text(value), names.map(|name| name.name().to_owned()))
-            }),
-            (Self::List(_), Value::Array(items)) => items.iter().map(|item| self.item()?.canonical(item)).collect(),
-            (Self::Map(_), Value::Object(entries)) => {
-                entries.iter().map(|(key, entry)| Ok((key.clone(), self.field(key)?.1.canonical(entry)?))).collect()
-            }
-            (Self::List(_) | Self::Map(_), _) => Err(self.not(&value.to_string())),
-        }
+    /// What [`Self::canonical`] gives for a scalar. It is refused where the schema has a list, a map or a message.
+    pub(super) fn canonical_scalar(&self, value: &Value) -> Result<Value, Diagnostic> {
+        let Self::One(kind) = self else { return Err(self.not(&value.to_string())) };
+        scalar(kind, value).ok_or_else(|| {
+            let problem = self.not(&value.to_string());
+            let names = kind.as_enum().into_iter().flat_map(|names| names.values().collect::<Vec<_>>());
+            problem.suggest(&value::text(value), names.map(|name| name.name().to_owned()))
+        })
     }
 
     /// The first key or scalar in `value` that the schema does not allow.
@@ -119,7 +108,7 @@ impl Shape {
                 self.item().map_or_else(Some, |shape| items.iter().find_map(|item| shape.misfit_in(item)))
             }
             (Self::One(Kind::Message(_)), _) => None,
-            _ => self.canonical(value).err(),
+            _ => self.canonical_scalar(value).err(),
         }
     }
 
