@@ -68,7 +68,9 @@ pub async fn run(engine: Engine<'_>, events: &Receiver<Event>, load: &Load, show
     let (mut engine_notes, meter) = (engine_notes.into_inner(), meter.into_inner());
     engine_notes.take(events);
     causes.append(&mut engine_notes.incidents);
-    causes.extend(shortfall.map(|error| Cause::new(None, Summary { error: Some(error), ..Summary::default() })));
+    causes.extend(
+        shortfall.map(|error| Cause::new(None, Summary { error: Some(error.to_string()), ..Summary::default() })),
+    );
     let thresholds: Vec<_> = load.thresholds.iter().map(|threshold| threshold.judge(&meter)).collect();
     let interrupted = engine.is_interrupted();
     let status = match causes.iter().any(|cause| cause.status == Verdict::Error) {

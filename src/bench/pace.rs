@@ -20,7 +20,13 @@ pub struct Pace {
     pub patience: Duration,
 }
 
-/// It ends at whichever comes first.
+#[derive(Debug, thiserror::Error)]
+pub enum PaceError {
+    #[error("the iterations fell {0:?} behind --rate, so no more were started")]
+    FellBehind(Duration),
+}
+
+/// A phase ends at whichever limit it reaches first.
 #[derive(Clone, Copy)]
 pub struct PhaseLength {
     pub iterations: Option<u64>,
@@ -77,7 +83,7 @@ impl Pace {
         extent: PhaseLength,
         first: u64,
         meter: &RefCell<Meter>,
-    ) -> Result<(), String> {
+    ) -> Result<(), PaceError> {
         let (schedule, next) = (RateSchedule { start: Instant::now(), rate: self.rate, extent }, Cell::new(0));
         let has_given_up = Cell::new(false);
         let coming = |now: Instant| {
@@ -123,7 +129,6 @@ impl Pace {
         }
         let scheduled = self.rate.and_then(|rate| Duration::try_from_secs_f64(next.get() as f64 / rate).ok());
         meter.borrow_mut().prolong_to(scheduled.unwrap_or_default());
-        let behind = || format!("the iterations fell {:?} behind --rate, so no more were started", self.patience);
-        if has_given_up.get() { Err(behind()) } else { Ok(()) }
+        if has_given_up.get() { Err(PaceError::FellBehind(self.patience)) } else { Ok(()) }
     }
 }

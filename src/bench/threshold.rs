@@ -6,7 +6,7 @@ use std::str::FromStr;
 use super::meter::Meter;
 use crate::model::{Latency, ThresholdResult};
 use crate::report::precise_time;
-use crate::value::duration_in;
+use crate::value::{DurationError, duration_in};
 
 type Holds = fn(Ordering) -> bool;
 
@@ -27,25 +27,38 @@ enum Figure {
     Named(usize),
 }
 
-impl FromStr for Threshold {
-    type Err = String;
+#[derive(Debug, thiserror::Error)]
+pub enum ThresholdError {
+    #[error("write it like 'p99<50ms' or 'rps>1000', in quotes")]
+    NoOperator,
+    #[error("`{0}` is not a figure; use avg, min, max, rps or a percentile such as p99.9")]
+    UnknownFigure(String),
+    #[error("`{0}` is not a number")]
+    NotANumber(String),
+    #[error(transparent)]
+    NotADuration(#[from] DurationError),
+}
 
-    fn from_str(text: &str) -> Result<Self, String> {
+impl FromStr for Threshold {
+    type Err = ThresholdError;
+
+    fn from_str(text: &str) -> Result<Self, ThresholdError> {
         let operators: [(_, Holds); 4] =
             [("<=", Ordering::is_le), (">=", Ordering::is_ge), ("<", Ordering::is_lt), (">", Ordering::is_gt)];
         let split = operators.into_iter().find_map(|(sign, holds)| Some((text.split_once(sign)?, holds)));
-        let ((name, bound), holds) = split.ok_or("write it like 'p99<50ms' or 'rps>1000', in quotes")?;
+        let ((name, bound), holds) = split.ok_or(ThresholdError::NoOperator)?;
         let (name, bound) = (name.trim().to_lowercase(), bound.trim());
         let percent = name.strip_prefix('p').and_then(|it| it.parse().ok()).filter(|it| (0.0..=100.0).contains(it));
         let figure = match (Latency::NAMES.iter().position(|known| *known == name), percent) {
             (Some(place), _) => Figure::Named(place),
             (_, Some(percent)) => Figure::Percentile(percent),
             _ if name == "rps" => Figure::Rate,
-            _ => return Err(format!("`{name}` is not a figure; use avg, min, max, rps or a percentile such as p99.9")),
+            _ => return Err(ThresholdError::UnknownFigure(name)),
         };
         let bound = match figure {
             Figure::Rate => {
-                bound.parse().ok().filter(|it: &f64| it.is_finite()).ok_or(format!("`{bound}` is not a number"))?
+                let rate = bound.parse::<f64>().ok().filter(|rate| rate.is_finite());
+                rate.ok_or_else(|| ThresholdError::NotANumber(bound.to_owned()))?
             }
             _ => duration_in(bound)?.as_nanos() as f64 / 1000.0,
         };

@@ -18,13 +18,21 @@ pub enum Spelling {
     Standard,
 }
 
+#[derive(Debug, thiserror::Error)]
+pub enum DecodeError {
+    #[error("the message is not a {type_name}: {cause}")]
+    WrongType { type_name: String, cause: prost::DecodeError },
+    #[error("the {type_name} has no JSON form: {cause}")]
+    NoJsonForm { type_name: String, cause: serde_json::Error },
+}
+
 pub fn encode(descriptor: &MessageDescriptor, value: &Value) -> Result<Vec<u8>, Diagnostic> {
     from_json(descriptor, value).map(|message| message.encode_to_vec())
 }
 
-pub fn decode(descriptor: &MessageDescriptor, bytes: &[u8], spelling: Spelling) -> Result<Value, String> {
+pub fn decode(descriptor: &MessageDescriptor, bytes: &[u8], spelling: Spelling) -> Result<Value, DecodeError> {
     let message = DynamicMessage::decode(descriptor.clone(), bytes)
-        .map_err(|cause| format!("the message is not a {}: {cause}", descriptor.full_name()))?;
+        .map_err(|cause| DecodeError::WrongType { type_name: descriptor.full_name().to_owned(), cause })?;
     to_json(&message, spelling)
 }
 
@@ -54,7 +62,7 @@ fn from_json(descriptor: &MessageDescriptor, value: &Value) -> Result<DynamicMes
     })
 }
 
-fn to_json(message: &DynamicMessage, spelling: Spelling) -> Result<Value, String> {
+fn to_json(message: &DynamicMessage, spelling: Spelling) -> Result<Value, DecodeError> {
     let standard = spelling == Spelling::Standard;
     let options = SerializeOptions::new()
         .use_proto_field_name(matches!(spelling, Spelling::Full | Spelling::Sparse))
@@ -62,7 +70,7 @@ fn to_json(message: &DynamicMessage, spelling: Spelling) -> Result<Value, String
         .skip_default_fields(standard || spelling == Spelling::Sparse);
     let mut value = message
         .serialize_with_options(serde_json::value::Serializer, &options)
-        .map_err(|cause| format!("the {} has no JSON form: {cause}", message.descriptor().full_name()))?;
+        .map_err(|cause| DecodeError::NoJsonForm { type_name: message.descriptor().full_name().to_owned(), cause })?;
     // Fields that the schema lacks must make two messages unequal.
     let unknown = unknown_fields(message);
     if let (Value::Object(fields), false) = (&mut value, unknown.is_empty()) {

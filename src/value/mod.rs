@@ -82,15 +82,22 @@ pub fn type_name(value: &Value) -> &'static str {
     }
 }
 
+#[derive(Debug, thiserror::Error)]
+pub enum DurationError {
+    /// Also one that is negative, or longer than a year.
+    #[error("`{0}` is not a duration such as 250ms, 2s or 1m30s")]
+    Invalid(String),
+}
+
 /// Reads `250ms`, `1.5s` or `1h30m`.
-pub fn duration_in(text: &str) -> Result<Duration, String> {
+pub fn duration_in(text: &str) -> Result<Duration, DurationError> {
     const LONGEST: Duration = Duration::from_secs(365 * 24 * 3600);
     let signed = if text == "0" { Ok(jiff::SignedDuration::ZERO) } else { text.parse() };
     signed
         .ok()
         .and_then(|signed| Duration::try_from(signed).ok())
         .filter(|duration| *duration <= LONGEST)
-        .ok_or_else(|| format!("`{text}` is not a duration such as 250ms, 2s or 1m30s"))
+        .ok_or_else(|| DurationError::Invalid(text.to_owned()))
 }
 
 #[cfg(test)]
