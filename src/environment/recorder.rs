@@ -92,15 +92,14 @@ impl RunningService {
 
     pub async fn resend(&self, Recorded { protocol, head, body, .. }: &Recorded) -> Result<Response, TransportError> {
         let CallRecorder::Checking(target) = &self.seam.recorder else {
-            return Err(TransportError("there is no target".to_owned()));
+            return Err(TransportError::NoTarget);
         };
         let is_kept = |name: &str| EXECUTION_HEADER != name && TRACE_HEADER != name;
         let headers =
             head.headers.iter().filter(|(name, _)| is_kept(name)).map(|(name, it)| (name.to_owned(), it.into_owned()));
         let version = if target.speaks_http2 { http::Version::HTTP_2 } else { http::Version::HTTP_11 };
         let request = http::Request::builder().method(&head.method).uri(head.target()).version(version);
-        let mut request =
-            request.body(protocol::whole(body.clone())).map_err(|it| TransportError::of("cannot send this", &it))?;
+        let mut request = request.body(protocol::whole(body.clone()))?;
         *request.headers_mut() = protocol::header_map(headers)?;
         let (status, headers, body) =
             protocol::read_whole(protocol::forward(&self.seam.client, target, request).await?).await?;

@@ -10,7 +10,7 @@ use http_body_util::combinators::UnsyncBoxBody;
 use http_body_util::{BodyExt, BodyStream, Full, StreamBody};
 use hyper::body::{Body as HttpBody, Frame, SizeHint};
 
-use super::{BoxError, TransportError};
+use super::{BoxError, TransportError, root_cause};
 use crate::limits;
 use crate::message::{Body, Gap, Headers};
 
@@ -72,8 +72,7 @@ impl Kept {
     }
 
     pub fn end(mut self, error: Option<&BoxError>, abandoned: bool) -> Ending {
-        let fault =
-            error.map(|cause| TransportError::of(format!("the body broke off after {} bytes", self.size), &**cause));
+        let fault = error.map(|cause| TransportError::BodyBrokeOff { bytes: self.size, cause: root_cause(&**cause) });
         let gap = if self.is_too_large() {
             Some(Gap::TooLarge)
         } else {

@@ -9,7 +9,7 @@ use hyper_util::rt::TokioExecutor;
 
 use super::direct::Direct;
 use super::server::{MAX_HEADER_BYTES, MAX_HEADERS};
-use super::{Stream, TransportError, Trust};
+use super::{Stream, TransportError, Trust, root_cause};
 
 type Pool = legacy::Client<HttpsConnector<HttpConnector>, Stream>;
 
@@ -50,9 +50,14 @@ impl Client {
     ) -> Result<Response<Stream>, TransportError> {
         let authority = request.uri().authority().cloned();
         let pool = self.pool(transport, request.uri().scheme_str() == Some("https"))?;
-        let response = pool.request(request).await.map_err(|cause| {
-            let what = if cause.is_connect() { "cannot connect to" } else { "no answer from" };
-            TransportError::of(format_args!("{what} {}", authority.as_ref().map_or("", |it| it.as_str())), &cause)
+        let response = pool.request(request).await.map_err(|error| {
+            let authority = authority.map(|authority| authority.to_string()).unwrap_or_default();
+            let cause = root_cause(&error);
+            if error.is_connect() {
+                TransportError::CannotConnect { authority, cause }
+            } else {
+                TransportError::NoAnswer { authority, cause }
+            }
         })?;
         Ok(response.map(|body| body.map_err(Into::into).boxed_unsync()))
     }

@@ -17,7 +17,7 @@ use tower_service::Service;
 use url::{Position, Url};
 
 use super::http1::Http1Connection;
-use super::{BoxError, Outgoing, TransportError};
+use super::{BoxError, Outgoing, TransportError, root_cause};
 use crate::message::{Body, Headers};
 
 /// It fits a socket's buffer, so writing it never waits for a server that has begun to answer.
@@ -41,13 +41,16 @@ impl Direct {
     /// `headers` stand for the request's own. Gives the status, the headers with the trailers, and the body.
     pub async fn send(&self, outgoing: &Outgoing, headers: HeaderMap) -> Result<(u16, Headers, Body), TransportError> {
         let authority = &outgoing.url[Position::BeforeHost..Position::AfterPort];
+        let unreachable = |cause: BoxError| TransportError::CannotConnect {
+            authority: authority.to_owned(),
+            cause: root_cause(&*cause),
+        };
+        let unanswered =
+            |cause: BoxError| TransportError::NoAnswer { authority: authority.to_owned(), cause: root_cause(&*cause) };
         let mut line = match self.idle_line(authority) {
             Some(line) => line,
-            None => Box::pin(connect(&outgoing.url))
-                .await
-                .map_err(|it| TransportError::of(format!("cannot connect to {authority}"), &*it))?,
+            None => Box::pin(connect(&outgoing.url)).await.map_err(unreachable)?,
         };
-        let unanswered = |cause: BoxError| TransportError::of(format!("no answer from {authority}"), &*cause);
         let request = encode(outgoing, authority, headers);
         line.stream.write_all(&request).await.map_err(|cause| unanswered(cause.into()))?;
         let mut head = line.head().await.map_err(unanswered)?;

@@ -10,7 +10,7 @@ use url::{Position, Url};
 
 use super::body::read_whole;
 use super::direct::Direct;
-use super::{Client, HttpVersion, Outgoing, Transport, TransportError, whole};
+use super::{Client, HttpVersion, Outgoing, RequestError, Transport, TransportError, root_cause, whole};
 use crate::message::{Body, Headers, Response, Status};
 
 pub struct Fetch<'a> {
@@ -46,17 +46,10 @@ impl<'a> Fetch<'a> {
                 return Ok(Response { status: Status::Http(status), headers, body, elapsed: started.elapsed() });
             };
             let to = outgoing.url.join(&location).ok().filter(|to| matches!(to.scheme(), "http" | "https"));
-            let unfit = || {
-                TransportError(format!(
-                    "cannot follow the redirect to `{location}`; `redirects: false` stops before it"
-                ))
-            };
-            outgoing.to_mut().redirect(status, to.ok_or_else(unfit)?);
+            let to = to.ok_or_else(|| TransportError::BadRedirect { location: location.into_owned() })?;
+            outgoing.to_mut().redirect(status, to);
         }
-        Err(TransportError(format!(
-            "too many redirects: more than {}, the last to {}",
-            self.max_redirects, outgoing.url
-        )))
+        Err(TransportError::TooManyRedirects { limit: self.max_redirects, last: outgoing.url.to_string() })
     }
 
     async fn through_hyper(
@@ -66,7 +59,9 @@ impl<'a> Fetch<'a> {
     ) -> Result<(u16, Headers, Body), TransportError> {
         let Outgoing { method, url, body, .. } = outgoing;
         let mut request = Request::new(whole(body.clone()));
-        *request.uri_mut() = url[..Position::AfterQuery].parse().map_err(|cause| TransportError::of(url, &cause))?;
+        let uri = url[..Position::AfterQuery].parse();
+        *request.uri_mut() =
+            uri.map_err(|cause| RequestError::Url { url: url.to_string(), cause: root_cause(&cause) })?;
         (*request.method_mut(), *request.headers_mut()) = (method.clone(), headers);
         read_whole(self.client.send(request, self.transport).await?).await
     }

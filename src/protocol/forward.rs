@@ -6,7 +6,7 @@ use hyper::upgrade::OnUpgrade;
 use hyper_util::rt::TokioIo;
 use url::Url;
 
-use super::{Client, HttpVersion, Stream, Transport, TransportError, Trust};
+use super::{Client, HttpVersion, RequestError, Stream, Transport, TransportError, Trust, root_cause};
 
 /// `Transfer-Encoding` is not among them: hyper redoes the chunking that it names, so the framing stays as it was.
 const HOP_BY_HOP: [&str; 4] = ["connection", "keep-alive", "proxy-connection", "http2-settings"];
@@ -28,7 +28,7 @@ pub async fn forward(
     let target = request.uri().path_and_query().map_or("/", |target| target.as_str());
     let uri = [upstream.base.as_str().trim_end_matches('/'), target].concat();
     *request.uri_mut() =
-        Uri::try_from(uri).map_err(|cause| TransportError::of("cannot forward this request", &cause))?;
+        Uri::try_from(uri).map_err(|cause| RequestError::CannotForward { cause: root_cause(&cause) })?;
 
     let upgrade = request
         .headers()

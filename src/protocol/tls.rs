@@ -13,7 +13,7 @@ use rustls::{ClientConfig, DigitallySignedStruct, RootCertStore, ServerConfig, S
 use tempfile::NamedTempFile;
 use tokio_rustls::TlsAcceptor;
 
-use super::{BoxError, TransportError};
+use super::{BoxError, TlsError, TransportError, root_cause};
 use crate::source::shown;
 
 /// Whom a client trusts, and how it proves who it is.
@@ -39,18 +39,17 @@ impl Trust {
         }
         let builder = ClientConfig::builder_with_provider(provider())
             .with_safe_default_protocol_versions()
-            .map_err(|cause| TransportError::of("cannot set up TLS", &cause))?
+            .map_err(|cause| TlsError::Setup { cause: root_cause(&cause) })?
             .with_root_certificates(roots);
         let mut config = match &self.identity {
             None => builder.with_no_client_auth(),
             Some((certificate, key)) => {
-                let unreadable = |cause| TransportError::of(format!("cannot read the key {}", shown(key)), &cause);
+                let chain = certificates(certificate)?;
+                let key = PrivateKeyDer::from_pem_file(key)
+                    .map_err(|cause| TlsError::UnreadableKey { file: shown(key), cause: root_cause(&cause) })?;
                 builder
-                    .with_client_auth_cert(
-                        certificates(certificate)?,
-                        PrivateKeyDer::from_pem_file(key).map_err(unreadable)?,
-                    )
-                    .map_err(|cause| TransportError::of("cannot use the client certificate", &cause))?
+                    .with_client_auth_cert(chain, key)
+                    .map_err(|cause| TlsError::ClientCertificate { cause: root_cause(&cause) })?
             }
         };
         if self.insecure {
@@ -66,11 +65,12 @@ fn provider() -> Arc<rustls::crypto::CryptoProvider> {
     Arc::new(ring::default_provider())
 }
 
-fn certificates(file: &Path) -> Result<Vec<CertificateDer<'static>>, TransportError> {
+fn certificates(file: &Path) -> Result<Vec<CertificateDer<'static>>, TlsError> {
     let read = CertificateDer::pem_file_iter(file).and_then(Iterator::collect::<Result<Vec<_>, _>>);
-    match read.map_err(|cause| TransportError::of(format!("cannot read the certificate {}", shown(file)), &cause))? {
-        none if none.is_empty() => Err(TransportError(format!("{} holds no PEM certificate", shown(file)))),
-        certificates => Ok(certificates),
+    match read {
+        Err(cause) => Err(TlsError::UnreadableCertificate { file: shown(file), cause: root_cause(&cause) }),
+        Ok(certificates) if certificates.is_empty() => Err(TlsError::NoCertificate { file: shown(file) }),
+        Ok(certificates) => Ok(certificates),
     }
 }
 
@@ -82,7 +82,7 @@ pub struct Authority {
 
 impl Authority {
     pub fn new(hosts: Vec<String>) -> Result<Self, TransportError> {
-        Self::generate(hosts).map_err(|cause| TransportError::of("cannot make a certificate for the run", &*cause))
+        Self::generate(hosts).map_err(|cause| TlsError::RunCertificate { cause: root_cause(&*cause) }.into())
     }
 
     /// The PEM file that clients must trust.

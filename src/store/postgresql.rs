@@ -14,7 +14,7 @@ use url::Url;
 use super::database::{Cell, Database, Row};
 use super::{BUSY_TIMEOUT, Error, Result};
 use crate::message::percent_decoded;
-use crate::protocol::{TransportError, Trust};
+use crate::protocol::{Trust, root_cause};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// How long either end takes to notice that the other's machine has gone.
@@ -32,7 +32,8 @@ impl Postgres {
         }
         config.connect_timeout(config.get_connect_timeout().copied().unwrap_or(CONNECT_TIMEOUT));
         config.keepalives_idle(SILENCE / 3).keepalives_interval(SILENCE / 6).tcp_user_timeout(SILENCE);
-        let tls = MakeRustlsConnect::new(trust.client_config(true).map_err(|fault| Error::Database(fault.0))?);
+        let tls =
+            MakeRustlsConnect::new(trust.client_config(true).map_err(|cause| Error::Database(cause.to_string()))?);
         // The client's own timeout ends at the TCP handshake, and a server can accept and then say nothing.
         let (limit, (connected, connection)) =
             (config.get_connect_timeout().copied().unwrap_or_default(), std::sync::mpsc::channel());
@@ -184,7 +185,7 @@ impl From<postgres::Error> for Error {
         Self::Database(match error.as_db_error() {
             Some(refusal) => refusal.message().to_owned(),
             None if std::error::Error::source(&error).is_none() => error.to_string(),
-            None => TransportError::of(&error, &error).0,
+            None => format!("{error}: {}", root_cause(&error)),
         })
     }
 }

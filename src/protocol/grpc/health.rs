@@ -23,8 +23,8 @@ pub async fn check(channel: Channel<'_>, metadata: HeaderMap) -> Result<(), Tran
     let response = channel.call(CHECK, metadata, frame(&[])).await?;
     match decoded::<Health>(&response).first() {
         Some(Health { status: SERVING }) => Ok(()),
-        Some(_) => Err(TransportError("its health service says that it is not serving".to_owned())),
-        None => Err(TransportError(format!("its health service answers {}", response.status))),
+        Some(_) => Err(TransportError::NotServing),
+        None => Err(TransportError::HealthCheckRefused(response.status)),
     }
 }
 

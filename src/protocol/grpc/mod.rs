@@ -15,7 +15,7 @@ use percent_encoding::{CONTROLS, utf8_percent_encode};
 use url::Url;
 
 use super::body::read_whole;
-use super::{Client, HttpVersion, Stream, Transport, TransportError, Trust, scripted};
+use super::{Client, HttpVersion, RequestError, Stream, Transport, TransportError, Trust, root_cause, scripted};
 use crate::limits;
 use crate::message::grpc::{self, Code};
 use crate::message::{Body, Response, Status};
@@ -38,7 +38,7 @@ impl Channel<'_> {
         let mut request = Request::new(scripted(stream::iter([Ok(Frame::data(framed))])));
         *request.method_mut() = Method::POST;
         let uri = [self.origin.as_str().trim_end_matches('/'), path].concat();
-        *request.uri_mut() = uri.parse().map_err(|cause| TransportError::of(&uri, &cause))?;
+        *request.uri_mut() = uri.parse().map_err(|cause| RequestError::Url { url: uri, cause: root_cause(&cause) })?;
         *request.headers_mut() = metadata;
         request.headers_mut().entry(CONTENT_TYPE).or_insert(MEDIA_TYPE);
         request.headers_mut().insert(TE, HeaderValue::from_static("trailers"));

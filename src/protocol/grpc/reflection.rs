@@ -87,11 +87,8 @@ pub async fn fetch(channel: Channel<'_>, metadata: &HeaderMap) -> Result<Vec<Fil
         (path, listed) = (PATHS[1], ask(PATHS[1], list()).await?);
     }
     let Some(Services { services }) = decoded::<Answer>(&listed).pop().and_then(|answer| answer.services) else {
-        return Err(TransportError(format!(
-            "{} answers reflection with {}",
-            channel.origin.authority(),
-            listed.status
-        )));
+        let authority = channel.origin.authority().to_owned();
+        return Err(TransportError::ReflectionRefused { authority, status: listed.status });
     };
     let mut wanted: Vec<_> = services.into_iter().map(|service| Topic::Symbol(service.name)).collect();
     let mut files = BTreeMap::new();
