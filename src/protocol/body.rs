@@ -1,4 +1,4 @@
-//! Bodies in motion, and the capped copies that are kept of them.
+//! Streamed bodies, and the copies of limited size that are kept of them.
 
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
@@ -58,7 +58,9 @@ impl Kept {
         self.size += data.len();
         if !self.is_too_large() {
             // Doubling up to the limit would touch twice the memory.
-            self.bytes.reserve(if self.size > 1 << 20 { limits::BODY_SIZE.get() - self.bytes.len() } else { 0 });
+            if self.size > 1 << 20 {
+                self.bytes.reserve(limits::BODY_SIZE.get() - self.bytes.len());
+            }
             self.bytes.extend_from_slice(data);
         } else if self.bytes.len() > limits::KEPT_OF_FAILURE.get() {
             self.bytes = self.bytes[..limits::KEPT_OF_FAILURE.get()].to_vec();
@@ -97,9 +99,15 @@ pub async fn collect(mut body: Stream) -> Ending {
 /// The status, the headers with the trailers, and the body.
 pub async fn read_whole(response: http::Response<Stream>) -> Result<(u16, Headers, Body), TransportError> {
     let (head, body) = response.into_parts();
-    let (Ending { body, trailers, fault, .. }, mut headers) = (collect(body).await, Headers::from(&head.headers));
-    trailers.iter().for_each(|trailers| headers.add_trailers(trailers));
-    fault.map_or(Ok((head.status.as_u16(), headers, body)), Err)
+    let Ending { body, trailers, fault, .. } = collect(body).await;
+    if let Some(fault) = fault {
+        return Err(fault);
+    }
+    let mut headers = Headers::from(&head.headers);
+    if let Some(trailers) = &trailers {
+        headers.add_trailers(trailers);
+    }
+    Ok((head.status.as_u16(), headers, body))
 }
 
 /// Reads as much of a body as can be matched, and gives a stream that still has all of it.
@@ -108,7 +116,9 @@ pub async fn read_ahead(mut body: Stream) -> (Ending, Stream) {
         return (Ending::default(), body);
     }
     let mut kept = Kept::default();
-    let (mut error, mut excess) = (None, None);
+    let mut error = None;
+    // The first frame that goes beyond the limit.
+    let mut excess = None;
     while excess.is_none() && error.is_none() {
         match body.frame().await {
             None => break,

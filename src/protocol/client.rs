@@ -31,7 +31,7 @@ pub struct Transport {
 /// Keeps connections alive, in one pool for each way of connecting.
 #[derive(Default)]
 pub struct Client {
-    /// By whether they are for TLS, so that a run without it never loads the system's roots.
+    /// Plain pools, then TLS pools. They are apart so that a run without TLS never loads the system's roots.
     pools: [Mutex<HashMap<Transport, Pool>>; 2],
     /// Whether header names go out as they came in, as a proxy's must.
     preserves_case: bool,

@@ -20,7 +20,7 @@ use super::http1::Http1Connection;
 use super::{BoxError, Outgoing, TransportError, root_cause};
 use crate::message::{Body, Headers};
 
-/// It fits a socket's buffer, so writing it never waits for a server that has begun to answer.
+/// A body of this size fits a socket's buffer, so writing it never waits for a server that has begun to answer.
 const LARGEST_BODY: usize = 8 << 10;
 
 /// The idle connections, by host and port.
@@ -38,7 +38,7 @@ impl Direct {
                 .any(|name| [CONTENT_LENGTH, TRANSFER_ENCODING, CONNECTION, UPGRADE].contains(name))
     }
 
-    /// `headers` stand for the request's own. Gives the status, the headers with the trailers, and the body.
+    /// Sends `headers` in place of the request's own. Gives the status, the headers with the trailers, and the body.
     pub async fn send(&self, outgoing: &Outgoing, headers: HeaderMap) -> Result<(u16, Headers, Body), TransportError> {
         let authority = &outgoing.url[Position::BeforeHost..Position::AfterPort];
         let unreachable = |cause: BoxError| TransportError::CannotConnect {
@@ -47,20 +47,20 @@ impl Direct {
         };
         let unanswered =
             |cause: BoxError| TransportError::NoAnswer { authority: authority.to_owned(), cause: root_cause(&*cause) };
-        let mut line = match self.idle_line(authority) {
-            Some(line) => line,
+        let mut connection = match self.take_idle(authority) {
+            Some(connection) => connection,
             None => Box::pin(connect(&outgoing.url)).await.map_err(unreachable)?,
         };
         let request = encode(outgoing, authority, headers);
-        line.stream.write_all(&request).await.map_err(|cause| unanswered(cause.into()))?;
-        let mut head = line.head().await.map_err(unanswered)?;
-        let (body, is_reusable) = line.body(&mut head, outgoing.method == Method::HEAD).await?;
+        connection.stream.write_all(&request).await.map_err(|cause| unanswered(cause.into()))?;
+        let mut head = connection.head().await.map_err(unanswered)?;
+        let (body, is_reusable) = connection.body(&mut head, outgoing.method == Method::HEAD).await?;
         if is_reusable {
-            line.answers += 1;
+            connection.answers += 1;
             let mut idle = self.idle();
             match idle.iter_mut().find(|(known, _)| known == authority) {
-                Some((_, lines)) => lines.push(line),
-                None => idle.push((authority.to_owned(), vec![line])),
+                Some((_, connections)) => connections.push(connection),
+                None => idle.push((authority.to_owned(), vec![connection])),
             }
         }
         Ok((head.status, head.headers, body))
@@ -70,46 +70,64 @@ impl Direct {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// One that the server has closed, or has written to unasked, is dropped.
-    fn idle_line(&self, authority: &str) -> Option<Http1Connection<TcpStream>> {
+    /// Drops the connections that the server has closed, or has written to unasked.
+    fn take_idle(&self, authority: &str) -> Option<Http1Connection<TcpStream>> {
         let mut idle = self.idle();
-        let (_, lines) = idle.iter_mut().find(|(known, _)| known == authority)?;
-        let is_silent = |line: &Http1Connection<TcpStream>| {
-            // Some servers close after each answer without saying so, and the runtime has not heard of that yet.
-            let peeked = match line.answers {
-                1 => SockRef::from(&line.stream).peek(&mut [MaybeUninit::uninit()]),
-                _ => line.stream.try_read(&mut [0]),
-            };
-            peeked.is_err_and(|it| it.kind() == io::ErrorKind::WouldBlock)
-        };
-        std::iter::from_fn(|| lines.pop()).find(is_silent)
+        let (_, connections) = idle.iter_mut().find(|(known, _)| known == authority)?;
+        while let Some(connection) = connections.pop() {
+            if is_usable(&connection) {
+                return Some(connection);
+            }
+        }
+        None
     }
+}
+
+/// Whether an idle connection is still open and has nothing to read.
+fn is_usable(connection: &Http1Connection<TcpStream>) -> bool {
+    // Some servers close after each answer without saying so. The runtime may not have noticed yet, so ask the socket.
+    let peeked = match connection.answers {
+        1 => SockRef::from(&connection.stream).peek(&mut [MaybeUninit::uninit()]),
+        _ => connection.stream.try_read(&mut [0]),
+    };
+    peeked.is_err_and(|cause| cause.kind() == io::ErrorKind::WouldBlock)
 }
 
 async fn connect(url: &Url) -> Result<Http1Connection<TcpStream>, BoxError> {
     let mut connector = HttpConnector::new();
     connector.set_nodelay(true);
-    Ok(Http1Connection::new(connector.call(url[..Position::AfterPort].parse()?).await?.into_inner()))
+    let stream = connector.call(url[..Position::AfterPort].parse()?).await?;
+    Ok(Http1Connection::new(stream.into_inner()))
 }
 
 fn encode(Outgoing { method, url, body, .. }: &Outgoing, authority: &str, headers: HeaderMap) -> Vec<u8> {
     let mut bytes = Vec::with_capacity(512 + body.len());
     let target = &url[Position::BeforePath..Position::AfterQuery];
-    [method.as_str(), " ", target, " HTTP/1.1\r\n"].iter().for_each(|piece| bytes.extend_from_slice(piece.as_bytes()));
-    let mut add = |name: &str, value: &[u8]| {
-        let mut starts_word = true;
-        let cased =
-            |byte: u8| if std::mem::replace(&mut starts_word, byte == b'-') { byte.to_ascii_uppercase() } else { byte };
-        bytes.extend(name.bytes().map(cased));
-        [b": ", value, b"\r\n"].iter().for_each(|piece| bytes.extend_from_slice(piece));
-    };
+    for piece in [method.as_str(), " ", target, " HTTP/1.1\r\n"] {
+        bytes.extend_from_slice(piece.as_bytes());
+    }
     if !headers.contains_key(HOST) {
-        add("host", authority.as_bytes());
+        write_header(&mut bytes, "host", authority.as_bytes());
     }
-    headers.iter().for_each(|(name, value)| add(name.as_str(), value.as_bytes()));
+    for (name, value) in &headers {
+        write_header(&mut bytes, name.as_str(), value.as_bytes());
+    }
     if !body.is_empty() {
-        add("content-length", body.len().to_string().as_bytes());
+        write_header(&mut bytes, "content-length", body.len().to_string().as_bytes());
     }
-    [b"\r\n", &body[..]].iter().for_each(|piece| bytes.extend_from_slice(piece));
+    bytes.extend_from_slice(b"\r\n");
+    bytes.extend_from_slice(body);
     bytes
+}
+
+/// Writes the name in title case, as hyper's client does.
+fn write_header(bytes: &mut Vec<u8>, name: &str, value: &[u8]) {
+    let mut starts_word = true;
+    for byte in name.bytes() {
+        bytes.push(if starts_word { byte.to_ascii_uppercase() } else { byte });
+        starts_word = byte == b'-';
+    }
+    bytes.extend_from_slice(b": ");
+    bytes.extend_from_slice(value);
+    bytes.extend_from_slice(b"\r\n");
 }

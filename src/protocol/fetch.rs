@@ -28,7 +28,8 @@ impl<'a> Fetch<'a> {
     }
 
     pub async fn send(mut self, outgoing: &Outgoing) -> Result<Response, TransportError> {
-        let (started, mut outgoing) = (Instant::now(), Cow::Borrowed(outgoing));
+        let started = Instant::now();
+        let mut outgoing = Cow::Borrowed(outgoing);
         for _ in 0..=self.max_redirects {
             let sent = self.headers_for(&outgoing);
             let (status, headers, body) = if self.transport.version != HttpVersion::Http2 && Direct::can_send(&outgoing)
@@ -39,7 +40,9 @@ impl<'a> Fetch<'a> {
             };
             if let Some(jar) = &mut self.jar {
                 // A cookie that is malformed, or for another domain, is ignored, as in a browser.
-                headers.all(SET_COOKIE.as_str()).for_each(|cookie| drop(jar.parse(&cookie, &outgoing.url)));
+                for cookie in headers.all(SET_COOKIE.as_str()) {
+                    let _ = jar.parse(&cookie, &outgoing.url);
+                }
             }
             let redirects = matches!(status, 301..=303 | 307 | 308) && self.max_redirects > 0;
             let Some(location) = redirects.then(|| headers.first(LOCATION.as_str())).flatten() else {
@@ -62,8 +65,10 @@ impl<'a> Fetch<'a> {
         let uri = url[..Position::AfterQuery].parse();
         *request.uri_mut() =
             uri.map_err(|cause| RequestError::Url { url: url.to_string(), cause: root_cause(&cause) })?;
-        (*request.method_mut(), *request.headers_mut()) = (method.clone(), headers);
-        read_whole(self.client.send(request, self.transport).await?).await
+        *request.method_mut() = method.clone();
+        *request.headers_mut() = headers;
+        let response = self.client.send(request, self.transport).await?;
+        read_whole(response).await
     }
 
     fn headers_for(&self, Outgoing { method, url, headers, body }: &Outgoing) -> HeaderMap {
@@ -88,10 +93,13 @@ impl<'a> Fetch<'a> {
 fn cookie_header(jar: &CookieStore, url: &Url, headers: &HeaderMap) -> Option<HeaderValue> {
     let mut stored = jar.matches(url);
     stored.sort_by_key(|cookie| std::cmp::Reverse(cookie.path.len()));
-    let own: Vec<&str> =
-        headers.get_all(COOKIE).iter().flat_map(|it| it.to_str()).flat_map(|it| it.split(';')).map(str::trim).collect();
+    let lists = headers.get_all(COOKIE).iter().flat_map(|value| value.to_str());
+    let own: Vec<&str> = lists.flat_map(|list| list.split(';')).map(str::trim).collect();
     stored.retain(|cookie| !own.iter().any(|pair| pair.split('=').next() == Some(cookie.name())));
     let pairs: Vec<_> = stored.iter().map(|cookie| format!("{}={}", cookie.name(), cookie.value())).collect();
-    let all = own.iter().copied().chain(pairs.iter().map(String::as_str));
-    (!pairs.is_empty()).then(|| all.collect::<Vec<_>>().join("; ").try_into().ok())?
+    if pairs.is_empty() {
+        return None;
+    }
+    let all: Vec<&str> = own.iter().copied().chain(pairs.iter().map(String::as_str)).collect();
+    all.join("; ").try_into().ok()
 }

@@ -16,7 +16,7 @@ pub struct Upstream {
     /// Its path goes in front of each request's.
     pub base: Url,
     pub trust: Trust,
-    /// Whether a caller's HTTP/2 is passed on without TLS to agree on it.
+    /// Whether a caller's HTTP/2 is passed on as HTTP/2 even where TLS does not negotiate it.
     pub speaks_http2: bool,
 }
 
@@ -30,11 +30,8 @@ pub async fn forward(
     *request.uri_mut() =
         Uri::try_from(uri).map_err(|cause| RequestError::CannotForward { cause: root_cause(&cause) })?;
 
-    let upgrade = request
-        .headers()
-        .get(UPGRADE)
-        .is_some_and(|protocol| protocol != "h2c")
-        .then(|| hyper::upgrade::on(&mut request));
+    let wants_upgrade = request.headers().get(UPGRADE).is_some_and(|protocol| protocol != "h2c");
+    let upgrade = if wants_upgrade { Some(hyper::upgrade::on(&mut request)) } else { None };
     let version = match request.version() {
         http::Version::HTTP_2 if upstream.speaks_http2 => HttpVersion::Http2,
         http::Version::HTTP_2 => HttpVersion::Negotiated,
@@ -44,7 +41,9 @@ pub async fn forward(
     let accepts_trailers = request.headers_mut().remove(TE).filter(|codings| codings == "trailers");
     drop_hop_headers(request.headers_mut(), upgrade.is_some());
     request.headers_mut().remove(HOST);
-    request.headers_mut().extend(accepts_trailers.map(|codings| (TE, codings)));
+    if let Some(codings) = accepts_trailers {
+        request.headers_mut().insert(TE, codings);
+    }
 
     let mut response = client.send(request, &Transport { version, trust: upstream.trust.clone() }).await?;
     *response.version_mut() = http::Version::HTTP_11;

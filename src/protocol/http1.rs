@@ -83,7 +83,11 @@ impl<S: AsyncRead + Unpin> Http1Connection<S> {
             Err(cause) => Err(cause),
         };
         let ending = kept.end(read.as_ref().err(), false);
-        ending.fault.map_or(Ok((ending.body, read.is_ok_and(|it| it) && self.unread.is_empty())), Err)
+        if let Some(fault) = ending.fault {
+            return Err(fault);
+        }
+        let is_reusable = matches!(read, Ok(true)) && self.unread.is_empty();
+        Ok((ending.body, is_reusable))
     }
 
     async fn copy(&mut self, mut length: u64, kept: &mut Kept) -> Result<(), BoxError> {
@@ -112,7 +116,8 @@ impl<S: AsyncRead + Unpin> Http1Connection<S> {
             };
             self.parse(line_end).await?;
         }
-        headers.add_trailers(self.parse(parse_trailers).await?);
+        let trailers = self.parse(parse_trailers).await?;
+        headers.add_trailers(trailers);
         Ok(())
     }
 
@@ -147,16 +152,20 @@ impl Head {
 }
 
 fn parse_head(bytes: &[u8]) -> Result<Option<(usize, Head)>, BoxError> {
-    let (mut room, mut response) = ([const { MaybeUninit::uninit() }; MAX_HEADERS], httparse::Response::new(&mut []));
+    let mut room = [const { MaybeUninit::uninit() }; MAX_HEADERS];
+    let mut response = httparse::Response::new(&mut []);
     let parsed =
         httparse::ParserConfig::default().parse_response_with_uninit_headers(&mut response, bytes, &mut room)?;
     let (Complete(length), Some(status @ 100..)) = (parsed, response.code) else {
         return if parsed == Partial { Ok(None) } else { Err("invalid response status".into()) };
     };
     let headers = copy_of(response.headers);
-    let says =
-        |word| headers.all(CONNECTION.as_str()).any(|it| it.split(',').any(|it| it.trim().eq_ignore_ascii_case(word)));
-    let keeps_alive = status != 101 && if response.version == Some(1) { !says("close") } else { says("keep-alive") };
+    let has_option = |wanted| {
+        let mut lists = headers.all(CONNECTION.as_str());
+        lists.any(|list| list.split(',').any(|option| option.trim().eq_ignore_ascii_case(wanted)))
+    };
+    let keeps_alive =
+        status != 101 && if response.version == Some(1) { !has_option("close") } else { has_option("keep-alive") };
     Ok(Some((length, Head { status, headers, keeps_alive })))
 }
 

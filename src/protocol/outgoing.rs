@@ -6,7 +6,7 @@ use http::header::{
     AUTHORIZATION, CONTENT_ENCODING, CONTENT_LANGUAGE, CONTENT_LENGTH, CONTENT_LOCATION, CONTENT_TYPE, HOST,
     TRANSFER_ENCODING,
 };
-use http::{HeaderMap, HeaderValue, Method};
+use http::{HeaderMap, HeaderName, HeaderValue, Method};
 use url::Url;
 
 use crate::mask::is_credential;
@@ -35,14 +35,17 @@ impl Outgoing {
         {
             self.headers.entry(AUTHORIZATION).or_insert(value);
         }
-        let _ = (self.url.set_username(""), self.url.set_password(None));
+        // These fail only for a URL that cannot have credentials.
+        let _ = self.url.set_username("");
+        let _ = self.url.set_password(None);
     }
 
     /// The request that RFC 9110 asks for after a redirect.
     pub(super) fn redirect(&mut self, status: u16, to: Url) {
         let becomes_get = status == 303 && self.method != Method::HEAD || status < 303 && self.method == Method::POST;
         if becomes_get {
-            (self.method, self.body) = (Method::GET, Bytes::new());
+            self.method = Method::GET;
+            self.body = Bytes::new();
             for name in
                 [CONTENT_TYPE, CONTENT_LENGTH, CONTENT_ENCODING, CONTENT_LANGUAGE, CONTENT_LOCATION, TRANSFER_ENCODING]
             {
@@ -50,9 +53,11 @@ impl Outgoing {
             }
         }
         if to.origin() != self.url.origin() {
-            let bound: Vec<_> =
-                self.headers.keys().filter(|it| is_credential(it.as_str()) || *it == HOST).cloned().collect();
-            bound.into_iter().for_each(|name| drop(self.headers.remove(name)));
+            let is_for_one_origin = |name: &&HeaderName| is_credential(name.as_str()) || *name == HOST;
+            let names: Vec<_> = self.headers.keys().filter(is_for_one_origin).cloned().collect();
+            for name in names {
+                self.headers.remove(name);
+            }
         }
         self.url = to;
     }

@@ -36,14 +36,16 @@ pub trait Handler: Send + Sync + 'static {
 #[error("the exchange was aborted")]
 pub struct Abort;
 
-/// `None` when there was no file descriptor to spare for it.
+/// A second handle on the caller's socket. `None` when there was no file descriptor to spare for it.
 #[derive(Clone)]
 pub struct Connection(Option<Arc<Socket>>);
 
 impl Connection {
     /// Makes the coming close a TCP reset, and not an orderly end.
     pub fn reset_on_close(&self) {
-        let _ = self.0.as_ref().map(|socket| socket.set_linger(Some(Duration::ZERO)));
+        if let Some(socket) = &self.0 {
+            let _ = socket.set_linger(Some(Duration::ZERO));
+        }
     }
 }
 
@@ -74,26 +76,34 @@ pub async fn serve(listener: TcpListener, serving: Serving, handler: Arc<impl Ha
         .max_pending_accept_reset_streams(usize::MAX)
         .max_local_error_reset_streams(None)
         .max_header_list_size(MAX_HEADER_BYTES);
-    let (builder, crowded) = (Arc::new(builder), Arc::new(Notify::new()));
+    let builder = Arc::new(builder);
+    let out_of_descriptors = Arc::new(Notify::new());
     let mut connections = JoinSet::new();
     loop {
         match listener.accept().await {
             Ok((stream, _)) => {
-                let (has_asked, crowded) = (Arc::new(Notify::new()), crowded.clone());
-                let served = open(stream, serving.tls.clone(), builder.clone(), (handler.clone(), has_asked.clone()));
+                let first_request = Arc::new(Notify::new());
+                let out_of_descriptors = out_of_descriptors.clone();
+                let served = serve_connection(
+                    stream,
+                    serving.tls.clone(),
+                    builder.clone(),
+                    handler.clone(),
+                    first_request.clone(),
+                );
                 connections.spawn(async move {
                     let mut served = pin!(served);
                     tokio::select! {
                         biased;
                         _ = &mut served => {}
-                        () = has_asked.notified() => drop(served.await),
-                        () = crowded.notified() => {}
+                        () = first_request.notified() => drop(served.await),
+                        () = out_of_descriptors.notified() => {}
                     }
                 });
             }
-            // The process is out of file descriptors, so the connections that have yet to ask anything make room.
+            // The process is out of file descriptors, so close the connections that have sent no request yet.
             Err(_) => {
-                crowded.notify_waiters();
+                out_of_descriptors.notify_waiters();
                 let _ = tokio::time::timeout(Duration::from_millis(100), connections.join_next()).await;
             }
         }
@@ -101,32 +111,37 @@ pub async fn serve(listener: TcpListener, serving: Serving, handler: Arc<impl Ha
     }
 }
 
-async fn open(
+async fn serve_connection(
     stream: TcpStream,
     tls: Option<TlsAcceptor>,
     builder: Arc<Builder<TokioExecutor>>,
-    handler: (Arc<impl Handler>, Arc<Notify>),
+    handler: Arc<impl Handler>,
+    first_request: Arc<Notify>,
 ) -> io::Result<()> {
     stream.set_nodelay(true)?;
     let connection = Connection(SockRef::from(&stream).try_clone().ok().map(Arc::new));
     match tls {
-        Some(tls) => converse(tls.accept(stream).await?, connection, &builder, handler).await,
-        None => converse(stream, connection, &builder, handler).await,
+        Some(tls) => {
+            let stream = tls.accept(stream).await?;
+            answer_requests(stream, connection, &builder, handler, first_request).await;
+        }
+        None => answer_requests(stream, connection, &builder, handler, first_request).await,
     }
     Ok(())
 }
 
-async fn converse(
+async fn answer_requests(
     stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
     connection: Connection,
     builder: &Builder<TokioExecutor>,
-    (handler, has_asked): (Arc<impl Handler>, Arc<Notify>),
+    handler: Arc<impl Handler>,
+    first_request: Arc<Notify>,
 ) {
     let first = Once::new();
     let service = service_fn(move |request: Request<Incoming>| {
-        first.call_once(|| has_asked.notify_one());
+        first.call_once(|| first_request.notify_one());
         handler.clone().handle(request.map(|body| body.map_err(Into::into).boxed_unsync()), connection.clone())
     });
-    // A peer that goes away or talks nonsense loses its connection, and nothing else is affected.
+    // A peer that goes away or breaks the protocol loses its connection, and nothing else is affected.
     let _ = builder.serve_connection_with_upgrades(TokioIo::new(stream), service).await;
 }

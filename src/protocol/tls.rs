@@ -91,7 +91,7 @@ impl Authority {
     }
 
     fn generate(hosts: Vec<String>) -> Result<Self, BoxError> {
-        let (ca_key, key) = (KeyPair::generate()?, KeyPair::generate()?);
+        let ca_key = KeyPair::generate()?;
         let mut ca = CertificateParams::default();
         ca.distinguished_name.push(DnType::CommonName, "seamtest authority");
         ca.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
@@ -99,6 +99,7 @@ impl Authority {
         let mut file = tempfile::Builder::new().prefix("seamtest-ca-").suffix(".pem").tempfile()?;
         file.write_all(ca.self_signed(&ca_key)?.pem().as_bytes())?;
 
+        let key = KeyPair::generate()?;
         let mut server = CertificateParams::new(hosts)?;
         server.distinguished_name.push(DnType::CommonName, "seamtest service");
         server.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];

@@ -28,7 +28,7 @@ pub async fn check(channel: Channel<'_>, metadata: HeaderMap) -> Result<(), Tran
     }
 }
 
-/// Says that all is well, if `path` asks.
+/// Answers `SERVING`, if `path` is a method of the health service.
 pub fn answer(path: &str) -> Option<http::Response<Stream>> {
     let serving = || stream::iter([Ok(Frame::data(frame(&Health { status: SERVING }.encode_to_vec())))]);
     let body = match path {

@@ -44,7 +44,8 @@ impl Channel<'_> {
         request.headers_mut().insert(TE, HeaderValue::from_static("trailers"));
 
         let transport = Transport { version: HttpVersion::Http2, trust: self.trust.clone() };
-        let (status, headers, body) = read_whole(self.client.send(request, &transport).await?).await?;
+        let response = self.client.send(request, &transport).await?;
+        let (status, headers, body) = read_whole(response).await?;
         let status = Status::Grpc(Code::of_response(status, &headers));
         Ok(Response { status, headers, body, elapsed: started.elapsed() })
     }
@@ -86,13 +87,17 @@ impl Messages {
             match grpc::framed_length(&self.unread) {
                 Some(length) if length > limits::BODY_SIZE.get() => return None,
                 Some(length) if length <= self.unread.len() => return Some(Body::whole(self.unread.split_to(length))),
-                _ => self.unread.extend(self.body.frame().await?.ok()?.into_data()),
+                _ => {}
+            }
+            let frame = self.body.frame().await?.ok()?;
+            if let Ok(data) = frame.into_data() {
+                self.unread.extend_from_slice(&data);
             }
         }
     }
 }
 
-/// The messages in the answer to a call that we made for our own purposes.
+/// The messages in the answer to a health or reflection call.
 fn decoded<M: prost::Message + Default>(response: &Response) -> Vec<M> {
     let messages = grpc::unframe(&response.body, &response.headers).unwrap_or_default();
     messages.into_iter().flat_map(M::decode).collect()

@@ -82,9 +82,11 @@ pub async fn fetch(channel: Channel<'_>, metadata: &HeaderMap) -> Result<Vec<Fil
         channel.call(path, metadata.clone(), framed.collect()).await
     };
     let list = || vec![Topic::Services(String::new())];
-    let (mut path, mut listed) = (PATHS[0], ask(PATHS[0], list()).await?);
+    let mut path = PATHS[0];
+    let mut listed = ask(path, list()).await?;
     if listed.status == Status::Grpc(Code::UNIMPLEMENTED) {
-        (path, listed) = (PATHS[1], ask(PATHS[1], list()).await?);
+        path = PATHS[1];
+        listed = ask(path, list()).await?;
     }
     let Some(Services { services }) = decoded::<Answer>(&listed).pop().and_then(|answer| answer.services) else {
         let authority = channel.origin.authority().to_owned();
@@ -96,9 +98,9 @@ pub async fn fetch(channel: Channel<'_>, metadata: &HeaderMap) -> Result<Vec<Fil
         let answers = decoded::<Answer>(&ask(path, wanted).await?);
         let descriptors = answers.into_iter().flat_map(|answer| answer.files).flat_map(|files| files.descriptors);
         let known = files.len();
-        files.extend(
-            descriptors.flat_map(|bytes| FileDescriptorProto::decode(&*bytes)).map(|it| (it.name().to_owned(), it)),
-        );
+        for file in descriptors.flat_map(|bytes| FileDescriptorProto::decode(&*bytes)) {
+            files.insert(file.name().to_owned(), file);
+        }
         let missing = files.values().flat_map(|file| &file.dependency).filter(|name| !files.contains_key(*name));
         wanted = missing.cloned().map(Topic::File).collect();
         if wanted.is_empty() || files.len() == known {
