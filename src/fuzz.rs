@@ -15,7 +15,7 @@ use crate::source::{Diagnostic, Source, Span};
 use crate::template::{Layer, Scope, Template, Variable};
 use crate::{report, run, schema};
 
-/// Any other name than those below is that of a reader.
+/// Any other `parser` than those named here reads the input as a YAML or JSON resource file.
 pub fn feed(parser: &str, input: &[u8]) {
     let text = String::from_utf8_lossy(input);
     match parser {
@@ -25,7 +25,9 @@ pub fn feed(parser: &str, input: &[u8]) {
         "http" => http_response(input),
         "openapi" => openapi(&text),
         "rumour" => {
-            ["a.toml", "a.suite.toml", "a.env.toml", "a.config.toml"].into_iter().for_each(|name| file(name, &text))
+            for name in ["a.toml", "a.suite.toml", "a.env.toml", "a.config.toml"] {
+                file(name, &text);
+            }
         }
         _ => file(if text.starts_with('{') { "a.json" } else { "a.yaml" }, &text),
     }
@@ -60,7 +62,9 @@ fn pattern(text: &str) {
         let Ok(check) = check.bind(Some(&scope()), None) else { continue };
         let whole = || View::of_response(&response, Encoding::Plain);
         let views = [whole(), whole().narrowed_to(std::slice::from_ref(&check))];
-        views.iter().flat_map(|view| check.findings(view)).flatten().for_each(|finding| drop(finding.lines()));
+        for finding in views.iter().flat_map(|view| check.findings(view)).flatten() {
+            drop(finding.lines());
+        }
     }
 }
 
@@ -92,9 +96,9 @@ fn grpc_frames(input: &[u8]) {
 }
 
 fn http_response(input: &[u8]) {
-    let mut line = Http1Connection::new(input);
-    if let Some(Ok(mut head)) = line.head().now_or_never() {
-        drop(line.body(&mut head, false).now_or_never());
+    let mut connection = Http1Connection::new(input);
+    if let Some(Ok(mut head)) = connection.head().now_or_never() {
+        drop(connection.body(&mut head, false).now_or_never());
     }
 }
 

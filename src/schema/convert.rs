@@ -56,7 +56,7 @@ impl Shape {
 fn from_json(descriptor: &MessageDescriptor, value: &Value) -> Result<DynamicMessage, Diagnostic> {
     DynamicMessage::deserialize(descriptor.clone(), with_plain_numbers(value)).map_err(|cause| {
         // The parser does not say which field is wrong, nor what might have been meant.
-        Shape::of(descriptor).misfit_in(value).unwrap_or_else(|| {
+        Shape::of(descriptor).violation_in(value).unwrap_or_else(|| {
             Diagnostic::error(format!("the message does not fit {}: {cause}", descriptor.full_name()))
         })
     })
@@ -73,7 +73,9 @@ fn to_json(message: &DynamicMessage, spelling: Spelling) -> Result<Value, Decode
         .map_err(|cause| DecodeError::NoJsonForm { type_name: message.descriptor().full_name().to_owned(), cause })?;
     // Fields that the schema lacks must make two messages unequal.
     let unknown = unknown_fields(message);
-    if let (Value::Object(fields), false) = (&mut value, unknown.is_empty()) {
+    if !unknown.is_empty()
+        && let Value::Object(fields) = &mut value
+    {
         fields.insert("(unknown fields)".to_owned(), unknown.into());
     }
     Ok(value)

@@ -39,9 +39,10 @@ pub fn decode_details(bytes: &[u8], pool: &DescriptorPool, spelling: Spelling) -
         let mut fields = Map::from_iter([(TYPE_KEY.to_owned(), detail.type_url.as_str().into())]);
         match descriptor(&detail.type_url, pool).and_then(|message| decode(&message, &detail.value, spelling).ok()) {
             Some(Value::Object(decoded)) => fields.extend(decoded),
-            other => drop(
-                fields.insert("value".to_owned(), other.unwrap_or_else(|| BASE64_STANDARD.encode(detail.value).into())),
-            ),
+            other => {
+                let value = other.unwrap_or_else(|| BASE64_STANDARD.encode(detail.value).into());
+                fields.insert("value".to_owned(), value);
+            }
         }
         fields
     };
@@ -60,6 +61,6 @@ pub fn encode_details(code: u16, message: &str, details: &Value, pool: &Descript
             value: encode(&message, &fields.into())?,
         })
     });
-    Ok(RichStatus { code: code.into(), message: message.to_owned(), details: packed.collect::<Result<_, _>>()? }
-        .encode_to_vec())
+    let details = packed.collect::<Result<_, _>>()?;
+    Ok(RichStatus { code: code.into(), message: message.to_owned(), details }.encode_to_vec())
 }

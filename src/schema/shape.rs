@@ -50,7 +50,7 @@ impl Shape {
                         .suggest(name, message.fields().map(|field| field.name().to_owned()))
                 })
             }
-            Self::One(_) | Self::List(_) => Err(self.not(&format!("a message with a field `{name}`"))),
+            Self::One(_) | Self::List(_) => Err(self.mismatch(&format!("a message with a field `{name}`"))),
         }
     }
 
@@ -58,13 +58,14 @@ impl Shape {
         match self {
             Self::Free => Ok(Self::Free),
             Self::List(kind) => Ok(Self::one(kind.clone())),
-            Self::One(_) | Self::Map(_) => Err(self.not("a list")),
+            Self::One(_) | Self::Map(_) => Err(self.mismatch("a list")),
         }
     }
 
-    /// Refuses a `name` that no field has, at any depth, unless the message has room for keys of any name.
+    /// Refuses a `name` that no field has, at any depth, unless a map or free JSON in the message could hold it.
     pub fn reaches(message: &MessageDescriptor, name: &str) -> Result<(), Diagnostic> {
-        let (mut messages, mut names) = (vec![message.clone()], Vec::new());
+        let mut messages = vec![message.clone()];
+        let mut names = Vec::new();
         let mut visited = 0;
         while let Some(next) = messages.get(visited).cloned() {
             visited += 1;
@@ -74,7 +75,11 @@ impl Shape {
                     return Ok(());
                 }
                 names.push(field.name().to_owned());
-                messages.extend(field.kind().as_message().filter(|held| !messages.contains(held)).cloned());
+                if let Kind::Message(held) = field.kind()
+                    && !messages.contains(&held)
+                {
+                    messages.push(held);
+                }
             }
         }
         Err(Diagnostic::error(format!("{} has no field `{name}`", message.full_name())).suggest(name, names))
@@ -86,33 +91,34 @@ impl Shape {
 
     /// What [`Self::canonical`] gives for a scalar. It is refused where the schema has a list, a map or a message.
     pub(super) fn canonical_scalar(&self, value: &Value) -> Result<Value, Diagnostic> {
-        let Self::One(kind) = self else { return Err(self.not(&value.to_string())) };
+        let Self::One(kind) = self else { return Err(self.mismatch(&value.to_string())) };
         scalar(kind, value).ok_or_else(|| {
-            let problem = self.not(&value.to_string());
+            let problem = self.mismatch(&value.to_string());
             let names = kind.as_enum().into_iter().flat_map(|names| names.values().collect::<Vec<_>>());
             problem.suggest(&value::text(value), names.map(|name| name.name().to_owned()))
         })
     }
 
     /// The first key or scalar in `value` that the schema does not allow.
-    pub fn misfit_in(&self, value: &Value) -> Option<Diagnostic> {
+    pub fn violation_in(&self, value: &Value) -> Option<Diagnostic> {
         match (self, value) {
             (Self::Free, _) | (_, Value::Null) => None,
             (_, Value::Object(fields)) => fields.iter().find_map(|(name, field)| match self.field(name) {
                 Ok((_, shape)) => shape
-                    .misfit_in(field)
+                    .violation_in(field)
                     .map(|problem| Diagnostic { message: format!("in `{name}`: {}", problem.message), ..problem }),
                 Err(problem) => Some(problem),
             }),
-            (_, Value::Array(items)) => {
-                self.item().map_or_else(Some, |shape| items.iter().find_map(|item| shape.misfit_in(item)))
-            }
+            (_, Value::Array(items)) => match self.item() {
+                Ok(shape) => items.iter().find_map(|item| shape.violation_in(item)),
+                Err(problem) => Some(problem),
+            },
             (Self::One(Kind::Message(_)), _) => None,
             _ => self.canonical_scalar(value).err(),
         }
     }
 
-    fn not(&self, written: &str) -> Diagnostic {
+    fn mismatch(&self, written: &str) -> Diagnostic {
         let declared = match self {
             Self::One(kind) => format!("{kind:?}"),
             Self::List(kind) => format!("repeated {kind:?}"),
