@@ -4,8 +4,8 @@ use std::sync::atomic::Ordering;
 
 use itertools::Itertools;
 
-use super::shapes::{SchemaViolation, Shapes};
-use super::{Breach, Content, Contract, Operation, Parameter, Place, Side, Spelling, below};
+use super::schemas::{SchemaViolation, Schemas};
+use super::{Breach, Content, Contract, Operation, Parameter, Place, Side, Style, below};
 use crate::mask::{MASK, is_credential};
 use crate::message::{Body, Gap, Headers, Method, RequestHead, Response, Status, essence, is_json};
 use crate::source::listing;
@@ -32,7 +32,7 @@ impl Contract {
         for parameter in &operation.parameters {
             let pairs = match parameter.place {
                 Place::Path => &in_path,
-                Place::Query if matches!(parameter.spelling, Spelling::Spread) => &operation.unlisted(&query),
+                Place::Query if matches!(parameter.style, Style::Spread) => &operation.unlisted(&query),
                 Place::Query => &query,
                 Place::Header => &parameter.among(&head.headers),
                 Place::Cookie => &cookies,
@@ -51,7 +51,8 @@ impl Contract {
     ) -> Vec<Breach> {
         let code = status.to_string();
         let keys = [code.clone(), format!("{}XX", &code[..1]), "DEFAULT".to_owned()];
-        let Some((_, answer)) = keys.iter().find_map(|key| operation.responses.iter().find(|(known, _)| known == key))
+        let Some((_, response_spec)) =
+            keys.iter().find_map(|key| operation.responses.iter().find(|(known, _)| known == key))
         else {
             let what =
                 format!("{operation} answers {}, not {code}", listing(operation.responses.iter().map(|it| &it.0)));
@@ -60,37 +61,37 @@ impl Contract {
         };
         let has_body = operation.method != Method::HEAD && !matches!(status, Status::Http(101 | 204 | 304));
         let of_headers =
-            answer.headers.iter().flat_map(|it| self.check_parameter(it, &it.among(headers), Side::Response));
-        let content = answer.body.iter().filter(|_| has_body);
+            response_spec.headers.iter().flat_map(|it| self.check_parameter(it, &it.among(headers), Side::Response));
+        let content = response_spec.body.iter().filter(|_| has_body);
         of_headers.chain(content.flat_map(|it| self.check_body(it, headers, body, Side::Response))).collect()
     }
 
     /// For a pattern's JSON, which need not list every member.
     pub fn check_part_of_request(&self, operation: &Operation, json: &Value) -> Vec<Breach> {
-        let shapes = operation.body.iter().flat_map(|content| &content.shapes);
-        let shape = shapes.filter(|(media_type, _)| is_json(media_type)).find_map(|(_, shape)| *shape);
-        let mut misfits = shape.map(|shape| self.of_requests.misfits(shape, json.clone())).unwrap_or_default();
-        misfits.retain(|it| {
+        let schemas = operation.body.iter().flat_map(|content| &content.schemas);
+        let schema = schemas.filter(|(media_type, _)| is_json(media_type)).find_map(|(_, schema)| *schema);
+        let mut violations = schema.map(|schema| self.of_requests.violations(schema, json.clone())).unwrap_or_default();
+        violations.retain(|it| {
             !matches!(&*it.rule, "required" | "anyOf" | "oneOf" | "not" | "minProperties" | "dependentRequired")
         });
-        self.breaches(misfits, "the body", Side::Request)
+        self.breaches(violations, "the body", Side::Request)
     }
 
     fn check_parameter(&self, parameter: &Parameter, pairs: &Pairs, side: Side) -> Vec<Breach> {
-        let (name, shapes) = (&parameter.name, self.shapes(side));
+        let (name, schemas) = (&parameter.name, self.schemas(side));
         let subject = match parameter.place {
             Place::Path => format!("the path parameter `{name}`"),
             Place::Query => format!("the query parameter `{name}`"),
             Place::Header => format!("the header `{name}`"),
             Place::Cookie => format!("the cookie `{name}`"),
         };
-        let key_of = |key: &str| match parameter.spelling {
-            Spelling::Deep => Some(key.strip_prefix(name)?.strip_prefix('[')?.strip_suffix(']')?.to_owned()),
-            Spelling::Spread => Some(key.to_owned()),
-            Spelling::Plain(_) | Spelling::Json => (key == name).then(String::new),
+        let key_of = |key: &str| match parameter.style {
+            Style::Deep => Some(key.strip_prefix(name)?.strip_prefix('[')?.strip_suffix(']')?.to_owned()),
+            Style::Spread => Some(key.to_owned()),
+            Style::Plain(_) | Style::Json => (key == name).then(String::new),
         };
         let own: Pairs = pairs.iter().flat_map(|(key, texts)| Some((key_of(key)?, texts.clone()))).collect();
-        let mut misfits = match (own.first(), parameter.shape, parameter.spelling) {
+        let mut violations = match (own.first(), parameter.schema, parameter.style) {
             (None, ..) if parameter.is_required => {
                 return vec![self.breach(
                     side,
@@ -100,23 +101,23 @@ impl Contract {
                 )];
             }
             (None, ..) | (_, None, _) => Vec::new(),
-            (Some((_, texts)), Some(shape), Spelling::Plain(separator)) => {
-                shapes.misfits_of_texts(shape, texts, separator)
+            (Some((_, texts)), Some(schema), Style::Plain(separator)) => {
+                schemas.violations_of_texts(schema, texts, separator)
             }
-            (Some((_, texts)), Some(shape), Spelling::Json) => {
-                shapes.misfits(shape, serde_json::from_str(&texts[0]).unwrap_or_else(|_| texts[0].as_str().into()))
+            (Some((_, texts)), Some(schema), Style::Json) => {
+                schemas.violations(schema, serde_json::from_str(&texts[0]).unwrap_or_else(|_| texts[0].as_str().into()))
             }
-            (_, Some(shape), Spelling::Deep) => shapes.misfits_of_pairs(shape, &own),
+            (_, Some(schema), Style::Deep) => schemas.violations_of_pairs(schema, &own),
             // It is shown the parameters that the document does not list, too.
-            (_, Some(shape), Spelling::Spread) => {
-                let all = shapes.misfits_of_pairs(shape, &own).into_iter();
+            (_, Some(schema), Style::Spread) => {
+                let all = schemas.violations_of_pairs(schema, &own).into_iter();
                 all.filter(|it| !it.path.0.is_empty() || parameter.is_required && it.rule == "required").collect()
             }
         };
         if parameter.place == Place::Cookie || is_credential(name) {
-            misfits.iter_mut().for_each(|it| it.what = format!("{MASK} does not fit"));
+            violations.iter_mut().for_each(|it| it.what = format!("{MASK} does not fit"));
         }
-        self.breaches(misfits, &subject, side)
+        self.breaches(violations, &subject, side)
     }
 
     fn check_body(&self, content: &Content, headers: &Headers, body: &Body, side: Side) -> Vec<Breach> {
@@ -127,40 +128,42 @@ impl Contract {
         let media_type = essence(&headers.first("content-type").unwrap_or_default());
         let ranges =
             [media_type.clone(), format!("{}/*", media_type.split('/').next().unwrap_or_default()), "*/*".to_owned()];
-        let listed = ranges.iter().find_map(|range| content.shapes.iter().find(|(known, _)| known == range));
+        let listed = ranges.iter().find_map(|range| content.schemas.iter().find(|(known, _)| known == range));
         let is_form = media_type == "application/x-www-form-urlencoded";
-        let shape = match listed {
+        let schema = match listed {
             _ if body.bytes.is_empty() && side == Side::Request => {
                 return breach("required", "the body is missing".to_owned());
             }
             None => {
                 let (known, actual) =
-                    (listing(content.shapes.iter().map(|it| &it.0)), Some(&*media_type).filter(|it| !it.is_empty()));
+                    (listing(content.schemas.iter().map(|it| &it.0)), Some(&*media_type).filter(|it| !it.is_empty()));
                 return breach("content", format!("the Content-Type is {}, not {known}", actual.unwrap_or("missing")));
             }
-            Some((_, Some(shape))) if is_json(&media_type) || is_form => *shape,
+            Some((_, Some(schema))) if is_json(&media_type) || is_form => *schema,
             Some(_) => return Vec::new(),
         };
-        let misfits = match body.decoded(headers) {
+        let violations = match body.decoded(headers) {
             Err(unreadable) => return breach("content", unreadable.into_cause()),
-            Ok(bytes) if is_form => self.shapes(side).misfits_of_pairs(shape, &grouped(form_urlencoded::parse(&bytes))),
+            Ok(bytes) if is_form => {
+                self.schemas(side).violations_of_pairs(schema, &grouped(form_urlencoded::parse(&bytes)))
+            }
             Ok(bytes) => match serde_json::from_slice(&bytes) {
-                Ok(json) => self.shapes(side).misfits(shape, json),
+                Ok(json) => self.schemas(side).violations(schema, json),
                 Err(cause) => return breach("content", format!("the body is not valid JSON: {cause}")),
             },
         };
-        self.breaches(misfits, "the body", side)
+        self.breaches(violations, "the body", side)
     }
 
-    fn breaches(&self, misfits: Vec<SchemaViolation>, subject: &str, side: Side) -> Vec<Breach> {
+    fn breaches(&self, violations: Vec<SchemaViolation>, subject: &str, side: Side) -> Vec<Breach> {
         let breach = |SchemaViolation { path, rule, what, pointer }| {
             let place = if path.0.is_empty() { String::new() } else { format!(" at ${path}") };
             self.breach(side, &rule, format!("in {subject}{place}, {what}"), &pointer)
         };
-        misfits.into_iter().map(breach).collect()
+        violations.into_iter().map(breach).collect()
     }
 
-    fn shapes(&self, side: Side) -> &Shapes {
+    fn schemas(&self, side: Side) -> &Schemas {
         if side == Side::Request { &self.of_requests } else { &self.of_responses }
     }
 }
@@ -169,7 +172,7 @@ impl Operation {
     /// Without the parameters that go by their own names.
     fn unlisted(&self, query: &Pairs) -> Pairs {
         let named =
-            || self.parameters.iter().filter(|it| it.place == Place::Query && !matches!(it.spelling, Spelling::Spread));
+            || self.parameters.iter().filter(|it| it.place == Place::Query && !matches!(it.style, Style::Spread));
         query.iter().filter(|(key, _)| named().all(|it| it.name != *key)).cloned().collect()
     }
 

@@ -6,8 +6,10 @@ use itertools::Itertools;
 
 use super::dialect::Dialect;
 use super::path::PathTemplate;
-use super::shapes::{BodySchema, Shapes};
-use super::{Answer, CIRCLE, Content, Contract, Document, Operation, Parameter, Place, Side, Spelling, below};
+use super::schemas::{SchemaId, Schemas};
+use super::{
+    CIRCULAR_REFERENCES, Content, Contract, Document, Operation, Parameter, Place, ResponseSpec, Side, Style, below,
+};
 use crate::message::essence;
 use crate::source::Diagnostic;
 use crate::value::{self, Map, Value};
@@ -53,7 +55,7 @@ impl Contract {
         if operations.is_empty() && problems.is_empty() {
             problems.push((document.locate)("/paths").error("the document has no operation"));
         }
-        match dialects.map(Shapes::compile) {
+        match dialects.map(Schemas::compile) {
             [Ok(of_requests), Ok(of_responses)] if problems.is_empty() => {
                 Ok(Self { operations, of_requests, of_responses, locate: document.locate })
             }
@@ -95,7 +97,7 @@ impl<'a> Compiler<'a> {
             bases: self.bases([&pointer, item, ""]),
             parameters,
             responses: responses
-                .flat_map(|(status, at)| Some((status.to_uppercase(), self.answer(status, &at)?)))
+                .flat_map(|(status, at)| Some((status.to_uppercase(), self.response_spec(status, &at)?)))
                 .collect(),
             body: operation
                 .get("requestBody")
@@ -105,7 +107,7 @@ impl<'a> Compiler<'a> {
         })
     }
 
-    fn answer(&mut self, status: &str, pointer: &str) -> Option<Answer> {
+    fn response_spec(&mut self, status: &str, pointer: &str) -> Option<ResponseSpec> {
         if !matches!(
             status.as_bytes(),
             b"default" | [b'1'..=b'5', b'0'..=b'9', b'0'..=b'9'] | [b'1'..=b'5', b'X' | b'x', b'X' | b'x']
@@ -115,7 +117,7 @@ impl<'a> Compiler<'a> {
         let (pointer, _) = self.object(pointer, &[&["description", "summary", "headers", "content", "links"]])?;
         let headers = self.entries(&pointer, "headers").into_iter();
         let headers = headers.flat_map(|(name, at)| self.parameter(&at, Some(name))).collect();
-        Some(Answer { headers, body: self.content(&pointer, Side::Response) })
+        Some(ResponseSpec { headers, body: self.content(&pointer, Side::Response) })
     }
 
     /// With a name, it is a response's header.
@@ -135,41 +137,42 @@ impl<'a> Compiler<'a> {
         };
         let side = if header.is_some() { Side::Response } else { Side::Request };
         let usual_style = if matches!(place, Place::Query | Place::Cookie) { "form" } else { "simple" };
-        let style = text("style").unwrap_or(usual_style);
-        let explodes = parameter.get("explode").and_then(Value::as_bool).unwrap_or(style == "form");
-        let is_object = self.document.resolve(&below(&pointer, "schema")).is_some_and(|(_, it)| it["type"] == "object");
+        let style_name = text("style").unwrap_or(usual_style);
+        let explodes = parameter.get("explode").and_then(Value::as_bool).unwrap_or(style_name == "form");
+        let is_object =
+            self.document.resolve(&below(&pointer, "schema")).is_some_and(|(_, schema)| schema["type"] == "object");
         let media = self.entries(&pointer, "content").pop();
-        let (spelling, is_understood) = match style {
-            _ if let Some((media_type, _)) = media => (Spelling::Json, media_type.contains("json")),
-            "deepObject" => (Spelling::Deep, true),
-            "form" if is_object && explodes => (Spelling::Spread, true),
-            "simple" => (Spelling::Plain(Some(',')), !is_object),
-            "form" => (Spelling::Plain((!explodes).then_some(',')), !is_object),
-            "spaceDelimited" => (Spelling::Plain((!explodes).then_some(' ')), !is_object),
-            "pipeDelimited" => (Spelling::Plain((!explodes).then_some('|')), !is_object),
-            _ => (Spelling::Plain(None), false),
+        let (style, is_understood) = match style_name {
+            _ if let Some((media_type, _)) = media => (Style::Json, media_type.contains("json")),
+            "deepObject" => (Style::Deep, true),
+            "form" if is_object && explodes => (Style::Spread, true),
+            "simple" => (Style::Plain(Some(',')), !is_object),
+            "form" => (Style::Plain((!explodes).then_some(',')), !is_object),
+            "spaceDelimited" => (Style::Plain((!explodes).then_some(' ')), !is_object),
+            "pipeDelimited" => (Style::Plain((!explodes).then_some('|')), !is_object),
+            _ => (Style::Plain(None), false),
         };
-        let shape = self.shape(media.as_ref().map_or(&pointer, |(_, at)| at), side).filter(|_| is_understood);
+        let schema = self.schema(media.as_ref().map_or(&pointer, |(_, at)| at), side).filter(|_| is_understood);
         let is_required = parameter.get("required") == Some(&Value::Bool(true));
-        Some(Parameter { name: name.to_owned(), place, is_required, spelling, shape, pointer })
+        Some(Parameter { name: name.to_owned(), place, is_required, style, schema, pointer })
     }
 
     /// `None` where it says nothing of the body.
     fn content(&mut self, holder: &str, side: Side) -> Option<Content> {
         let (pointer, holder) = self.object(holder, &[])?;
-        let mut shapes = Vec::new();
+        let mut schemas = Vec::new();
         for (media_type, at) in self.entries(&pointer, "content") {
             self.object(&at, &[&["schema", "example", "examples", "encoding"]]);
-            shapes.push((essence(media_type), self.shape(&at, side)));
+            schemas.push((essence(media_type), self.schema(&at, side)));
         }
         let is_required = side == Side::Response || holder.get("required") == Some(&Value::Bool(true));
-        (!shapes.is_empty()).then_some(Content { is_required, shapes, pointer })
+        (!schemas.is_empty()).then_some(Content { is_required, schemas, pointer })
     }
 
-    fn shape(&mut self, holder: &str, side: Side) -> Option<BodySchema> {
+    fn schema(&mut self, holder: &str, side: Side) -> Option<SchemaId> {
         let pointer = below(holder, "schema");
         self.document.value.pointer(&pointer)?;
-        Some(BodySchema(self.dialects[side as usize].needed.insert_full(pointer).0))
+        Some(SchemaId(self.dialects[side as usize].needed.insert_full(pointer).0))
     }
 
     /// The first of `holders` that has servers decides.
@@ -190,7 +193,7 @@ impl<'a> Compiler<'a> {
     /// Follows references. Unless `known` is empty, any other key is refused, since a misspelt one would drop checks.
     fn object(&mut self, pointer: &str, known: &[&[&str]]) -> Option<(String, &'a Map)> {
         let Some((pointer, value)) = self.document.resolve(pointer) else {
-            return self.refuse(pointer, CIRCLE);
+            return self.refuse(pointer, CIRCULAR_REFERENCES);
         };
         let Value::Object(object) = value else { return self.refuse(&pointer, "this must be a map") };
         let known = known.concat();

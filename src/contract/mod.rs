@@ -4,19 +4,19 @@ mod check;
 mod compile;
 mod dialect;
 mod path;
-mod shapes;
+mod schemas;
 
 use std::fmt;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use path::PathTemplate;
-use shapes::{BodySchema, Shapes};
+use schemas::{SchemaId, Schemas};
 
 use crate::message::Method;
 use crate::source::Span;
 use crate::value::Value;
 
-const CIRCLE: &str = "these references go round in a circle";
+const CIRCULAR_REFERENCES: &str = "these references go round in a circle";
 
 /// A document whose references all point into itself.
 pub struct Document {
@@ -29,8 +29,8 @@ type Locate = Box<dyn Fn(&str) -> Span + Send + Sync>;
 
 pub struct Contract {
     operations: Vec<Operation>,
-    of_requests: Shapes,
-    of_responses: Shapes,
+    of_requests: Schemas,
+    of_responses: Schemas,
     locate: Locate,
 }
 
@@ -43,7 +43,7 @@ pub struct Operation {
     parameters: Vec<Parameter>,
     body: Option<Content>,
     /// By `200`, `2XX` or `DEFAULT`.
-    responses: Vec<(String, Answer)>,
+    responses: Vec<(String, ResponseSpec)>,
     is_reached: AtomicBool,
 }
 
@@ -52,8 +52,8 @@ struct Parameter {
     name: String,
     place: Place,
     is_required: bool,
-    spelling: Spelling,
-    shape: Option<BodySchema>,
+    style: Style,
+    schema: Option<SchemaId>,
     pointer: String,
 }
 
@@ -67,7 +67,7 @@ enum Place {
 
 /// How a value becomes text.
 #[derive(Clone, Copy)]
-enum Spelling {
+enum Style {
     /// A list repeats the name, or has this between its items.
     Plain(Option<char>),
     Json,
@@ -80,11 +80,11 @@ enum Spelling {
 struct Content {
     is_required: bool,
     /// By media type or range.
-    shapes: Vec<(String, Option<BodySchema>)>,
+    schemas: Vec<(String, Option<SchemaId>)>,
     pointer: String,
 }
 
-struct Answer {
+struct ResponseSpec {
     headers: Vec<Parameter>,
     body: Option<Content>,
 }

@@ -5,18 +5,19 @@ use jsonschema::{Draft, ValidationError, Validator};
 use serde_json::json;
 
 use super::dialect::Dialect;
-use super::{CIRCLE, keys_of};
+use super::{CIRCULAR_REFERENCES, keys_of};
 use crate::source::Diagnostic;
 use crate::value::{self, Map, Path, Segment, Value};
 
-/// One fault can show in each item of a long list.
-const MOST_MISFITS: usize = 10;
+/// One mistake can repeat in each item of a long list.
+const MOST_VIOLATIONS: usize = 10;
 
+/// A schema's place among the [`Schemas`] of its side.
 #[derive(Clone, Copy)]
-pub struct BodySchema(pub usize);
+pub struct SchemaId(pub usize);
 
-pub struct Shapes {
-    /// It takes an object whose one key is the number of a shape.
+pub struct Schemas {
+    /// Validates `{"<id>": value}`: the key chooses the schema for the value.
     validator: Validator,
     pointers: Vec<String>,
 }
@@ -30,12 +31,12 @@ pub struct SchemaViolation {
     pub pointer: String,
 }
 
-impl Shapes {
+impl Schemas {
     pub fn compile(mut dialect: Dialect) -> Result<Self, Diagnostic> {
         let (document, mut definitions, mut choices) = (dialect.document, Map::new(), Map::new());
         while let Some(pointer) = dialect.needed.get_index(definitions.len()).cloned() {
             if document.resolve(&pointer).is_none() {
-                return Err((document.locate)(&pointer).error(CIRCLE));
+                return Err((document.locate)(&pointer).error(CIRCULAR_REFERENCES));
             }
             let (number, schema) = (definitions.len().to_string(), document.value.pointer(&pointer));
             choices.insert(number.clone(), json!({"$ref": format!("#/$defs/{number}")}));
@@ -51,49 +52,50 @@ impl Shapes {
         Ok(Self { validator, pointers })
     }
 
-    pub fn misfits(&self, shape: BodySchema, value: Value) -> Vec<SchemaViolation> {
-        let (chosen, mut found) = (Value::from_iter([(shape.0.to_string(), value)]), Vec::new());
+    pub fn violations(&self, schema: SchemaId, value: Value) -> Vec<SchemaViolation> {
+        let (chosen, mut found) = (Value::from_iter([(schema.0.to_string(), value)]), Vec::new());
         self.validator
             .iter_errors(&chosen)
-            .take(MOST_MISFITS)
-            .for_each(|error| self.explain(&error, shape, &mut found));
+            .take(MOST_VIOLATIONS)
+            .for_each(|error| self.explain(&error, schema, &mut found));
         found
     }
 
-    /// For what travels as text. Of the values that `texts` can stand for, the one that fits best is judged.
-    pub fn misfits_of_texts(
+    /// For parameters, which have no types on the wire. Of the values that `texts` can mean, the best fit is judged.
+    pub fn violations_of_texts(
         &self,
-        shape: BodySchema,
+        schema: SchemaId,
         texts: &[String],
         separator: Option<char>,
     ) -> Vec<SchemaViolation> {
-        let judged = readings(texts, separator).into_iter().map(|reading| self.misfits(shape, reading));
-        judged.min_by_key(|misfits| gravity(misfits.iter())).unwrap_or_default()
+        let judged = readings(texts, separator).into_iter().map(|reading| self.violations(schema, reading));
+        judged.min_by_key(|violations| severity(violations.iter())).unwrap_or_default()
     }
 
     /// The same for a form, one member after the other.
-    pub fn misfits_of_pairs(&self, shape: BodySchema, pairs: &[(String, Vec<String>)]) -> Vec<SchemaViolation> {
+    pub fn violations_of_pairs(&self, schema: SchemaId, pairs: &[(String, Vec<String>)]) -> Vec<SchemaViolation> {
         let mut members: Map =
             pairs.iter().map(|(name, texts)| (name.clone(), readings(texts, None).remove(0))).collect();
         for (name, texts) in pairs.iter().take(200) {
-            let gravity_with = |reading: &Value| {
-                let misfits = self.misfits(shape, Value::from_iter([(name, reading.clone())]));
-                gravity(misfits.iter().filter(|it| !it.path.0.is_empty()))
+            let severity_with = |reading: &Value| {
+                let violations = self.violations(schema, Value::from_iter([(name, reading.clone())]));
+                severity(violations.iter().filter(|it| !it.path.0.is_empty()))
             };
-            members.extend(readings(texts, None).into_iter().min_by_key(gravity_with).map(|best| (name.clone(), best)));
+            members
+                .extend(readings(texts, None).into_iter().min_by_key(severity_with).map(|best| (name.clone(), best)));
         }
-        self.misfits(shape, members.into())
+        self.violations(schema, members.into())
     }
 
-    /// "None of these fits" says little, so where only one choice has the value's type, its faults are told.
-    fn explain(&self, error: &ValidationError, shape: BodySchema, found: &mut Vec<SchemaViolation>) {
+    /// "None of these fits" says little, so where only one choice has the value's type, its errors are given.
+    fn explain(&self, error: &ValidationError, schema: SchemaId, found: &mut Vec<SchemaViolation>) {
         if let AnyOf { context } | OneOfNotValid { context } = error.kind() {
             let is_about_type =
                 |it: &ValidationError| it.kind().keyword() == "type" && it.instance_path() == error.instance_path();
-            let of_its_type: Vec<_> = context.iter().filter(|faults| !faults.iter().any(is_about_type)).collect();
-            let not_null: Vec<_> = context.iter().filter(|faults| !faults.iter().any(wants_null)).collect();
+            let of_its_type: Vec<_> = context.iter().filter(|errors| !errors.iter().any(is_about_type)).collect();
+            let not_null: Vec<_> = context.iter().filter(|errors| !errors.iter().any(wants_null)).collect();
             if let ([only], _) | (_, [only]) = (&of_its_type[..], &not_null[..]) {
-                return only.iter().take(MOST_MISFITS).for_each(|fault| self.explain(fault, shape, found));
+                return only.iter().take(MOST_VIOLATIONS).for_each(|error| self.explain(error, schema, found));
             }
         }
         found.push(SchemaViolation {
@@ -101,14 +103,14 @@ impl Shapes {
             rule: error.kind().keyword().to_owned(),
             what: error.to_string(),
             pointer: pointer_of(error.schema_path().as_str(), &self.pointers)
-                .unwrap_or_else(|| self.pointers[shape.0].clone()),
+                .unwrap_or_else(|| self.pointers[schema.0].clone()),
         });
     }
 }
 
-fn wants_null(fault: &ValidationError) -> bool {
+fn wants_null(error: &ValidationError) -> bool {
     use jsonschema::error::{TypeKind, ValidationErrorKind};
-    matches!(fault.kind(), ValidationErrorKind::Type { kind: TypeKind::Single(jsonschema::JsonType::Null) })
+    matches!(error.kind(), ValidationErrorKind::Type { kind: TypeKind::Single(jsonschema::JsonType::Null) })
 }
 
 /// From a place among the compiled definitions to the one in the document.
@@ -128,8 +130,8 @@ fn readings(texts: &[String], separator: Option<char>) -> Vec<Value> {
 }
 
 /// A value of the wrong type is further from fitting than one that is only out of bounds.
-fn gravity<'a>(misfits: impl Iterator<Item = &'a SchemaViolation>) -> (bool, bool, usize) {
-    misfits.fold((false, false, 0), |(whole, part, count), it| {
+fn severity<'a>(violations: impl Iterator<Item = &'a SchemaViolation>) -> (bool, bool, usize) {
+    violations.fold((false, false, 0), |(whole, part, count), it| {
         let is_mistyped = matches!(&*it.rule, "type" | "anyOf" | "oneOf");
         (whole || is_mistyped && it.path.0.is_empty(), part || is_mistyped, count + 1)
     })
