@@ -1,4 +1,4 @@
-//! Holds requests and responses against their operations.
+//! Checks requests and responses against their operations.
 
 use std::sync::atomic::Ordering;
 
@@ -39,8 +39,12 @@ impl Contract {
             };
             breaches.extend(self.check_parameter(parameter, pairs, Side::Request));
         }
-        breaches.extend(operation.body.iter().flat_map(|it| self.check_body(it, &head.headers, body, Side::Request)));
-        breaches.extend(response.into_iter().flat_map(|response| self.check_response(operation, response)));
+        if let Some(content) = &operation.body {
+            breaches.extend(self.check_body(content, &head.headers, body, Side::Request));
+        }
+        if let Some(response) = response {
+            breaches.extend(self.check_response(operation, response));
+        }
         breaches
     }
 
@@ -54,16 +58,22 @@ impl Contract {
         let Some((_, response_spec)) =
             keys.iter().find_map(|key| operation.responses.iter().find(|(known, _)| known == key))
         else {
-            let what =
-                format!("{operation} answers {}, not {code}", listing(operation.responses.iter().map(|it| &it.0)));
-            let breach = self.breach(Side::Response, "responses", what, &below(&operation.pointer, "responses"));
-            return Vec::from_iter((!operation.responses.is_empty()).then_some(breach));
+            if operation.responses.is_empty() {
+                return Vec::new();
+            }
+            let known = listing(operation.responses.iter().map(|(known, _)| known));
+            let what = format!("{operation} answers {known}, not {code}");
+            return vec![self.breach(Side::Response, "responses", what, &below(&operation.pointer, "responses"))];
         };
         let has_body = operation.method != Method::HEAD && !matches!(status, Status::Http(101 | 204 | 304));
-        let of_headers =
-            response_spec.headers.iter().flat_map(|it| self.check_parameter(it, &it.among(headers), Side::Response));
-        let content = response_spec.body.iter().filter(|_| has_body);
-        of_headers.chain(content.flat_map(|it| self.check_body(it, headers, body, Side::Response))).collect()
+        let mut breaches = Vec::new();
+        for header in &response_spec.headers {
+            breaches.extend(self.check_parameter(header, &header.among(headers), Side::Response));
+        }
+        if has_body && let Some(content) = &response_spec.body {
+            breaches.extend(self.check_body(content, headers, body, Side::Response));
+        }
+        breaches
     }
 
     /// For a pattern's JSON, which need not list every member.
@@ -78,7 +88,8 @@ impl Contract {
     }
 
     fn check_parameter(&self, parameter: &Parameter, pairs: &Pairs, side: Side) -> Vec<Breach> {
-        let (name, schemas) = (&parameter.name, self.schemas(side));
+        let name = &parameter.name;
+        let schemas = self.schemas(side);
         let subject = match parameter.place {
             Place::Path => format!("the path parameter `{name}`"),
             Place::Query => format!("the query parameter `{name}`"),
@@ -108,14 +119,16 @@ impl Contract {
                 schemas.violations(schema, serde_json::from_str(&texts[0]).unwrap_or_else(|_| texts[0].as_str().into()))
             }
             (_, Some(schema), Style::Deep) => schemas.violations_of_pairs(schema, &own),
-            // It is shown the parameters that the document does not list, too.
+            // `own` has every parameter that the document does not list, so rules on the whole object mostly cannot apply.
             (_, Some(schema), Style::Spread) => {
                 let all = schemas.violations_of_pairs(schema, &own).into_iter();
                 all.filter(|it| !it.path.0.is_empty() || parameter.is_required && it.rule == "required").collect()
             }
         };
         if parameter.place == Place::Cookie || is_credential(name) {
-            violations.iter_mut().for_each(|it| it.what = format!("{MASK} does not fit"));
+            for violation in &mut violations {
+                violation.what = format!("{MASK} does not fit");
+            }
         }
         self.breaches(violations, &subject, side)
     }
@@ -135,9 +148,9 @@ impl Contract {
                 return breach("required", "the body is missing".to_owned());
             }
             None => {
-                let (known, actual) =
-                    (listing(content.schemas.iter().map(|it| &it.0)), Some(&*media_type).filter(|it| !it.is_empty()));
-                return breach("content", format!("the Content-Type is {}, not {known}", actual.unwrap_or("missing")));
+                let known = listing(content.schemas.iter().map(|(known, _)| known));
+                let actual = if media_type.is_empty() { "missing" } else { &media_type };
+                return breach("content", format!("the Content-Type is {actual}, not {known}"));
             }
             Some((_, Some(schema))) if is_json(&media_type) || is_form => *schema,
             Some(_) => return Vec::new(),
@@ -176,6 +189,7 @@ impl Operation {
         query.iter().filter(|(key, _)| named().all(|it| it.name != *key)).cloned().collect()
     }
 
+    /// The path parameters, if `path` is this operation's.
     fn fit(&self, path: &str) -> Option<Pairs> {
         self.below_bases(path).find_map(|rest| self.path.parameters(rest)).map(grouped)
     }

@@ -69,12 +69,14 @@ impl<'a> Compiler<'a> {
         let mut operations = Vec::new();
         for (path, pointer) in self.entries("", "paths") {
             if !path.starts_with('/') {
-                self.refuse::<()>(&pointer, "a path starts with `/`");
+                self.refuse(&pointer, "a path starts with `/`");
             }
             let Some((pointer, item)) = self.object(&pointer, &[&METHODS, &BESIDE_METHODS]) else { continue };
 
             for method in item.keys().filter(|key| METHODS.contains(&key.as_str())) {
-                operations.extend(self.operation(method, path, &pointer));
+                if let Some(operation) = self.operation(method, path, &pointer) {
+                    operations.push(operation);
+                }
             }
         }
         operations
@@ -86,22 +88,30 @@ impl<'a> Compiler<'a> {
         // Its own come first, since they replace those of its path.
         let mut parameters = Vec::<Parameter>::new();
         for listed in [self.items(&pointer, "parameters"), self.items(item, "parameters")].concat() {
-            let parameter = self.parameter(&listed, None);
-            let is_new = |new: &Parameter| !parameters.iter().any(|it| (&it.name, it.place) == (&new.name, new.place));
-            parameters.extend(parameter.filter(is_new));
+            if let Some(parameter) = self.parameter(&listed, None)
+                && !parameters.iter().any(|known| known.name == parameter.name && known.place == parameter.place)
+            {
+                parameters.push(parameter);
+            }
         }
-        let responses = self.entries(&pointer, "responses").into_iter();
+        let mut responses = Vec::new();
+        for (status, at) in self.entries(&pointer, "responses") {
+            if let Some(response) = self.response_spec(status, &at) {
+                responses.push((status.to_uppercase(), response));
+            }
+        }
+        let body = if operation.contains_key("requestBody") {
+            self.content(&below(&pointer, "requestBody"), Side::Request)
+        } else {
+            None
+        };
         Some(Operation {
             method: method.to_uppercase().parse().ok()?,
             path: PathTemplate(path.to_owned()),
             bases: self.bases([&pointer, item, ""]),
             parameters,
-            responses: responses
-                .flat_map(|(status, at)| Some((status.to_uppercase(), self.response_spec(status, &at)?)))
-                .collect(),
-            body: operation
-                .get("requestBody")
-                .and_then(|_| self.content(&below(&pointer, "requestBody"), Side::Request)),
+            responses,
+            body,
             is_reached: AtomicBool::new(false),
             pointer,
         })
@@ -112,15 +122,20 @@ impl<'a> Compiler<'a> {
             status.as_bytes(),
             b"default" | [b'1'..=b'5', b'0'..=b'9', b'0'..=b'9'] | [b'1'..=b'5', b'X' | b'x', b'X' | b'x']
         ) {
-            self.refuse::<()>(pointer, &format!("`{status}` is not a status such as 200, 4XX or default"));
+            self.refuse(pointer, &format!("`{status}` is not a status such as 200, 4XX or default"));
         }
         let (pointer, _) = self.object(pointer, &[&["description", "summary", "headers", "content", "links"]])?;
-        let headers = self.entries(&pointer, "headers").into_iter();
-        let headers = headers.flat_map(|(name, at)| self.parameter(&at, Some(name))).collect();
-        Some(ResponseSpec { headers, body: self.content(&pointer, Side::Response) })
+        let mut headers = Vec::new();
+        for (name, at) in self.entries(&pointer, "headers") {
+            if let Some(header) = self.parameter(&at, Some(name)) {
+                headers.push(header);
+            }
+        }
+        let body = self.content(&pointer, Side::Response);
+        Some(ResponseSpec { headers, body })
     }
 
-    /// With a name, it is a response's header.
+    /// `header` is the name of a response's header, which is written like a parameter but has no `name` or `in`.
     fn parameter(&mut self, pointer: &str, header: Option<&str>) -> Option<Parameter> {
         let (pointer, parameter) = self.object(pointer, &[])?;
         let text = |key| parameter.get(key).and_then(Value::as_str);
@@ -131,8 +146,8 @@ impl<'a> Compiler<'a> {
             (Some(name), Some("header")) if RESERVED_HEADERS.contains(&&*name.to_lowercase()) => return None,
             (Some(name), Some("header")) => (name, Place::Header),
             _ => {
-                return self
-                    .refuse(&pointer, "a parameter has a `name`, and is `in` the path, query, header or cookie");
+                self.refuse(&pointer, "a parameter has a `name`, and is `in` the path, query, header or cookie");
+                return None;
             }
         };
         let side = if header.is_some() { Side::Response } else { Side::Request };
@@ -172,7 +187,8 @@ impl<'a> Compiler<'a> {
     fn schema(&mut self, holder: &str, side: Side) -> Option<SchemaId> {
         let pointer = below(holder, "schema");
         self.document.value.pointer(&pointer)?;
-        Some(SchemaId(self.dialects[side as usize].needed.insert_full(pointer).0))
+        let (number, _) = self.dialects[side as usize].needed.insert_full(pointer);
+        Some(SchemaId(number))
     }
 
     /// The first of `holders` that has servers decides.
@@ -193,9 +209,13 @@ impl<'a> Compiler<'a> {
     /// Follows references. Unless `known` is empty, any other key is refused, since a misspelt one would drop checks.
     fn object(&mut self, pointer: &str, known: &[&[&str]]) -> Option<(String, &'a Map)> {
         let Some((pointer, value)) = self.document.resolve(pointer) else {
-            return self.refuse(pointer, CIRCULAR_REFERENCES);
+            self.refuse(pointer, CIRCULAR_REFERENCES);
+            return None;
         };
-        let Value::Object(object) = value else { return self.refuse(&pointer, "this must be a map") };
+        let Value::Object(object) = value else {
+            self.refuse(&pointer, "this must be a map");
+            return None;
+        };
         let known = known.concat();
         for key in
             object.keys().filter(|key| !known.is_empty() && !key.starts_with("x-") && !known.contains(&key.as_str()))
@@ -209,8 +229,10 @@ impl<'a> Compiler<'a> {
     /// The keys of a map that may be left out, each with its pointer.
     fn entries(&mut self, holder: &str, key: &str) -> Vec<(&'a str, String)> {
         let pointer = below(holder, key);
-        let map = self.document.value.pointer(&pointer).and_then(|_| self.object(&pointer, &[]));
-        let Some((pointer, map)) = map else { return Vec::new() };
+        if self.document.value.pointer(&pointer).is_none() {
+            return Vec::new();
+        }
+        let Some((pointer, map)) = self.object(&pointer, &[]) else { return Vec::new() };
         let is_entry = |name: &&String| key == "headers" || !name.starts_with("x-");
         map.keys().filter(is_entry).map(|name| (name.as_str(), below(&pointer, name))).collect()
     }
@@ -219,13 +241,15 @@ impl<'a> Compiler<'a> {
         let pointer = below(holder, key);
         match self.document.value.pointer(&pointer) {
             Some(Value::Array(items)) => (0..items.len()).map(|place| format!("{pointer}/{place}")).collect(),
-            Some(_) => self.refuse(&pointer, "this must be a list").unwrap_or_default(),
+            Some(_) => {
+                self.refuse(&pointer, "this must be a list");
+                Vec::new()
+            }
             None => Vec::new(),
         }
     }
 
-    fn refuse<T>(&mut self, pointer: &str, message: &str) -> Option<T> {
+    fn refuse(&mut self, pointer: &str, message: &str) {
         self.problems.push((self.document.locate)(pointer).error(message));
-        None
     }
 }

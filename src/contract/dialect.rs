@@ -37,37 +37,21 @@ impl Dialect<'_> {
         let is_3_0 = self.document.value["openapi"].as_str().is_none_or(|version| version.starts_with("3.0"));
         let target = schema["$ref"].as_str().and_then(|target| target.strip_prefix('#'));
         let counts = |key: &str| !(DROPPED.contains(&key) || is_3_0 && target.is_some());
-        let mut keywords: Map = written
-            .iter()
-            .filter(|(key, _)| counts(key))
-            .map(|(key, it)| (key.clone(), self.operand(key, it)))
-            .collect();
+        let mut keywords = Map::new();
+        for (key, operand) in written.iter().filter(|(key, _)| counts(key)) {
+            keywords.insert(key.clone(), self.operand(key, operand));
+        }
         if let Some(target) = target {
-            keywords
-                .insert("$ref".to_owned(), format!("#/$defs/{}", self.needed.insert_full(target.to_owned()).0).into());
+            let (number, _) = self.needed.insert_full(target.to_owned());
+            keywords.insert("$ref".to_owned(), format!("#/$defs/{number}").into());
         }
-        let lift = |required: Option<&mut Value>| {
-            let names = required.and_then(Value::as_array_mut);
-            names.into_iter().for_each(|names| {
-                names.retain(|it| it.as_str().is_none_or(|it| !self.is_for_the_other_side(schema, it)))
-            });
-        };
-        lift(keywords.get_mut("required"));
-        let parts = keywords.get_mut("allOf").and_then(Value::as_array_mut);
-        parts.into_iter().flatten().for_each(|part| lift(part.get_mut("required")));
-        for (flag, bound, end) in [("exclusiveMinimum", "minimum", 0), ("exclusiveMaximum", "maximum", 1)] {
-            if let Some(is_exclusive) = schema[flag].as_bool() {
-                keywords.remove(flag);
-                let bound = is_exclusive.then(|| keywords.remove(bound)).flatten();
-                keywords.extend(bound.map(|bound| (flag.to_owned(), bound)));
+        self.drop_required_of_other_side(schema, keywords.get_mut("required"));
+        if let Some(Value::Array(parts)) = keywords.get_mut("allOf") {
+            for part in parts {
+                self.drop_required_of_other_side(schema, part.get_mut("required"));
             }
-            let ends = match keywords.get("format").and_then(Value::as_str) {
-                Some("int32") => [i32::MIN.into(), i32::MAX.into()],
-                Some("int64") => [i64::MIN, i64::MAX],
-                _ => continue,
-            };
-            keywords.entry(bound).or_insert(ends[end].into());
         }
+        translate_bounds(schema, &mut keywords);
         if is_3_0 && schema["nullable"] == true {
             json!({"if": {"type": "null"}, "else": keywords})
         } else {
@@ -79,12 +63,27 @@ impl Dialect<'_> {
         match operand {
             _ if HOLD_ONE.contains(&keyword) => self.translate(operand),
             Value::Array(schemas) if HOLD_SEVERAL.contains(&keyword) => {
-                schemas.iter().map(|it| self.translate(it)).collect()
+                let mut translated = Vec::new();
+                for schema in schemas {
+                    translated.push(self.translate(schema));
+                }
+                translated.into()
             }
             Value::Object(schemas) if HOLD_SEVERAL.contains(&keyword) => {
-                schemas.iter().map(|(name, schema)| (name, self.translate(schema))).collect()
+                let mut translated = Map::new();
+                for (name, schema) in schemas {
+                    translated.insert(name.clone(), self.translate(schema));
+                }
+                translated.into()
             }
             data => data.clone(),
+        }
+    }
+
+    /// A request need not have a `readOnly` property, nor a response a `writeOnly` one.
+    fn drop_required_of_other_side(&self, schema: &Value, required: Option<&mut Value>) {
+        if let Some(Value::Array(names)) = required {
+            names.retain(|name| name.as_str().is_none_or(|name| !self.is_for_the_other_side(schema, name)));
         }
     }
 
@@ -98,5 +97,23 @@ impl Dialect<'_> {
     fn with_target<'a>(&'a self, schema: &'a Value) -> impl Iterator<Item = &'a Value> {
         let target = schema["$ref"].as_str().and_then(|target| self.document.resolve(target.strip_prefix('#')?));
         target.map(|(_, target)| target).into_iter().chain([schema])
+    }
+}
+
+/// Turns OpenAPI 3.0's boolean exclusive bounds into numbers, and gives `int32` and `int64` their ranges.
+fn translate_bounds(schema: &Value, keywords: &mut Map) {
+    for (flag, bound, end) in [("exclusiveMinimum", "minimum", 0), ("exclusiveMaximum", "maximum", 1)] {
+        if let Some(is_exclusive) = schema[flag].as_bool() {
+            keywords.remove(flag);
+            if is_exclusive && let Some(limit) = keywords.remove(bound) {
+                keywords.insert(flag.to_owned(), limit);
+            }
+        }
+        let ends = match keywords.get("format").and_then(Value::as_str) {
+            Some("int32") => [i32::MIN.into(), i32::MAX.into()],
+            Some("int64") => [i64::MIN, i64::MAX],
+            _ => continue,
+        };
+        keywords.entry(bound).or_insert(ends[end].into());
     }
 }

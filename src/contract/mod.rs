@@ -37,7 +37,7 @@ pub struct Contract {
 pub struct Operation {
     method: Method,
     path: PathTemplate,
-    /// The paths of its servers, each of which can stand before its own. The last is empty.
+    /// The paths of its servers, any of which can be a prefix of `path`. The last is empty.
     bases: Vec<String>,
     pointer: String,
     parameters: Vec<Parameter>,
@@ -174,7 +174,7 @@ pub fn keys_of(pointer: &str) -> impl Iterator<Item = String> {
 }
 
 impl Document {
-    /// What the references from `pointer` on end in, and its own pointer. `None` for a circle of them.
+    /// Follows the references from `pointer`. Gives the last pointer and its value, or `None` for a circle of them.
     fn resolve(&self, pointer: &str) -> Option<(String, &Value)> {
         let mut pointer = pointer;
         for _ in 0..64 {

@@ -33,14 +33,18 @@ pub struct SchemaViolation {
 
 impl Schemas {
     pub fn compile(mut dialect: Dialect) -> Result<Self, Diagnostic> {
-        let (document, mut definitions, mut choices) = (dialect.document, Map::new(), Map::new());
+        let document = dialect.document;
+        let mut definitions = Map::new();
+        let mut choices = Map::new();
+        // Translating a schema adds those that it refers to.
         while let Some(pointer) = dialect.needed.get_index(definitions.len()).cloned() {
             if document.resolve(&pointer).is_none() {
                 return Err((document.locate)(&pointer).error(CIRCULAR_REFERENCES));
             }
-            let (number, schema) = (definitions.len().to_string(), document.value.pointer(&pointer));
+            let number = definitions.len().to_string();
+            let schema = dialect.translate(document.value.pointer(&pointer).unwrap_or(&Value::Null));
             choices.insert(number.clone(), json!({"$ref": format!("#/$defs/{number}")}));
-            definitions.insert(number, dialect.translate(schema.unwrap_or(&Value::Null)));
+            definitions.insert(number, schema);
         }
         let pointers = Vec::from_iter(dialect.needed);
         let options = jsonschema::options().with_draft(Draft::Draft202012).should_validate_formats(true);
@@ -53,11 +57,11 @@ impl Schemas {
     }
 
     pub fn violations(&self, schema: SchemaId, value: Value) -> Vec<SchemaViolation> {
-        let (chosen, mut found) = (Value::from_iter([(schema.0.to_string(), value)]), Vec::new());
-        self.validator
-            .iter_errors(&chosen)
-            .take(MOST_VIOLATIONS)
-            .for_each(|error| self.explain(&error, schema, &mut found));
+        let chosen = Value::from_iter([(schema.0.to_string(), value)]);
+        let mut found = Vec::new();
+        for error in self.validator.iter_errors(&chosen).take(MOST_VIOLATIONS) {
+            self.explain(&error, schema, &mut found);
+        }
         found
     }
 
@@ -81,8 +85,9 @@ impl Schemas {
                 let violations = self.violations(schema, Value::from_iter([(name, reading.clone())]));
                 severity(violations.iter().filter(|it| !it.path.0.is_empty()))
             };
-            members
-                .extend(readings(texts, None).into_iter().min_by_key(severity_with).map(|best| (name.clone(), best)));
+            if let Some(best) = readings(texts, None).into_iter().min_by_key(severity_with) {
+                members.insert(name.clone(), best);
+            }
         }
         self.violations(schema, members.into())
     }
@@ -95,7 +100,10 @@ impl Schemas {
             let of_its_type: Vec<_> = context.iter().filter(|errors| !errors.iter().any(is_about_type)).collect();
             let not_null: Vec<_> = context.iter().filter(|errors| !errors.iter().any(wants_null)).collect();
             if let ([only], _) | (_, [only]) = (&of_its_type[..], &not_null[..]) {
-                return only.iter().take(MOST_VIOLATIONS).for_each(|error| self.explain(error, schema, found));
+                for inner in only.iter().take(MOST_VIOLATIONS) {
+                    self.explain(inner, schema, found);
+                }
+                return;
             }
         }
         found.push(SchemaViolation {
@@ -120,6 +128,7 @@ fn pointer_of(path: &str, pointers: &[String]) -> Option<String> {
     Some(format!("{}{}", pointers.get(number.parse::<usize>().ok()?)?, rest.replace("/else/", "/")))
 }
 
+/// The JSON values that `texts` can mean: one string, number or boolean, or a list of them.
 fn readings(texts: &[String], separator: Option<char>) -> Vec<Value> {
     let typed =
         |text: &str| value::scalar_in(&text.to_lowercase()).or_else(|| value::number_in(text).map(Value::Number));
@@ -131,8 +140,14 @@ fn readings(texts: &[String], separator: Option<char>) -> Vec<Value> {
 
 /// A value of the wrong type is further from fitting than one that is only out of bounds.
 fn severity<'a>(violations: impl Iterator<Item = &'a SchemaViolation>) -> (bool, bool, usize) {
-    violations.fold((false, false, 0), |(whole, part, count), it| {
-        let is_mistyped = matches!(&*it.rule, "type" | "anyOf" | "oneOf");
-        (whole || is_mistyped && it.path.0.is_empty(), part || is_mistyped, count + 1)
-    })
+    let mut is_whole_mistyped = false;
+    let mut is_any_mistyped = false;
+    let mut count = 0;
+    for violation in violations {
+        let is_mistyped = matches!(&*violation.rule, "type" | "anyOf" | "oneOf");
+        is_whole_mistyped |= is_mistyped && violation.path.0.is_empty();
+        is_any_mistyped |= is_mistyped;
+        count += 1;
+    }
+    (is_whole_mistyped, is_any_mistyped, count)
 }
