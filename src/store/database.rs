@@ -27,7 +27,7 @@ pub trait Database: Send {
     /// How many rows are best written by one statement.
     fn batch_size(&self) -> usize;
 
-    /// How many steps of the schema it has had.
+    /// How many migration steps have been applied.
     fn format(&self) -> Result<usize>;
 
     /// Comes before a transaction that changes the schema.

@@ -29,7 +29,11 @@ impl Store {
     pub fn update(&self, run: &mut SuiteExecution, changed: impl IntoIterator<Item = usize>) -> Result<()> {
         self.change(|| {
             self.write_tests(run, changed)?;
-            if run.status.is_final() { self.write_run(run, true).and_then(|()| self.join_shards(run)) } else { Ok(()) }
+            if run.status.is_final() {
+                self.write_run(run, true)?;
+                self.join_shards(run)?;
+            }
+            Ok(())
         })
     }
 
@@ -39,12 +43,9 @@ impl Store {
         let parent = Some(&*run.id).filter(|id| *id != row_id(run));
         let own = [row_id(run).into(), Cell::Text(parent), usize::from(is_listed && parent.is_none()).into()];
         let insert = "INSERT INTO runs (id, parent, is_listed, status, started_at, finished_at, record) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)";
-        self.db
-            .execute(
-                &format!("{insert} {ON_CONFLICT}"),
-                &own.into_iter().chain(texts.iter().map(Cell::from)).collect_vec(),
-            )
-            .map(drop)
+        let cells = own.into_iter().chain(texts.iter().map(Cell::from)).collect_vec();
+        self.db.execute(&format!("{insert} {ON_CONFLICT}"), &cells)?;
+        Ok(())
     }
 
     fn write_tests(&self, run: &SuiteExecution, places: impl IntoIterator<Item = usize>) -> Result<()> {
@@ -86,10 +87,11 @@ impl Store {
 
     pub fn with_tests(&self, mut run: SuiteExecution) -> Result<SuiteExecution> {
         let shards = self.shards_of(row_id(&run))?;
-        let of = |part| {
-            self.records::<TestExecution>("test_executions WHERE run_id = ?1 ORDER BY rowid", &[row_id(part).into()])
-        };
-        run.tests = shards.iter().chain([&run]).map(of).flatten_ok().try_collect()?;
+        let mut tests = Vec::<TestExecution>::new();
+        for part in shards.iter().chain([&run]) {
+            tests.extend(self.records("test_executions WHERE run_id = ?1 ORDER BY rowid", &[row_id(part).into()])?);
+        }
+        run.tests = tests;
         run.tests.sort_by_key(|test| test.position);
         Ok(run)
     }
@@ -119,7 +121,8 @@ fn upsert_of_tests(rows: usize) -> String {
     let row = |row| {
         format!("({})", (1..=COLUMNS.len()).map(|column| format!("?{}", row * COLUMNS.len() + column)).join(", "))
     };
-    let (columns, values) = (COLUMNS.join(", "), (0..rows).map(row).join(", "));
+    let columns = COLUMNS.join(", ");
+    let values = (0..rows).map(row).join(", ");
     format!("INSERT INTO test_executions ({columns}) VALUES {values} {ON_CONFLICT}, flaky = excluded.flaky")
 }
 

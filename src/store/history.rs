@@ -39,7 +39,8 @@ impl Store {
 
     /// The id of the test that has run under this name, else whose id starts so, else whose name contains it.
     pub fn test_that_ran(&self, reference: &str) -> Result<String> {
-        let (lower, mut found) = (reference.to_ascii_lowercase(), Vec::new());
+        let lower = reference.to_ascii_lowercase();
+        let mut found = Vec::new();
         for (condition, text) in [
             ("test_name = ?1", reference),
             ("instr(test_id, ?1) = 1 AND length(?1) > 5", reference),
@@ -78,8 +79,10 @@ impl Store {
 
     pub fn last_run(&self, must_be_bad: bool) -> Result<Option<SuiteExecution>> {
         let condition = if must_be_bad { "AND status IN ('failed', 'error')" } else { "" };
-        let found = self.records(&format!("runs WHERE parent IS NULL {condition} ORDER BY rowid DESC LIMIT 1"), &[])?;
-        found.into_iter().next().map(|run| self.with_tests(run)).transpose()
+        let mut found =
+            self.records(&format!("runs WHERE parent IS NULL {condition} ORDER BY rowid DESC LIMIT 1"), &[])?;
+        let Some(run) = found.pop() else { return Ok(None) };
+        Ok(Some(self.with_tests(run)?))
     }
 
     /// Deletes the ended runs that are neither among the last `keep` nor started `since`. Gives their number.
@@ -90,7 +93,8 @@ impl Store {
              AND rowid NOT IN (SELECT rowid FROM runs WHERE parent IS NULL ORDER BY rowid DESC LIMIT ?2)",
             &[Cell::Text(since.map(sortable).as_deref()), keep.into()],
         )?;
-        self.db.compact().map(|()| deleted)
+        self.db.compact()?;
+        Ok(deleted)
     }
 }
 

@@ -53,7 +53,12 @@ impl Store {
         }
         self.db.prepare_upgrade()?;
         self.change(|| {
-            (1..).zip(STEPS).skip(self.known_format()?).try_for_each(|(format, step)| self.db.upgrade(step, format))
+            // Another process may have migrated it in the meantime.
+            let applied = self.known_format()?;
+            for (format, step) in (1..).zip(STEPS).skip(applied) {
+                self.db.upgrade(step, format)?;
+            }
+            Ok(())
         })
     }
 

@@ -59,21 +59,34 @@ impl Store {
         Self::open(Postgres::open(url), &postgresql::shown(url))
     }
 
-    /// Makes or updates the schema, and ends the runs whose process has gone.
     fn open(db: Result<impl Database + 'static>, name: &str) -> std::result::Result<Self, Diagnostic> {
-        let store = db.map(|db| Self { db: Box::new(db) });
-        store.and_then(|store| store.migrate().and_then(|()| store.end_dead_runs()).map(|()| store)).map_err(|cause| {
+        Self::prepare(db).map_err(|cause| {
             let cause = cause.to_string();
             let cause = cause.trim_start_matches("the store failed: ");
             Diagnostic::error(format!("cannot open the store {name}: {cause}")).help("name another with --store")
         })
     }
 
-    /// Does all of it or none.
+    /// Makes or updates the schema, and ends the runs whose process has gone.
+    fn prepare(db: Result<impl Database + 'static>) -> Result<Self> {
+        let store = Self { db: Box::new(db?) };
+        store.migrate()?;
+        store.end_dead_runs()?;
+        Ok(store)
+    }
+
+    /// Runs `work` in one transaction.
     fn change<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
         self.db.begin()?;
-        let done = work().and_then(|done| self.db.commit().map(|()| done));
-        done.inspect_err(|_| drop(self.db.execute("ROLLBACK", &[])))
+        let outcome = match work() {
+            Ok(value) => self.db.commit().map(|()| value),
+            Err(cause) => Err(cause),
+        };
+        if outcome.is_err() {
+            // The first error is the one to report.
+            let _ = self.db.execute("ROLLBACK", &[]);
+        }
+        outcome
     }
 
     /// The one column of each row.
@@ -97,12 +110,10 @@ impl Page {
 
 /// The one thing that a reference fits.
 fn the_only<T>(mut found: Vec<T>, noun: impl Display, reference: &str) -> Result<T> {
-    match (found.pop(), found.is_empty()) {
-        (Some(only), true) => Ok(only),
-        (Some(_), false) => {
-            Err(Error::Refused(format!("entity prefix is ambiguous: more than one {noun} fits `{reference}`")))
-        }
-        (None, _) => Err(Error::Refused(format!("entity not found: there is no {noun} `{reference}`"))),
+    match found.len() {
+        0 => Err(Error::Refused(format!("entity not found: there is no {noun} `{reference}`"))),
+        1 => Ok(found.remove(0)),
+        _ => Err(Error::Refused(format!("entity prefix is ambiguous: more than one {noun} fits `{reference}`"))),
     }
 }
 

@@ -18,7 +18,7 @@ use crate::protocol::{Trust, root_cause};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// How long either end takes to notice that the other's machine has gone.
-const SILENCE: Duration = Duration::from_secs(30);
+const DEAD_PEER_TIMEOUT: Duration = Duration::from_secs(30);
 /// Advisory locks are the whole database's, so the key has the schema in it.
 const KEY: &str = "hashtextextended(current_schema() || ' seamtest ' || ?1, 0)";
 
@@ -27,20 +27,28 @@ pub struct Postgres(RefCell<Client>);
 impl Postgres {
     pub fn open(url: &str) -> Result<Self> {
         let (mut config, trust) = settings(url)?;
-        if let (None, Ok(password)) = (config.get_password(), std::env::var("PGPASSWORD")) {
+        if config.get_password().is_none()
+            && let Ok(password) = std::env::var("PGPASSWORD")
+        {
             config.password(password);
         }
-        config.connect_timeout(config.get_connect_timeout().copied().unwrap_or(CONNECT_TIMEOUT));
-        config.keepalives_idle(SILENCE / 3).keepalives_interval(SILENCE / 6).tcp_user_timeout(SILENCE);
+        let limit = config.get_connect_timeout().copied().unwrap_or(CONNECT_TIMEOUT);
+        config.connect_timeout(limit);
+        config
+            .keepalives_idle(DEAD_PEER_TIMEOUT / 3)
+            .keepalives_interval(DEAD_PEER_TIMEOUT / 6)
+            .tcp_user_timeout(DEAD_PEER_TIMEOUT);
         let tls =
             MakeRustlsConnect::new(trust.client_config(true).map_err(|cause| Error::Database(cause.to_string()))?);
         // The client's own timeout ends at the TCP handshake, and a server can accept and then say nothing.
-        let (limit, (connected, connection)) =
-            (config.get_connect_timeout().copied().unwrap_or_default(), std::sync::mpsc::channel());
-        std::thread::spawn(move || drop(connected.send(config.connect(tls))));
+        let (sender, receiver) = std::sync::mpsc::channel();
+        std::thread::spawn(move || {
+            let _ = sender.send(config.connect(tls));
+        });
         let mut client =
-            connection.recv_timeout(limit).map_err(|_| Error::Database(format!("no answer within {limit:?}")))??;
-        let (busy, idle) = (BUSY_TIMEOUT.as_millis(), SILENCE.as_secs() / 3);
+            receiver.recv_timeout(limit).map_err(|_| Error::Database(format!("no answer within {limit:?}")))??;
+        let busy = BUSY_TIMEOUT.as_millis();
+        let idle = DEAD_PEER_TIMEOUT.as_secs() / 3;
         client.batch_execute(&format!(
             "SET lock_timeout = {busy}; SET idle_in_transaction_session_timeout = {busy};
              SET tcp_keepalives_idle = {idle}; SET tcp_keepalives_interval = {idle}; SET tcp_keepalives_count = 2"
@@ -60,7 +68,7 @@ impl Postgres {
     ) -> std::result::Result<T, postgres::Error> {
         let typed = |cell: &Cell| -> (Box<dyn ToSql + Sync>, Type) {
             match *cell {
-                // Its text has no zero byte. A record has none either, since JSON escapes it.
+                // PostgreSQL's text cannot hold a zero byte. Records lose nothing, since JSON escapes it.
                 Cell::Text(text) => (Box::new(text.map(|text| text.replace('\0', "\u{fffd}"))), Type::TEXT),
                 Cell::Number(number) => (Box::new(number), Type::INT8),
             }
@@ -71,7 +79,7 @@ impl Postgres {
     }
 }
 
-/// The client reads the URL, but for libpq's parameters on whom to trust.
+/// Takes libpq's TLS parameters out of the URL, since the client does not know them all, and lets it parse the rest.
 fn settings(url: &str) -> Result<(Config, Trust)> {
     let (base, query) = url.split_once('?').unwrap_or((url, ""));
     let is_about_tls =
@@ -159,8 +167,8 @@ impl Database for Postgres {
 
     fn await_release(&self, name: &str, timeout: Duration) -> Result<bool> {
         if timeout.is_zero() {
-            return Ok(self.rows(&format!("SELECT pg_try_advisory_xact_lock_shared({KEY})"), &[name.into()])?.concat()
-                == ["1"]);
+            let rows = self.rows(&format!("SELECT pg_try_advisory_xact_lock_shared({KEY})"), &[name.into()])?;
+            return Ok(rows.concat() == ["1"]);
         }
         self.script(&format!("BEGIN; SET LOCAL lock_timeout = {}", timeout.as_millis().clamp(1, i32::MAX as u128)))?;
         let waited = self.with_cells(
@@ -169,10 +177,12 @@ impl Database for Postgres {
             Client::execute_typed,
         );
         let is_free = match waited {
+            Ok(_) => true,
             Err(cause) if cause.code() == Some(&SqlState::LOCK_NOT_AVAILABLE) => false,
-            waited => waited.map(|_| true)?,
+            Err(cause) => return Err(cause.into()),
         };
-        self.script("ROLLBACK").map(|()| is_free)
+        self.script("ROLLBACK")?;
+        Ok(is_free)
     }
 
     fn compact(&self) -> Result<()> {

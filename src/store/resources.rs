@@ -26,7 +26,13 @@ pub struct StoredResource {
 impl Store {
     /// Writes all or none. Gives each as it is stored, and whether it is new.
     pub fn put(&self, resources: &[StoredResource], may_replace: bool) -> Result<Vec<(StoredResource, bool)>> {
-        self.change(|| resources.iter().map(|resource| self.put_one(resource, may_replace)).collect())
+        self.change(|| {
+            let mut stored = Vec::new();
+            for resource in resources {
+                stored.push(self.put_one(resource, may_replace)?);
+            }
+            Ok(stored)
+        })
     }
 
     fn put_one(&self, resource: &StoredResource, may_replace: bool) -> Result<(StoredResource, bool)> {
@@ -38,7 +44,8 @@ impl Store {
                 kind.noun()
             )));
         }
-        let (origin, now) = (resource.origin.to_string_lossy(), sortable(resource.updated_at));
+        let origin = resource.origin.to_string_lossy();
+        let now = sortable(resource.updated_at);
         let texts = [id.as_str(), name, version, &*origin, text, &now, kind.name()].map(Cell::from);
         self.db.execute(
             &format!(
@@ -52,7 +59,8 @@ impl Store {
 
     /// By its exact name, else by the start of its id, else by the start of its name in any letter case.
     pub fn resource(&self, kind: Kind, reference: &str) -> Result<StoredResource> {
-        let (lower, mut several) = (reference.to_ascii_lowercase(), Vec::new());
+        let lower = reference.to_ascii_lowercase();
+        let mut several = Vec::new();
         for (condition, text) in [
             ("AND name = ?2", reference),
             ("AND instr(id, ?2) = 1", &lower),

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::{Error, Result, Store};
 use crate::model::SuiteExecution;
 
-/// Such shards share their `id`, so their rows go by their attempts.
+/// Such shards share their `id`, so each row has the id of the shard's attempt instead.
 pub(super) fn row_id(run: &SuiteExecution) -> &str {
     run.shard.as_ref().filter(|shard| shard.run_id.is_some()).map_or(&run.id, |shard| &shard.attempt)
 }
@@ -17,7 +17,7 @@ impl Store {
         Ok(attempts.into_iter().unique_by(index_of).collect())
     }
 
-    /// Brings the sum up to date with a shard that starts, or has been written.
+    /// Rewrites the row that sums up the shards, when one of them starts or ends.
     pub(super) fn join_shards(&self, run: &SuiteExecution) -> Result<()> {
         if row_id(run) == run.id {
             return Ok(());

@@ -30,7 +30,9 @@ impl Drop for Lock {
 
 impl Sqlite {
     pub fn open(path: &Path) -> Result<Self> {
-        path.parent().map(std::fs::create_dir_all).transpose()?;
+        if let Some(folder) = path.parent() {
+            std::fs::create_dir_all(folder)?;
+        }
         let db = Connection::open(path)?;
         db.busy_timeout(BUSY_TIMEOUT)?;
         // Early checkpoints happen while tests run, and leave little for the one at the exit.
@@ -89,7 +91,7 @@ impl Database for Sqlite {
     }
 
     fn prepare_upgrade(&self) -> Result<()> {
-        // SQLite does not wait for another process while it changes the log mode, so newcomers take turns here.
+        // SQLite does not wait for another process while it changes the log mode, so a lock file serializes that.
         let turn = File::create(self.lock_file("migration")?)?;
         turn.lock()?;
         Ok(self.db.pragma_update(None, "journal_mode", "WAL")?)
@@ -111,12 +113,7 @@ impl Database for Sqlite {
     fn await_release(&self, name: &str, timeout: Duration) -> Result<bool> {
         let path = self.lock_file(name)?;
         let Ok(lock) = File::open(&path) else { return Ok(true) };
-        let is_free = lock.try_lock_shared().is_ok()
-            || !timeout.is_zero() && {
-                let (ended, end) = mpsc::channel();
-                std::thread::spawn(move || ended.send(lock.lock_shared()));
-                end.recv_timeout(timeout).ok().transpose()?.is_some()
-            };
+        let is_free = lock_shared_within(lock, timeout)?;
         if is_free {
             // A process that was killed has left it behind.
             let _ = std::fs::remove_file(path);
@@ -127,6 +124,21 @@ impl Database for Sqlite {
     fn compact(&self) -> Result<()> {
         Ok(self.db.execute_batch("VACUUM")?)
     }
+}
+
+/// A file lock has no timeout, so another thread does the waiting.
+fn lock_shared_within(file: File, timeout: Duration) -> Result<bool> {
+    if file.try_lock_shared().is_ok() {
+        return Ok(true);
+    }
+    if timeout.is_zero() {
+        return Ok(false);
+    }
+    let (sender, receiver) = mpsc::channel();
+    std::thread::spawn(move || sender.send(file.lock_shared()));
+    let Ok(locked) = receiver.recv_timeout(timeout) else { return Ok(false) };
+    locked?;
+    Ok(true)
 }
 
 impl ToSql for Cell<'_> {
