@@ -40,20 +40,25 @@ impl Latencies {
         let micros = latency.as_micros() as u64;
         // It grows to fit any value.
         let _ = self.histogram.record(micros);
-        (self.sum, self.min, self.max) = (self.sum + u128::from(micros), self.min.min(micros), self.max.max(micros));
+        self.sum += u128::from(micros);
+        self.min = self.min.min(micros);
+        self.max = self.max.max(micros);
     }
 
     fn merge(&mut self, other: &Self) {
         let _ = self.histogram.add(&other.histogram);
-        (self.sum, self.min, self.max) = (self.sum + other.sum, self.min.min(other.min), self.max.max(other.max));
+        self.sum += other.sum;
+        self.min = self.min.min(other.min);
+        self.max = self.max.max(other.max);
     }
 
     pub fn percentile(&self, percent: f64) -> u64 {
         self.histogram.value_at_percentile(percent).min(self.max)
     }
 
-    fn flow(&self, duration: Duration) -> Throughput {
-        let (count, [p50, p90, p99]) = (self.histogram.len(), [50.0, 90.0, 99.0].map(|it| self.percentile(it)));
+    fn throughput(&self, duration: Duration) -> Throughput {
+        let count = self.histogram.len();
+        let [p50, p90, p99] = [50.0, 90.0, 99.0].map(|percent| self.percentile(percent));
         let avg = self.sum.checked_div(count.into()).unwrap_or_default() as u64;
         let per_second = if count == 0 { 0.0 } else { (count as f64 / duration.as_secs_f64() * 100.0).round() / 100.0 };
         Throughput {
@@ -89,11 +94,14 @@ impl Meter {
         let (slice, bad) = &mut self.slices[place];
         *bad += u64::from(iteration.is_bad);
         for &(step, latency) in &iteration.latencies {
-            [&mut self.steps[step].1, &mut self.requests, slice].into_iter().for_each(|all| all.add(latency));
+            let (_, of_step) = &mut self.steps[step];
+            of_step.add(latency);
+            self.requests.add(latency);
+            slice.add(latency);
         }
     }
 
-    /// At a rate, the last iteration has its interval too, however soon it ends.
+    /// At a fixed rate, the run lasts to the end of the last iteration's interval, even if the iteration ends sooner.
     pub fn prolong_to(&mut self, duration: Duration) {
         self.duration = self.duration.max(duration);
     }
@@ -110,49 +118,63 @@ impl Meter {
         self.duration
     }
 
-    pub fn iteration_flow(&self) -> Throughput {
-        self.iterations.flow(self.duration)
+    pub fn iteration_throughput(&self) -> Throughput {
+        self.iterations.throughput(self.duration)
     }
 
-    pub fn request_flow(&self) -> Throughput {
-        self.requests.flow(self.duration)
+    pub fn request_throughput(&self) -> Throughput {
+        self.requests.throughput(self.duration)
     }
 
-    pub fn step_flows(&self) -> Vec<StepThroughput> {
-        let steps = self.steps.iter().map(|(names, latencies)| (names.clone(), latencies.flow(self.duration)));
-        steps.map(|((test_name, name), flow)| StepThroughput { test_name, name, flow }).collect()
+    pub fn step_throughputs(&self) -> Vec<StepThroughput> {
+        let of_step = |((test_name, name), latencies): &((String, String), Latencies)| StepThroughput {
+            test_name: test_name.clone(),
+            name: name.clone(),
+            flow: latencies.throughput(self.duration),
+        };
+        self.steps.iter().map(of_step).collect()
     }
 
     /// The bounds are 1, 2, 5, 10 and so on, from the first bucket that has any request to the last.
     pub fn histogram(&self) -> Vec<Bucket> {
         let histogram = &self.requests.histogram;
         let bounds = (0..18).flat_map(|power| [1, 2, 5].map(|digit| digit * 10_u64.pow(power)));
-        let buckets = bounds.scan(0, |below, up_to_us| {
+        let mut buckets = Vec::new();
+        let mut below = 0;
+        for up_to_us in bounds {
+            if below >= histogram.len() {
+                break;
+            }
             let so_far = histogram.count_between(0, up_to_us);
-            (*below < histogram.len()).then(|| Bucket { up_to_us, count: so_far - std::mem::replace(below, so_far) })
-        });
-        buckets.skip_while(|bucket| bucket.count == 0).collect()
+            if so_far > 0 {
+                buckets.push(Bucket { up_to_us, count: so_far - below });
+            }
+            below = so_far;
+        }
+        buckets
     }
 
     pub fn timeline(&self) -> Vec<TimeSlice> {
         // A sliver at the end joins the slice before it, since its own rate would be a spike.
         let count = (self.duration.div_duration_f64(self.slice).round() as usize).max(1).min(self.slices.len());
-        let moment = |number: usize| {
+        let time_slice = |number: usize| {
             let start = self.slice * number as u32;
             let (slices, length) = match number + 1 == count {
                 true => (&self.slices[number..], self.duration.saturating_sub(start)),
                 false => (&self.slices[number..=number], self.slice),
             };
             let (latencies, bad_iterations) = joined(slices);
-            let requests = latencies.flow(length.max(Duration::from_micros(1)));
+            let requests = latencies.throughput(length.max(Duration::from_micros(1)));
             TimeSlice { at_us: start.as_micros() as u64, bad_iterations, requests }
         };
-        (0..count).map(moment).collect()
+        (0..count).map(time_slice).collect()
     }
 }
 
 fn joined(slices: &[(Latencies, u64)]) -> (Latencies, u64) {
     let mut all = Latencies::with_digits(2);
-    slices.iter().for_each(|(latencies, _)| all.merge(latencies));
+    for (latencies, _) in slices {
+        all.merge(latencies);
+    }
     (all, slices.iter().map(|(_, bad)| bad).sum())
 }

@@ -1,10 +1,10 @@
-//! The load mode: paces iterations of a plan, measures them, and holds the figures against thresholds.
+//! The load mode: paces iterations of a plan, measures them, and checks the figures against thresholds.
 
 mod meter;
 mod pace;
 mod threshold;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::sync::mpsc::Receiver;
 use std::time::Duration;
 
@@ -27,7 +27,7 @@ pub struct Load {
     pub thresholds: Vec<Threshold>,
 }
 
-/// What the engine told outside the iterations.
+/// What the engine reported outside the iterations.
 #[derive(Default)]
 struct EngineNotes {
     progress: String,
@@ -37,46 +37,57 @@ struct EngineNotes {
 
 /// `show` gets a line on the progress, several times a second.
 pub async fn run(engine: Engine<'_>, events: &Receiver<Event>, load: &Load, show: impl Fn(String)) -> LoadReport {
-    let (engine_notes, meter) = (RefCell::new(EngineNotes::default()), RefCell::new(Meter::new(Vec::new())));
-    let measuring = RefCell::new(None::<&str>);
+    let engine_notes = RefCell::new(EngineNotes::default());
+    let meter = RefCell::new(Meter::new(Vec::new()));
+    let current_phase = Cell::new(None::<&str>);
     let watch = async {
         loop {
             tokio::time::sleep(PROGRESS_INTERVAL).await;
-            engine_notes.borrow_mut().take(events);
-            show(
-                measuring
-                    .borrow()
-                    .map_or_else(|| engine_notes.borrow().progress.clone(), |it| meter.borrow().progress(it)),
-            );
+            engine_notes.borrow_mut().drain(events);
+            let progress = match current_phase.get() {
+                Some(phase) => meter.borrow().progress(phase),
+                None => engine_notes.borrow().progress.clone(),
+            };
+            show(progress);
         }
     };
     let work = async {
         let (runner, is_ready) = LoadRunner::start(&engine).await;
-        let (mut started_at, mut shortfall) = (Timestamp::now(), None);
-        let phases = load.warmup.iter().map(|extent| ("warming up", extent)).chain([("measuring", &load.extent)]);
-        for (phase, extent) in phases.filter(|_| is_ready) {
-            let first = meter.replace(Meter::new(runner.steps())).iterations();
-            (started_at, _) = (Timestamp::now(), measuring.replace(Some(phase)));
-            shortfall = shortfall.or(load.pace.drive(&engine, &runner, *extent, first, &meter).await.err());
+        let mut started_at = Timestamp::now();
+        let mut pace_error = None;
+        let phases = load.warmup.iter().map(|length| ("warming up", length)).chain([("measuring", &load.extent)]);
+        if is_ready {
+            for (phase, length) in phases {
+                let previous = meter.replace(Meter::new(runner.steps()));
+                started_at = Timestamp::now();
+                current_phase.set(Some(phase));
+                let paced = load.pace.drive(&engine, &runner, *length, previous.iterations(), &meter).await;
+                pace_error = pace_error.or(paced.err());
+            }
         }
-        measuring.take();
-        (runner.finish().await, started_at, shortfall)
+        current_phase.set(None);
+        let results = runner.finish().await;
+        (results, started_at, pace_error)
     };
-    let ((tests, mut causes), started_at, shortfall) =
+    let ((tests, mut causes), started_at, pace_error) =
         tokio::select!(biased; done = work => done, never = watch => never);
 
-    let (mut engine_notes, meter) = (engine_notes.into_inner(), meter.into_inner());
-    engine_notes.take(events);
+    let meter = meter.into_inner();
+    let mut engine_notes = engine_notes.into_inner();
+    engine_notes.drain(events);
     causes.append(&mut engine_notes.incidents);
-    causes.extend(
-        shortfall.map(|error| Cause::new(None, Summary { error: Some(error.to_string()), ..Summary::default() })),
-    );
+    if let Some(error) = pace_error {
+        causes.push(Cause::new(None, Summary { error: Some(error.to_string()), ..Summary::default() }));
+    }
     let thresholds: Vec<_> = load.thresholds.iter().map(|threshold| threshold.judge(&meter)).collect();
     let interrupted = engine.is_interrupted();
-    let status = match causes.iter().any(|cause| cause.status == Verdict::Error) {
-        has_error if has_error || interrupted || meter.iterations() == 0 => Verdict::Error,
-        _ if causes.is_empty() && thresholds.iter().all(|threshold| threshold.held) => Verdict::Passed,
-        _ => Verdict::Failed,
+    let has_error = causes.iter().any(|cause| cause.status == Verdict::Error);
+    let status = if has_error || interrupted || meter.iterations() == 0 {
+        Verdict::Error
+    } else if causes.is_empty() && thresholds.iter().all(|threshold| threshold.held) {
+        Verdict::Passed
+    } else {
+        Verdict::Failed
     };
     LoadReport {
         name: load.name.clone(),
@@ -87,9 +98,9 @@ pub async fn run(engine: Engine<'_>, events: &Receiver<Event>, load: &Load, show
         rate: load.pace.rate,
         interrupted,
         tests,
-        iterations: meter.iteration_flow(),
-        requests: meter.request_flow(),
-        steps: meter.step_flows(),
+        iterations: meter.iteration_throughput(),
+        requests: meter.request_throughput(),
+        steps: meter.step_throughputs(),
         histogram: meter.histogram(),
         timeline: meter.timeline(),
         thresholds,
@@ -99,7 +110,7 @@ pub async fn run(engine: Engine<'_>, events: &Receiver<Event>, load: &Load, show
 }
 
 impl EngineNotes {
-    fn take(&mut self, events: &Receiver<Event>) {
+    fn drain(&mut self, events: &Receiver<Event>) {
         for event in events.try_iter() {
             match event {
                 Event::Progress(what) => self.progress = what,
@@ -113,7 +124,8 @@ impl EngineNotes {
 
 impl Meter {
     fn progress(&self, phase: &str) -> String {
-        let (iterations, requests) = (counted(self.iterations() as usize, "iteration"), self.request_flow());
+        let iterations = counted(self.iterations() as usize, "iteration");
+        let requests = self.request_throughput();
         let p99 = precise_time(requests.latency_us.p99);
         format!("{phase}: {iterations}, {} not passed, {:.0} requests/s, p99 {p99}", self.bad(), requests.per_second)
     }

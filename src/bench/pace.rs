@@ -37,7 +37,7 @@ pub struct PhaseLength {
 struct RateSchedule {
     start: Instant,
     rate: Option<f64>,
-    extent: PhaseLength,
+    length: PhaseLength,
 }
 
 struct Turn {
@@ -45,32 +45,63 @@ struct Turn {
     due: Instant,
 }
 
+/// Hands each iteration to a worker once it is due.
+struct Turns<'a, 'engine> {
+    schedule: RateSchedule,
+    runner: &'a LoadRunner<'engine>,
+    patience: Duration,
+    next: Cell<u64>,
+    has_given_up: Cell<bool>,
+}
+
+impl Turns<'_, '_> {
+    /// `None` when no more iterations are to start. Gives up if the next is later than the patience allows.
+    fn next_due(&self, now: Instant) -> Option<Instant> {
+        let due = self.schedule.due(self.next.get(), now)?;
+        if !self.runner.can_go_on() || self.has_given_up.get() {
+            return None;
+        }
+        if now - due > self.patience {
+            self.has_given_up.set(true);
+            return None;
+        }
+        Some(due)
+    }
+
+    fn claim(&self, now: Instant) -> Option<Turn> {
+        let due = self.next_due(now).filter(|due| *due <= now)?;
+        let number = self.next.get();
+        self.next.set(number + 1);
+        Some(Turn { number, due })
+    }
+}
+
 impl RateSchedule {
     /// `None` for an iteration beyond the end.
     fn due(&self, number: u64, now: Instant) -> Option<Instant> {
         let offset = self.rate.map_or(Ok(now - self.start), |rate| Duration::try_from_secs_f64(number as f64 / rate));
-        let PhaseLength { iterations, time } = self.extent;
+        let PhaseLength { iterations, time } = self.length;
         let is_within = |offset: &_| iterations.is_none_or(|end| number < end) && time.is_none_or(|end| *offset < end);
         self.start.checked_add(offset.ok().filter(is_within)?)
     }
 
-    /// Rings whenever an iteration falls due, until the sender is dropped.
+    /// Starts a thread that notifies whenever an iteration falls due, until the sender is dropped.
     ///
     /// The runtime's timers are up to two milliseconds late, which would count as the service's latency.
-    fn ring(self, bell: Arc<Notify>) -> mpsc::Sender<()> {
-        let (keeper, kept) = mpsc::channel();
+    fn start_timer(self, wakeup: Arc<Notify>) -> mpsc::Sender<()> {
+        let (sender, receiver) = mpsc::channel();
         if let Some(rate) = self.rate {
             std::thread::spawn(move || {
                 while let now = Instant::now()
                     && let Some(due) = self.due(((now - self.start).as_secs_f64() * rate) as u64 + 1, now)
-                    && kept.recv_timeout(due - now) == Err(mpsc::RecvTimeoutError::Timeout)
+                    && receiver.recv_timeout(due - now) == Err(mpsc::RecvTimeoutError::Timeout)
                 {
-                    bell.notify_one();
+                    wakeup.notify_one();
                 }
-                bell.notify_one();
+                wakeup.notify_one();
             });
         }
-        keeper
+        sender
     }
 }
 
@@ -80,55 +111,55 @@ impl Pace {
         &self,
         engine: &Engine<'_>,
         runner: &LoadRunner<'_>,
-        extent: PhaseLength,
+        length: PhaseLength,
         first: u64,
         meter: &RefCell<Meter>,
     ) -> Result<(), PaceError> {
-        let (schedule, next) = (RateSchedule { start: Instant::now(), rate: self.rate, extent }, Cell::new(0));
-        let has_given_up = Cell::new(false);
-        let coming = |now: Instant| {
-            let due = schedule.due(next.get(), now).filter(|_| runner.can_go_on() && !has_given_up.get())?;
-            has_given_up.set(now - due > self.patience);
-            Some(due).filter(|_| !has_given_up.get())
-        };
-        let claim =
-            |now| Some(Turn { due: coming(now).filter(|due| *due <= now)?, number: next.replace(next.get() + 1) });
+        let schedule = RateSchedule { start: Instant::now(), rate: self.rate, length };
+        let turns =
+            Turns { schedule, runner, patience: self.patience, next: Cell::new(0), has_given_up: Cell::new(false) };
         let work = async |worker: usize, first_turn: Turn| {
-            let (mut iteration, mut turn, mut began) = (Iteration::default(), Some(first_turn), Instant::now());
+            let mut iteration = Iteration::default();
+            let mut turn = Some(first_turn);
+            let mut began = Instant::now();
             while let Some(Turn { number, due }) = turn {
                 runner.iterate(worker, first + number, &mut iteration).await;
                 let ended = Instant::now();
                 // The first request was to be sent when the iteration was due.
-                iteration.latencies.iter_mut().take(1).for_each(|(_, latency)| *latency += began - due);
+                if let Some((_, latency)) = iteration.latencies.first_mut() {
+                    *latency += began - due;
+                }
                 meter.borrow_mut().record(&iteration, ended - due, ended - schedule.start);
-                (turn, began) = (claim(ended), ended);
-                // An iteration that fails before it sends has not given the others a turn.
+                turn = turns.claim(ended);
+                began = ended;
+                // An iteration that fails before it sends has never yielded to the other workers.
                 tokio::task::coop::consume_budget().await;
             }
             worker
         };
-        let bell = Arc::new(Notify::new());
-        let _ringing = schedule.ring(bell.clone());
+        let wakeup = Arc::new(Notify::new());
+        let _timer = schedule.start_timer(wakeup.clone());
         // The worker that ended last goes first, so that few copies and connections are in use.
-        let (mut idle, mut busy) = (Vec::from_iter((0..self.concurrency).rev()), FuturesUnordered::new());
+        let mut idle = Vec::from_iter((0..self.concurrency).rev());
+        let mut busy = FuturesUnordered::new();
         loop {
             while let Some(&worker) = idle.last()
-                && let Some(turn) = claim(Instant::now())
+                && let Some(turn) = turns.claim(Instant::now())
             {
                 idle.pop();
                 busy.push(work(worker, turn));
             }
-            if busy.is_empty() && coming(Instant::now()).is_none() {
+            if busy.is_empty() && turns.next_due(Instant::now()).is_none() {
                 break;
             }
             tokio::select! {
                 Some(worker) = busy.next() => idle.push(worker),
-                () = bell.notified() => {}
+                () = wakeup.notified() => {}
                 () = engine.interrupted(), if busy.is_empty() => {}
             }
         }
-        let scheduled = self.rate.and_then(|rate| Duration::try_from_secs_f64(next.get() as f64 / rate).ok());
+        let scheduled = self.rate.and_then(|rate| Duration::try_from_secs_f64(turns.next.get() as f64 / rate).ok());
         meter.borrow_mut().prolong_to(scheduled.unwrap_or_default());
-        if has_given_up.get() { Err(PaceError::FellBehind(self.patience)) } else { Ok(()) }
+        if turns.has_given_up.get() { Err(PaceError::FellBehind(self.patience)) } else { Ok(()) }
     }
 }

@@ -47,7 +47,8 @@ impl FromStr for Threshold {
             [("<=", Ordering::is_le), (">=", Ordering::is_ge), ("<", Ordering::is_lt), (">", Ordering::is_gt)];
         let split = operators.into_iter().find_map(|(sign, holds)| Some((text.split_once(sign)?, holds)));
         let ((name, bound), holds) = split.ok_or(ThresholdError::NoOperator)?;
-        let (name, bound) = (name.trim().to_lowercase(), bound.trim());
+        let name = name.trim().to_lowercase();
+        let bound = bound.trim();
         let percent = name.strip_prefix('p').and_then(|it| it.parse().ok()).filter(|it| (0.0..=100.0).contains(it));
         let figure = match (Latency::NAMES.iter().position(|known| *known == name), percent) {
             (Some(place), _) => Figure::Named(place),
@@ -69,12 +70,13 @@ impl FromStr for Threshold {
 impl Threshold {
     /// With no request to look at, it does not hold.
     pub(super) fn judge(&self, meter: &Meter) -> ThresholdResult {
-        let (flow, time) = (meter.request_flow(), |micros| (micros as f64, precise_time(micros)));
+        let requests = meter.request_throughput();
+        let time = |micros| (micros as f64, precise_time(micros));
         let (value, actual) = match self.figure {
-            _ if flow.count == 0 => (f64::NAN, "no request".to_owned()),
-            Figure::Rate => (flow.per_second, flow.per_second.to_string()),
+            _ if requests.count == 0 => (f64::NAN, "no request".to_owned()),
+            Figure::Rate => (requests.per_second, requests.per_second.to_string()),
             Figure::Percentile(percent) => time(meter.requests.percentile(percent)),
-            Figure::Named(place) => time(flow.latency_us.values()[place]),
+            Figure::Named(place) => time(requests.latency_us.values()[place]),
         };
         let held = value.partial_cmp(&self.bound).is_some_and(self.holds);
         ThresholdResult { threshold: self.written.clone(), actual, held }
