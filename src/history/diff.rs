@@ -40,12 +40,15 @@ pub struct Change {
 type Facts = IndexMap<(String, String), String>;
 
 impl ExecutionDiff {
-    /// A value that differs between `before` and the pass `earlier` than it counts as volatile too.
+    /// `earlier` is the pass that came before `before`. A value that differs between those two counts as volatile too.
     pub fn new(before: &TestExecution, after: &TestExecution, earlier: Option<&TestExecution>) -> Self {
-        let (old, new, older) = (facts(before), facts(after), earlier.map(facts).unwrap_or_default());
-        let deviating: Vec<&str> =
-            after.summary.iter().flat_map(|it| &it.deviations).flat_map(|it| it.path.as_deref()).collect();
-        let (mut changes, mut set_aside) = (Vec::new(), 0);
+        let old = facts(before);
+        let new = facts(after);
+        let older = earlier.map(facts).unwrap_or_default();
+        let deviations = after.summary.iter().flat_map(|summary| &summary.deviations);
+        let deviating: Vec<&str> = deviations.flat_map(|deviation| deviation.path.as_deref()).collect();
+        let mut changes = Vec::new();
+        let mut set_aside = 0;
         for key @ (exchange, place) in old.keys().chain(new.keys().filter(|key| !old.contains_key(*key))) {
             let whole = (exchange.clone(), String::new());
             match (old.get(key), new.get(key)) {
@@ -78,9 +81,12 @@ fn facts(execution: &TestExecution) -> Facts {
     let Some(summary) = &execution.summary else { return facts };
     let mut counts = HashMap::new();
     let mut add = |name: String, request: &MessageRecord, response: Option<&MessageRecord>| {
-        let count = *counts.entry(name.clone()).and_modify(|count| *count += 1).or_insert(1);
-        let exchange = if count > 1 || name == "step" || name == "cleanup" { format!("{name} {count}") } else { name };
-        let mut note = |place: String, value: String| drop(facts.insert((exchange.clone(), place), value));
+        let count = counts.entry(name.clone()).or_insert(0);
+        *count += 1;
+        let exchange = if *count > 1 || name == "step" || name == "cleanup" { format!("{name} {count}") } else { name };
+        let mut note = |place: String, value: String| {
+            facts.insert((exchange.clone(), place), value);
+        };
         note(String::new(), [request.headline(), request.body()].join(" ").trim_end().to_owned());
         note("request".to_owned(), request.headline());
         message("request", request, &mut note);
@@ -119,10 +125,14 @@ fn message(side: &str, record: &MessageRecord, note: &mut impl FnMut(String, Str
 fn leaves(path: String, value: &Value, note: &mut impl FnMut(String, String)) {
     match value {
         Value::Object(fields) if !fields.is_empty() => {
-            fields.iter().for_each(|(key, field)| leaves(format!("{path}.{key}"), field, note))
+            for (key, field) in fields {
+                leaves(format!("{path}.{key}"), field, note);
+            }
         }
         Value::Array(items) if !items.is_empty() => {
-            items.iter().enumerate().for_each(|(index, item)| leaves(format!("{path}[{index}]"), item, note))
+            for (index, item) in items.iter().enumerate() {
+                leaves(format!("{path}[{index}]"), item, note);
+            }
         }
         leaf => note(path, leaf.to_string()),
     }

@@ -11,8 +11,8 @@ use crate::model::{TestExecution, Verdict};
 use crate::store::{Error, Point, Store};
 
 pub const USUAL_LENGTH: usize = 20;
-/// Breaking a test and mending it turns its verdict twice.
-const TURNS_OF_A_FLAKY_TEST: usize = 3;
+/// Breaking a test and mending it changes its verdict twice, so it takes one more to be flaky.
+const FLIPS_OF_A_FLAKY_TEST: usize = 3;
 
 /// The latest results of one test, or of one of its data rows. There is at least one, and the oldest comes first.
 pub struct Trend(pub Vec<Point>);
@@ -41,17 +41,17 @@ impl Trend {
         self.0.iter().filter(|point| point.status == Verdict::Passed).count()
     }
 
-    /// It passed only after a retry, had both verdicts within one run, or keeps turning.
+    /// It passed only after a retry, had both verdicts within one run, or its verdict keeps changing.
     pub fn is_flaky(&self) -> bool {
-        let turns: Vec<_> = self
+        let flips: Vec<_> = self
             .0
             .iter()
             .tuple_windows()
             .filter(|(before, after)| before.status.is_bad() != after.status.is_bad())
             .collect();
         self.0.iter().any(|point| point.flaky)
-            || turns.len() >= TURNS_OF_A_FLAKY_TEST
-            || turns.iter().any(|(before, after)| before.run_id == after.run_id)
+            || flips.len() >= FLIPS_OF_A_FLAKY_TEST
+            || flips.iter().any(|(before, after)| before.run_id == after.run_id)
     }
 
     pub fn median(&self) -> Duration {

@@ -29,8 +29,8 @@ fn annotation(title: &str, message: &str, location: Option<&Location>) -> String
     let data = |text: &str| inert(text).replace('%', "%25");
     let property = |text: &str| data(text).replace(':', "%3A").replace(',', "%2C");
     let place = location.map(|Location { file, line, column, .. }| {
-        let (path, workspace) =
-            (working_directory().join(file), std::env::var_os("GITHUB_WORKSPACE").map(PathBuf::from));
+        let path = working_directory().join(file);
+        let workspace = std::env::var_os("GITHUB_WORKSPACE").map(PathBuf::from);
         let relative = workspace.and_then(|root| Some(path.strip_prefix(root).ok()?.display().to_string()));
         format!("file={},line={line},col={column},", property(relative.as_ref().unwrap_or(file)))
     });

@@ -36,13 +36,13 @@ pub fn test(execution: &TestExecution, extent: Extent) -> String {
         labelled(&format!("attempt {number}"), clipped(&attempt.summary.cause(), extent.chars))
     });
     // Of a flaky test, what matters is how it failed.
-    let telling = execution
+    let explained = execution
         .attempts
         .last()
         .filter(|_| execution.flaky)
         .map(|attempt| &attempt.summary)
         .or(execution.summary.as_ref());
-    indented(head, telling.iter().flat_map(|summary| lines(summary, extent)).chain(earlier))
+    indented(head, explained.iter().flat_map(|summary| lines(summary, extent)).chain(earlier))
 }
 
 pub fn incident(summary: &Summary) -> String {
@@ -60,17 +60,18 @@ pub fn lines(summary: &Summary, extent: Extent) -> Vec<String> {
     let mut lines = Vec::new();
     if let Some(error) = &summary.error {
         lines.push(paint(BAD, inert(error)));
-        lines.extend(
-            summary
-                .error_source
-                .iter()
-                .flat_map(|source| snippet(source).lines().map(str::to_owned).collect::<Vec<_>>()),
-        );
-        lines.extend(summary.help.iter().map(|help| labelled("help", inert(help))));
+        if let Some(source) = &summary.error_source {
+            lines.extend(snippet(source).lines().map(str::to_owned));
+        }
+        if let Some(help) = &summary.help {
+            lines.push(labelled("help", inert(help)));
+        }
         lines.push(String::new());
     }
-    lines.extend(summary.skip_reason.iter().map(|reason| labelled("skipped", inert(reason))));
-    lines.extend(some_of(&summary.deviations, extent, "deviations", |it| deviation(it, extent)));
+    if let Some(reason) = &summary.skip_reason {
+        lines.push(labelled("skipped", inert(reason)));
+    }
+    lines.extend(first_few(&summary.deviations, extent, "deviations", |it| deviation(it, extent)));
     if summary.steps.len() > 1 {
         let steps = summary.steps.iter().map(|step| {
             let remarks = [
@@ -87,20 +88,18 @@ pub fn lines(summary: &Summary, extent: Extent) -> Vec<String> {
         });
         lines.extend(column("steps", steps));
     }
-    lines.extend(
-        summary.request.message().iter().flat_map(|sent| column("sent", message(sent.headline(), sent, extent))),
-    );
-    lines.extend(summary.response.message().iter().flat_map(|got| column("got", message(got.outcome(), got, extent))));
+    if let Some(sent) = summary.request.message() {
+        lines.extend(column("sent", message(sent.headline(), sent, extent)));
+    }
+    if let Some(got) = summary.response.message() {
+        lines.extend(column("got", message(got.outcome(), got, extent)));
+    }
     // The test's own request is under `sent` already.
     let are_calls_at_fault = summary.deviations.iter().any(DeviationRecord::is_about_calls);
     let calls: Vec<_> =
         summary.calls.iter().filter(|call| !call.own || call.error.is_some() || are_calls_at_fault).collect();
-    lines.extend(column(
-        "calls",
-        some_of(&calls, extent, "calls", |call| {
-            vec![call_line(call, extent.chars.min(if extent.headers { usize::MAX } else { 100 }))]
-        }),
-    ));
+    let body_chars = if extent.headers { extent.chars } else { extent.chars.min(100) };
+    lines.extend(column("calls", first_few(&calls, extent, "calls", |call| vec![call_line(call, body_chars)])));
     lines.extend(summary.notes.iter().map(|note| labelled("note", inert(note))));
     for log in &summary.logs {
         lines.push(paint(DIM, format_args!("log of {}", inert(&log.process))));
@@ -112,15 +111,15 @@ pub fn lines(summary: &Summary, extent: Extent) -> Vec<String> {
 }
 
 fn deviation(deviation: &DeviationRecord, extent: Extent) -> Vec<String> {
-    let said = if deviation.message.is_empty() {
+    let reason = if deviation.message.is_empty() {
         String::new()
     } else {
         format!(": {}", clipped(&deviation.message, extent.chars))
     };
-    let mut lines = vec![paint(BAD, inert(&deviation.subject())) + &said];
-    lines.extend(
-        deviation.source.iter().flat_map(|source| snippet(source).lines().map(str::to_owned).collect::<Vec<_>>()),
-    );
+    let mut lines = vec![paint(BAD, inert(&deviation.subject())) + &reason];
+    if let Some(source) = &deviation.source {
+        lines.extend(snippet(source).lines().map(str::to_owned));
+    }
     let value = |style, text: &str| {
         if text.is_empty() { paint(DIM, "(nothing)") } else { paint(style, clipped(text, extent.chars)) }
     };
@@ -129,7 +128,7 @@ fn deviation(deviation: &DeviationRecord, extent: Extent) -> Vec<String> {
     };
     match (deviation.expected.as_str(), deviation.actual.as_str()) {
         _ if !deviation.differences.is_empty() => {
-            lines.extend(some_of(&deviation.differences, extent, "differences", |it| {
+            lines.extend(first_few(&deviation.differences, extent, "differences", |it| {
                 [labelled("at", paint(BOLD, inert(&it.path)))]
                     .into_iter()
                     .chain(pair(&it.expected, &it.actual))
@@ -180,7 +179,7 @@ pub fn call_line(call: &CallRecord, chars: usize) -> String {
         .join(" ")
 }
 
-fn some_of<T>(items: &[T], extent: Extent, noun: &str, show: impl Fn(&T) -> Vec<String>) -> Vec<String> {
+fn first_few<T>(items: &[T], extent: Extent, noun: &str, show: impl Fn(&T) -> Vec<String>) -> Vec<String> {
     let shown = if extent.headers { items.len() } else { items.len().min(MOST_LISTED) };
     let rest = (shown < items.len())
         .then(|| paint(DIM, format_args!("and {} more {noun}; -t shows all", items.len() - shown)));

@@ -62,30 +62,35 @@ fn rumour_keys(run: &SuiteExecution, plan: &Plan) -> Value {
     let paths = plan.cases.iter().map(|case| case.test.span.source.path.display().to_string());
     let requests: Vec<(String, &TestExecution, &Summary)> =
         paths.zip(&run.tests).map(|(id, test)| (id, test, test.summary.as_deref().unwrap_or(&none))).collect();
-    let those = |is_wanted: fn(Verdict) -> bool| requests.iter().filter(move |(_, test, _)| is_wanted(test.status));
+    let with_status =
+        |is_wanted: fn(Verdict) -> bool| requests.iter().filter(move |(_, test, _)| is_wanted(test.status));
     let mut downstream = HashMap::<&String, Vec<&String>>::new();
     for (id, _, summary) in &requests {
-        summary.skipped_for.iter().for_each(|culprit| downstream.entry(culprit).or_default().push(id));
+        for culprit in &summary.skipped_for {
+            downstream.entry(culprit).or_default().push(id);
+        }
     }
-    let passed = those(|status| status == Verdict::Passed)
+    let passed = with_status(|status| status == Verdict::Passed)
         .map(|(id, test, _)| json!({"id": id, "duration_ms": test.duration().as_millis()}));
-    let failed = those(Verdict::is_bad).map(|(id, test, summary)| {
-        json!({
+    let mut failed = Vec::new();
+    for (id, test, summary) in with_status(Verdict::is_bad) {
+        let affected = downstream.remove(&test.id).unwrap_or_default();
+        failed.push(json!({
             "id": id,
             "reason": summary.cause(),
             "message": summary.response.message().map(MessageRecord::body),
-            "affected_downstream": downstream.remove(&test.id).unwrap_or_default(),
+            "affected_downstream": affected,
             "duration_ms": test.duration().as_millis(),
-        })
-    });
+        }));
+    }
     let results = requests.iter().flat_map(|(id, test, summary)| {
         Some((format!("{id}{}", &test.label()[test.test_name.len()..]), result(test, summary)?))
     });
     json!({
         "total_requests": requests.len(),
         "successful": Value::from_iter(passed),
-        "failed": Value::from_iter(failed),
-        "skipped": Value::from_iter(those(|it| it == Verdict::Skipped).map(|(id, ..)| id.as_str())),
+        "failed": failed,
+        "skipped": Value::from_iter(with_status(|it| it == Verdict::Skipped).map(|(id, ..)| id.as_str())),
         "recovery_log": [],
         "results": Map::from_iter(results),
         "runtime_vars": run.captures(),

@@ -29,11 +29,11 @@ fn case(test: &TestExecution, suite: &str) -> TestCase {
     let none = Summary::default();
     let summary = test.summary.as_deref().unwrap_or(&none);
     let mut status = status(test.status, summary);
-    status.add_reruns(test.attempts.iter().map(|attempt| {
+    for attempt in &test.attempts {
         let mut rerun = TestRerun::new(kind(attempt.status));
         rerun.set_message(&*inert(&attempt.summary.cause())).set_description(explanation(&attempt.summary));
-        rerun
-    }));
+        status.add_rerun(rerun);
+    }
     let mut case = TestCase::new(&*inert(&test.label()), status);
     case.set_classname(suite).set_time(test.duration());
     if let Some(step) = summary.steps.first() {

@@ -28,7 +28,10 @@ pub fn text(report: &LoadReport, is_quiet: bool) -> String {
     let mut blocks = Vec::new();
     if !is_quiet && report.requests.count > 0 {
         let header = [&["", "count", "per second"], &Latency::NAMES[..]].concat();
-        blocks.push(table(&header, rows(report).map(|(name, flow)| [vec![clipped(&name, 70)], cells(flow)].concat())));
+        blocks.push(table(
+            &header,
+            rows(report).map(|(name, throughput)| [vec![clipped(&name, 70)], cells(throughput)].concat()),
+        ));
         blocks.push(histogram(report));
     }
     if !is_quiet {
@@ -46,14 +49,16 @@ pub(super) fn rows(report: &LoadReport) -> impl Iterator<Item = (String, &Throug
         (if has_one_test { step.name.clone() } else { format!("{}: {}", step.test_name, step.name) }, &step.flow)
     });
     let sums = [("all requests", &report.requests), ("whole iterations", &report.iterations)];
-    let is_telling = report.steps.len() > 1 || report.requests.count != report.iterations.count;
-    steps.chain(sums.into_iter().filter(move |_| is_telling).map(|(name, flow)| (name.to_owned(), flow)))
+    let shows_sums = report.steps.len() > 1 || report.requests.count != report.iterations.count;
+    steps.chain(sums.into_iter().filter(move |_| shows_sums).map(|(name, throughput)| (name.to_owned(), throughput)))
 }
 
-pub(super) fn cells(flow: &Throughput) -> Vec<String> {
-    let times =
-        flow.latency_us.values().map(|micros| if flow.count == 0 { "-".to_owned() } else { precise_time(micros) });
-    [flow.count.to_string(), format!("{:.1}", flow.per_second)].into_iter().chain(times).collect()
+pub(super) fn cells(throughput: &Throughput) -> Vec<String> {
+    let times = throughput
+        .latency_us
+        .values()
+        .map(|micros| if throughput.count == 0 { "-".to_owned() } else { precise_time(micros) });
+    [throughput.count.to_string(), format!("{:.1}", throughput.per_second)].into_iter().chain(times).collect()
 }
 
 fn histogram(report: &LoadReport) -> String {

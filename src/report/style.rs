@@ -30,18 +30,18 @@ pub fn badge(status: Verdict, is_flaky: bool) -> String {
     paint(style.bold(), format_args!("{word:<5}"))
 }
 
-/// Users' text with every character that could steer a terminal, or break a line, spelt out.
+/// Users' text with every character that could control a terminal, or break a line, escaped.
 pub fn inert(text: &str) -> Cow<'_, str> {
-    let steers = |it: char| {
+    let needs_escape = |it: char| {
         it.is_control() || matches!(it, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
     };
-    if !text.contains(steers) {
+    if !text.contains(needs_escape) {
         return text.into();
     }
-    text.chars().map(|it| if steers(it) { it.escape_default().to_string() } else { it.to_string() }).collect()
+    text.chars().map(|it| if needs_escape(it) { it.escape_default().to_string() } else { it.to_string() }).collect()
 }
 
-/// Inert, and with at most `limit` characters of the original.
+/// Escaped like [`inert`], and with at most `limit` characters of the original.
 pub fn clipped(text: &str, limit: usize) -> String {
     match text.char_indices().nth(limit) {
         Some((end, _)) => format!("{}… ({} bytes)", inert(&text[..end]), text.len()),

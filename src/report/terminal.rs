@@ -47,8 +47,8 @@ impl Terminal {
 
     /// The bar shows only where the standard error is a terminal.
     pub fn begin(&mut self, tests: usize) {
-        if let (false, Ok(style)) =
-            (self.detail.quiet, ProgressStyle::with_template("{bar:30} {pos}/{len} {elapsed} {wide_msg}"))
+        if !self.detail.quiet
+            && let Ok(style) = ProgressStyle::with_template("{bar:30} {pos}/{len} {elapsed} {wide_msg}")
         {
             self.bar = ProgressBar::new(tests as u64).with_style(style.progress_chars("━╸─"));
         }
@@ -73,13 +73,9 @@ impl Terminal {
                 let outcome = response.map_or("no answer".to_owned(), |response| response.outcome());
                 self.pending += &format!("      {} -> {}\n", clipped(&request.headline(), 300), inert(&outcome));
             }
-            self.pending.extend(
-                summary
-                    .calls
-                    .iter()
-                    .filter(|call| !call.own)
-                    .map(|call| format!("        {}\n", details::call_line(call, 100))),
-            );
+            for call in summary.calls.iter().filter(|call| !call.own) {
+                self.pending += &format!("        {}\n", details::call_line(call, 100));
+            }
         }
     }
 
@@ -102,30 +98,32 @@ impl Terminal {
         let text = std::mem::take(&mut self.pending);
         if !text.is_empty() {
             // A reader that has gone, such as `head`, does not stop the run.
-            let _ = self.bar.suspend(|| self.out.write_all(text.as_bytes()).and_then(|()| self.out.flush()));
+            let _ = self.bar.suspend(|| {
+                self.out.write_all(text.as_bytes())?;
+                self.out.flush()
+            });
         }
     }
 
     /// Prints a run that has ended already.
     pub fn replay(mut self, run: &SuiteExecution, is_stored: bool) {
-        run.tests.iter().for_each(|test| self.finished(test));
+        for test in &run.tests {
+            self.finished(test);
+        }
         self.end(run, is_stored);
     }
 
     pub fn end(mut self, run: &SuiteExecution, is_stored: bool) {
         self.bar.finish_and_clear();
-        let (summary, extent) = (run.summary.clone().unwrap_or_default(), self.detail.extent());
+        let summary = run.summary.clone().unwrap_or_default();
         let mut blocks = Vec::new();
         if !self.detail.quiet {
-            let mut bad = run.tests.iter().filter(|test| test.status.is_bad() || test.flaky);
-            blocks.extend(
-                bad.by_ref()
-                    .take(if self.detail.trace { usize::MAX } else { MOST_EXPLAINED })
-                    .map(|test| details::test(test, extent)),
-            );
-            blocks.extend(
-                Some(bad.count()).filter(|rest| *rest > 0).map(|rest| format!("and {rest} more; -t explains all\n")),
-            );
+            let bad: Vec<_> = run.tests.iter().filter(|test| test.status.is_bad() || test.flaky).collect();
+            let explained = if self.detail.trace { bad.len() } else { bad.len().min(MOST_EXPLAINED) };
+            blocks.extend(bad[..explained].iter().map(|test| details::test(test, self.detail.extent())));
+            if explained < bad.len() {
+                blocks.push(format!("and {} more; -t explains all\n", bad.len() - explained));
+            }
             blocks.extend(summary.incidents.iter().map(details::incident));
             blocks.extend([
                 strays(&summary),
@@ -206,18 +204,19 @@ fn totals(run: &SuiteExecution, summary: &SuiteSummary, is_stored: bool) -> Stri
         permille % 10,
         time(run.duration()),
     );
-    text.extend(is_stored.then(|| paint(DIM, format_args!(", stored as {}", short_id(&run.id)))));
-    let is_told = run.tests.iter().any(|test| test.summary.as_ref().is_some_and(|own| own.error == summary.error));
-    text.extend(
-        summary
-            .error
-            .iter()
-            .filter(|_| !is_told && summary.incidents.is_empty())
-            .map(|error| format!("\n      {}", inert(error))),
-    );
-    text.extend(
-        (run.status != Verdict::Passed && !summary.incidents.is_empty())
-            .then_some("\n      something went wrong outside the tests"),
-    );
+    if is_stored {
+        text += &paint(DIM, format_args!(", stored as {}", short_id(&run.id)));
+    }
+    let is_shown_with_a_test =
+        run.tests.iter().any(|test| test.summary.as_ref().is_some_and(|own| own.error == summary.error));
+    if let Some(error) = &summary.error
+        && !is_shown_with_a_test
+        && summary.incidents.is_empty()
+    {
+        text += &format!("\n      {}", inert(error));
+    }
+    if run.status != Verdict::Passed && !summary.incidents.is_empty() {
+        text += "\n      something went wrong outside the tests";
+    }
     text + "\n"
 }

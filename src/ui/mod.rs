@@ -35,7 +35,7 @@ impl Ui {
     }
 
     fn page(&self, request: &Request<Stream>) -> Result<String, (StatusCode, String)> {
-        // A page of some other site can have its own name resolve to this machine, but it cannot hide that name.
+        // Against DNS rebinding: another site can make its name resolve to this machine, but `Host` still has that name.
         let host = request.headers().get(HOST).and_then(|host| http::uri::Authority::try_from(host.as_bytes()).ok());
         if !host.is_some_and(|host| matches!(host.host(), "127.0.0.1" | "localhost" | "[::1]")) {
             return Err((StatusCode::FORBIDDEN, "these pages answer only under 127.0.0.1 and localhost".to_owned()));
@@ -44,20 +44,21 @@ impl Ui {
             return Err((StatusCode::METHOD_NOT_ALLOWED, "these pages are read-only".to_owned()));
         }
         let store = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let page =
-            store.end_dead_runs().and_then(
-                |()| match request.uri().path().split('/').skip(1).collect::<Vec<_>>()[..] {
-                    [""] => pages::runs(&store),
-                    ["runs", id] => pages::run(&store, id),
-                    ["tests"] => pages::tests(&store),
-                    ["tests", id] => pages::test(&store, id),
-                    ["executions", id] => pages::execution(&store, id),
-                    _ => Err(store::Error::Refused("there is no such page".to_owned())),
-                },
-            );
-        page.map_err(|cause| match cause {
+        page_at(&store, request.uri().path()).map_err(|cause| match cause {
             store::Error::Refused(cause) => (StatusCode::NOT_FOUND, cause),
             other => (StatusCode::INTERNAL_SERVER_ERROR, other.to_string()),
         })
+    }
+}
+
+fn page_at(store: &Store, path: &str) -> Result<String, store::Error> {
+    store.end_dead_runs()?;
+    match path.split('/').skip(1).collect::<Vec<_>>()[..] {
+        [""] => pages::runs(store),
+        ["runs", id] => pages::run(store, id),
+        ["tests"] => pages::tests(store),
+        ["tests", id] => pages::test(store, id),
+        ["executions", id] => pages::execution(store, id),
+        _ => Err(store::Error::Refused("there is no such page".to_owned())),
     }
 }

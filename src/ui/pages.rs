@@ -2,7 +2,7 @@ use maud::{Markup, html};
 
 use crate::history::{self, Change, ExecutionDiff, Trend};
 use crate::model::TestExecution;
-use crate::report::html::{self as parts, badge, class_of, moment};
+use crate::report::html::{self as parts, badge, class_of, date_time};
 use crate::report::{clipped, counted, inert, time};
 use crate::store::{Error, Page, Store};
 
@@ -18,7 +18,7 @@ pub fn runs(store: &Store) -> Result<String, Error> {
                 td { a href={"/runs/" (run.id)} { (inert(&run.testsuite_name)) } }
                 td { (run.summary.as_ref().map_or(0, |summary| summary.counts.passed)) " of " (run.tests_count) }
                 td { (inert(&run.environment_name)) }
-                td { (moment(run.started_at)) }
+                td { (date_time(run.started_at)) }
                 td { (time(run.duration())) }
             }
         }
@@ -68,7 +68,7 @@ pub fn test(store: &Store, id: &str) -> Result<String, Error> {
                     tr {
                         td { (badge(point.status, point.flaky)) }
                         td { a href={"/executions/" (point.id)} { code { (point.id[..12]) } } }
-                        td { (moment(point.started_at)) }
+                        td { (date_time(point.started_at)) }
                         td { (time(point.duration)) }
                         td { a href={"/runs/" (point.run_id)} { code { (point.run_id[..12]) } } }
                     }
@@ -84,7 +84,7 @@ pub fn execution(store: &Store, id: &str) -> Result<String, Error> {
     let body = html! {
         h1 { (badge(test.status, test.flaky)) " " (inert(&test.label())) }
         p.facts {
-            span { (moment(test.started_at)) } span { (time(test.duration())) } (history_link(&test))
+            span { (date_time(test.started_at)) } span { (time(test.duration())) } (history_link(&test))
             a href={"/runs/" (test.run_id)} {
                 "Its run"
             }
@@ -118,7 +118,7 @@ fn changes(ExecutionDiff { before, changes, set_aside, .. }: &ExecutionDiff) -> 
     html! {
         @if changes.is_empty() { p { "Nothing changed." } } @else { (table(&["Where", "Then", "Now"], rows)) }
         p.facts {
-            a href={"/executions/" (before.id)} { "The pass of " (moment(before.started_at)) }
+            a href={"/executions/" (before.id)} { "The pass of " (date_time(before.started_at)) }
             span { (counted(*set_aside, "volatile value")) " set aside" }
         }
     }
@@ -143,7 +143,7 @@ fn chart(trend: &Trend) -> Markup {
                     a href={"/executions/" (point.id)} {
                         rect.column.(class_of(point.status, point.flaky)) x=(x) y=(HEIGHT - height)
                             width=(step - 4) height=(height) rx="2" {
-                            title { (point.status) ", " (time(point.duration)) ", " (moment(point.started_at)) }
+                            title { (point.status) ", " (time(point.duration)) ", " (date_time(point.started_at)) }
                         }
                     }
                 }

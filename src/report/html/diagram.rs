@@ -37,7 +37,8 @@ struct Arrow<'a> {
 pub fn draw(summary: &Summary) -> Markup {
     let mut arrows = arrows(summary);
     arrows.sort_by_key(|arrow| arrow.at);
-    let left_out = arrows.split_off(arrows.len().min(MOST_ARROWS)).len();
+    let left_out = arrows.len().saturating_sub(MOST_ARROWS);
+    arrows.truncate(MOST_ARROWS);
     let mut lanes: IndexSet<Lane> =
         [Lane::Test].into_iter().chain(arrows.iter().flat_map(|it| [it.from, it.to])).collect();
     // A call that is missing shows as a lane that nothing reaches.
@@ -45,7 +46,8 @@ pub fn draw(summary: &Summary) -> Markup {
     let missed: Vec<Lane> = missed.map(Lane::Service).collect();
     lanes.extend(&missed);
     let x = |lane: &Lane| MARGIN + LANE * lanes.get_index_of(lane).unwrap_or_default();
-    let (width, height) = (MARGIN + LANE * lanes.len() - LANE / 2, TOP + ROW * arrows.len());
+    let width = MARGIN + LANE * lanes.len() - LANE / 2;
+    let height = TOP + ROW * arrows.len();
     let since_start = |arrow: &Arrow| elapsed(arrows[0].at, arrow.at);
     html! {
         .diagram tabindex="0" {
@@ -59,7 +61,8 @@ pub fn draw(summary: &Summary) -> Markup {
                     }
                 }
                 @for (arrow, y) in arrows.iter().zip((TOP..).step_by(ROW)) {
-                    @let (from, to) = (x(&arrow.from), x(&arrow.to));
+                    @let from = x(&arrow.from);
+                    @let to = x(&arrow.to);
                     @let back = if from < to { -8 } else { 8 };
                     text.when x="0" y=(y + 4) { (time(since_start(arrow))) }
                     g.arrow.answer[arrow.is_answer].failed[arrow.is_bad] {
@@ -88,11 +91,14 @@ fn arrows(summary: &Summary) -> Vec<Arrow<'_>> {
             is_answer: false,
             is_bad: is_bad && answer.is_none(),
         });
-        arrows.extend(answer.map(|(at, label)| Arrow { at, from: to, to: from, label, is_answer: true, is_bad }));
+        if let Some((at, label)) = answer {
+            arrows.push(Arrow { at, from: to, to: from, label, is_answer: true, is_bad });
+        }
     };
     for (step, request, response) in summary.exchanges() {
-        let (sent, end) = (step.sent_at.unwrap_or(step.started_at), step.answered_at.unwrap_or(Timestamp::MAX));
-        // A request to a service is drawn as the call that it is there.
+        let sent = step.sent_at.unwrap_or(step.started_at);
+        let end = step.answered_at.unwrap_or(Timestamp::MAX);
+        // A request straight to a service is also among the calls, and is drawn only there.
         if !summary.calls.iter().any(|call| call.own && (sent..=end).contains(&call.started_at)) {
             let to = if request.command.is_empty() { Lane::Subject } else { Lane::Shell };
             let is_bad = summary.has_wrong_answer(step);

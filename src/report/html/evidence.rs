@@ -38,7 +38,7 @@ pub fn summary_view(summary: &Summary) -> Markup {
             }
         }
         @for line in summary.skip_reason.iter().chain(&summary.notes) { p.notice { (inert(line)) } }
-        @for it in &summary.deviations { (deviation(it)) }
+        @for record in &summary.deviations { (deviation(record)) }
         @if !steps.is_empty() || !summary.calls.is_empty() {
             h2 { "Sequence" }
             (diagram::draw(summary))
@@ -157,7 +157,7 @@ fn pretty(text: &str) -> String {
     serde_json::from_str::<Value>(text).map_or_else(|_| text.to_owned(), |json| format!("{json:#}"))
 }
 
-/// Inert, but for its line breaks.
+/// Escapes control characters, but keeps the line breaks.
 fn lines(text: &str) -> String {
     text.replace('\t', "    ").lines().map(inert).join("\n")
 }

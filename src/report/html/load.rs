@@ -5,7 +5,7 @@ use std::time::Duration;
 use itertools::Itertools;
 use maud::{Markup, html};
 
-use super::{badge, evidence, moment, page};
+use super::{badge, date_time, evidence, page};
 use crate::model::{Latency, LoadReport, TimeSlice, Verdict};
 use crate::report::load::{cells, rows};
 use crate::report::style::{clipped, counted, inert, precise_time, time};
@@ -15,11 +15,12 @@ const HEIGHT: f64 = 170.0;
 const LEFT: f64 = 70.0;
 const TOP: f64 = 10.0;
 
-/// Its name, its class, and its value at a moment, if it has one.
+/// A line of a plot: its name, its CSS class, and its value in a time slice, if it has one.
 type Series = (&'static str, &'static str, fn(&TimeSlice) -> Option<f64>);
 
 pub fn load_report(report: &LoadReport) -> String {
-    let (tests, most) = (report.tests, report.histogram.iter().map(|bucket| bucket.count).max().unwrap_or(1));
+    let tests = report.tests;
+    let most = report.histogram.iter().map(|bucket| bucket.count).max().unwrap_or(1);
     let latencies: [Series; 3] = [
         ("max", "skipped", |it| (it.requests.count > 0).then_some(it.requests.latency_us.max as f64)),
         ("p99", "flaky", |it| (it.requests.count > 0).then_some(it.requests.latency_us.p99 as f64)),
@@ -39,13 +40,14 @@ pub fn load_report(report: &LoadReport) -> String {
                     None => span { (report.concurrency) " at once" },
                 }
                 span { "tests: " (tests.passed) " passed, " (tests.failed) " failed, " (counted(tests.errors, "error")) }
-                span { (moment(report.started_at)) }
+                span { (date_time(report.started_at)) }
             }
         }
         @if report.interrupted { p.notice { "The run was interrupted." } }
         @for note in &report.notes { p.notice { (inert(note)) } }
-        @for it in &report.thresholds {
-            p { (badge(if it.held { Verdict::Passed } else { Verdict::Failed }, false)) " " code { (it.threshold) ": " (it.actual) } }
+        @for result in &report.thresholds {
+            @let verdict = if result.held { Verdict::Passed } else { Verdict::Failed };
+            p { (badge(verdict, false)) " " code { (result.threshold) ": " (result.actual) } }
         }
         @for (place, cause) in report.causes.iter().enumerate() {
             details.aside open[place == 0] {
@@ -63,7 +65,7 @@ pub fn load_report(report: &LoadReport) -> String {
         .card.scrolls {
             table.figures {
                 tr { th { "step" } th { "count" } th { "per second" } @for name in Latency::NAMES { th { (name) } } }
-                @for (name, flow) in rows(report) { tr { td { (inert(&name)) } @for cell in cells(flow) { td { (cell) } } } }
+                @for (name, throughput) in rows(report) { tr { td { (inert(&name)) } @for cell in cells(throughput) { td { (cell) } } } }
             }
         }
         (plot("Requests a second", report, &[("", "passed", |it| Some(it.requests.per_second))], count))
@@ -88,7 +90,8 @@ pub fn load_report(report: &LoadReport) -> String {
 
 fn plot(title: &str, report: &LoadReport, series: &[Series], label: impl Fn(f64) -> String) -> Markup {
     let values = series.iter().flat_map(|(.., value)| report.timeline.iter().flat_map(value));
-    let (highest, end) = (values.fold(1.0, f64::max), report.duration_us.max(1) as f64);
+    let highest = values.fold(1.0, f64::max);
+    let end = report.duration_us.max(1) as f64;
     let x = |micros: f64| (LEFT + (WIDTH - LEFT - 30.0) * micros / end).round();
     let y = |value: f64| (TOP + HEIGHT * (1.0 - value / highest)).round();
     let line = |(.., value): &Series| {
@@ -99,7 +102,10 @@ fn plot(title: &str, report: &LoadReport, series: &[Series], label: impl Fn(f64)
         points.into_iter().chain(last).map(|(x, y)| format!("{x},{y}")).join(" ")
     };
     html! {
-        h2 { (title) @for (name, class, _) in series.iter().filter(|it| !it.0.is_empty()) { " " span.badge.(class) { (name) } } }
+        h2 {
+            (title)
+            @for (name, class, _) in series { @if !name.is_empty() { " " span.badge.(class) { (name) } } }
+        }
         .card.diagram {
             svg.plot role="img" aria-label=(title) viewBox={"0 0 " (WIDTH) " " (HEIGHT + 40.0)} {
                 @for share in [0.0, 0.25, 0.5, 0.75, 1.0] {
@@ -107,7 +113,7 @@ fn plot(title: &str, report: &LoadReport, series: &[Series], label: impl Fn(f64)
                     text.when x="8" y=(y(highest * share) + 4.0) { (label(highest * share)) }
                     text x=(x(end * share)) y=(HEIGHT + 30.0) { (precise_time((end * share) as u64)) }
                 }
-                @for it in series { polyline class=(it.1) points=(line(it)) {} }
+                @for one in series { polyline class=(one.1) points=(line(one)) {} }
             }
         }
     }

@@ -63,7 +63,7 @@ pub fn run_view(run: &SuiteExecution, links: Links) -> Markup {
             p.facts {
                 span { (counted(run.tests.len(), "test")) " in " (time(run.duration())) }
                 @if !run.environment_name.is_empty() { span { "environment " (inert(&run.environment_name)) } }
-                span { (moment(run.started_at)) }
+                span { (date_time(run.started_at)) }
                 code { (short_id(&run.id)) }
             }
             .bar aria-hidden="true" {
@@ -128,7 +128,7 @@ pub fn badge(status: Verdict, is_flaky: bool) -> Markup {
     html! { span.badge.(word) { (word) } }
 }
 
-pub fn moment(time: jiff::Timestamp) -> String {
+pub fn date_time(time: jiff::Timestamp) -> String {
     if time == crate::model::UNSET { "not started".to_owned() } else { time.strftime("%F %T UTC").to_string() }
 }
 
@@ -160,7 +160,8 @@ fn outside_the_tests(summary: &SuiteSummary) -> Markup {
         }
         @if !summary.coverage.is_empty() {
             details.aside #coverage {
-                @let (reached, total) = summary.coverage.iter().fold((0, 0), |sums, it| (sums.0 + it.reached.len(), sums.1 + it.total()));
+                @let reached = summary.coverage.iter().map(|coverage| coverage.reached.len()).sum::<usize>();
+                @let total = summary.coverage.iter().map(|coverage| coverage.total()).sum::<usize>();
                 summary { "Coverage: " (reached) " of " (total) " operations, methods and fixtures" }
                 .evidence {
                     @for coverage in &summary.coverage {

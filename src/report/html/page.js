@@ -36,7 +36,8 @@ function enableFilters(filters, search) {
   const show = (most) => {
     const words = search.value.toLowerCase().split(/\s+/);
     const group = new FormData(filters).get("group");
-    const found = tests.filter((it) => (!group || it.group === group) && words.every((word) => it.text.includes(word)));
+    const found = tests.filter((test) =>
+      (!group || test.group === group) && words.every((word) => test.text.includes(word)));
     list.replaceChildren(...found.slice(0, most).map(rowOf));
     more.hidden = found.length <= most;
     nothing.hidden = found.length > 0;
