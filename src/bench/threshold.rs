@@ -49,7 +49,10 @@ impl FromStr for Threshold {
         let ((name, bound), holds) = split.ok_or(ThresholdError::NoOperator)?;
         let name = name.trim().to_lowercase();
         let bound = bound.trim();
-        let percent = name.strip_prefix('p').and_then(|it| it.parse().ok()).filter(|it| (0.0..=100.0).contains(it));
+        let percent = name
+            .strip_prefix('p')
+            .and_then(|digits| digits.parse().ok())
+            .filter(|percent| (0.0..=100.0).contains(percent));
         let figure = match (Latency::NAMES.iter().position(|known| *known == name), percent) {
             (Some(place), _) => Figure::Named(place),
             (_, Some(percent)) => Figure::Percentile(percent),

@@ -19,15 +19,21 @@ impl Contract {
         let (found, others): (Vec<_>, Vec<_>) = self
             .operations
             .iter()
-            .flat_map(|it| Some((it, it.fit(head.raw_path())?)))
-            .partition(|(it, _)| it.method == head.method);
-        let Some((operation, in_path)) = found.into_iter().min_by_key(|(it, _)| it.path.vagueness()) else {
-            return vec![self.no_operation(Some(&head.method), &head.path(), others.first().map(|(it, _)| *it))];
+            .flat_map(|operation| Some((operation, operation.fit(head.raw_path())?)))
+            .partition(|(operation, _)| operation.method == head.method);
+        let Some((operation, in_path)) = found.into_iter().min_by_key(|(operation, _)| operation.path.vagueness())
+        else {
+            return vec![self.no_operation(
+                Some(&head.method),
+                &head.path(),
+                others.first().map(|(operation, _)| *operation),
+            )];
         };
         operation.is_reached.store(true, Ordering::Relaxed);
         let query = grouped(head.query());
         let cookies: Vec<_> = head.headers.all("cookie").collect();
-        let cookies = grouped(cookies.iter().flat_map(|it| it.split(';')).flat_map(|it| it.trim().split_once('=')));
+        let cookies =
+            grouped(cookies.iter().flat_map(|list| list.split(';')).flat_map(|pair| pair.trim().split_once('=')));
         let mut breaches = Vec::new();
         for parameter in &operation.parameters {
             let pairs = match parameter.place {
@@ -81,8 +87,8 @@ impl Contract {
         let schemas = operation.body.iter().flat_map(|content| &content.schemas);
         let schema = schemas.filter(|(media_type, _)| is_json(media_type)).find_map(|(_, schema)| *schema);
         let mut violations = schema.map(|schema| self.of_requests.violations(schema, json.clone())).unwrap_or_default();
-        violations.retain(|it| {
-            !matches!(&*it.rule, "required" | "anyOf" | "oneOf" | "not" | "minProperties" | "dependentRequired")
+        violations.retain(|violation| {
+            !matches!(&*violation.rule, "required" | "anyOf" | "oneOf" | "not" | "minProperties" | "dependentRequired")
         });
         self.breaches(violations, "the body", Side::Request)
     }
@@ -122,7 +128,10 @@ impl Contract {
             // `own` has every parameter that the document does not list, so rules on the whole object mostly cannot apply.
             (_, Some(schema), Style::Spread) => {
                 let all = schemas.violations_of_pairs(schema, &own).into_iter();
-                all.filter(|it| !it.path.0.is_empty() || parameter.is_required && it.rule == "required").collect()
+                all.filter(|violation| {
+                    !violation.path.0.is_empty() || parameter.is_required && violation.rule == "required"
+                })
+                .collect()
             }
         };
         if parameter.place == Place::Cookie || is_credential(name) {
@@ -184,9 +193,12 @@ impl Contract {
 impl Operation {
     /// Without the parameters that go by their own names.
     fn unlisted(&self, query: &Pairs) -> Pairs {
-        let named =
-            || self.parameters.iter().filter(|it| it.place == Place::Query && !matches!(it.style, Style::Spread));
-        query.iter().filter(|(key, _)| named().all(|it| it.name != *key)).cloned().collect()
+        let named = || {
+            self.parameters
+                .iter()
+                .filter(|parameter| parameter.place == Place::Query && !matches!(parameter.style, Style::Spread))
+        };
+        query.iter().filter(|(key, _)| named().all(|parameter| parameter.name != *key)).cloned().collect()
     }
 
     /// The path parameters, if `path` is this operation's.

@@ -91,7 +91,10 @@ impl Dialect<'_> {
     fn is_for_the_other_side(&self, schema: &Value, name: &str) -> bool {
         let flag = if self.side == Side::Request { "readOnly" } else { "writeOnly" };
         let parts = schema["allOf"].as_array().into_iter().flatten().flat_map(|part| self.with_target(part));
-        parts.chain([schema]).flat_map(|it| self.with_target(&it["properties"][name])).any(|it| it[flag] == true)
+        parts
+            .chain([schema])
+            .flat_map(|holder| self.with_target(&holder["properties"][name]))
+            .any(|property| property[flag] == true)
     }
 
     fn with_target<'a>(&'a self, schema: &'a Value) -> impl Iterator<Item = &'a Value> {

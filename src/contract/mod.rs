@@ -108,16 +108,20 @@ pub struct Breach {
 impl Contract {
     /// Each as `GET /items/{id}`, with whether a request has reached it.
     pub fn coverage(&self) -> impl Iterator<Item = (String, bool)> {
-        self.operations.iter().map(|it| (it.to_string(), it.is_reached.load(Ordering::Relaxed)))
+        self.operations.iter().map(|operation| (operation.to_string(), operation.is_reached.load(Ordering::Relaxed)))
     }
 
     /// Those that a fixture's or an expected call's route can match. `{name}` and a final `*` in `path` match anything.
     pub fn operations_on(&self, method: Option<&Method>, path: Option<&str>) -> Result<Vec<&Operation>, Breach> {
-        let is_on_path =
-            |it: &&Operation| path.is_none_or(|path| it.below_bases(path).any(|rest| it.path.overlaps(rest)));
+        let is_on_path = |operation: &&Operation| {
+            path.is_none_or(|path| operation.below_bases(path).any(|rest| operation.path.overlaps(rest)))
+        };
         let on_path: Vec<_> = self.operations.iter().filter(is_on_path).collect();
-        let found: Vec<_> =
-            on_path.iter().copied().filter(|it| method.is_none_or(|method| it.method == method)).collect();
+        let found: Vec<_> = on_path
+            .iter()
+            .copied()
+            .filter(|operation| method.is_none_or(|method| operation.method == method))
+            .collect();
         if found.is_empty() {
             Err(self.no_operation(method, path.unwrap_or("*"), on_path.first().copied()))
         } else {
@@ -127,12 +131,12 @@ impl Contract {
 
     fn no_operation(&self, method: Option<&Method>, path: &str, on_path: Option<&Operation>) -> Breach {
         let start: String = path.chars().take(200).collect();
-        let distance = |it: &&Operation| strsim::levenshtein(&it.path.to_string(), &start);
+        let distance = |operation: &&Operation| strsim::levenshtein(&operation.path.to_string(), &start);
         let nearest = on_path.or_else(|| self.operations.iter().min_by_key(distance));
         let method = method.map(|method| format!("{method} ")).unwrap_or_default();
-        let hint = nearest.map(|it| format!("; the nearest is {it}")).unwrap_or_default();
+        let hint = nearest.map(|operation| format!("; the nearest is {operation}")).unwrap_or_default();
         let what = format!("there is no operation {method}{path}{hint}");
-        self.breach(Side::Request, "paths", what, nearest.map_or("/paths", |it| &it.pointer))
+        self.breach(Side::Request, "paths", what, nearest.map_or("/paths", |operation| &operation.pointer))
     }
 
     fn breach(&self, side: Side, rule: &str, what: String, pointer: &str) -> Breach {

@@ -83,7 +83,7 @@ impl Schemas {
         for (name, texts) in pairs.iter().take(200) {
             let severity_with = |reading: &Value| {
                 let violations = self.violations(schema, Value::from_iter([(name, reading.clone())]));
-                severity(violations.iter().filter(|it| !it.path.0.is_empty()))
+                severity(violations.iter().filter(|violation| !violation.path.0.is_empty()))
             };
             if let Some(best) = readings(texts, None).into_iter().min_by_key(severity_with) {
                 members.insert(name.clone(), best);
@@ -95,8 +95,9 @@ impl Schemas {
     /// "None of these fits" says little, so where only one choice has the value's type, its errors are given.
     fn explain(&self, error: &ValidationError, schema: SchemaId, found: &mut Vec<SchemaViolation>) {
         if let AnyOf { context } | OneOfNotValid { context } = error.kind() {
-            let is_about_type =
-                |it: &ValidationError| it.kind().keyword() == "type" && it.instance_path() == error.instance_path();
+            let is_about_type = |cause: &ValidationError| {
+                cause.kind().keyword() == "type" && cause.instance_path() == error.instance_path()
+            };
             let of_its_type: Vec<_> = context.iter().filter(|errors| !errors.iter().any(is_about_type)).collect();
             let not_null: Vec<_> = context.iter().filter(|errors| !errors.iter().any(wants_null)).collect();
             if let ([only], _) | (_, [only]) = (&of_its_type[..], &not_null[..]) {
@@ -132,7 +133,7 @@ fn pointer_of(path: &str, pointers: &[String]) -> Option<String> {
 fn readings(texts: &[String], separator: Option<char>) -> Vec<Value> {
     let typed =
         |text: &str| value::scalar_in(&text.to_lowercase()).or_else(|| value::number_in(text).map(Value::Number));
-    let items = || texts.iter().flat_map(|text| text.split(move |it| Some(it) == separator));
+    let items = || texts.iter().flat_map(|text| text.split(move |character| Some(character) == separator));
     let lists = [items().collect(), items().map(|text| typed(text).unwrap_or_else(|| text.into())).collect()];
     let single = if let [only] = texts { [Some(only.as_str().into()), typed(only)] } else { [None, None] };
     single.into_iter().flatten().chain(lists).collect()

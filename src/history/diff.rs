@@ -61,7 +61,7 @@ impl ExecutionDiff {
                 (Some(was), Some(is))
                     if !deviating.iter().any(|path| place.ends_with(path))
                         && (VOLATILE.replace_all(was, "") == VOLATILE.replace_all(is, "")
-                            || older.get(key).is_some_and(|it| it != was)) =>
+                            || older.get(key).is_some_and(|value| value != was)) =>
                 {
                     set_aside += 1;
                 }

@@ -141,7 +141,8 @@ impl Head {
             let is_chunked = codings.rsplit(',').next().is_some_and(|last| last.trim().eq_ignore_ascii_case("chunked"));
             return Ok(if is_chunked { Framing::Chunked } else { Framing::UntilClose });
         }
-        let repeated = |list: &str| list.split(',').map(|it| it.trim().parse().ok()).all_equal_value().ok().flatten();
+        let repeated =
+            |list: &str| list.split(',').map(|item| item.trim().parse().ok()).all_equal_value().ok().flatten();
         let number = |text: &str| text.parse().ok().or_else(|| repeated(text));
         match self.headers.all(CONTENT_LENGTH.as_str()).map(|list| number(&list)).dedup().at_most_one() {
             Ok(None) => Ok(Framing::UntilClose),

@@ -17,8 +17,8 @@ impl Multipart {
             "--{}\r\nContent-Disposition: form-data; name=\"{}\"{}{}\r\n\r\n",
             self.boundary,
             quoted(name),
-            filename.map(|it| format!("; filename=\"{}\"", quoted(it))).unwrap_or_default(),
-            content_type.map(|it| format!("\r\nContent-Type: {}", one_line(it))).unwrap_or_default(),
+            filename.map(|filename| format!("; filename=\"{}\"", quoted(filename))).unwrap_or_default(),
+            content_type.map(|media_type| format!("\r\nContent-Type: {}", one_line(media_type))).unwrap_or_default(),
         );
         self.bytes.extend([head.as_bytes(), content, b"\r\n"].concat());
     }

@@ -12,8 +12,11 @@ pub fn of_run(run: &SuiteExecution) -> String {
         .iter()
         .filter(|test| test.status.is_bad())
         .flat_map(|test| Some((test.label(), test.summary.as_deref()?)));
-    let incidents =
-        run.summary.iter().flat_map(|summary| &summary.incidents).map(|it| ("outside the tests".to_owned(), it));
+    let incidents = run
+        .summary
+        .iter()
+        .flat_map(|summary| &summary.incidents)
+        .map(|incident| ("outside the tests".to_owned(), incident));
     tests
         .chain(incidents)
         .map(|(title, summary): (_, &Summary)| annotation(&title, &summary.cause(), summary.source()))

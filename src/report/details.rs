@@ -71,7 +71,7 @@ pub fn lines(summary: &Summary, extent: Extent) -> Vec<String> {
     if let Some(reason) = &summary.skip_reason {
         lines.push(labelled("skipped", inert(reason)));
     }
-    lines.extend(first_few(&summary.deviations, extent, "deviations", |it| deviation(it, extent)));
+    lines.extend(first_few(&summary.deviations, extent, "deviations", |record| deviation(record, extent)));
     if summary.steps.len() > 1 {
         let steps = summary.steps.iter().map(|step| {
             let remarks = [
@@ -128,10 +128,10 @@ fn deviation(deviation: &DeviationRecord, extent: Extent) -> Vec<String> {
     };
     match (deviation.expected.as_str(), deviation.actual.as_str()) {
         _ if !deviation.differences.is_empty() => {
-            lines.extend(first_few(&deviation.differences, extent, "differences", |it| {
-                [labelled("at", paint(BOLD, inert(&it.path)))]
+            lines.extend(first_few(&deviation.differences, extent, "differences", |difference| {
+                [labelled("at", paint(BOLD, inert(&difference.path)))]
                     .into_iter()
-                    .chain(pair(&it.expected, &it.actual))
+                    .chain(pair(&difference.expected, &difference.actual))
                     .collect()
             }))
         }
@@ -166,7 +166,7 @@ pub fn call_line(call: &CallRecord, chars: usize) -> String {
             .map(|body| paint(DIM, clipped(&body, chars)))
             .unwrap_or_default(),
         Some(exchange.response.outcome())
-            .filter(|it| !it.is_empty())
+            .filter(|outcome| !outcome.is_empty())
             .map(|outcome| format!("-> {}", clipped(&outcome, 200)))
             .unwrap_or_default(),
         call.duration_us.map(|micros| paint(DIM, time(Duration::from_micros(micros)))).unwrap_or_default(),

@@ -4,8 +4,12 @@ use super::style::{DIM, counted, inert, paint};
 use crate::model::Plan;
 
 pub fn mermaid(plan: &Plan) -> String {
-    let escape = |it: char| {
-        if it.is_alphanumeric() || " _-./".contains(it) { it.to_string() } else { format!("#{};", u32::from(it)) }
+    let escape = |character: char| {
+        if character.is_alphanumeric() || " _-./".contains(character) {
+            character.to_string()
+        } else {
+            format!("#{};", u32::from(character))
+        }
     };
     let numbered = || (1..).zip(&plan.cases);
     let nodes = numbered().map(|(number, case)| {

@@ -90,7 +90,7 @@ fn rumour_keys(run: &SuiteExecution, plan: &Plan) -> Value {
         "total_requests": requests.len(),
         "successful": Value::from_iter(passed),
         "failed": failed,
-        "skipped": Value::from_iter(with_status(|it| it == Verdict::Skipped).map(|(id, ..)| id.as_str())),
+        "skipped": Value::from_iter(with_status(|status| status == Verdict::Skipped).map(|(id, ..)| id.as_str())),
         "recovery_log": [],
         "results": Map::from_iter(results),
         "runtime_vars": run.captures(),
@@ -105,13 +105,13 @@ fn result(test: &TestExecution, summary: &Summary) -> Option<Value> {
     let headers = |record: &MessageRecord| {
         Map::from_iter(record.headers.iter().map(|(name, values)| (name.to_lowercase(), values.join(", ").into())))
     };
-    let captured = summary.captures.iter().map(|(name, it)| (name.clone(), value::text(it).into()));
+    let captured = summary.captures.iter().map(|(name, captured)| (name.clone(), value::text(captured).into()));
     let sent =
         json!({"method": request.method, "url": request.url, "headers": headers(request), "body": request.body()});
     let assertions = summary
         .deviations
         .iter()
-        .map(|it| json!({"name": it.subject(), "success": false, "message": it.in_one_line()}));
+        .map(|deviation| json!({"name": deviation.subject(), "success": false, "message": deviation.in_one_line()}));
     Some(json!({
         "status": response.status_code,
         "body": response.body(),

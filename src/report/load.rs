@@ -35,7 +35,7 @@ pub fn text(report: &LoadReport, is_quiet: bool) -> String {
         blocks.push(histogram(report));
     }
     if !is_quiet {
-        blocks.extend(report.causes.iter().enumerate().map(|(place, it)| cause(it, place < MOST_EXPLAINED)));
+        blocks.extend(report.causes.iter().enumerate().map(|(place, entry)| cause(entry, place < MOST_EXPLAINED)));
         blocks.push(report.notes.iter().map(|note| format!("{}: {}\n", paint(WARY, "note"), inert(note))).collect());
     }
     blocks.push(report.thresholds.iter().map(threshold).chain([totals(report)]).collect());

@@ -32,13 +32,20 @@ pub fn badge(status: Verdict, is_flaky: bool) -> String {
 
 /// Users' text with every character that could control a terminal, or break a line, escaped.
 pub fn inert(text: &str) -> Cow<'_, str> {
-    let needs_escape = |it: char| {
-        it.is_control() || matches!(it, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
+    let needs_escape = |character: char| {
+        character.is_control()
+            || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
     };
     if !text.contains(needs_escape) {
         return text.into();
     }
-    text.chars().map(|it| if needs_escape(it) { it.escape_default().to_string() } else { it.to_string() }).collect()
+    text.chars()
+        .map(
+            |character| {
+                if needs_escape(character) { character.escape_default().to_string() } else { character.to_string() }
+            },
+        )
+        .collect()
 }
 
 /// Escaped like [`inert`], and with at most `limit` characters of the original.

@@ -129,7 +129,7 @@ impl Terminal {
                 strays(&summary),
                 summary.notes.iter().map(|note| format!("{}: {}\n", paint(WARY, "note"), inert(note))).collect(),
             ]);
-            blocks.push(summary.coverage.iter().map(|it| gaps(it, self.detail.verbose)).collect());
+            blocks.push(summary.coverage.iter().map(|coverage| gaps(coverage, self.detail.verbose)).collect());
             blocks.push(summary.suites.iter().map(suite_line).collect());
         }
         if self.detail.captures {

@@ -83,7 +83,7 @@ impl Postgres {
 fn settings(url: &str) -> Result<(Config, Trust)> {
     let (base, query) = url.split_once('?').unwrap_or((url, ""));
     let is_about_tls =
-        |pair: &&str| ["sslmode=", "sslrootcert=", "sslcert=", "sslkey="].iter().any(|it| pair.starts_with(it));
+        |pair: &&str| ["sslmode=", "sslrootcert=", "sslcert=", "sslkey="].iter().any(|key| pair.starts_with(key));
     let (tls, mut others): (Vec<_>, Vec<_>) = query.split('&').filter(|pair| !pair.is_empty()).partition(is_about_tls);
     let tls: HashMap<_, _> = tls.iter().flat_map(|pair| pair.split_once('=')).collect();
     let file = |key| tls.get(key).filter(|path| **path != "system").map(|path| PathBuf::from(&*percent_decoded(path)));
@@ -117,8 +117,8 @@ impl Database for Postgres {
 
     fn rows(&self, query: &str, cells: &[Cell]) -> Result<Vec<Row>> {
         let text = |row: &postgres::Row, column: usize| match *row.columns()[column].type_() {
-            Type::INT8 => row.try_get(column).map(|number: Option<i64>| number.map(|it| it.to_string())),
-            Type::BOOL => row.try_get(column).map(|flag: Option<bool>| flag.map(|it| u8::from(it).to_string())),
+            Type::INT8 => row.try_get(column).map(|number: Option<i64>| number.map(|number| number.to_string())),
+            Type::BOOL => row.try_get(column).map(|flag: Option<bool>| flag.map(|flag| u8::from(flag).to_string())),
             _ => row.try_get(column),
         };
         let texts =

@@ -40,9 +40,10 @@ pub fn draw(summary: &Summary) -> Markup {
     let left_out = arrows.len().saturating_sub(MOST_ARROWS);
     arrows.truncate(MOST_ARROWS);
     let mut lanes: IndexSet<Lane> =
-        [Lane::Test].into_iter().chain(arrows.iter().flat_map(|it| [it.from, it.to])).collect();
+        [Lane::Test].into_iter().chain(arrows.iter().flat_map(|arrow| [arrow.from, arrow.to])).collect();
     // A call that is missing shows as a lane that nothing reaches.
-    let missed = summary.deviations.iter().flat_map(|it| it.field.strip_prefix("calls.")?.strip_suffix(".count"));
+    let missed =
+        summary.deviations.iter().flat_map(|deviation| deviation.field.strip_prefix("calls.")?.strip_suffix(".count"));
     let missed: Vec<Lane> = missed.map(Lane::Service).collect();
     lanes.extend(&missed);
     let x = |lane: &Lane| MARGIN + LANE * lanes.get_index_of(lane).unwrap_or_default();

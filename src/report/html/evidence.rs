@@ -51,7 +51,7 @@ pub fn summary_view(summary: &Summary) -> Markup {
                     b { @if step.cleanup { "cleanup" } @else { "step" } }
                     code { (clipped(&request.headline(), 200)) }
                     span.outcome.failed[is_wrong] {
-                        (response.map_or("no answer".into(), |it| clipped(&it.outcome(), 80)))
+                        (response.map_or("no answer".into(), |response| clipped(&response.outcome(), 80)))
                     }
                     span.time { (time(Duration::from_micros(step.duration_us))) }
                 }

@@ -22,9 +22,9 @@ pub fn load_report(report: &LoadReport) -> String {
     let tests = report.tests;
     let most = report.histogram.iter().map(|bucket| bucket.count).max().unwrap_or(1);
     let latencies: [Series; 3] = [
-        ("max", "skipped", |it| (it.requests.count > 0).then_some(it.requests.latency_us.max as f64)),
-        ("p99", "flaky", |it| (it.requests.count > 0).then_some(it.requests.latency_us.p99 as f64)),
-        ("p50", "passed", |it| (it.requests.count > 0).then_some(it.requests.latency_us.p50 as f64)),
+        ("max", "skipped", |slice| (slice.requests.count > 0).then_some(slice.requests.latency_us.max as f64)),
+        ("p99", "flaky", |slice| (slice.requests.count > 0).then_some(slice.requests.latency_us.p99 as f64)),
+        ("p50", "passed", |slice| (slice.requests.count > 0).then_some(slice.requests.latency_us.p50 as f64)),
     ];
     let count = |value: f64| format!("{value:.0}");
     let body = html! {
@@ -68,10 +68,10 @@ pub fn load_report(report: &LoadReport) -> String {
                 @for (name, throughput) in rows(report) { tr { td { (inert(&name)) } @for cell in cells(throughput) { td { (cell) } } } }
             }
         }
-        (plot("Requests a second", report, &[("", "passed", |it| Some(it.requests.per_second))], count))
+        (plot("Requests a second", report, &[("", "passed", |slice| Some(slice.requests.per_second))], count))
         (plot("Latency", report, &latencies, |micros| precise_time(micros as u64)))
-        @if report.timeline.iter().any(|it| it.bad_iterations > 0) {
-            (plot("Iterations that did not pass", report, &[("", "failed", |it| Some(it.bad_iterations as f64))], count))
+        @if report.timeline.iter().any(|slice| slice.bad_iterations > 0) {
+            (plot("Iterations that did not pass", report, &[("", "failed", |slice| Some(slice.bad_iterations as f64))], count))
         }
         h2 { "Requests by latency" }
         .card {
@@ -95,7 +95,7 @@ fn plot(title: &str, report: &LoadReport, series: &[Series], label: impl Fn(f64)
     let x = |micros: f64| (LEFT + (WIDTH - LEFT - 30.0) * micros / end).round();
     let y = |value: f64| (TOP + HEIGHT * (1.0 - value / highest)).round();
     let line = |(.., value): &Series| {
-        let points = report.timeline.iter().flat_map(|it| Some((x(it.at_us as f64), y(value(it)?))));
+        let points = report.timeline.iter().flat_map(|slice| Some((x(slice.at_us as f64), y(value(slice)?))));
         let points: Vec<_> = points.collect();
         // The last slice reaches to the end, which also makes a line of a single one.
         let last = points.last().map(|(_, y)| (x(end), *y));
