@@ -26,6 +26,7 @@ pub fn load_report(report: &LoadReport) -> String {
         ("p99", "flaky", |slice| (slice.requests.count > 0).then_some(slice.requests.latency_us.p99 as f64)),
         ("p50", "passed", |slice| (slice.requests.count > 0).then_some(slice.requests.latency_us.p50 as f64)),
     ];
+    let bad_iterations: [Series; 1] = [("", "failed", |slice| Some(slice.bad_iterations as f64))];
     let count = |value: f64| format!("{value:.0}");
     let body = html! {
         header {
@@ -39,7 +40,9 @@ pub fn load_report(report: &LoadReport) -> String {
                     Some(rate) => span { (rate) " a second, up to " (report.concurrency) " at once" },
                     None => span { (report.concurrency) " at once" },
                 }
-                span { "tests: " (tests.passed) " passed, " (tests.failed) " failed, " (counted(tests.errors, "error")) }
+                span {
+                    "tests: " (tests.passed) " passed, " (tests.failed) " failed, " (counted(tests.errors, "error"))
+                }
                 span { (date_time(report.started_at)) }
             }
         }
@@ -65,13 +68,15 @@ pub fn load_report(report: &LoadReport) -> String {
         .card.scrolls {
             table.figures {
                 tr { th { "step" } th { "count" } th { "per second" } @for name in Latency::NAMES { th { (name) } } }
-                @for (name, throughput) in rows(report) { tr { td { (inert(&name)) } @for cell in cells(throughput) { td { (cell) } } } }
+                @for (name, throughput) in rows(report) {
+                    tr { td { (inert(&name)) } @for cell in cells(throughput) { td { (cell) } } }
+                }
             }
         }
         (plot("Requests a second", report, &[("", "passed", |slice| Some(slice.requests.per_second))], count))
         (plot("Latency", report, &latencies, |micros| precise_time(micros as u64)))
         @if report.timeline.iter().any(|slice| slice.bad_iterations > 0) {
-            (plot("Iterations that did not pass", report, &[("", "failed", |slice| Some(slice.bad_iterations as f64))], count))
+            (plot("Iterations that did not pass", report, &bad_iterations, count))
         }
         h2 { "Requests by latency" }
         .card {

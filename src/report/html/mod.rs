@@ -165,8 +165,13 @@ fn outside_the_tests(summary: &SuiteSummary) -> Markup {
                 summary { "Coverage: " (reached) " of " (total) " operations, methods and fixtures" }
                 .evidence {
                     @for coverage in &summary.coverage {
-                        p { meter value=(coverage.reached.len()) max=(coverage.total()) {} " " (inert(&coverage_line(coverage))) }
-                        @if !coverage.unreached.is_empty() { ul { @for item in &coverage.unreached { li { code { (inert(item)) } } } } }
+                        p {
+                            meter value=(coverage.reached.len()) max=(coverage.total()) {}
+                            " " (inert(&coverage_line(coverage)))
+                        }
+                        @if !coverage.unreached.is_empty() {
+                            ul { @for item in &coverage.unreached { li { code { (inert(item)) } } } }
+                        }
                     }
                 }
             }
