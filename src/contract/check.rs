@@ -125,7 +125,7 @@ impl Contract {
                 schemas.violations(schema, serde_json::from_str(&texts[0]).unwrap_or_else(|_| texts[0].as_str().into()))
             }
             (_, Some(schema), Style::Deep) => schemas.violations_of_pairs(schema, &own),
-            // `own` has every parameter that the document does not list, so rules on the whole object mostly cannot apply.
+            // `own` also has the parameters that are not its members, so most rules on the whole object cannot apply.
             (_, Some(schema), Style::Spread) => {
                 let all = schemas.violations_of_pairs(schema, &own).into_iter();
                 all.filter(|violation| {

@@ -35,7 +35,7 @@ impl Ui {
     }
 
     fn page(&self, request: &Request<Stream>) -> Result<String, (StatusCode, String)> {
-        // Against DNS rebinding: another site can make its name resolve to this machine, but `Host` still has that name.
+        // Against DNS rebinding: another site can point its name at this machine, but `Host` still has that name.
         let host = request.headers().get(HOST).and_then(|host| http::uri::Authority::try_from(host.as_bytes()).ok());
         if !host.is_some_and(|host| matches!(host.host(), "127.0.0.1" | "localhost" | "[::1]")) {
             return Err((StatusCode::FORBIDDEN, "these pages answer only under 127.0.0.1 and localhost".to_owned()));
