@@ -9,7 +9,7 @@ use crate::files::{self, Resource};
 use crate::mask::Secrets;
 use crate::message::{Body, Headers, Method, RequestHead, Response, Status, grpc};
 use crate::model::{Case, Environment, Plan, Test};
-use crate::pattern::{Encoding, View};
+use crate::pattern::{Check, Encoding, View};
 use crate::protocol::{self, Http1Connection};
 use crate::source::{Diagnostic, Source, Span};
 use crate::template::{Layer, Scope, Template, Variable};
@@ -61,7 +61,8 @@ fn pattern(text: &str) {
     for check in resources.iter().flat_map(Resource::test).flat_map(|test| &test.steps).flat_map(|step| &step.expect) {
         let Ok(check) = check.bind(Some(&scope()), None) else { continue };
         let whole = || View::of_response(&response, Encoding::Plain);
-        let views = [whole(), whole().narrowed_to(std::slice::from_ref(&check))];
+        let views =
+            [whole(), whole().narrowed_to(&Check::keys_needed_by(std::slice::from_ref(&check).unwrap_or_default()))];
         for finding in views.iter().flat_map(|view| check.findings(view)).flatten() {
             drop(finding.lines());
         }

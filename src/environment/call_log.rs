@@ -5,7 +5,8 @@ use tokio::sync::Notify;
 use tokio::sync::futures::Notified;
 
 use super::fixtures::Fixtures;
-use super::{Call, locked};
+use super::locked;
+use crate::model::Call;
 
 use crate::limits;
 

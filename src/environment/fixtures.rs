@@ -4,10 +4,9 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
-use super::call::{Call, NearMiss};
 use super::reply::Replies;
 use crate::message::RequestHead;
-use crate::model::{Fixture, Reached};
+use crate::model::{Call, Fixture, NearMiss, Reached};
 use crate::pattern::{Ignored, MAX_FIXED_SEGMENTS, MatchResult, RequestPattern, View};
 use crate::schema::Schema;
 use crate::source::Diagnostic;

@@ -2,8 +2,6 @@ use std::borrow::Cow;
 
 use http::StatusCode;
 
-use super::Protocol;
-use super::call::MockError;
 use super::fixtures::{Bound, Fixtures};
 use super::open_call::OpenCall;
 use super::recorder::CallRecorder;
@@ -11,6 +9,7 @@ use super::reply::PreparedReply;
 use super::seam::Seam;
 use crate::message::Body;
 use crate::message::grpc::Code;
+use crate::model::{MockError, Protocol};
 use crate::pattern::{MatchResult, Subject, View};
 use crate::source::Diagnostic;
 
@@ -69,7 +68,7 @@ impl<'a> FixtureMatcher<'a> {
                 Err(fixture.when.span.error(format!("this cannot be checked: {cause}")))
             }
             Some((fixture, is_own, _)) => {
-                fixture.used.touch();
+                fixture.used.set();
                 if fixture.breaks_contract {
                     call.is_excused.get_or_init(|| ());
                 }

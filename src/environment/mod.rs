@@ -1,7 +1,6 @@
 //! A running environment: its processes, the listeners at its seams, and the logs of the calls that they see.
 
 mod bidi_stream;
-mod call;
 mod call_log;
 mod fixtures;
 mod instance;
@@ -20,7 +19,6 @@ use std::collections::HashSet;
 use std::net::IpAddr;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-pub use call::{Call, MockError, Protocol};
 pub use call_log::{CallLog, MockState};
 pub use fixtures::Fixtures;
 use http::{HeaderName, HeaderValue};

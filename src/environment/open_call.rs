@@ -7,13 +7,12 @@ use http::header::{CONTENT_LENGTH, TRAILER};
 use http::{HeaderMap, HeaderValue};
 use hyper::body::Frame;
 
-use super::call::CallOutcome;
+use super::MockState;
 use super::reply::PreparedReply;
 use super::router::{CallRouter, Owner};
-use super::{Call, MockState, Protocol};
 use crate::message::grpc::Code;
 use crate::message::{Body, Headers, Response, Status};
-use crate::model::Fault;
+use crate::model::{Call, CallOutcome, Fault, Protocol};
 use crate::protocol::{self, Abort, Connection, Stream};
 
 /// Dropping it ends the call, so one whose caller has gone is recorded too.

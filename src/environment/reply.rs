@@ -9,10 +9,10 @@ use bytes::Bytes;
 use http::header::CONTENT_TYPE;
 use http::{HeaderMap, HeaderValue, StatusCode};
 
-use super::{Protocol, payload};
+use super::payload;
 use crate::message::grpc::{self, Code};
 use crate::message::{Body, Headers, Response, Unreadable};
-use crate::model::{Content, Fault, Fixture, Interval, Reply};
+use crate::model::{Content, Fault, Fixture, Interval, Protocol, Reply};
 use crate::pattern::{RequestPattern, Subject, View};
 use crate::protocol;
 use crate::schema::{self, MethodDescriptor, Schema};

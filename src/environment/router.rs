@@ -7,10 +7,10 @@ use std::time::{Duration, Instant};
 use http::HeaderMap;
 use tokio::sync::mpsc;
 
-use super::{Call, CallLog, locked};
+use super::{CallLog, locked};
 use crate::limits;
 use crate::message::{EXECUTION_HEADER, TRACE_HEADER};
-use crate::model::Isolation;
+use crate::model::{Call, Isolation};
 
 const RECENT_CALLS: usize = 256;
 const LARGEST_RECENT_CALL: usize = 64 << 10;

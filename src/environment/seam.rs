@@ -13,11 +13,11 @@ use super::open_call::OpenCall;
 use super::recorder::CallRecorder;
 use super::reply::PreparedReply;
 use super::router::{CallRouter, Owner};
-use super::{Call, MockState, OWN_HEADER, Protocol, WRONG_ON_PURPOSE, bidi_stream};
+use super::{MockState, OWN_HEADER, WRONG_ON_PURPOSE, bidi_stream};
 use crate::contract::Contract;
 use crate::message::grpc::Code;
 use crate::message::{Headers, RequestHead};
-use crate::model::Reached;
+use crate::model::{Call, Protocol, Reached};
 use crate::protocol::grpc::{health, reflection};
 use crate::protocol::{self, Abort, Client, Connection, Handler, Stream, Upstream};
 use crate::schema::Schema;
@@ -64,7 +64,7 @@ impl Handler for Seam {
             }
         }
         let methods = self.mock.get().into_iter().flat_map(|mock| &mock.reached);
-        methods.filter(|(path, _)| path == request.uri().path()).for_each(|(_, reached)| reached.touch());
+        methods.filter(|(path, _)| path == request.uri().path()).for_each(|(_, reached)| reached.set());
         let protocol = if self.is_grpc { Protocol::Grpc(method) } else { Protocol::Http };
         let open_call = Arc::new(self.admit(&mut request, protocol));
         let own = open_call.mock_state.own(&self.id);

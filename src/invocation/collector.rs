@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::{Outputs, RunOutcome};
-use crate::model::{Counts, Coverage, Event, Plan, SuiteExecution, SuiteMembers, SuiteSummary, Totals, Verdict};
+use super::{Outputs, RunOutcome, coverage};
+use crate::model::{Counts, Event, Plan, SuiteExecution, SuiteMembers, SuiteSummary, Totals, Verdict};
 use crate::source::Diagnostic;
 use crate::store;
 
@@ -108,7 +108,7 @@ impl<'a> EventCollector<'a> {
             self.changed.insert(case);
         }
         let suites = suite_totals(plan, &self.run);
-        let coverage = Coverage::of_run(plan, &self.run);
+        let coverage = coverage::of_run(plan, &self.run);
         self.run.conclude(SuiteSummary { suites, coverage, ..std::mem::take(&mut self.summary) });
         self.flush();
         self.outputs.terminal.into_iter().for_each(|terminal| terminal.end(&self.run, self.outputs.store.is_some()));

@@ -1,6 +1,7 @@
 //! One invocation's life: it ties files, engine, store, reports and signals together.
 
 mod collector;
+mod coverage;
 mod runtime;
 pub mod stored;
 mod watch;

@@ -2,11 +2,11 @@ use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use super::{CommandLine, Content, FilePath, Identity, Interval, Pairs, Proto, Reached, Reference, Step, TlsSpec};
+use super::{CommandLine, FilePath, Fixture, Identity, Interval, Pairs, Proto, Reached, Reference, Step, TlsSpec};
 use crate::contract::Contract;
-use crate::pattern::{Ignored, RequestSpec};
+use crate::pattern::Ignored;
 use crate::source::{Diagnostic, Span, listing};
-use crate::template::{Expr, Layer, Placeholder, Template};
+use crate::template::{Layer, Placeholder, Template};
 
 #[derive(Clone, Debug)]
 pub struct Environment {
@@ -164,9 +164,18 @@ pub struct Service {
 
 impl Service {
     pub fn new(id: Reference) -> Self {
-        let (address, proto, target, fixtures, recording, contract, methods, attributes_by_time, tls) =
-            Default::default();
-        Self { id, address, proto, target, fixtures, recording, contract, methods, attributes_by_time, tls }
+        Self {
+            id,
+            address: None,
+            proto: None,
+            target: None,
+            fixtures: Vec::new(),
+            recording: None,
+            contract: None,
+            methods: Arc::default(),
+            attributes_by_time: false,
+            tls: false,
+        }
     }
 }
 
@@ -200,57 +209,4 @@ impl Recordings {
 pub struct Target {
     pub address: Template,
     pub tls: Option<TlsSpec>,
-}
-
-#[derive(Clone, Debug)]
-pub struct Fixture {
-    pub when: RequestSpec,
-    /// A sequence whose last reply repeats. There is at least one.
-    pub replies: Vec<Reply>,
-    /// Whether its untagged calls stay out of every test.
-    pub background: bool,
-    /// The placeholders in its replies.
-    pub uses: Vec<Placeholder>,
-    pub when_uses: Vec<Placeholder>,
-    /// With it, a request that has more than `when` lists and this ignores does not match.
-    pub exact: Option<Arc<Ignored>>,
-    /// Whether `--check-recordings` may send its request although the method is not safe.
-    pub recheck: bool,
-    pub breaks_contract: bool,
-    pub used: Reached,
-}
-
-impl Fixture {
-    pub fn new(when: RequestSpec, replies: Vec<Reply>) -> Self {
-        let (background, uses, when_uses, exact, recheck, breaks_contract, used) = Default::default();
-        Self { when, replies, background, uses, when_uses, exact, recheck, breaks_contract, used }
-    }
-}
-
-#[derive(Clone, Debug)]
-pub struct Reply {
-    pub status: Option<Template>,
-    pub headers: Pairs,
-    pub trailers: Pairs,
-    /// With a gRPC error status, a text is the status's message.
-    pub content: Content,
-    /// The rich details of a gRPC status.
-    pub details: Option<Expr>,
-    pub delay: Option<Interval>,
-    pub fault: Option<Fault>,
-    pub span: Span,
-}
-
-impl Reply {
-    pub fn empty(span: &Span) -> Self {
-        let (headers, trailers, content) = Default::default();
-        Self { status: None, headers, trailers, content, details: None, delay: None, fault: None, span: span.clone() }
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Fault {
-    Reset,
-    Hang,
-    Truncate,
 }

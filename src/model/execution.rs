@@ -1,5 +1,4 @@
 use std::borrow::Cow;
-use std::fmt;
 use std::ops::AddAssign;
 use std::time::Duration;
 
@@ -7,44 +6,14 @@ use indexmap::IndexMap;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{CallRecord, Case, Coverage, Identity, MessageRecord, Plan, Shard, StepRecord, Summary, id_of_run, new_id};
+use super::{
+    CallRecord, Case, Coverage, Identity, MessageRecord, Plan, Shard, StepRecord, Summary, Verdict, id_of_run, new_id,
+};
 use crate::source::Location;
 use crate::value;
 
 /// The time of something that has not happened: `0001-01-01T00:00:00Z`.
 pub const UNSET: Timestamp = Timestamp::constant(-62_135_596_800, 0);
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Verdict {
-    Scheduled,
-    Running,
-    Passed,
-    Failed,
-    Error,
-    Skipped,
-}
-
-impl Verdict {
-    pub fn is_final(self) -> bool {
-        !matches!(self, Self::Scheduled | Self::Running)
-    }
-
-    /// Whether the test ran and could be judged.
-    pub fn is_judged(self) -> bool {
-        matches!(self, Self::Passed | Self::Failed)
-    }
-
-    pub fn is_bad(self) -> bool {
-        matches!(self, Self::Failed | Self::Error)
-    }
-}
-
-impl fmt::Display for Verdict {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct TestExecution {

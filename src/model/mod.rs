@@ -1,36 +1,45 @@
 //! The vocabulary that every format is read into and every report is written from.
 
+mod call;
 mod coverage;
 mod environment;
 mod event;
 mod evidence;
 mod execution;
+mod fixture;
 mod load;
+mod merge;
 mod parts;
 mod plan;
+mod reached;
 mod shard;
+mod split;
 mod test;
+mod verdict;
 
 use sha2::{Digest, Sha256};
 
-pub use coverage::{Coverage, Reached};
+pub use call::{Call, CallOutcome, MockError, NearMiss, Protocol};
+pub use coverage::Coverage;
 pub use environment::{
-    Endpoint, Environment, Fault, Fixture, Isolation, Launch, Probe, Process, Recording, Recordings, Reply, Service,
-    Target,
+    Endpoint, Environment, Isolation, Launch, Probe, Process, Recording, Recordings, Service, Target,
 };
 pub use event::{Event, Revision};
 pub use evidence::{
     CallRecord, DeviationRecord, DifferenceRecord, Exchange, LogExcerpt, MessageByProtocol, MessageRecord, StepRecord,
     Summary,
 };
-pub use execution::{Attempt, Counts, SuiteExecution, SuiteSummary, TestExecution, Totals, UNSET, Verdict, elapsed};
+pub use execution::{Attempt, Counts, SuiteExecution, SuiteSummary, TestExecution, Totals, UNSET, elapsed};
+pub use fixture::{Fault, Fixture, Reply};
 pub use load::{Bucket, Cause, Latency, LoadReport, StepThroughput, ThresholdResult, Throughput, TimeSlice};
 pub use parts::{CommandLine, Content, FilePath, Interval, Pairs, Part, Proto, ProtoSource, TlsSpec};
 pub use plan::{Case, Plan, SuiteMembers};
+pub use reached::Reached;
 pub use shard::{Shard, id_of_run};
 pub use test::{
     Action, Auth, CallCheck, CallChecks, Capture, Certainty, ExecAction, GrpcAction, HttpAction, Step, Test, Url,
 };
+pub use verdict::Verdict;
 
 use crate::source::Span;
 

@@ -6,10 +6,10 @@ use std::time::Instant;
 use super::judge;
 use super::ledger::{CallCounter, CallWindow};
 use super::record::EvidenceBuilder;
-use crate::environment::{Call, CallLog, Strays};
+use crate::environment::{CallLog, Strays};
 use crate::limits;
 use crate::mask::Secrets;
-use crate::model::{DeviationRecord, Revision};
+use crate::model::{Call, DeviationRecord, Revision};
 use crate::source::Diagnostic;
 
 pub const STRAY_HELP: &str =

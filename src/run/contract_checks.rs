@@ -1,8 +1,8 @@
 //! Holds fixtures and expected calls against a contract, as far as that can be done at load.
 
 use crate::contract::{Breach, Contract, Operation};
-use crate::environment::{PreparedReply, Protocol};
-use crate::model::Fixture;
+use crate::environment::PreparedReply;
+use crate::model::{Fixture, Protocol};
 use crate::pattern::{RequestSpec, Subject};
 use crate::source::{Diagnostic, Span};
 

@@ -7,9 +7,9 @@ use super::ledger::CallWindow;
 use super::record::EvidenceBuilder;
 use super::step::StepRun;
 use super::{expected, judge};
-use crate::environment::{Call, CallLog, EnvironmentError, Instance};
+use crate::environment::{CallLog, EnvironmentError, Instance};
 use crate::mask::Secrets;
-use crate::model::{DeviationRecord, LogExcerpt, Step, Summary, Verdict};
+use crate::model::{Call, DeviationRecord, LogExcerpt, Step, Summary, Verdict};
 use crate::source::Diagnostic;
 use crate::template::Scope;
 

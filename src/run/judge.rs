@@ -3,10 +3,9 @@
 use std::sync::Arc;
 
 use crate::contract::{Breach, Side};
-use crate::environment::{Call, MockError};
 use crate::message::grpc::Code;
 use crate::message::{Response, Status, Unreadable};
-use crate::model::{Capture, Certainty, DeviationRecord, DifferenceRecord};
+use crate::model::{Call, Capture, Certainty, DeviationRecord, DifferenceRecord, MockError};
 use crate::pattern::{Check, Finding, Subject, View};
 use crate::source::{Diagnostic, Span};
 use crate::template::{Scope, Variable};

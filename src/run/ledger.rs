@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::verify::ServiceSchemas;
-use crate::environment::{Call, CallLog, CallRouter, Owner};
-use crate::model::{CallCheck, CallChecks, DeviationRecord, Interval};
+use crate::environment::{CallLog, CallRouter, Owner};
+use crate::model::{Call, CallCheck, CallChecks, DeviationRecord, Interval};
 use crate::pattern::{Count, MatchResult, RequestPattern};
 use crate::source::{Diagnostic, Span};
 use crate::template::Scope;

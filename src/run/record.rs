@@ -7,13 +7,13 @@ use jiff::Timestamp;
 
 use super::request::Request;
 use super::step::StepRun;
-use crate::environment::{Call, EnvironmentError, Protocol, address_of};
+use crate::environment::{EnvironmentError, address_of};
 use crate::limits;
 use crate::mask::{MASK, Secrets, is_credential};
 use crate::message::{Body, EXECUTION_HEADER, Headers, Method, RequestHead, Response, Status, grpc, title_case};
 use crate::model::{
-    self, CallRecord, DeviationRecord, DifferenceRecord, Exchange, LogExcerpt, MessageByProtocol, MessageRecord,
-    StepRecord, Summary,
+    self, Call, CallRecord, DeviationRecord, DifferenceRecord, Exchange, LogExcerpt, MessageByProtocol, MessageRecord,
+    Protocol, StepRecord, Summary,
 };
 use crate::pattern::View;
 use crate::schema::Spelling;

@@ -9,10 +9,10 @@ use itertools::Itertools;
 
 use super::Engine;
 use super::site::RunningEnvironment;
-use crate::environment::{Call, ForwardedCall, Protocol};
+use crate::environment::ForwardedCall;
 use crate::files::recording::{self, RevisedRecording};
 use crate::mask::Secrets;
-use crate::model::{Event, Recordings, Summary};
+use crate::model::{Call, Event, Protocol, Recordings, Summary};
 use crate::pattern::{Ignored, View};
 use crate::report::counted;
 use crate::source::{self, Diagnostic, shown};

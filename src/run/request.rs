@@ -10,10 +10,10 @@ use http::{HeaderMap, HeaderValue};
 use url::Url;
 
 use super::verify::ServiceSchemas;
-use crate::environment::{self, Instance, Protocol, RunResources, payload};
+use crate::environment::{self, Instance, RunResources, payload};
 use crate::message::grpc::{self, Code};
 use crate::message::{Body, EXECUTION_HEADER, Headers, Response, Status, TRACE_HEADER};
-use crate::model::{Action, Auth, GrpcAction, HttpAction, Pairs, Proto, ProtoSource, Step};
+use crate::model::{Action, Auth, GrpcAction, HttpAction, Pairs, Proto, ProtoSource, Protocol, Step};
 use crate::process::{self, Command};
 use crate::protocol::grpc::Channel;
 use crate::protocol::{self, CookieStore, Fetch, HttpVersion, Outgoing, Transport, Trust};

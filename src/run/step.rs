@@ -13,10 +13,9 @@ use super::ledger::{CallWindow, LogPosition};
 use super::request::{Answered, Request, Unanswered};
 use super::trial::AttemptRunner;
 use crate::contract::Side;
-use crate::environment::Protocol;
 use crate::message::grpc::Code;
 use crate::message::{Body, Headers, RequestHead, Response, Status};
-use crate::model::{Action, CallChecks, DeviationRecord, Interval, Process, Step, Verdict};
+use crate::model::{Action, CallChecks, DeviationRecord, Interval, Process, Protocol, Step, Verdict};
 use crate::pattern::{Check, Encoding, MatchResult, Subject, View};
 use crate::source::Diagnostic;
 

@@ -7,9 +7,9 @@ use tokio::sync::mpsc;
 use super::record::EvidenceBuilder;
 use super::site::RunningEnvironment;
 use super::{Engine, judge};
-use crate::environment::{Call, CallRouter};
+use crate::environment::CallRouter;
 use crate::limits;
-use crate::model::{CallRecord, Environment, Event, Isolation};
+use crate::model::{Call, CallRecord, Environment, Event, Isolation};
 
 pub enum UpEvent {
     /// Everything runs. These are the ids and the URLs.

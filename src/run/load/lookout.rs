@@ -6,9 +6,9 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::score::{Key, LoadResults};
-use crate::environment::{Call, Strays};
+use crate::environment::Strays;
 use crate::limits;
-use crate::model::{Case, Summary, Test, Verdict};
+use crate::model::{Call, Case, Summary, Test, Verdict};
 use crate::pattern::{Count, RequestSpec, Route};
 use crate::run::afterlife::{EndedAttempt, STRAY_HELP};
 use crate::run::record::EvidenceBuilder;

@@ -1,0 +1,76 @@
+use std::sync::Arc;
+
+use super::{Content, Interval, Pairs, Reached};
+use crate::pattern::{Ignored, RequestSpec};
+use crate::source::Span;
+use crate::template::{Expr, Placeholder, Template};
+
+#[derive(Clone, Debug)]
+pub struct Fixture {
+    pub when: RequestSpec,
+    /// A sequence whose last reply repeats. There is at least one.
+    pub replies: Vec<Reply>,
+    /// Whether its untagged calls stay out of every test.
+    pub background: bool,
+    /// The placeholders in its replies.
+    pub uses: Vec<Placeholder>,
+    pub when_uses: Vec<Placeholder>,
+    /// With it, a request that has more than `when` lists and this ignores does not match.
+    pub exact: Option<Arc<Ignored>>,
+    /// Whether `--check-recordings` may send its request although the method is not safe.
+    pub recheck: bool,
+    pub breaks_contract: bool,
+    pub used: Reached,
+}
+
+impl Fixture {
+    pub fn new(when: RequestSpec, replies: Vec<Reply>) -> Self {
+        Self {
+            when,
+            replies,
+            background: false,
+            uses: Vec::new(),
+            when_uses: Vec::new(),
+            exact: None,
+            recheck: false,
+            breaks_contract: false,
+            used: Reached::default(),
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Reply {
+    pub status: Option<Template>,
+    pub headers: Pairs,
+    pub trailers: Pairs,
+    /// With a gRPC error status, a text is the status's message.
+    pub content: Content,
+    /// The rich details of a gRPC status.
+    pub details: Option<Expr>,
+    pub delay: Option<Interval>,
+    pub fault: Option<Fault>,
+    pub span: Span,
+}
+
+impl Reply {
+    pub fn empty(span: &Span) -> Self {
+        Self {
+            status: None,
+            headers: Pairs::default(),
+            trailers: Pairs::default(),
+            content: Content::None,
+            details: None,
+            delay: None,
+            fault: None,
+            span: span.clone(),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Fault {
+    Reset,
+    Hang,
+    Truncate,
+}
