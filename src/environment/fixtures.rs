@@ -14,14 +14,14 @@ use crate::template::Scope;
 
 #[derive(Default)]
 pub struct Fixtures {
-    pub(super) all: Vec<Bound>,
+    pub(super) all: Vec<BoundFixture>,
     /// Places in `all`, in order, so that a call looks only at the fixtures that its path can match.
     by_path: HashMap<String, Vec<usize>>,
     /// Those with a wildcard, by the segments before it.
     by_start: HashMap<String, Vec<usize>>,
 }
 
-pub(super) struct Bound {
+pub(super) struct BoundFixture {
     /// Its place in the list that it was written in.
     pub place: usize,
     pub when: RequestPattern,
@@ -51,7 +51,7 @@ impl Fixtures {
             let index = if is_whole { &mut bound.by_path } else { &mut bound.by_start };
             index.entry(fixed).or_default().push(bound.all.len());
             let reads_body = when.needs_body() || fixture.uses.iter().any(|used| used.name.starts_with("request.json"));
-            bound.all.push(Bound {
+            bound.all.push(BoundFixture {
                 place,
                 when,
                 replies,
@@ -71,7 +71,7 @@ impl Fixtures {
     }
 
     /// Those whose method and path fit, in the order in which they were written.
-    pub(super) fn on_route<'a>(&'a self, head: &'a RequestHead) -> impl Iterator<Item = &'a Bound> {
+    pub(super) fn on_route<'a>(&'a self, head: &'a RequestHead) -> impl Iterator<Item = &'a BoundFixture> {
         let path = head.path();
         let mut places = Cow::from(self.by_path.get(&*path).map_or(&[][..], Vec::as_slice));
         if !self.by_start.is_empty() {
@@ -90,7 +90,7 @@ impl Fixtures {
     }
 }
 
-impl Bound {
+impl BoundFixture {
     pub fn answer(&self, request: &View) -> MatchResult {
         let Some(ignored) = &self.exact else { return self.when.answer(request) };
         let steady = request.with_fixed_boundary();

@@ -13,6 +13,7 @@ use super::ports::{self, is_same_place};
 use super::processes::RunningProcess;
 use super::recorder::CallRecorder;
 use super::seam::{Mock, Seam};
+use super::service::RunningService;
 use super::{CallRouter, EnvironmentError, Fixtures, OWN_HEADER, RunResources, WRONG_ON_PURPOSE, payload};
 use crate::model::{Environment, ProtoSource, Reached, Recording, Recordings, Service};
 use crate::protocol::grpc::Channel;
@@ -33,21 +34,6 @@ pub struct Instance {
     authority: Option<Authority>,
     /// Dropping them closes the listeners.
     listeners: JoinSet<()>,
-}
-
-pub struct RunningService {
-    pub url: Url,
-    pub(super) seam: Arc<Seam>,
-}
-
-impl RunningService {
-    pub fn id(&self) -> &str {
-        &self.seam.id
-    }
-
-    pub fn schema(&self) -> Option<&Schema> {
-        self.seam.mock.get()?.schema.as_ref()
-    }
 }
 
 impl Instance {

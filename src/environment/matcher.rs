@@ -2,7 +2,7 @@ use std::borrow::Cow;
 
 use http::StatusCode;
 
-use super::fixtures::{Bound, Fixtures};
+use super::fixtures::{BoundFixture, Fixtures};
 use super::open_call::OpenCall;
 use super::recorder::CallRecorder;
 use super::reply::PreparedReply;
@@ -18,7 +18,7 @@ pub(super) struct FixtureMatcher<'a> {
     seam: &'a Seam,
     lists: [Option<&'a Fixtures>; 2],
     /// Those whose method and path fit, each with whether it is the test's own.
-    pub on_route: Vec<(&'a Bound, bool)>,
+    pub on_route: Vec<(&'a BoundFixture, bool)>,
     open_call: &'a OpenCall,
 }
 
@@ -33,8 +33,9 @@ impl<'a> FixtureMatcher<'a> {
 
     /// Whether the call streams both ways, and is answered before its stream has ended.
     pub fn is_conversation(&self) -> bool {
-        let wants_all =
-            |fixture: &Bound| fixture.when.checks.iter().any(|check| matches!(check.subject, Subject::Messages(_)));
+        let wants_all = |fixture: &BoundFixture| {
+            fixture.when.checks.iter().any(|check| matches!(check.subject, Subject::Messages(_)))
+        };
         self.open_call.call.protocol.streams_both_ways()
             && !self.on_route.is_empty()
             && !self.on_route.iter().any(|(fixture, _)| wants_all(fixture) || fixture.replies.has_fault())
@@ -46,7 +47,7 @@ impl<'a> FixtureMatcher<'a> {
         let request = View::of_request(&call.head, body, call.protocol.of_request());
         let mut answers = self.on_route.iter().map(|&(fixture, is_own)| (fixture, is_own, fixture.answer(&request)));
         let found = answers.find(|(.., answer)| answer.stops_the_search());
-        if !matches!(found, Some((Bound { background: true, .. }, _, MatchResult::Yes))) {
+        if !matches!(found, Some((BoundFixture { background: true, .. }, _, MatchResult::Yes))) {
             self.open_call.record();
         }
         let reply = match found {

@@ -1,19 +1,11 @@
-//! A service's side of recordings: it keeps the calls that were forwarded, and sends recorded requests again.
+//! Keeps the calls that a service forwarded, for its recording.
 
 use std::sync::{Arc, Mutex};
 
-use bytes::Bytes;
-use prost_reflect::prost_types::method_options::IdempotencyLevel;
-
-use super::fixtures::Bound;
-use super::instance::RunningService;
 use super::open_call::OpenCall;
-use super::{MockState, locked, protocol_of};
-use crate::message::{Body, EXECUTION_HEADER, RequestHead, Response, TRACE_HEADER};
-use crate::model::{Call, Protocol, Service};
-use crate::pattern::View;
-use crate::protocol::{self, TransportError, Upstream};
-use crate::source::Span;
+use super::{MockState, locked};
+use crate::model::Call;
+use crate::protocol::Upstream;
 
 pub(super) enum CallRecorder {
     Off,
@@ -27,82 +19,11 @@ pub struct ForwardedCall {
     pub call: Arc<Call>,
 }
 
-/// A recorded fixture whose answers can be compared with the target's.
-pub struct Recorded {
-    pub span: Span,
-    pub protocol: Protocol,
-    pub head: RequestHead,
-    body: Bytes,
-    pub answers: Vec<Response>,
-}
-
-/// Why a recorded request is not sent again.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Withheld {
-    Unsafe,
-    /// No test made it, and its fixture does not spell it out.
-    Vague,
-}
-
 impl CallRecorder {
     pub fn add(&self, open_call: &OpenCall) {
-        if let Self::Recording(takes) = self {
-            locked(takes)
+        if let Self::Recording(forwarded_calls) = self {
+            locked(forwarded_calls)
                 .push(ForwardedCall { mock_state: open_call.mock_state.clone(), call: open_call.call.clone() });
         }
-    }
-}
-
-impl RunningService {
-    pub fn takes(&self) -> Vec<ForwardedCall> {
-        if let CallRecorder::Recording(takes) = &self.seam.recorder {
-            std::mem::take(&mut locked(takes))
-        } else {
-            Vec::new()
-        }
-    }
-
-    /// `service` is the one that this was made from.
-    pub fn recorded<'a>(&'a self, service: &'a Service) -> impl Iterator<Item = Result<Recorded, Withheld>> {
-        let first = service.recording.as_ref().map_or(usize::MAX, |recording| recording.first);
-        let fixtures = self.seam.mock.get().into_iter().flat_map(|mock| &mock.fixtures.all);
-        fixtures.filter(move |it| it.place >= first).map(|it| self.one_recorded(it, service.fixtures[it.place].recheck))
-    }
-
-    /// A call that a test caused is best, since it has the secrets and the ignored parts that the file lacks.
-    fn one_recorded(&self, fixture: &Bound, may_be_unsafe: bool) -> Result<Recorded, Withheld> {
-        let (when, protocol) = (&fixture.when, protocol_of(&fixture.when, self.schema()));
-        let level = protocol.method().and_then(|it| it.method_descriptor_proto().options.as_ref()?.idempotency_level);
-        let is_safe = level == Some(IdempotencyLevel::NoSideEffects.into())
-            || when.route.method.as_ref().is_some_and(|it| it.is_safe());
-        if !is_safe && !may_be_unsafe {
-            return Err(Withheld::Unsafe);
-        }
-        let live = fixture
-            .example
-            .get()
-            .and_then(|call| Some((call.head.clone(), call.request_body().complete().ok()?.clone())));
-        let (head, body) = live.or_else(|| when.spelt_out()).ok_or(Withheld::Vague)?;
-        let whole = Body::whole(body.clone());
-        let request = View::of_request(&head, &whole, protocol.of_request()).matched_by(&when.route);
-        let replies = (0..fixture.replies.count()).flat_map(|place| fixture.replies.at(place, &request, &protocol));
-        let answers = replies.map(|reply| reply.to_response(&protocol)).collect();
-        Ok(Recorded { span: when.span.clone(), protocol, head, body, answers })
-    }
-
-    pub async fn resend(&self, Recorded { protocol, head, body, .. }: &Recorded) -> Result<Response, TransportError> {
-        let CallRecorder::Checking(target) = &self.seam.recorder else {
-            return Err(TransportError::NoTarget);
-        };
-        let is_kept = |name: &str| EXECUTION_HEADER != name && TRACE_HEADER != name;
-        let headers =
-            head.headers.iter().filter(|(name, _)| is_kept(name)).map(|(name, it)| (name.to_owned(), it.into_owned()));
-        let version = if target.speaks_http2 { http::Version::HTTP_2 } else { http::Version::HTTP_11 };
-        let request = http::Request::builder().method(&head.method).uri(head.target()).version(version);
-        let mut request = request.body(protocol::whole(body.clone()))?;
-        *request.headers_mut() = protocol::header_map(headers)?;
-        let (status, headers, body) =
-            protocol::read_whole(protocol::forward(&self.seam.client, target, request).await?).await?;
-        Ok(protocol.response(status, headers, body))
     }
 }

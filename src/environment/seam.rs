@@ -1,25 +1,14 @@
-//! The listener of one service: it records each call, and answers or forwards it.
+//! What the listener of one service knows.
 
-use std::borrow::Cow;
 use std::sync::{Arc, OnceLock};
-use std::time::Instant;
 
-use http::{Request, Response, StatusCode};
-use jiff::Timestamp;
-
+use super::MockState;
 use super::fixtures::Fixtures;
-use super::matcher::FixtureMatcher;
-use super::open_call::OpenCall;
 use super::recorder::CallRecorder;
-use super::reply::PreparedReply;
-use super::router::{CallRouter, Owner};
-use super::{MockState, OWN_HEADER, WRONG_ON_PURPOSE, bidi_stream};
+use super::router::CallRouter;
 use crate::contract::Contract;
-use crate::message::grpc::Code;
-use crate::message::{Headers, RequestHead};
-use crate::model::{Call, Protocol, Reached};
-use crate::protocol::grpc::{health, reflection};
-use crate::protocol::{self, Abort, Client, Connection, Handler, Stream, Upstream};
+use crate::model::Reached;
+use crate::protocol::{Client, Upstream};
 use crate::schema::Schema;
 
 pub(super) struct Seam {
@@ -45,116 +34,4 @@ pub(super) struct Mock {
     pub fixtures: Fixtures,
     /// By path.
     pub reached: Vec<(String, Reached)>,
-}
-
-impl Handler for Seam {
-    async fn handle(
-        self: Arc<Self>,
-        mut request: Request<Stream>,
-        connection: Connection,
-    ) -> Result<Response<Stream>, Abort> {
-        let schema = self.mock.get().and_then(|mock| mock.schema.as_ref());
-        let method = schema.and_then(|schema| schema.at_path(request.uri().path())).cloned();
-        if let (Some(schema), None, None) = (schema, &method, &self.upstream) {
-            if let Some(healthy) = health::answer(request.uri().path()) {
-                return Ok(healthy);
-            }
-            if reflection::is_asked_by(request.uri().path()) {
-                return Ok(reflection::answer(request, schema.pool.clone(), schema.service_names()));
-            }
-        }
-        let methods = self.mock.get().into_iter().flat_map(|mock| &mock.reached);
-        methods.filter(|(path, _)| path == request.uri().path()).for_each(|(_, reached)| reached.set());
-        let protocol = if self.is_grpc { Protocol::Grpc(method) } else { Protocol::Http };
-        let open_call = Arc::new(self.admit(&mut request, protocol));
-        let own = open_call.mock_state.own(&self.id);
-        let matcher = FixtureMatcher::new(&self, own.as_deref(), &open_call);
-        if open_call.call.is_tagged || !matcher.on_route.iter().any(|(fixture, _)| fixture.background) {
-            open_call.record();
-        }
-        if matcher.is_conversation() {
-            open_call.record();
-            return Ok(Box::pin(bidi_stream::hold(self.clone(), open_call.clone(), request.into_body())).await);
-        }
-        self.answer(&matcher, &open_call, request, &connection).await
-    }
-}
-
-impl Seam {
-    fn admit(&self, request: &mut Request<Stream>, protocol: Protocol) -> OpenCall {
-        let mark = request.headers_mut().remove(&OWN_HEADER);
-        let is_own = mark.is_some();
-        let (owner, is_tagged) = self.router.attribute(request.headers(), self.trusts_tags || is_own);
-        let target = request.uri().path_and_query().map_or("/", |target| target.as_str());
-        let call = Call {
-            service: self.id.clone(),
-            head: RequestHead::new(request.method().clone(), target, Headers::from(request.headers())),
-            protocol,
-            started_at: Timestamp::now(),
-            arrived: Instant::now(),
-            is_tagged,
-            is_own,
-            contract: self.contract.clone(),
-            is_wrong_on_purpose: mark == Some(WRONG_ON_PURPOSE),
-            is_excused: OnceLock::new(),
-            released: OnceLock::new(),
-            body: OnceLock::new(),
-            mock_error: OnceLock::new(),
-            outcome: OnceLock::new(),
-        };
-        let mock_state =
-            if let Owner::CallLog(log) = &owner { &log.mock_state } else { &self.common_mock_state }.clone();
-        OpenCall::new(call, owner, mock_state, self.router.clone())
-    }
-
-    async fn answer(
-        &self,
-        matcher: &FixtureMatcher<'_>,
-        open_call: &Arc<OpenCall>,
-        request: Request<Stream>,
-        connection: &Connection,
-    ) -> Result<Response<Stream>, Abort> {
-        let (head, body) = request.into_parts();
-        // A caller may wait for an answer before it ends its stream.
-        let is_open_ended = open_call.call.protocol.streams_both_ways();
-        let has_candidates = !matcher.on_route.is_empty();
-        let body = if has_candidates || (self.upstream.is_none() && !is_open_ended) {
-            let (ending, replay) = protocol::read_ahead(body).await;
-            open_call.received(ending.body);
-            replay
-        } else {
-            open_call.copying(body)
-        };
-        match (matcher.reply(open_call.call.request_body(), self.upstream.is_some()), &self.upstream) {
-            (None, Some(upstream)) => {
-                self.recorder.add(open_call);
-                // Boxed, so that a mock does not copy a future of this size for every call.
-                match Box::pin(protocol::forward(&self.client, upstream, Request::from_parts(head, body))).await {
-                    Ok(response) => Ok(open_call.clone().relay(response)),
-                    Err(fault) => {
-                        let refusal = PreparedReply::refusal(
-                            &open_call.call.protocol,
-                            StatusCode::BAD_GATEWAY,
-                            Code::UNAVAILABLE,
-                            "Bad Gateway",
-                        );
-                        open_call.answer(&refusal, Some(fault.to_string()), connection).await
-                    }
-                }
-            }
-            (reply, _) => {
-                // A caller that is still sending would lose the answer.
-                if open_call.call.body.get().is_some_and(|body| body.gap.is_some()) {
-                    protocol::collect(body).await;
-                }
-                open_call
-                    .answer(
-                        &reply.unwrap_or_else(|| Cow::Owned(PreparedReply::miss(&open_call.call.protocol))),
-                        None,
-                        connection,
-                    )
-                    .await
-            }
-        }
-    }
 }

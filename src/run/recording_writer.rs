@@ -47,7 +47,7 @@ impl RecordingWriter {
             if let Some(recording) = &service.recording {
                 self.hide(&site.secrets);
                 let known = self.takes.entry(recording.path.clone());
-                known.or_insert_with(|| (recording.ignored.clone(), Vec::new())).1.extend(listening.takes());
+                known.or_insert_with(|| (recording.ignored.clone(), Vec::new())).1.extend(listening.forwarded_calls());
             }
         }
     }
