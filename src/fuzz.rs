@@ -13,7 +13,7 @@ use crate::pattern::{Check, Encoding, View};
 use crate::protocol::{self, Http1Connection};
 use crate::source::{Diagnostic, Source, Span};
 use crate::template::{Layer, Scope, Template, Variable};
-use crate::{report, run, schema};
+use crate::{report, schema, validate};
 
 /// Any other `parser` than those named here reads the input as a YAML or JSON resource file.
 pub fn feed(parser: &str, input: &[u8]) {
@@ -80,8 +80,8 @@ fn file(name: &str, text: &str) {
             cases: resources.iter().flat_map(Resource::test).enumerate().map(case).collect(),
             ..Plan::default()
         };
-        show(&run::verify(&plan, std::slice::from_ref(&environment), &SchemaCache::default()));
-        show(&run::undefined_variables(&plan, &[environment]));
+        show(&validate::verify(&plan, std::slice::from_ref(&environment), &SchemaCache::default()));
+        show(&validate::undefined_variables(&plan, &[environment]));
     }
 }
 

@@ -23,6 +23,7 @@ mod source;
 mod store;
 mod template;
 mod ui;
+mod validate;
 mod value;
 
 pub use cli::main;

@@ -20,11 +20,12 @@ use crate::files::{Settings, project_root};
 use crate::mask::Secrets;
 use crate::model::{Event, Plan, Recordings, SuiteExecution};
 use crate::report::Terminal;
+use crate::run::Engine;
 pub use crate::run::Options;
-use crate::run::{self, Engine};
 use crate::source::{Diagnostic, Source, working_directory};
 use crate::store::Store;
 use crate::template::{Layer, Scope};
+use crate::validate;
 
 /// A selection that has been checked as far as it can be without running.
 pub struct Loaded {
@@ -78,7 +79,7 @@ impl Loaded {
                 .collect();
             *environments = environments.iter().filter(|it| is_sound(&it.span.source)).cloned().collect();
         }
-        problems.extend(run::verify(plan, environments, &schema_cache));
+        problems.extend(validate::verify(plan, environments, &schema_cache));
         let has_recording =
             plan.environments(environments).flat_map(|it| &it.services).any(|it| it.recording.is_some());
         if plan.recordings != Recordings::Replay && is_complete && !has_recording {
@@ -87,7 +88,7 @@ impl Loaded {
             );
         }
         if wants_variables && is_complete {
-            problems.extend(run::undefined_variables(plan, environments));
+            problems.extend(validate::undefined_variables(plan, environments));
         }
         Self { selection, schema_cache }
     }

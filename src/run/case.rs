@@ -11,7 +11,7 @@ use super::afterlife::EndedAttempt;
 use super::site::RunningEnvironment;
 use super::trial::{AttemptOutcome, AttemptRunner, Ended};
 use crate::model::{Attempt, Case, Event, Summary, Test, Verdict, new_tag};
-use crate::template::{Scope, Variable};
+use crate::template::{Scope, Variable, root_of};
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(100);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(1);
@@ -161,9 +161,4 @@ fn leave_gaps(engine: &Engine, index: usize, culprit: usize) {
         let gaps = case.test.produces().map(|name| (name.clone(), (index, culprit)));
         engine.sessions.borrow_mut().entry(session).or_default().lost.extend(gaps);
     }
-}
-
-/// The variable that a name such as `user.id` may be a path into.
-pub fn root_of(name: &str) -> &str {
-    name.split('.').next().unwrap_or(name)
 }

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::verify::ServiceSchemas;
 use crate::environment::{CallLog, CallRouter, Owner};
 use crate::model::{Call, CallCheck, CallChecks, DeviationRecord, Interval};
 use crate::pattern::{Count, MatchResult, RequestPattern};
 use crate::source::{Diagnostic, Span};
 use crate::template::Scope;
+use crate::validate::ServiceSchemas;
 
 /// How long the body of a call may take to arrive, when a pattern needs it.
 const BODY_GRACE: Duration = Duration::from_secs(2);

@@ -2,7 +2,6 @@
 
 mod afterlife;
 mod case;
-mod contract_checks;
 mod drift;
 mod expected;
 mod findings;
@@ -17,9 +16,7 @@ mod site;
 mod stage;
 mod step;
 mod trial;
-mod undefined;
 mod up;
-mod verify;
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
@@ -31,9 +28,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 pub use load::{Iteration, LoadRunner};
 use tokio::sync::watch;
-pub use undefined::undefined_variables;
 pub use up::{UpEvent, up};
-pub use verify::verify;
 
 use crate::environment::{RunResources, SchemaCache};
 use crate::mask::RecentSecrets;

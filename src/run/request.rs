@@ -9,7 +9,6 @@ use http::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE};
 use http::{HeaderMap, HeaderValue};
 use url::Url;
 
-use super::verify::ServiceSchemas;
 use crate::environment::{self, Instance, RunResources, payload};
 use crate::message::grpc::{self, Code};
 use crate::message::{Body, EXECUTION_HEADER, Headers, Response, Status, TRACE_HEADER};
@@ -20,6 +19,7 @@ use crate::protocol::{self, CookieStore, Fetch, HttpVersion, Outgoing, Transport
 use crate::schema::{self, MethodDescriptor};
 use crate::source::{Diagnostic, Span};
 use crate::template::Scope;
+use crate::validate::ServiceSchemas;
 
 pub enum Request {
     Http { outgoing: Outgoing, transport: Transport, max_redirects: usize, keeps_cookies: bool, breaks_contract: bool },

@@ -7,12 +7,12 @@ use super::afterlife::EndedAttempt;
 use super::record::EvidenceBuilder;
 use super::request::Sender;
 use super::trial::{AttemptRunner, Ended};
-use super::verify::ServiceSchemas;
 use super::{Engine, judge};
 use crate::environment::{CallLog, CallRouter, EnvironmentError, Instance, Strays};
 use crate::mask::Secrets;
 use crate::model::{Environment, Event, Identity, Kind, Summary, Test, Verdict, new_tag};
 use crate::template::{Layer, Scope};
+use crate::validate::ServiceSchemas;
 
 pub struct RunningEnvironment {
     pub instance: Instance,

@@ -7,7 +7,6 @@ use jiff::Timestamp;
 
 use super::Engine;
 use super::afterlife::EndedAttempt;
-use super::case::root_of;
 use super::findings::Observations;
 use super::ledger::{CallWindow, LogPosition};
 use super::site::RunningEnvironment;
@@ -17,6 +16,7 @@ use crate::model::{Attempt, Capture, Fixture, Recordings, Step, Summary, Test, V
 use crate::protocol::CookieStore;
 use crate::source::Diagnostic;
 use crate::template::Scope;
+use crate::template::root_of;
 
 /// A process that crashes drops its connections a moment before its exit is known.
 const NEWS_OF_DEATH: Duration = Duration::from_millis(50);

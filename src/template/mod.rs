@@ -178,3 +178,8 @@ impl fmt::Display for Template {
         })
     }
 }
+
+/// The variable that a name such as `user.id` may be a path into.
+pub fn root_of(name: &str) -> &str {
+    name.split('.').next().unwrap_or(name)
+}

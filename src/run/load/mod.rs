@@ -12,13 +12,14 @@ use lookout::LateCallMonitor;
 use score::LoadResults;
 
 use super::Engine;
-use super::case::{Session, root_of};
+use super::case::Session;
 use super::site::RunningEnvironment;
 use super::stage::EnvironmentPool;
 use super::step::Reusable;
 use super::trial::AttemptRunner;
 use crate::model::{Capture, Case, Cause, Counts, Event, Isolation, Step, Verdict, new_tag};
 use crate::template::Scope;
+use crate::template::root_of;
 
 /// The environments of a plan, all running at once, and the plan's first pass as one iteration.
 pub struct LoadRunner<'a> {

@@ -5,10 +5,9 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::case::root_of;
 use crate::model::{Capture, Case, Environment, Plan, Step};
 use crate::source::Diagnostic;
-use crate::template::{Layer, Placeholder, Scope, Variables};
+use crate::template::{Layer, Placeholder, Scope, Variables, root_of};
 
 pub fn undefined_variables(plan: &Plan, other_environments: &[Arc<Environment>]) -> Vec<Diagnostic> {
     let scope_of = |environment: &Environment, layers: &[Layer]| {

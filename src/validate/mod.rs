@@ -1,10 +1,13 @@
 //! Finds what is wrong between a test and its environment before anything is sent.
 
+mod contract_checks;
+mod undefined;
+
 use std::sync::Arc;
 
 use itertools::Itertools;
+pub use undefined::undefined_variables;
 
-use super::contract_checks;
 use crate::contract::Contract;
 use crate::environment::{self, Instance, RunningService, SchemaCache, payload};
 use crate::model::{Action, Content, Environment, Fixture, GrpcAction, Plan, Reference, Service, Step, Test};
