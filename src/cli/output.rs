@@ -51,8 +51,10 @@ pub fn print_problems(problems: &[Diagnostic], secrets: &Secrets) {
     if problems.is_empty() {
         return;
     }
+    let mut secrets = secrets.clone();
+    secrets.learn_from_files_of(problems);
     let workflow = Workflow::pause(true);
-    say_on_stderr(&report::problems(problems, secrets));
+    say_on_stderr(&report::problems(problems, &secrets));
     let placed = problems.iter().filter(|problem| problem.is_error() && problem.span.is_some());
     workflow.annotate(|| {
         placed.map(|problem| report::annotations::of_problem(problem, &secrets.text(&problem.message))).collect()

@@ -1,19 +1,28 @@
 //! Hides secrets in text that is about to be printed or stored.
 
-use std::collections::VecDeque;
+mod encodings;
+mod search;
+#[cfg(test)]
+mod tests;
+mod written;
 
-use base64::prelude::{BASE64_STANDARD_NO_PAD, BASE64_URL_SAFE_NO_PAD, Engine};
-use percent_encoding::utf8_percent_encode;
+use std::ops::Range;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use search::Needles;
 
 use crate::message::Headers;
-use crate::source::Location;
-use crate::template::URL_COMPONENT;
+use crate::source::{Diagnostic, Location};
 use crate::value::Value;
 
 pub const MASK: &str = "***";
 
 /// A credential that nobody declared is hidden elsewhere only from this length: a cookie can be `dark`.
 const SHORTEST_LEARNED: usize = 8;
+/// How far past a cut the search goes, to see the end of a secret that begins before it.
+const LOOK_AHEAD: usize = 32 << 10;
+/// How much of a source line is kept, so that a minified file stays out of the store.
+const KEPT_OF_LINE: usize = 1000;
 
 const CREDENTIALS: [&str; 7] =
     ["authorization", "proxy-authorization", "cookie", "set-cookie", "x-api-key", "api-key", "x-auth-token"];
@@ -22,37 +31,31 @@ pub fn is_credential(header: &str) -> bool {
     CREDENTIALS.iter().any(|name| name.eq_ignore_ascii_case(header))
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Secrets {
-    /// Longest first, so that a secret that holds another is hidden whole.
-    forms: Vec<String>,
-}
+/// They are found in plain text, and through any mix of URL, JSON, XML and base64 escaping.
+#[derive(Clone, Debug, Default)]
+pub struct Secrets(Needles);
 
 impl Secrets {
-    /// Hides `secret` and its base64, URL and JSON forms.
     pub fn add(&mut self, secret: &str) {
-        if secret.is_empty() || self.forms.iter().any(|form| form == secret) {
+        if self.0.contains(secret) {
             return;
         }
-        // A log is cut into lines, and a key file has many.
-        self.forms
-            .extend(secret.lines().map(str::trim).filter(|line| line.len() >= SHORTEST_LEARNED).map(str::to_owned));
-        let json = Value::from(secret).to_string();
-        self.forms.extend([
-            secret.to_owned(),
-            json[1..json.len() - 1].to_owned(),
-            utf8_percent_encode(secret, URL_COMPONENT).to_string(),
-            form_urlencoded::byte_serialize(secret.as_bytes()).collect(),
-            BASE64_STANDARD_NO_PAD.encode(secret),
-            BASE64_URL_SAFE_NO_PAD.encode(secret),
-        ]);
-        self.sort();
+        self.0.add(secret);
+        // A log is cut into lines, a key file has many, and what a command printed ends in a line break.
+        let shortest_line = secret.trim().len().min(SHORTEST_LEARNED);
+        for line in secret.lines().map(str::trim).filter(|line| line.len() >= shortest_line) {
+            self.0.add(line);
+        }
+    }
+
+    pub fn count(&self) -> usize {
+        self.0.len()
     }
 
     /// Hides the credentials among `headers` wherever else they turn up.
     pub fn learn(&mut self, headers: &Headers) {
-        for name in CREDENTIALS {
-            headers.all(name).for_each(|value| self.learn_header(name, &value));
+        for (name, value) in headers.iter() {
+            self.learn_header(name, &value);
         }
     }
 
@@ -61,34 +64,42 @@ impl Secrets {
             return;
         }
         let cookies = value.split(';').filter_map(|cookie| Some(cookie.split_once('=')?.1));
-        let secrets: Vec<&str> = match name.to_ascii_lowercase().as_str() {
+        let password = password_in(value);
+        let credentials: Vec<&str> = match name.to_ascii_lowercase().as_str() {
             "cookie" => cookies.collect(),
             "set-cookie" => cookies.take(1).collect(),
-            _ => value.rsplit(' ').take(1).collect(),
+            _ => value.rsplit(' ').take(1).chain(password.as_deref()).collect(),
         };
-        secrets
-            .into_iter()
-            .map(str::trim)
-            .filter(|secret| secret.len() >= SHORTEST_LEARNED)
-            .for_each(|it| self.add(it));
+        self.extend(credentials.into_iter().map(str::trim).filter(|credential| credential.len() >= SHORTEST_LEARNED));
     }
 
-    fn sort(&mut self) {
-        self.forms.sort_by(|left, right| right.len().cmp(&left.len()).then_with(|| left.cmp(right)));
-        self.forms.dedup();
+    /// Hides what the files of `problems` declare as secrets, even if they could not be loaded.
+    pub fn learn_from_files_of(&mut self, problems: &[Diagnostic]) {
+        let sources = problems.iter().filter_map(|problem| Some(&problem.span.as_ref()?.source));
+        for source in itertools::Itertools::unique_by(sources, |source| &source.path) {
+            self.extend(written::declared_in(&source.text));
+        }
     }
 
     pub fn text(&self, text: impl Into<String>) -> String {
-        let hide = |text: String, form: &String| if text.contains(form) { text.replace(form, MASK) } else { text };
-        self.forms.iter().fold(text.into(), hide)
+        let text = text.into();
+        let found = self.0.find_in(text.as_bytes(), false);
+        if found.is_empty() { text } else { masked(&text, text.len(), &merged(found)) }
+    }
+
+    /// At most the first `limit` bytes. With `is_cut_off`, the text may end in the middle of a secret.
+    pub fn start_of(&self, text: &str, limit: usize, is_cut_off: bool) -> String {
+        let searched = &text[..text.floor_char_boundary(limit.saturating_add(LOOK_AHEAD))];
+        let found = self.0.find_in(searched.as_bytes(), is_cut_off || searched.len() < text.len());
+        masked(searched, searched.floor_char_boundary(limit), &merged(found))
     }
 
     /// A number that holds a secret becomes a string, so the result is still JSON.
     pub fn value(&self, value: Value) -> Value {
         match value {
-            _ if self.forms.is_empty() => value,
+            _ if self.count() == 0 => value,
             Value::String(text) => self.text(text).into(),
-            Value::Number(number) if self.text(number.as_str()) != number.as_str() => MASK.into(),
+            Value::Number(number) if self.occurs_in(number.as_str().as_bytes()) => MASK.into(),
             Value::Array(items) => items.into_iter().map(|item| self.value(item)).collect(),
             Value::Object(fields) => {
                 fields.into_iter().map(|(key, field)| (self.text(key), self.value(field))).collect()
@@ -97,50 +108,61 @@ impl Secrets {
         }
     }
 
+    /// The line is masked, and then cut to size.
     pub fn location(&self, location: Location) -> Location {
-        let length_up_to = |end: usize| self.text(location.text.chars().take(end).collect::<String>()).chars().count();
-        let (start, end) = (length_up_to(location.column - 1), length_up_to(location.column - 1 + location.length));
-        Location { column: start + 1, length: end.saturating_sub(start), text: self.text(&location.text), ..location }
+        let line = &location.text;
+        let offset_of = |chars: usize| line.char_indices().nth(chars).map_or(line.len(), |(offset, _)| offset);
+        let searched = &line[..line.floor_char_boundary(offset_of(KEPT_OF_LINE) + LOOK_AHEAD)];
+        let found = merged([self.0.find_in(searched.as_bytes(), false), written::credentials_in(searched)].concat());
+        let chars_up_to = |chars: usize| masked(line, offset_of(chars), &found).chars().count();
+        let start = chars_up_to(location.column - 1);
+        let end = chars_up_to(location.column - 1 + location.length);
+        let text = masked(line, offset_of(KEPT_OF_LINE), &found);
+        Location { column: start + 1, length: end.saturating_sub(start), text, ..location }
     }
 
     pub fn occurs_in(&self, bytes: &[u8]) -> bool {
-        !self.forms.is_empty() && {
-            let text = String::from_utf8_lossy(bytes);
-            self.forms.iter().any(|form| text.contains(form))
-        }
+        !self.0.find_in(bytes, false).is_empty()
     }
 }
 
 impl<S: AsRef<str>> Extend<S> for Secrets {
     fn extend<I: IntoIterator<Item = S>>(&mut self, secrets: I) {
-        secrets.into_iter().for_each(|secret| self.add(secret.as_ref()));
-    }
-}
-
-impl<'a> FromIterator<&'a Self> for Secrets {
-    fn from_iter<I: IntoIterator<Item = &'a Self>>(sets: I) -> Self {
-        let mut all = Self { forms: sets.into_iter().flat_map(|secrets| secrets.forms.clone()).collect() };
-        all.sort();
-        all
-    }
-}
-
-/// The secrets of the latest tests, which a service can still echo or log during another one.
-#[derive(Default)]
-pub struct RecentSecrets(VecDeque<Secrets>);
-
-impl RecentSecrets {
-    /// Masking costs time for each secret, so only so many different sets are kept.
-    const KEPT: usize = 32;
-
-    pub fn remember(&mut self, secrets: &Secrets) {
-        if !secrets.forms.is_empty() && !self.0.contains(secrets) {
-            self.0.push_front(secrets.clone());
-            self.0.truncate(Self::KEPT);
+        for secret in secrets {
+            self.add(secret.as_ref());
         }
     }
+}
 
-    pub fn with(&self, own: &Secrets) -> Secrets {
-        self.0.iter().chain([own]).collect()
+/// That of `Basic` credentials.
+fn password_in(header: &str) -> Option<String> {
+    let pair = String::from_utf8(BASE64_STANDARD.decode(header.strip_prefix("Basic ")?).ok()?).ok()?;
+    let (user, password) = pair.split_once(':')?;
+    // Some APIs take their key as the user.
+    Some(if password.is_empty() { user } else { password }.to_owned())
+}
+
+/// In order, and with no two overlapping.
+fn merged(mut parts: Vec<Range<usize>>) -> Vec<Range<usize>> {
+    parts.sort_by_key(|part| part.start);
+    let mut merged: Vec<Range<usize>> = Vec::with_capacity(parts.len());
+    for part in parts {
+        match merged.last_mut() {
+            Some(last) if part.start < last.end => last.end = last.end.max(part.end),
+            _ => merged.push(part),
+        }
     }
+    merged
+}
+
+/// `text` up to `end`, with a mask for each of the `hidden` parts that begins before that.
+fn masked(text: &str, end: usize, hidden: &[Range<usize>]) -> String {
+    let mut shown = String::new();
+    let mut from = 0;
+    for part in hidden.iter().take_while(|part| part.start < end) {
+        shown.push_str(&text[from..text.floor_char_boundary(part.start).max(from)]);
+        shown.push_str(MASK);
+        from = text.ceil_char_boundary(part.end);
+    }
+    shown + &text[from.min(end)..end]
 }

@@ -16,8 +16,8 @@ pub use write::{lock_for_change, write_file};
 
 use crate::limits::Limit;
 
-/// How much of a source line a [`Location`] keeps, so that a minified file stays out of the store.
-const KEPT_LINE_CHARS: usize = 1000;
+/// How much of a minified file's line a [`Location`] has. It is cut further once it has been masked.
+const LONGEST_LINE: usize = 64 << 10;
 
 static WORKING_DIRECTORY: LazyLock<PathBuf> = LazyLock::new(|| std::env::current_dir().unwrap_or_default());
 
@@ -137,7 +137,7 @@ impl Span {
             line,
             column: chars_before(start) + 1,
             length: chars_before(end) - chars_before(start),
-            text: text.chars().take(KEPT_LINE_CHARS).collect(),
+            text: text[..text.floor_char_boundary(LONGEST_LINE)].to_owned(),
         }
     }
 }
