@@ -62,7 +62,7 @@ fn pattern(text: &str) {
         let Ok(check) = check.bind(Some(&scope()), None) else { continue };
         let whole = || View::of_response(&response, Encoding::Plain);
         let views =
-            [whole(), whole().narrowed_to(&Check::keys_needed_by(std::slice::from_ref(&check).unwrap_or_default()))];
+            [whole(), whole().narrowed_to(&Check::keys_needed_by(std::slice::from_ref(&check)).unwrap_or_default())];
         for finding in views.iter().flat_map(|view| check.findings(view)).flatten() {
             drop(finding.lines());
         }
@@ -80,7 +80,11 @@ fn file(name: &str, text: &str) {
             cases: resources.iter().flat_map(Resource::test).enumerate().map(case).collect(),
             ..Plan::default()
         };
-        show(&validate::verify(&plan, std::slice::from_ref(&environment), &SchemaCache::default()));
+        show(&Vec::from_iter(
+            validate::check_plan(&plan, std::slice::from_ref(&environment), &SchemaCache::default())
+                .into_iter()
+                .map(|problem| problem.diagnostic),
+        ));
         show(&validate::undefined_variables(&plan, &[environment]));
     }
 }

@@ -3,10 +3,9 @@
 use std::io::{BufRead, BufReader, Read};
 use std::process::{Command, Stdio};
 
-use super::output::{print_problems, say, say_on_stderr};
+use super::output::{say, say_on_stderr};
 use super::run_flags::RunFlags;
 use super::{CommandResult, Context, Exit, Refusal, nouns};
-use crate::environment::SchemaCache;
 use crate::invocation::{self, Outputs, stored};
 use crate::model::{Kind, SuiteExecution};
 use crate::process;
@@ -26,13 +25,8 @@ pub fn run(flags: &RunFlags, (kind, subject, environment): (Kind, &str, &str), c
     }
     flags.reports.remove_old();
     let store = context.store()?;
-    let mut plan = match stored::plan(&store, kind, subject, environment, &request) {
-        Ok(plan) => plan,
-        Err((problems, secrets)) => {
-            print_problems(&problems, &secrets);
-            return Err(Refusal::already_reported());
-        }
-    };
+    let loaded = context.accept(stored::load(&store, (kind, subject, environment), &request, &context.settings))?;
+    let mut plan = loaded.selection.plan;
     flags.sharding.apply(&mut plan);
     let is_one_test = kind == Kind::Test && plan.cases.len() == 1 && plan.shard.is_none();
     let announce = |run: &SuiteExecution| {
@@ -50,9 +44,8 @@ pub fn run(flags: &RunFlags, (kind, subject, environment): (Kind, &str, &str), c
         on_stored: flags.detached.then_some(&announce),
         terminal: None,
     };
-    let schema_cache = SchemaCache::new(context.settings.buf_token.clone());
-    let outcome =
-        invocation::execute(&plan, &flags.options(context, false), schema_cache, outputs).map_err(Refusal::fault)?;
+    let outcome = invocation::execute(&plan, &flags.options(context, false), loaded.schema_cache, outputs)
+        .map_err(Refusal::fault)?;
     if !flags.detached && outcome.store_failure.is_none() {
         announce(&outcome.run);
     }

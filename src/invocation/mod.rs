@@ -18,7 +18,7 @@ use crate::files::Resource;
 use crate::files::select::{self, Selection, SelectionRequest};
 use crate::files::{Settings, project_root};
 use crate::mask::Secrets;
-use crate::model::{Event, Plan, Recordings, SuiteExecution};
+use crate::model::{Event, Plan, SuiteExecution};
 use crate::report::Terminal;
 use crate::run::Engine;
 pub use crate::run::Options;
@@ -62,30 +62,15 @@ impl Loaded {
 
     fn check(mut selection: Selection, settings: &Settings, wants_variables: bool) -> Self {
         let schema_cache = SchemaCache::new(settings.buf_token.clone());
-        let Selection { plan, problems, environments, .. } = &mut selection;
-        // What was read from a file with errors is incomplete, and would only give errors that follow from those.
-        let broken: Vec<_> =
-            problems.iter().filter(|it| it.is_error()).flat_map(|it| Some(it.span.as_ref()?.source.clone())).collect();
-        let is_sound = |source: &Arc<Source>| !broken.iter().any(|other| Arc::ptr_eq(other, source));
-        let is_complete = !problems.iter().any(Diagnostic::is_error);
+        let is_complete = !selection.problems.iter().any(Diagnostic::is_error);
         if !is_complete {
-            let keeps =
-                |case: &crate::model::Case| is_sound(&case.test.span.source) && is_sound(&case.environment.span.source);
-            plan.cases = plan
-                .cases
-                .iter()
-                .filter(|case| keeps(case) && !case.environment.identity.id.is_empty())
-                .cloned()
-                .collect();
-            *environments = environments.iter().filter(|it| is_sound(&it.span.source)).cloned().collect();
+            leave_out_broken_files(&mut selection);
         }
-        problems.extend(validate::verify(plan, environments, &schema_cache));
-        let has_recording =
-            plan.environments(environments).flat_map(|it| &it.services).any(|it| it.recording.is_some());
-        if plan.recordings != Recordings::Replay && is_complete && !has_recording {
-            problems.push(
-                Diagnostic::error("no service has a recording").help("give one a `target` and `recording: FILE`"),
-            );
+        let Selection { plan, problems, environments, .. } = &mut selection;
+        let found = validate::check_plan(plan, environments, &schema_cache);
+        problems.extend(found.into_iter().map(|problem| problem.diagnostic));
+        if is_complete {
+            problems.extend(validate::check_flags(plan, environments));
         }
         if wants_variables && is_complete {
             problems.extend(validate::undefined_variables(plan, environments));
@@ -106,6 +91,19 @@ impl Loaded {
         }
         secrets
     }
+}
+
+/// What was read from a file with errors is incomplete, and would only give errors that follow from those.
+fn leave_out_broken_files(Selection { plan, problems, environments, .. }: &mut Selection) {
+    let errors = problems.iter().filter(|problem| problem.is_error());
+    let broken: Vec<_> = errors.filter_map(|problem| Some(&problem.span.as_ref()?.source)).collect();
+    let is_sound = |source: &Arc<Source>| !broken.iter().any(|other| Arc::ptr_eq(other, source));
+    plan.cases.retain(|case| {
+        is_sound(&case.test.span.source)
+            && is_sound(&case.environment.span.source)
+            && !case.environment.identity.id.is_empty()
+    });
+    environments.retain(|environment| is_sound(&environment.span.source));
 }
 
 /// What to hide in the problems of files that are read without a plan.

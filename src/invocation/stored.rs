@@ -2,12 +2,14 @@
 
 use jiff::Timestamp;
 
-use crate::files::select::{self, SelectionRequest};
-use crate::files::{Definition, Resource, read_stored};
-use crate::mask::Secrets;
-use crate::model::{Kind, Plan};
+use super::Loaded;
+use crate::environment::SchemaCache;
+use crate::files::select::{self, Selection, SelectionRequest};
+use crate::files::{Definition, Resource, Settings, read_stored};
+use crate::model::Kind;
 use crate::source::Diagnostic;
 use crate::store::{Page, Store, StoredResource};
+use crate::validate;
 
 /// Every stored resource has it, as in E2Engine.
 const VERSION: &str = "1.0.0";
@@ -27,31 +29,51 @@ pub fn storable(resource: &Resource) -> StoredResource {
     }
 }
 
-/// The plan for a stored test or suite in a stored environment. Problems come with the secrets that they could show.
-pub fn plan(
+/// A stored test or suite in a stored environment, checked as files are.
+pub fn load(
+    store: &Store,
+    (kind, reference, environment): (Kind, &str, &str),
+    request: &SelectionRequest,
+    settings: &Settings,
+) -> Loaded {
+    let schema_cache = SchemaCache::new(settings.buf_token.clone());
+    let mut selection = select_from(store, kind, reference, environment, request)
+        .unwrap_or_else(|problems| Selection { problems, ..Selection::default() });
+    let Selection { plan, problems, .. } = &mut selection;
+    if !problems.iter().any(Diagnostic::is_error) {
+        let found = validate::check_plan(plan, &[], &schema_cache);
+        validate::refuse_unsound_cases(plan, &found);
+        problems.extend(found.into_iter().map(|problem| problem.diagnostic).filter(|problem| !problem.is_error()));
+        problems.extend(validate::check_flags(plan, &[]));
+    }
+    plan.overrides = request.overrides.clone();
+    Loaded { selection, schema_cache }
+}
+
+fn select_from(
     store: &Store,
     kind: Kind,
     reference: &str,
     environment: &str,
     request: &SelectionRequest,
-) -> Result<Plan, (Vec<Diagnostic>, Secrets)> {
+) -> Result<Selection, Vec<Diagnostic>> {
     let find = |kind, reference| read(&store.resource(kind, reference).map_err(|cause| vec![cause.into()])?);
-    let found = find(kind, reference).and_then(|subject| Ok([subject, find(Kind::Environment, environment)?]));
-    let found = found.map_err(|problems| (problems, Secrets::default()))?;
-    resolve(store, &found, request).map_err(|problems| (problems, super::secrets_of(&found)))
+    let subject = find(kind, reference)?;
+    let environment = find(Kind::Environment, environment)?;
+    let (tests, warnings) = tests_of(&subject, store)?;
+    let request = SelectionRequest { max_tests: request.max_tests.or(Some(USUAL_MAX_TESTS)), ..request.clone() };
+    let mut selection = select::select_stored(&subject, &tests, &environment, &request);
+    selection.problems.extend(warnings);
+    selection.declared_secrets =
+        tests.iter().chain([&subject, &environment]).map(Resource::variables).cloned().collect();
+    Ok(selection)
 }
 
-/// A suite's selectors are resolved now.
-fn resolve(
-    store: &Store,
-    [subject, environment]: &[Resource; 2],
-    request: &SelectionRequest,
-) -> Result<Plan, Vec<Diagnostic>> {
-    let tests = match &subject.definition {
+/// A suite's selectors are resolved now. Also gives their warnings.
+fn tests_of(subject: &Resource, store: &Store) -> Result<(Vec<Resource>, Vec<Diagnostic>), Vec<Diagnostic>> {
+    match &subject.definition {
         Definition::Suite(suite) if let Some(path) = suite.include.first() => {
-            return Err(vec![
-                path.span.error("a stored suite cannot include files").help("run the suite's file instead"),
-            ]);
+            Err(vec![path.span.error("a stored suite cannot include files").help("run the suite's file instead")])
         }
         Definition::Suite(suite) => {
             let everything = Page { order_by: None, descending: false, limit: u32::MAX as usize };
@@ -62,19 +84,14 @@ fn resolve(
             if problems.iter().any(Diagnostic::is_error) {
                 return Err(problems);
             }
-            selected.into_iter().map(|place| all[place].clone()).collect()
+            Ok((selected.into_iter().map(|place| all[place].clone()).collect(), problems))
         }
         Definition::Test(test, _) if test.rows.len() > 1 => {
-            return Err(vec![
-                test.span
-                    .error("this test has one execution for each data row")
-                    .help("run it through a suite, or as a file"),
-            ]);
+            let problem = test.span.error("this test has one execution for each data row");
+            Err(vec![problem.help("run it through a suite, or as a file")])
         }
-        _ => vec![subject.clone()],
-    };
-    let request = SelectionRequest { max_tests: request.max_tests.or(Some(USUAL_MAX_TESTS)), ..request.clone() };
-    select::select_stored(subject, &tests, environment, &request)
+        _ => Ok((vec![subject.clone()], Vec::new())),
+    }
 }
 
 fn read(stored: &StoredResource) -> Result<Resource, Vec<Diagnostic>> {

@@ -2,7 +2,9 @@ use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use super::{CommandLine, FilePath, Fixture, Identity, Interval, Pairs, Proto, Reached, Reference, Step, TlsSpec};
+use super::{
+    CommandLine, FilePath, Fixture, Identity, Interval, Kind, Pairs, Proto, Reached, Reference, Step, Test, TlsSpec,
+};
 use crate::contract::Contract;
 use crate::pattern::Ignored;
 use crate::source::{Diagnostic, Span, listing};
@@ -45,6 +47,15 @@ impl Environment {
     /// What tests run in when they have no environment.
     pub fn none() -> Self {
         Self::empty(Identity::default(), &Span::of_argument(""))
+    }
+
+    pub fn setup_as_test(&self) -> Test {
+        Test { steps: self.setup.clone(), ..Test::empty(Identity::of(Kind::Test, "setup"), &self.span) }
+    }
+
+    /// As a cleanup, so that every step runs.
+    pub fn teardown_as_test(&self) -> Test {
+        Test { cleanup: self.teardown.clone(), ..Test::empty(Identity::of(Kind::Test, "teardown"), &self.span) }
     }
 
     /// The variables that it makes when it starts: addresses, and what `setup` captures.

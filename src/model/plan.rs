@@ -4,6 +4,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use super::{Environment, Identity, Recordings, Shard, Test};
+use crate::source::Diagnostic;
 use crate::template::Layer;
 
 /// Everything that one run will do.
@@ -46,6 +47,8 @@ pub struct Case {
     pub place: usize,
     /// In a shard, its index among the cases of all shards.
     pub position: Option<usize>,
+    /// Why it ends as an error without being run.
+    pub refusal: Option<Arc<Diagnostic>>,
 }
 
 /// The tests that one suite file stands for, nested suites included.
@@ -58,13 +61,24 @@ pub struct SuiteMembers {
 impl Plan {
     /// Those of its cases, and then `others`, each once.
     pub fn environments<'a>(&'a self, others: &'a [Arc<Environment>]) -> impl Iterator<Item = &'a Arc<Environment>> {
-        self.cases.iter().map(|case| &case.environment).chain(others).unique_by(|it| Arc::as_ptr(it))
+        self.cases.iter().map(|case| &case.environment).chain(others).unique_by(|environment| Arc::as_ptr(environment))
     }
 }
 
 impl Case {
     pub fn new(test: Arc<Test>, environment: Arc<Environment>, layers: Vec<Layer>, place: usize) -> Self {
-        let (after, needs) = Default::default();
-        Self { test, environment, layers, row: None, round: None, session: None, after, needs, place, position: None }
+        Self {
+            test,
+            environment,
+            layers,
+            row: None,
+            round: None,
+            session: None,
+            after: Vec::new(),
+            needs: Vec::new(),
+            place,
+            position: None,
+            refusal: None,
+        }
     }
 }

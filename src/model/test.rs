@@ -56,6 +56,10 @@ impl Test {
         self.steps.iter().chain(&self.cleanup)
     }
 
+    pub fn all_call_checks(&self) -> impl Iterator<Item = &CallChecks> {
+        self.all_steps().map(|step| &step.calls).chain([&self.calls])
+    }
+
     pub fn placeholders(&self) -> impl Iterator<Item = &Placeholder> {
         self.all_steps().flat_map(|step| &step.uses).chain(&self.uses)
     }

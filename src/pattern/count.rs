@@ -35,6 +35,16 @@ impl Count {
         Ok(Self { least: least.ok_or_else(never)?, has_upper_bound, pattern })
     }
 
+    /// Whether no call at all is allowed.
+    pub fn is_zero(&self) -> bool {
+        self.least == 0 && self.is_exceeded_by(1)
+    }
+
+    /// Whether further calls could not help.
+    pub fn is_exceeded_by(&self, count: usize) -> bool {
+        count > self.least && !(count..count + 100).any(|more| self.allows(more))
+    }
+
     pub fn allows(&self, count: usize) -> bool {
         self.pattern.matches(Some(&count.into()))
     }

@@ -20,6 +20,7 @@ mod subject;
 #[cfg(test)]
 mod tests;
 mod truth;
+mod vacuity;
 mod view;
 
 use std::sync::Arc;

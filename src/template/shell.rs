@@ -21,7 +21,7 @@ impl Template {
 }
 
 /// The innermost quote or parenthesis that is open at the end of `script`.
-fn open_quote(script: &str) -> Option<char> {
+pub fn open_quote(script: &str) -> Option<char> {
     let mut open = Vec::new();
     let mut chars = script.chars().peekable();
     while let Some(c) = chars.next() {

@@ -5,11 +5,10 @@ use std::path::PathBuf;
 use itertools::Itertools;
 
 use super::file_cache::FileCache;
-use super::{SelectionRequest, Selector, canonical};
+use super::{Selection, SelectionRequest, Selector, canonical};
 use crate::files::reading::Reading;
 use crate::files::resource::{Definition, Resource};
 use crate::files::rumour::Role;
-use crate::model::Plan;
 use crate::source::{Diagnostic, shown};
 
 /// Every resource in these files and folders that can be stored, which Rumour's cannot.
@@ -44,7 +43,7 @@ pub fn select_stored(
     tests: &[Resource],
     environment: &Resource,
     request: &SelectionRequest,
-) -> Result<Plan, Vec<Diagnostic>> {
+) -> Selection {
     let mut selector = Selector::new(request, &[], Vec::new());
     selector.environment = environment.environment().cloned();
     selector.inherits = false;
@@ -54,6 +53,5 @@ pub fn select_stored(
     if let Definition::Suite(suite) = &subject.definition {
         selector.expansion.put_under(suite);
     }
-    let selection = selector.finish(subject.identity.clone(), Vec::new());
-    if selection.problems.iter().any(Diagnostic::is_error) { Err(selection.problems) } else { Ok(selection.plan) }
+    selector.finish(subject.identity.clone(), Vec::new())
 }

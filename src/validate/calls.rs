@@ -1,0 +1,83 @@
+//! Checks expected calls and fixtures against their services.
+
+use itertools::Itertools;
+
+use super::{ServiceSchemas, contract_checks, requests};
+use crate::environment;
+use crate::model::{Action, CallCheck, CallChecks, Fixture, Reference, Test};
+use crate::pattern::Count;
+use crate::source::Diagnostic;
+use crate::template::Scope;
+
+pub fn expected_by(test: &Test, schemas: &ServiceSchemas) -> Vec<Diagnostic> {
+    let own_fixtures = test.fixtures.iter().flat_map(|(_, fixtures)| fixtures);
+    let may_break_contracts = own_fixtures.into_iter().any(|fixture| fixture.breaks_contract)
+        || test.all_steps().any(|step| matches!(&step.action, Action::Http(http) if http.breaks_contract));
+    let mut problems = Vec::new();
+    for calls in test.all_call_checks() {
+        if let Some(only) = calls.only.as_ref().filter(|_| schemas.is_empty()) {
+            problems.push(only.error("`only` can see no call, since the environment has no service"));
+        }
+        for entry in calls.entries.iter().filter(|entry| !schemas.is_unknown(&entry.service)) {
+            problems.extend(check_entry(entry, calls, schemas).err());
+            // A call that no operation allows could only ever be counted as none.
+            if let Some(contract) = schemas.contract(&entry.service).filter(|_| !may_break_contracts) {
+                problems.extend(contract_checks::of_expected_call(&entry.request, contract));
+            }
+        }
+    }
+    problems
+}
+
+fn check_entry(entry: &CallCheck, calls: &CallChecks, schemas: &ServiceSchemas) -> Result<(), Diagnostic> {
+    let schema = schemas.schema(&entry.service)?;
+    let pattern = entry.request.bind(None, schema)?;
+    requests::refuse_impossible(&entry.request, schema.is_some())?;
+    if let Some(vacuity) = pattern.checks.iter().find_map(|check| check.vacuity(None)) {
+        return Err(vacuity.into());
+    }
+    let is_named_by = |other: &CallCheck| other.after.iter().any(|earlier| Some(&earlier.name) == entry.name.as_ref());
+    let is_ordered = !entry.after.is_empty() || calls.entries.iter().any(is_named_by);
+    let Some(count) = entry.count.clone().filter(|count| count.is_bound()).map(Count::new).transpose()? else {
+        return Ok(());
+    };
+    if count.is_zero() && is_ordered {
+        return Err(count.pattern.span().error("with no call, its order can never fail").help("remove the `after`"));
+    }
+    let has_a_purpose = is_ordered || calls.only.is_some() || !entry.captures.is_empty();
+    if count.least == 0 && !count.has_upper_bound && !has_a_purpose {
+        let help = "give it an upper bound, or add `only: true` to allow these calls and no others";
+        return Err(count.pattern.span().error("this can never fail").help(help));
+    }
+    Ok(())
+}
+
+pub fn fixtures(service: &Reference, fixtures: &[Fixture], schemas: &ServiceSchemas) -> Vec<Diagnostic> {
+    if schemas.is_unknown(service) {
+        return Vec::new();
+    }
+    let problems = fixtures.iter().filter_map(|fixture| check_fixture(service, fixture, schemas).err());
+    // Each fixture of a service that does not exist would say so.
+    problems.dedup_by(|left, right| left.message == right.message && schemas.schema(service).is_err()).collect()
+}
+
+fn check_fixture(service: &Reference, fixture: &Fixture, schemas: &ServiceSchemas) -> Result<(), Diagnostic> {
+    let schema = schemas.schema(service)?;
+    let when = fixture.when.bind(None, schema)?;
+    // A recording spells what was really sent, however odd.
+    if fixture.exact.is_none() {
+        requests::refuse_impossible(&fixture.when, schema.is_some())?;
+    }
+    if let Some(vacuity) = when.checks.iter().filter_map(|check| check.vacuity(None)).find(|found| !found.holds) {
+        return Err(vacuity.into());
+    }
+    let protocol = environment::protocol_of(&when, schema);
+    let is_constant = fixture.uses.is_empty() && (schema.is_none() || protocol.method().is_some());
+    let replies = fixture.replies.iter().filter(|_| is_constant);
+    let replies: Vec<_> =
+        replies.map(|reply| environment::prepare(reply, &Scope::default(), &protocol)).try_collect()?;
+    schemas
+        .contract(service)
+        .and_then(|contract| contract_checks::of_fixture(fixture, &replies, contract))
+        .map_or(Ok(()), Err)
+}
