@@ -1,0 +1,87 @@
+//! Why a test could not be run or judged.
+
+use std::sync::Arc;
+
+use crate::limits;
+use crate::model::{Call, LogExcerpt, MockError};
+use crate::source::{Diagnostic, Span};
+
+const STRAY_HELP: &str =
+    "make the service pass `traceparent` on, mark the fixture `background: true`, or use another isolation";
+
+#[derive(Clone, Debug)]
+pub enum RunError {
+    /// A step could not be sent or got no answer, or the test was stopped.
+    Stopped(Diagnostic),
+    /// The environment did not start, or one of its processes ended.
+    Environment(Diagnostic, Vec<LogExcerpt>),
+    StepsNotRun,
+    TooManyCalls,
+    BrokenFixture(Arc<Call>, Diagnostic),
+    /// It is not known whether a call matches the pattern at `span`.
+    UnreadableCall {
+        span: Span,
+        cause: String,
+    },
+    /// A call without a tag would change the check at `span`, or met a fixture in a way that matters.
+    AmbiguousStray {
+        call: Arc<Call>,
+        span: Option<Span>,
+    },
+    /// The same under load, where its iteration may be forgotten already.
+    StrayUnderLoad {
+        call: Arc<Call>,
+        span: Option<Span>,
+    },
+    TooManyStrays,
+    WindowLeftOpen(Span),
+}
+
+/// The first call that a mock could not deal with.
+pub(super) fn of_calls<'a>(mut calls: impl Iterator<Item = &'a Arc<Call>>) -> Option<RunError> {
+    calls.find_map(|call| match call.mock_error.get()? {
+        MockError::Broken(problem) => Some(RunError::BrokenFixture(call.clone(), problem.clone())),
+        MockError::Miss(..) => None,
+    })
+}
+
+impl RunError {
+    /// It is not masked.
+    pub fn to_diagnostic(&self) -> Diagnostic {
+        let about = |call: &Call, rest: &str, span: &Option<Span>| Diagnostic {
+            span: span.clone(),
+            ..Diagnostic::error(format!("{} reached `{}` {rest}", call.headline(), call.service))
+        };
+        match self {
+            Self::Stopped(problem) | Self::Environment(problem, _) => problem.clone(),
+            Self::StepsNotRun => Diagnostic::error("not every step ran"),
+            Self::TooManyCalls => Diagnostic::error(format!(
+                "the test caused more calls than can be kept: {} or {}",
+                limits::CALLS,
+                limits::CALLS_SIZE
+            )),
+            Self::BrokenFixture(call, problem) => Diagnostic {
+                message: format!("`{}` could not answer {}: {}", call.service, call.headline(), problem.message),
+                ..problem.clone()
+            },
+            Self::UnreadableCall { span, cause } => span.error(format!("this cannot be checked: {cause}")),
+            Self::AmbiguousStray { call, span } => {
+                let how = if call.is_miss() { " and matched no fixture" } else { "" };
+                about(call, &format!("without a tag{how}, and may be this test's"), span).help(STRAY_HELP)
+            }
+            Self::StrayUnderLoad { call, span } => {
+                let how = if call.is_miss() { "matched no fixture" } else { "may have changed a verdict" };
+                about(call, &format!("without the tag of an open iteration, and {how}"), span)
+                    .help(format!("{STRAY_HELP}; for a late call, raise `within` or `settle`"))
+            }
+            Self::TooManyStrays => {
+                let message =
+                    format!("more calls came without a tag than {}, so any may be this test's", limits::KEPT_STRAYS);
+                Diagnostic::error(message).help(STRAY_HELP)
+            }
+            Self::WindowLeftOpen(span) => {
+                span.error("the run stopped watching for calls before this `within` had run out")
+            }
+        }
+    }
+}
