@@ -1,0 +1,175 @@
+//! Waits for the calls that a step or a test expects, and captures from them.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::StepRunner;
+use crate::environment::Owner;
+use crate::judge::{CallCounter, CallWindow, Deviation, ExpectedCalls, Progress, StepSequence};
+use crate::model::{Call, CallCheck, CallChecks, Capture, Interval, Step};
+use crate::pattern::{Count, Route, View};
+use crate::source::Diagnostic;
+
+impl StepRunner<'_> {
+    /// Moves what has come since the last time from the log into the observations.
+    pub fn take_calls(&self, seen: &mut StepSequence) {
+        if !self.environment.instance.services.is_empty() {
+            seen.calls.add(self.log.take());
+            seen.has_overflowed = self.log.has_overflowed();
+        }
+    }
+
+    /// After a wrong answer the calls are counted at once, since the step has failed already.
+    pub(super) async fn watch_calls_of_step(
+        &mut self,
+        step: &Step,
+        seen: &mut StepSequence,
+        was_answer_right: bool,
+        is_last: bool,
+        timeout: Duration,
+    ) -> Result<(), Diagnostic> {
+        let quiet = Interval::fill_if_set(&step.quiet, &self.scope)?;
+        if step.calls.is_empty() {
+            self.wait_for_quiet(quiet, seen).await;
+            return Ok(());
+        }
+        let window = self.window_for(&step.calls);
+        if !was_answer_right {
+            // It may lack a variable that the failure kept from being captured.
+            if let Ok(window) = window {
+                seen.calls.open_window(window);
+                self.close_window(seen, false);
+            }
+            return Ok(());
+        }
+        seen.calls.open_window(window?);
+        self.wait_for_calls(seen, is_last).await;
+        self.wait_for_quiet(quiet, seen).await;
+        self.close_window(seen, true);
+        let missed = self.capture_from_calls(&step.calls, seen, timeout).await?;
+        seen.add_deviations(missed);
+        Ok(())
+    }
+
+    /// For `calls` at the top of the test.
+    pub async fn watch_overall_calls(
+        &mut self,
+        checks: &CallChecks,
+        seen: &mut StepSequence,
+    ) -> Result<(), Diagnostic> {
+        seen.calls.open_overall_window(self.window_for(checks)?);
+        self.wait_for_calls(seen, true).await;
+        self.close_window(seen, true);
+        let missed = self.capture_from_calls(checks, seen, self.engine.options.request_timeout).await?;
+        seen.end_overall_calls(missed);
+        Ok(())
+    }
+
+    fn window_for(&self, checks: &CallChecks) -> Result<CallWindow, Diagnostic> {
+        let now = Instant::now();
+        let entries = checks.entries.iter().map(|entry| self.expected_by(entry, checks, now));
+        Ok(CallWindow::new(entries.collect::<Result<_, _>>()?, checks.only.clone(), now))
+    }
+
+    fn expected_by(&self, entry: &CallCheck, all: &CallChecks, now: Instant) -> Result<ExpectedCalls, Diagnostic> {
+        let instance = &self.environment.instance;
+        let pattern = entry.request.bind(Some(&self.scope), self.environment.schemas.schema(&entry.service)?)?;
+        let count = match &entry.count {
+            Some(count) => count.bind(&self.scope)?,
+            None => Count::at_least_one(&pattern.span),
+        };
+        let place_of = |name: &String| all.entries.iter().position(|other| other.name.as_ref() == Some(name));
+        let mut by_time = instance.environment.services.iter().filter(|service| service.attributes_by_time);
+        Ok(ExpectedCalls {
+            service: entry.service.name.clone(),
+            count: Count::new(count)?,
+            name: entry.name.clone(),
+            after: entry
+                .after
+                .iter()
+                .filter_map(|earlier| Some((place_of(&earlier.name)?, earlier.span.clone())))
+                .collect(),
+            deadline: Interval::fill_if_set(&entry.within, &self.scope)?.map(|within| now + within),
+            goes_by_time: instance.router.goes_by_time()
+                || by_time.any(|service| service.id.name == entry.service.name),
+            pattern,
+        })
+    }
+
+    async fn wait_for_calls(&self, seen: &mut StepSequence, is_last: bool) {
+        loop {
+            let changed = self.log.changed();
+            self.take_calls(seen);
+            let progress = seen.calls.current_window().map(|window| window.progress(Instant::now(), is_last));
+            let Some(Progress::WaitUntil(end)) = progress else { return };
+            let _ = tokio::time::timeout_at(end.into(), changed).await;
+        }
+    }
+
+    /// A caller that waits for its answer is not silent.
+    async fn wait_for_quiet(&self, quiet: Option<Duration>, seen: &mut StepSequence) {
+        let Some(quiet) = quiet else { return };
+        loop {
+            let has_changed = tokio::time::timeout(quiet, self.log.changed()).await.is_ok();
+            self.take_calls(seen);
+            if !has_changed && seen.calls.calls().iter().all(|call| call.released.get().is_some()) {
+                return;
+            }
+        }
+    }
+
+    fn close_window(&self, seen: &mut StepSequence, was_waited_for: bool) {
+        if let Some(window) = seen.calls.current_window() {
+            window.close(was_waited_for);
+        }
+        seen.calls.explain_missing_calls(|counter| self.whereabouts_of_match(counter));
+    }
+
+    /// For a call that matches, but was not given to this test.
+    fn whereabouts_of_match(&self, counter: &CallCounter) -> Option<String> {
+        let recent = self.environment.instance.router.recent().into_iter().rev();
+        let mut matching = recent.filter(|(call, _)| call.arrived >= self.started && counter.matches(call));
+        matching.find_map(|(_, owner)| match owner {
+            Owner::Log(own) if Arc::ptr_eq(&own, &self.log) => None,
+            Owner::Log(other) => Some(format!("a matching call had the tag of another test, {}", other.owner)),
+            Owner::Unknown | Owner::Nobody => {
+                Some("a matching call came without a tag, so it is among the strays".to_owned())
+            }
+        })
+    }
+
+    /// Each entry's captures read the first call that matched it.
+    async fn capture_from_calls(
+        &mut self,
+        checks: &CallChecks,
+        seen: &mut StepSequence,
+        timeout: Duration,
+    ) -> Result<Vec<Deviation>, Diagnostic> {
+        let counters = seen.calls.current_window().map(|window| window.counters.as_slice()).unwrap_or_default();
+        let deadline = Instant::now() + timeout;
+        let mut missed = Vec::new();
+        for (entry, counter) in checks.entries.iter().zip(counters).filter(|(_, counter)| counter.is_met()) {
+            for capture in &entry.captures {
+                while counter.first.as_ref().is_some_and(|call| !has_arrived(capture, call))
+                    && tokio::time::timeout_at(deadline.into(), self.log.changed()).await.is_ok()
+                {}
+                let message =
+                    counter.first.as_ref().and_then(|call| message_for(capture, call, &counter.expected.pattern.route));
+                missed.extend(self.capture(capture, message.as_ref())?);
+            }
+        }
+        Ok(missed)
+    }
+}
+
+fn has_arrived(capture: &Capture, call: &Call) -> bool {
+    if capture.from_request { call.body.get().is_some() } else { call.has_ended() }
+}
+
+/// The side of `call` that `capture` reads. `route` names the segments of its path.
+pub fn message_for<'a>(capture: &Capture, call: &'a Call, route: &'a Route) -> Option<View<'a>> {
+    if capture.from_request {
+        return Some(call.request().matched_by(route));
+    }
+    Some(View::of_response(call.response()?, call.protocol.of_response()))
+}
