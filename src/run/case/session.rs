@@ -1,0 +1,97 @@
+//! Captures that are passed from one test to the next, and the tests that are skipped for want of one.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+
+use indexmap::IndexMap;
+
+use crate::model::{Case, Test, Verdict};
+use crate::run::engine::Engine;
+use crate::template::{Scope, Variable, root_of};
+
+#[derive(Default)]
+pub struct Sessions(RefCell<HashMap<usize, Session>>);
+
+#[derive(Default)]
+struct Session {
+    captured: IndexMap<String, Variable>,
+    /// The variables that did not come.
+    lost: HashMap<String, Loss>,
+}
+
+#[derive(Clone, Copy)]
+struct Loss {
+    /// The case that was to set the variable.
+    producer: usize,
+    culprit: usize,
+}
+
+pub struct Skip {
+    pub reason: String,
+    /// The case whose failure is behind it.
+    pub culprit: usize,
+}
+
+impl Sessions {
+    /// Gives a case what the earlier ones of its session captured.
+    pub fn copy_captures(&self, scope: &mut Scope, case: &Case) {
+        if let Some(id) = case.session
+            && let Some(session) = self.0.borrow().get(&id)
+        {
+            session.copy_captures(scope, &case.test);
+        }
+    }
+
+    pub fn keep_captures(&self, scope: &Scope, case: &Case) {
+        if let Some(id) = case.session {
+            self.0.borrow_mut().entry(id).or_default().captured.extend(scope.captured().clone());
+        }
+    }
+
+    /// Notes that the case at `producer` will not set its variables.
+    pub fn lose_captures(&self, case: &Case, producer: usize, culprit: usize) {
+        if let Some(id) = case.session {
+            let losses = case.test.produces().map(|name| (name.clone(), Loss { producer, culprit }));
+            self.0.borrow_mut().entry(id).or_default().lost.extend(losses);
+        }
+    }
+
+    /// `scope` has the case's own variables.
+    pub fn reason_to_skip(&self, engine: &Engine, case: &Case, scope: &Scope) -> Option<Skip> {
+        let fate = |index: usize| {
+            let how = if engine.verdict(index) == Verdict::Skipped { "was skipped" } else { "failed" };
+            format!("{}, which {how}", engine.plan.cases[index].test.identity.name)
+        };
+        if let Some(&needed) = case.needs.iter().find(|&&needed| engine.verdict(needed) != Verdict::Passed) {
+            return Some(Skip { reason: format!("it depends on {}", fate(needed)), culprit: needed });
+        }
+        let sessions = self.0.borrow();
+        let session = sessions.get(&case.session?).filter(|session| !session.lost.is_empty())?;
+        let names = scope.reach(case.test.placeholders()).into_iter().filter(|used| !used.has_default());
+        let names = names.flat_map(|used| [&used.name, root_of(&used.name)]);
+        let sets_itself = |name: &str| case.test.steps.len() > 1 && case.test.produces().any(|own| own == name);
+        let is_missing =
+            |name: &&str| !session.captured.contains_key(*name) && !scope.is_overridden(name) && !sets_itself(name);
+        names.filter(is_missing).find_map(|name| {
+            let Loss { producer, culprit } = *session.lost.get(name)?;
+            Some(Skip { reason: format!("it needs `{name}` from {}", fate(producer)), culprit })
+        })
+    }
+}
+
+impl Session {
+    /// A session can hold many thousand values. All are needed only to suggest a name for one that is not there.
+    fn copy_captures(&self, scope: &mut Scope, test: &Test) {
+        let used: Vec<String> = scope.reach(test.placeholders()).into_iter().map(|used| used.name.clone()).collect();
+        for name in used.iter().flat_map(|name| [name, root_of(name)]) {
+            if let Some(variable) = self.captured.get(name) {
+                scope.capture(name, variable.clone());
+            }
+        }
+        if used.iter().any(|name| !scope.defines(name) && !test.produces().any(|own| own == root_of(name))) {
+            for (name, variable) in &self.captured {
+                scope.capture(name, variable.clone());
+            }
+        }
+    }
+}
