@@ -115,7 +115,7 @@ impl EngineNotes {
             match event {
                 Event::Progress(what) => self.progress = what,
                 Event::Incident(incident) => self.incidents.push(Cause::new(None, *incident)),
-                Event::Note(note) => self.notes.push(note),
+                Event::Note(note) | Event::Warning(note) => self.notes.push(note),
                 _ => {}
             }
         }

@@ -39,6 +39,13 @@ impl CheckCommand {
             _ if !run.status.is_final() => {
                 Diagnostic::error(format!("the execution {id} has not ended within {timeout:?}"))
             }
+            // A run of one stored test is known to its user only by that test's execution.
+            Verdict::Passed if run.tests.len() == 1 && run.status != Verdict::Passed => {
+                let incident = run.summary.iter().flat_map(|summary| &summary.incidents).next().map(Summary::cause);
+                let help = incident.or_else(|| run.summary.as_ref()?.error.clone());
+                let message = format!("the execution {id} has passed, but its run has the status {}", run.status);
+                Diagnostic { help, ..Diagnostic::error(message) }
+            }
             Verdict::Passed => {
                 context.globals.print_one(&status);
                 return Ok(());

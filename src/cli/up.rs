@@ -57,7 +57,7 @@ impl Up {
                     say_on_stderr(&report::incident(&incident));
                     exit = Exit::Error;
                 }
-                Event::Note(note) => say_on_stderr(&format!("note: {}\n", inert(&note))),
+                Event::Note(note) | Event::Warning(note) => say_on_stderr(&format!("note: {}\n", inert(&note))),
                 _ => {}
             }
         }

@@ -95,7 +95,7 @@ pub enum Side {
     Response,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Breach {
     pub side: Side,
     /// The document's keyword, such as `required` or `responses`.

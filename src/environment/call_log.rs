@@ -6,11 +6,10 @@ use tokio::sync::futures::Notified;
 
 use super::fixtures::Fixtures;
 use super::locked;
+use crate::limits;
 use crate::model::Call;
 
-use crate::limits;
-
-/// The calls that belong to one test, in the order of their arrival.
+/// The calls that belong to one test, in the order of their arrival, until the engine takes them.
 #[derive(Default)]
 pub struct CallLog {
     /// The test's name.
@@ -34,9 +33,9 @@ pub(super) type FixtureKey = (Arc<str>, bool, usize);
 
 #[derive(Default)]
 struct Entries {
-    calls: Vec<Arc<Call>>,
-    /// How many calls came before those in `calls`.
-    forgotten: usize,
+    untaken: Vec<Arc<Call>>,
+    /// Of all calls so far.
+    count: usize,
     bytes: usize,
     is_full: bool,
 }
@@ -46,29 +45,14 @@ impl CallLog {
         Self { owner, tag, mock_state, ..Self::default() }
     }
 
-    /// The number that the next call will get.
-    pub fn position(&self) -> usize {
-        let entries = locked(&self.entries);
-        entries.forgotten + entries.calls.len()
+    /// The calls that have come since the last time.
+    pub fn take(&self) -> Vec<Arc<Call>> {
+        std::mem::take(&mut locked(&self.entries).untaken)
     }
 
-    pub fn since(&self, position: usize) -> Vec<Arc<Call>> {
-        let entries = locked(&self.entries);
-        entries.calls.get(position.saturating_sub(entries.forgotten)..).unwrap_or_default().to_vec()
-    }
-
-    /// Hands over the calls so far. Later ones go on in the same numbering.
-    pub fn drain(&self) -> Vec<Arc<Call>> {
-        let mut entries = locked(&self.entries);
-        entries.forgotten += entries.calls.len();
-        std::mem::take(&mut entries.calls)
-    }
-
-    /// Why no count can be trusted, if calls were dropped.
-    pub fn overflow(&self) -> Option<String> {
-        let message =
-            || format!("the test caused more calls than can be kept: {} or {}", limits::CALLS, limits::CALLS_SIZE);
-        locked(&self.entries).is_full.then(message)
+    /// Whether calls were dropped.
+    pub fn has_overflowed(&self) -> bool {
+        locked(&self.entries).is_full
     }
 
     /// Ready when a call has arrived, or has got its body or its answer.
@@ -78,9 +62,10 @@ impl CallLog {
 
     pub(super) fn add(&self, call: &Arc<Call>) {
         let mut entries = locked(&self.entries);
-        entries.is_full |= entries.forgotten + entries.calls.len() >= limits::CALLS.get();
+        entries.is_full |= entries.count >= limits::CALLS.get();
         if !entries.is_full {
-            entries.calls.push(call.clone());
+            entries.count += 1;
+            entries.untaken.push(call.clone());
         }
         self.changed.notify_waiters();
     }

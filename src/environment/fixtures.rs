@@ -66,8 +66,8 @@ impl Fixtures {
         Ok(bound)
     }
 
-    pub fn could_answer(&self, request: &View, head: &RequestHead) -> bool {
-        self.on_route(head).any(|fixture| fixture.answer(request).stops_the_search())
+    pub fn patterns(&self) -> impl Iterator<Item = &RequestPattern> {
+        self.all.iter().map(|fixture| &fixture.when)
     }
 
     /// Those whose method and path fit, in the order in which they were written.

@@ -10,7 +10,7 @@ use tokio::task::JoinSet;
 use url::Url;
 
 use super::ports::{self, is_same_place};
-use super::processes::RunningProcess;
+use super::processes::{RunningProcess, StopFailed};
 use super::recorder::CallRecorder;
 use super::seam::{Mock, Seam};
 use super::service::RunningService;
@@ -108,18 +108,22 @@ impl Instance {
     }
 
     /// Stops the processes, the last wave first, and tells of those that may not have stopped.
-    pub async fn stop(&self) -> Vec<String> {
-        let mut complaints = Vec::new();
+    pub async fn stop(&self) -> Vec<StopFailed> {
+        let mut failures = Vec::new();
         for wave in self.environment.waves().unwrap_or_default().iter().rev() {
             let results = join_all(wave.iter().map(|&place| self.processes[place].stop())).await;
-            complaints.extend(results.into_iter().filter_map(Result::err));
+            failures.extend(results.into_iter().filter_map(Result::err));
         }
-        complaints
+        failures
     }
 
     /// Closes the listeners, so that their ports are free when this returns.
     pub async fn close(mut self) {
         self.listeners.shutdown().await;
+    }
+
+    pub fn has_own_processes(&self) -> bool {
+        self.processes.iter().any(|process| process.child.get().is_some())
     }
 
     pub fn has_a_dead_process(&self) -> bool {
@@ -180,6 +184,7 @@ impl Instance {
             |it: &Recording| format!("{} lacks this call; `{}` adds it", shown(&it.path), resources.record_command);
         let seam = Arc::new(Seam {
             id: service.id.name.as_str().into(),
+            place: self.services.len(),
             is_grpc: service.proto.is_some(),
             trusts_tags: !service.attributes_by_time,
             upstream,

@@ -1,11 +1,9 @@
 //! What a service does with each request: it records the call, and answers or forwards it.
 
 use std::borrow::Cow;
-use std::sync::{Arc, OnceLock};
-use std::time::Instant;
+use std::sync::Arc;
 
 use http::{Request, Response, StatusCode};
-use jiff::Timestamp;
 
 use super::matcher::FixtureMatcher;
 use super::open_call::OpenCall;
@@ -15,7 +13,7 @@ use super::seam::Seam;
 use super::{OWN_HEADER, WRONG_ON_PURPOSE, bidi_stream};
 use crate::message::grpc::Code;
 use crate::message::{Headers, RequestHead};
-use crate::model::{Call, Protocol};
+use crate::model::{Call, Protocol, Tag};
 use crate::protocol::grpc::{health, reflection};
 use crate::protocol::{self, Abort, Connection, Handler, Stream};
 
@@ -43,7 +41,7 @@ impl Handler for Seam {
         let open_call = Arc::new(self.admit(&mut request, protocol));
         let own = open_call.mock_state.own(&self.id);
         let matcher = FixtureMatcher::new(&self, own.as_deref(), &open_call);
-        if open_call.call.is_tagged || !matcher.on_route.iter().any(|(fixture, _)| fixture.background) {
+        if open_call.call.tag != Tag::None || !matcher.on_route.iter().any(|(fixture, _)| fixture.background) {
             open_call.record();
         }
         if matcher.is_conversation() {
@@ -58,26 +56,17 @@ impl Seam {
     fn admit(&self, request: &mut Request<Stream>, protocol: Protocol) -> OpenCall {
         let mark = request.headers_mut().remove(&OWN_HEADER);
         let is_own = mark.is_some();
-        let (owner, is_tagged) = self.router.attribute(request.headers(), self.trusts_tags || is_own);
+        let (owner, tag) = self.router.attribute(request.headers(), self.trusts_tags || is_own);
         let target = request.uri().path_and_query().map_or("/", |target| target.as_str());
+        let head = RequestHead::new(request.method().clone(), target, Headers::from(request.headers()));
         let call = Call {
-            service: self.id.clone(),
-            head: RequestHead::new(request.method().clone(), target, Headers::from(request.headers())),
-            protocol,
-            started_at: Timestamp::now(),
-            arrived: Instant::now(),
-            is_tagged,
+            service_place: self.place,
             is_own,
             contract: self.contract.clone(),
             is_wrong_on_purpose: mark == Some(WRONG_ON_PURPOSE),
-            is_excused: OnceLock::new(),
-            released: OnceLock::new(),
-            body: OnceLock::new(),
-            mock_error: OnceLock::new(),
-            outcome: OnceLock::new(),
+            ..Call::new(self.id.clone(), head, protocol, tag)
         };
-        let mock_state =
-            if let Owner::CallLog(log) = &owner { &log.mock_state } else { &self.common_mock_state }.clone();
+        let mock_state = if let Owner::Log(log) = &owner { &log.mock_state } else { &self.common_mock_state }.clone();
         OpenCall::new(call, owner, mock_state, self.router.clone())
     }
 

@@ -16,6 +16,7 @@ mod router;
 mod schema_cache;
 mod seam;
 mod service;
+mod tag;
 
 use std::collections::HashSet;
 use std::net::IpAddr;
@@ -28,9 +29,10 @@ pub use instance::Instance;
 pub use ports::{address_of, url_in};
 pub use recorder::ForwardedCall;
 pub use reply::{PreparedReply, prepare, protocol_of};
-pub use router::{CallRouter, Owner, Strays, traceparent};
+pub use router::{CallRouter, Owner};
 pub use schema_cache::SchemaCache;
 pub use service::{Recorded, RunningService, Withheld};
+pub use tag::traceparent;
 
 use crate::model::{LogExcerpt, Plan, Recordings};
 use crate::protocol::Client;

@@ -111,7 +111,7 @@ impl OpenCall {
     }
 
     fn grew_by(&self, bytes: usize) {
-        if let (Owner::CallLog(log), Some(())) = (&self.owner, self.recorded.get()) {
+        if let (Owner::Log(log), Some(())) = (&self.owner, self.recorded.get()) {
             log.grew_by(bytes);
         }
     }

@@ -32,6 +32,10 @@ pub struct RunningProcess {
     stop: Option<Command>,
 }
 
+#[derive(Debug, thiserror::Error)]
+#[error("the `stop` command of `{0}` failed, so it may still be running")]
+pub struct StopFailed(String);
+
 impl RunningProcess {
     pub(super) fn new(spec: &Process, reserved: ReservedPorts, scope: &Scope) -> Result<Self, Diagnostic> {
         let stop = spec.launch.as_ref().and_then(|launch| Some(command(launch, launch.stop.as_ref()?, scope)));
@@ -116,14 +120,13 @@ impl RunningProcess {
     }
 
     /// Ends with the cause if its `stop` command fails.
-    pub(super) async fn stop(&self) -> Result<(), String> {
+    pub(super) async fn stop(&self) -> Result<(), StopFailed> {
         let Some(child) = self.child.get() else { return Ok(()) };
         let mut result = Ok(());
         if let Some(stop) = &self.stop {
             let output = tokio::time::timeout(STOP_TIMEOUT, stop.output(None)).await;
             if !matches!(output, Ok(Ok(output)) if output.status.success()) {
-                result =
-                    Err(format!("the `stop` command of `{}` failed, so it may still be running", self.spec.id.name));
+                result = Err(StopFailed(self.spec.id.name.clone()));
             }
         }
         child.stop().await;
@@ -145,8 +148,8 @@ impl RunningProcess {
     fn excerpt(&self, child: &Child, position: usize) -> Option<LogExcerpt> {
         let text = child.log.since(position);
         let start = text.trim_end().rmatch_indices('\n').nth(LOG_LINES - 1).map_or(0, |(at, _)| at + 1);
-        let text = text[start..].trim_end().to_owned();
-        (!text.is_empty()).then(|| LogExcerpt { process: self.spec.id.name.clone(), text })
+        let text = text[start..].to_owned();
+        (!text.trim().is_empty()).then(|| LogExcerpt { process: self.spec.id.name.clone(), text })
     }
 
     fn failure(&self, problem: Diagnostic, child: Option<&Child>) -> EnvironmentError {

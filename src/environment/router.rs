@@ -7,15 +7,12 @@ use std::time::{Duration, Instant};
 use http::HeaderMap;
 use tokio::sync::mpsc;
 
-use super::{CallLog, locked};
+use super::{CallLog, locked, tag};
 use crate::limits;
-use crate::message::{EXECUTION_HEADER, TRACE_HEADER};
-use crate::model::{Call, Isolation};
+use crate::model::{Call, Isolation, Strays, Tag};
 
 const RECENT_CALLS: usize = 256;
 const LARGEST_RECENT_CALL: usize = 64 << 10;
-/// A trace id is the first half of a tag.
-const TRACE_ID_DIGITS: usize = 32;
 
 pub struct CallRouter {
     isolation: Isolation,
@@ -26,15 +23,19 @@ pub struct CallRouter {
     state: Mutex<State>,
 }
 
+#[derive(Default)]
 struct State {
-    /// By trace id.
+    /// Those whose verdict is not final, by the start of their tag.
     logs: HashMap<Box<str>, Arc<CallLog>>,
-    /// The test that runs or ran last. Outside the tests it is the run's own log.
+    /// That of the test that runs or ran last. Outside the tests it is the run's own.
     current: Arc<CallLog>,
     are_tests_on: bool,
     strays: Strays,
+    /// Until when an ended test has a `within` running, and the untagged calls that tests got in that time.
+    watched_until: Option<Instant>,
+    watched: Vec<(Arc<Call>, Arc<CallLog>)>,
     recent: VecDeque<(Arc<Call>, Owner)>,
-    last_activity: Instant,
+    last_activity: Option<Instant>,
     /// How many callers wait for an answer to begin.
     waiting: usize,
     tagged: usize,
@@ -43,53 +44,28 @@ struct State {
 
 #[derive(Clone)]
 pub enum Owner {
-    CallLog(Arc<CallLog>),
+    Log(Arc<CallLog>),
     /// It may be any test's.
     Unknown,
     /// It is nobody's, as in E2Engine.
     Nobody,
 }
 
-#[derive(Clone, Default)]
-pub struct Strays {
-    /// Each with whether it can have failed a test.
-    pub calls: Vec<(Arc<Call>, bool)>,
-    /// Whether one that can was not kept.
-    pub overflowed: bool,
-}
-
-/// The `traceparent` that stands for a tag of 64 hex digits.
-pub fn traceparent(tag: &str) -> String {
-    ["00-", &tag[..TRACE_ID_DIGITS], "-", &tag[TRACE_ID_DIGITS..TRACE_ID_DIGITS + 16], "-01"].concat()
-}
-
 impl CallRouter {
     pub fn new(isolation: Isolation, is_alone: bool, observer: Option<mpsc::Sender<Arc<Call>>>) -> Self {
-        let (logs, current, are_tests_on, strays, recent, tagged, untagged) = Default::default();
-        let state = State {
-            logs,
-            current,
-            are_tests_on,
-            strays,
-            recent,
-            last_activity: Instant::now(),
-            waiting: 0,
-            tagged,
-            untagged,
-        };
-        Self { isolation, is_alone, observer, state: Mutex::new(state) }
+        Self { isolation, is_alone, observer, state: Mutex::default() }
     }
 
     /// From now on, calls with its tag go to `log`, and it is the current one.
     pub fn open(&self, log: &Arc<CallLog>) {
         let mut state = locked(&self.state);
-        state.logs.insert(log.tag[..TRACE_ID_DIGITS].into(), log.clone());
+        state.logs.insert(tag::test_key(&log.tag).unwrap_or_default().into(), log.clone());
         state.current = log.clone();
     }
 
     /// From now on, its tag is a foreign one.
     pub fn close(&self, log: &CallLog) {
-        locked(&self.state).logs.remove(&log.tag[..TRACE_ID_DIGITS]);
+        locked(&self.state).logs.remove(tag::test_key(&log.tag).unwrap_or_default());
     }
 
     pub fn make_current(&self, log: &Arc<CallLog>) {
@@ -100,7 +76,7 @@ impl CallRouter {
         locked(&self.state).current.clone()
     }
 
-    /// Before and after the tests, every call is the run's.
+    /// Before and after the tests, an untagged call is no stray.
     pub fn set_tests_on(&self, are_on: bool) {
         locked(&self.state).are_tests_on = are_on;
     }
@@ -113,14 +89,27 @@ impl CallRouter {
         std::mem::take(&mut locked(&self.state).strays)
     }
 
+    /// Remembers the untagged calls that tests get until `deadline`, since they may be an ended test's.
+    pub fn watch_untagged_until(&self, deadline: Option<Instant>) {
+        let mut state = locked(&self.state);
+        state.watched_until = state.watched_until.max(deadline);
+    }
+
+    /// Those that were remembered, and went to none of `logs`.
+    pub fn watched_calls_outside(&self, logs: &[Arc<CallLog>]) -> Vec<Arc<Call>> {
+        let state = locked(&self.state);
+        let others = state.watched.iter().filter(|(_, owner)| !logs.iter().any(|log| Arc::ptr_eq(log, owner)));
+        others.map(|(call, _)| call.clone()).collect()
+    }
+
     pub fn recent(&self) -> Vec<(Arc<Call>, Owner)> {
         locked(&self.state).recent.iter().cloned().collect()
     }
 
-    /// `None` while a caller waits for an answer, after which it may call again.
-    pub fn silent_since(&self) -> Option<Instant> {
+    /// When the services were last busy. That is `now` while a caller waits for an answer, after which it may call again.
+    pub fn last_activity(&self, now: Instant) -> Option<Instant> {
         let state = locked(&self.state);
-        (state.waiting == 0).then_some(state.last_activity)
+        if state.waiting == 0 { state.last_activity } else { Some(now) }
     }
 
     /// Whether the service made calls during the tests, and tagged all of them.
@@ -130,48 +119,53 @@ impl CallRouter {
 
     /// Whether an untagged call goes to the test that happens to run.
     pub fn goes_by_time(&self) -> bool {
-        matches!(self.isolation, Isolation::Serial | Isolation::Instance)
+        self.goes_by_time_in(&locked(&self.state))
     }
 
-    /// The owner, and whether a tag named it.
-    pub(super) fn attribute(&self, headers: &HeaderMap, trusts_tags: bool) -> (Owner, bool) {
-        let values = |name| headers.get_all(name).iter().flat_map(|value| value.to_str());
-        let tags = values(&EXECUTION_HEADER).flat_map(|tag| tag.get(..TRACE_ID_DIGITS));
-        let traces = values(&TRACE_HEADER).flat_map(|parent| parent.split('-').nth(1));
+    fn goes_by_time_in(&self, state: &State) -> bool {
+        !state.are_tests_on || matches!(self.isolation, Isolation::Serial | Isolation::Instance)
+    }
+
+    pub(super) fn attribute(&self, headers: &HeaderMap, trusts_tags: bool) -> (Owner, Tag) {
         let state = locked(&self.state);
-        let tagged = tags.chain(traces).filter(|_| trusts_tags).find_map(|id| state.logs.get(id));
-        // Once the verdicts are final, nobody reads a test's log any more.
-        if let Some(log) = tagged.filter(|log| state.are_tests_on || Arc::ptr_eq(log, &state.current)) {
-            return (Owner::CallLog(log.clone()), true);
+        if let Some(log) = tag::test_keys_in(headers).filter(|_| trusts_tags).find_map(|key| state.logs.get(key)) {
+            return (Owner::Log(log.clone()), tag::step_in(headers, &log.tag).map_or(Tag::Test, Tag::Step));
         }
         let owner = match self.isolation {
-            _ if !state.are_tests_on || self.goes_by_time() => Owner::CallLog(state.current.clone()),
-            _ if !trusts_tags && self.is_alone => Owner::CallLog(state.current.clone()),
+            _ if self.goes_by_time_in(&state) => Owner::Log(state.current.clone()),
+            _ if !trusts_tags && self.is_alone => Owner::Log(state.current.clone()),
             Isolation::Tagged if trusts_tags => Owner::Nobody,
             _ => Owner::Unknown,
         };
-        (owner, false)
+        (owner, Tag::None)
     }
 
     pub(super) fn record(&self, call: &Arc<Call>, owner: &Owner) {
         let mut state = locked(&self.state);
         state.waiting += 1;
         if state.are_tests_on && !call.is_own {
-            *(if call.is_tagged { &mut state.tagged } else { &mut state.untagged }) += 1;
+            state.untagged += usize::from(call.tag == Tag::None);
+            state.tagged += usize::from(call.tag != Tag::None);
         }
-        let counts = matches!(owner, Owner::Unknown);
+        let has_room = state.strays.suspects.len() + state.strays.ignored.len() < limits::KEPT_STRAYS.get();
         match owner {
-            Owner::CallLog(log) => log.add(call),
-            _ if state.strays.calls.len() < limits::KEPT_STRAYS.get() => {
-                state.strays.calls.push((call.clone(), counts))
+            Owner::Log(log) => {
+                log.add(call);
+                if call.tag == Tag::None && Some(call.arrived) <= state.watched_until {
+                    state.watched.push((call.clone(), log.clone()));
+                }
             }
-            _ => state.strays.overflowed |= counts,
+            Owner::Unknown if has_room => state.strays.suspects.push(call.clone()),
+            Owner::Unknown => state.strays.has_overflowed = true,
+            Owner::Nobody if has_room => state.strays.ignored.push(call.clone()),
+            Owner::Nobody => {}
         }
     }
 
     pub(super) fn released(&self) {
         let mut state = locked(&self.state);
-        (state.waiting, state.last_activity) = (state.waiting.saturating_sub(1), Instant::now());
+        state.waiting = state.waiting.saturating_sub(1);
+        state.last_activity = Some(Instant::now());
     }
 
     pub(super) fn ended(&self, call: &Arc<Call>, owner: &Owner, elapsed: Duration) {
@@ -180,7 +174,7 @@ impl CallRouter {
             let _ = observer.try_send(call.clone());
         }
         let mut state = locked(&self.state);
-        state.last_activity = state.last_activity.max(call.arrived + elapsed);
+        state.last_activity = state.last_activity.max(Some(call.arrived + elapsed));
         if call.size() <= LARGEST_RECENT_CALL {
             if state.recent.len() == RECENT_CALLS {
                 state.recent.pop_front();

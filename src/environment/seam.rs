@@ -13,6 +13,8 @@ use crate::schema::Schema;
 
 pub(super) struct Seam {
     pub id: Arc<str>,
+    /// Among its environment's services.
+    pub place: usize,
     pub is_grpc: bool,
     pub trusts_tags: bool,
     /// Where calls go that no fixture answers.

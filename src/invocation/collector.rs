@@ -7,7 +7,9 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::{Outputs, RunOutcome, coverage};
-use crate::model::{Counts, Event, Plan, SuiteExecution, SuiteMembers, SuiteSummary, Totals, Verdict};
+use crate::model::{
+    Attempt, Counts, Event, Plan, Revision, SuiteExecution, SuiteMembers, SuiteSummary, Totals, Verdict,
+};
 use crate::source::Diagnostic;
 use crate::store;
 
@@ -27,54 +29,50 @@ impl<'a> EventCollector<'a> {
     /// Ends when the engine has dropped its end of `events`. Unparking the thread then spares it the last wait.
     ///
     /// It does not wait on `events`, because waking it for each would cost the engine more than a request does.
-    pub fn keep(run: SuiteExecution, plan: &Plan, outputs: Outputs<'a>, events: Receiver<Event>) -> RunOutcome {
-        let (summary, changed, store_failure) = Default::default();
-        let mut collector = Self { run, summary, outputs, changed, store_failure };
+    pub fn collect(run: SuiteExecution, plan: &Plan, outputs: Outputs<'a>, events: Receiver<Event>) -> RunOutcome {
+        let mut collector =
+            Self { run, summary: SuiteSummary::default(), outputs, changed: BTreeSet::new(), store_failure: None };
         collector.begin();
         loop {
-            events.try_iter().for_each(|event| collector.note(event));
             match events.try_recv() {
                 Ok(event) => collector.note(event),
-                Err(TryRecvError::Empty) => {}
                 Err(TryRecvError::Disconnected) => return collector.end(plan),
+                Err(TryRecvError::Empty) => {
+                    if !collector.changed.is_empty() {
+                        collector.flush();
+                    }
+                    std::thread::park_timeout(BATCH);
+                }
             }
-            if !collector.changed.is_empty() {
-                collector.flush();
-            }
-            std::thread::park_timeout(BATCH);
         }
     }
 
     fn begin(&mut self) {
-        (self.run.started_at, self.run.status) = (Timestamp::now(), Verdict::Running);
-        self.outputs.terminal.iter_mut().for_each(|terminal| terminal.begin(self.run.tests.len()));
-        let begun = self.outputs.store.as_mut().map(|store| store.begin(&mut self.run, !self.outputs.is_unlisted));
-        if begun.and_then(|begun| self.unless_failed(begun)).is_some() {
-            self.outputs.on_stored.iter().for_each(|announce| announce(&self.run));
+        self.run.started_at = Timestamp::now();
+        self.run.status = Verdict::Running;
+        if let Some(terminal) = &mut self.outputs.terminal {
+            terminal.begin(self.run.tests.len());
+        }
+        let Some(store) = &mut self.outputs.store else { return };
+        match (store.begin(&mut self.run, !self.outputs.is_unlisted), self.outputs.on_stored) {
+            (Err(cause), _) => self.give_up_store(cause),
+            (Ok(()), Some(announce)) => announce(&self.run),
+            (Ok(()), None) => {}
         }
     }
 
     fn note(&mut self, event: Event) {
-        let terminal = self.outputs.terminal.iter_mut();
         match event {
-            Event::Progress(what) => terminal.for_each(|terminal| terminal.progress(&what)),
+            Event::Progress(what) => self.show_progress(&what),
             Event::Started(case, at) => {
                 let test = &mut self.run.tests[case];
-                (test.status, test.started_at) = (Verdict::Running, at);
-                terminal.for_each(|terminal| terminal.progress(&test.test_name));
+                test.status = Verdict::Running;
+                test.started_at = at;
+                self.show_progress(&self.run.tests[case].test_name);
                 self.changed.insert(case);
             }
-            Event::Finished(case, attempts) => {
-                self.run.tests[case].finish(attempts);
-                terminal.for_each(|terminal| terminal.finished(&self.run.tests[case]));
-                self.changed.insert(case);
-            }
-            Event::Revised(case, revision) => {
-                let (before, test) = (self.run.tests[case].status, &mut self.run.tests[case]);
-                test.revise(*revision);
-                terminal.filter(|_| test.status != before).for_each(|terminal| terminal.revised(test));
-                self.changed.insert(case);
-            }
+            Event::Finished { case, attempts, is_provisional } => self.finish(case, attempts, is_provisional),
+            Event::Revised(case, revision) => self.revise(case, *revision),
             Event::Abandoned(cause) => _ = self.summary.error.get_or_insert(cause),
             Event::Incident(incident) => {
                 self.summary.error = self.summary.error.take().or(incident.error.clone());
@@ -82,24 +80,60 @@ impl<'a> EventCollector<'a> {
             }
             Event::Strays(calls) => self.summary.strays.extend(calls),
             Event::Note(note) => self.summary.notes.push(note),
+            Event::Warning(warning) => self.summary.warnings.push(warning),
             Event::Interrupted => {
-                (self.summary.interrupted, self.summary.error) = (true, Some("the run was interrupted".to_owned()))
+                self.summary.interrupted = true;
+                self.summary.error = Some("the run was interrupted".to_owned());
             }
         }
     }
 
+    fn show_progress(&self, what: &str) {
+        if let Some(terminal) = &self.outputs.terminal {
+            terminal.progress(what);
+        }
+    }
+
+    /// A provisional pass is shown at once, but stored as running. If the run is killed, it thus never reads as a pass.
+    fn finish(&mut self, case: usize, attempts: Vec<Attempt>, is_provisional: bool) {
+        let test = &mut self.run.tests[case];
+        test.finish(attempts);
+        if let Some(terminal) = &mut self.outputs.terminal {
+            terminal.finished(test);
+        }
+        if is_provisional {
+            test.status = Verdict::Running;
+        }
+        self.changed.insert(case);
+    }
+
+    fn revise(&mut self, case: usize, revision: Revision) {
+        let test = &mut self.run.tests[case];
+        let shown = if test.status.is_final() { test.status } else { Verdict::Passed };
+        test.revise(revision);
+        if let Some(terminal) = self.outputs.terminal.as_mut().filter(|_| test.status != shown) {
+            terminal.revised(test);
+        }
+        self.changed.insert(case);
+    }
+
     fn flush(&mut self) {
         let changed = std::mem::take(&mut self.changed);
-        if let Some(updated) = self.outputs.store.as_ref().map(|store| store.update(&mut self.run, changed)) {
-            self.unless_failed(updated);
+        if let Some(store) = &self.outputs.store
+            && let Err(cause) = store.update(&mut self.run, changed)
+        {
+            self.give_up_store(cause);
         }
         // Last, so that a result that was shown is in the store.
-        self.outputs.terminal.iter_mut().for_each(|terminal| terminal.flush());
+        if let Some(terminal) = &mut self.outputs.terminal {
+            terminal.flush();
+        }
     }
 
     /// The run goes on without a store that has failed, so that its results are at least shown.
-    fn unless_failed<T>(&mut self, result: Result<T, store::Error>) -> Option<T> {
-        result.map_err(|cause| (self.outputs.store, self.store_failure) = (None, Some(cause.into()))).ok()
+    fn give_up_store(&mut self, cause: store::Error) {
+        self.outputs.store = None;
+        self.store_failure = Some(cause.into());
     }
 
     fn end(mut self, plan: &Plan) -> RunOutcome {
@@ -109,31 +143,40 @@ impl<'a> EventCollector<'a> {
         }
         let suites = suite_totals(plan, &self.run);
         let coverage = coverage::of_run(plan, &self.run);
-        self.run.conclude(SuiteSummary { suites, coverage, ..std::mem::take(&mut self.summary) });
+        let summary = std::mem::take(&mut self.summary);
+        self.run.conclude(SuiteSummary { suites, coverage, ..summary });
         self.flush();
-        self.outputs.terminal.into_iter().for_each(|terminal| terminal.end(&self.run, self.outputs.store.is_some()));
+        if let Some(terminal) = self.outputs.terminal {
+            terminal.end(&self.run, self.outputs.store.is_some());
+        }
         RunOutcome { run: self.run, store_failure: self.store_failure }
     }
 }
 
 /// Running sums over the places make each suite's count independent of its size.
 fn suite_totals(plan: &Plan, run: &SuiteExecution) -> Vec<Totals> {
-    const COUNTED: [Verdict; 4] = [Verdict::Passed, Verdict::Failed, Verdict::Error, Verdict::Skipped];
     let ends = plan.suites.iter().flat_map(|suite| &suite.places).map(|places| places.end);
-    let mut before = vec![[0; 4]; ends.max().unwrap_or_default() + 1];
+    let mut before = vec![Counts::default(); ends.max().unwrap_or_default() + 1];
     for (case, test) in plan.cases.iter().zip(&run.tests) {
-        let sums = before.get_mut(case.place + 1).zip(COUNTED.iter().position(|counted| *counted == test.status));
-        sums.into_iter().for_each(|(sums, column)| sums[column] += 1);
+        if let Some(counts) = before.get_mut(case.place + 1) {
+            *counts.of(test.status) += 1;
+        }
     }
-    (1..before.len()).for_each(|place| {
-        before[place] = std::array::from_fn(|column| before[place][column] + before[place - 1][column])
-    });
+    for place in 1..before.len() {
+        let earlier = before[place - 1];
+        before[place] += earlier;
+    }
     let totals = |SuiteMembers { file, places }: &SuiteMembers| {
-        let counts: [usize; 4] = std::array::from_fn(|column| {
-            places.iter().map(|it| before[it.end][column] - before[it.start][column]).sum()
-        });
-        let [passed, failed, errors, skipped] = counts;
-        Totals::new(file.clone(), Counts { passed, failed, errors, skipped })
+        let sum = |of: fn(&Counts) -> usize| {
+            places.iter().map(|range| of(&before[range.end]) - of(&before[range.start])).sum()
+        };
+        let counts = Counts {
+            passed: sum(|counts| counts.passed),
+            failed: sum(|counts| counts.failed),
+            errors: sum(|counts| counts.errors),
+            skipped: sum(|counts| counts.skipped),
+        };
+        Totals::new(file.clone(), counts)
     };
     plan.suites.iter().filter_map(totals).collect()
 }

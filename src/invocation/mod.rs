@@ -20,8 +20,8 @@ use crate::files::{Settings, project_root};
 use crate::mask::Secrets;
 use crate::model::{Event, Plan, SuiteExecution};
 use crate::report::Terminal;
-use crate::run::Engine;
 pub use crate::run::Options;
+use crate::run::{self, Engine};
 use crate::source::{Diagnostic, Source, working_directory};
 use crate::store::Store;
 use crate::template::{Layer, Scope};
@@ -124,9 +124,9 @@ pub fn execute(
     let ids = run.tests.iter().map(|test| test.id.clone()).collect();
     let (events, told) = mpsc::channel();
     std::thread::scope(|threads| {
-        let collector = threads.spawn(|| EventCollector::keep(run, plan, outputs, told));
+        let collector = threads.spawn(|| EventCollector::collect(run, plan, outputs, told));
         let ran = runtime::block_on(async |interrupt| {
-            Engine::new(plan, ids, options, schema_cache, events, interrupt).run().await
+            run::run_plan(Engine::new(plan, ids, options, schema_cache, events, interrupt)).await
         });
         collector.thread().unpark();
         let outcome = collector.join().map_err(|_| Diagnostic::error("the results could not be collected"));

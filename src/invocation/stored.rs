@@ -64,6 +64,10 @@ fn select_from(
     let request = SelectionRequest { max_tests: request.max_tests.or(Some(USUAL_MAX_TESTS)), ..request.clone() };
     let mut selection = select::select_stored(&subject, &tests, &environment, &request);
     selection.problems.extend(warnings);
+    // The store cannot tell which other tests use a recording.
+    let services = selection.plan.environments(&[]).flat_map(|environment| &environment.services);
+    selection.plan.shared_recordings =
+        services.filter_map(|service| Some(service.recording.as_ref()?.path.clone())).collect();
     selection.declared_secrets =
         tests.iter().chain([&subject, &environment]).map(Resource::variables).cloned().collect();
     Ok(selection)

@@ -122,7 +122,12 @@ impl Secrets {
     }
 
     pub fn occurs_in(&self, bytes: &[u8]) -> bool {
-        !self.0.find_in(bytes, false).is_empty()
+        self.occurs_in_part(bytes, false)
+    }
+
+    /// With `is_cut_off`, the start of a secret at their end counts too.
+    pub fn occurs_in_part(&self, bytes: &[u8], is_cut_off: bool) -> bool {
+        !self.0.find_in(bytes, is_cut_off).is_empty()
     }
 }
 

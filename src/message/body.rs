@@ -23,11 +23,13 @@ pub enum Gap {
 }
 
 /// Why a body gives no value.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, thiserror::Error)]
 pub enum Unreadable {
     /// The body is wrong, so a check of it fails.
+    #[error("{0}")]
     Malformed(String),
     /// We cannot see the body, so a check of it has no answer.
+    #[error("{0}")]
     Unknown(String),
 }
 

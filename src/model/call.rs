@@ -16,11 +16,13 @@ static NOT_ARRIVED: Body = Body::unfinished(bytes::Bytes::new());
 #[derive(Debug)]
 pub struct Call {
     pub service: Arc<str>,
+    /// The service's place in its environment, which is the order of misses in an execution.
+    pub service_place: usize,
     pub head: RequestHead,
     pub protocol: Protocol,
     pub started_at: Timestamp,
     pub arrived: Instant,
-    pub is_tagged: bool,
+    pub tag: Tag,
     /// Whether a test sent it, and not the service under test.
     pub is_own: bool,
     pub contract: Option<Arc<Contract>>,
@@ -33,6 +35,33 @@ pub struct Call {
     pub body: OnceLock<Body>,
     pub mock_error: OnceLock<MockError>,
     pub outcome: OnceLock<CallOutcome>,
+}
+
+/// What a call's headers tell of its cause.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Tag {
+    None,
+    /// The test, but not the step: the execution's id came back without a `traceparent`.
+    Test,
+    /// The number of the step, from 0.
+    Step(usize),
+}
+
+/// The calls that belong to no test.
+#[derive(Clone, Default)]
+pub struct Strays {
+    /// Those that can be any test's.
+    pub suspects: Vec<Arc<Call>>,
+    /// Those that count nowhere, as in E2Engine.
+    pub ignored: Vec<Arc<Call>>,
+    /// Whether a suspect was not kept.
+    pub has_overflowed: bool,
+}
+
+impl Strays {
+    pub fn all(&self) -> impl Iterator<Item = &Arc<Call>> {
+        self.suspects.iter().chain(&self.ignored)
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -98,6 +127,27 @@ impl Protocol {
 }
 
 impl Call {
+    /// One whose head has just arrived from the service under test.
+    pub fn new(service: Arc<str>, head: RequestHead, protocol: Protocol, tag: Tag) -> Self {
+        Self {
+            service,
+            service_place: 0,
+            head,
+            protocol,
+            started_at: Timestamp::now(),
+            arrived: Instant::now(),
+            tag,
+            is_own: false,
+            contract: None,
+            is_wrong_on_purpose: false,
+            is_excused: OnceLock::new(),
+            released: OnceLock::new(),
+            body: OnceLock::new(),
+            mock_error: OnceLock::new(),
+            outcome: OnceLock::new(),
+        }
+    }
+
     pub fn request_body(&self) -> &Body {
         self.body.get().unwrap_or(&NOT_ARRIVED)
     }
@@ -110,13 +160,14 @@ impl Call {
         self.outcome.get()?.response.as_ref()
     }
 
-    /// Of a call that has ended. An answer of our own, or one that was cut off, is not judged.
+    /// Its request is judged once that has arrived. An answer of our own, or one that was cut off, is not judged.
     pub fn breaches(&self) -> Vec<Breach> {
-        let (Some(contract), Some(outcome)) = (&self.contract, self.outcome.get()) else { return Vec::new() };
-        let response = outcome.response.as_ref().filter(|_| outcome.fault.is_none() && self.mock_error.get().is_none());
+        let is_due = (self.has_ended() || self.body.get().is_some()) && self.is_excused.get().is_none();
+        let Some(contract) = self.contract.as_ref().filter(|_| is_due) else { return Vec::new() };
+        let is_real = |outcome: &&CallOutcome| outcome.fault.is_none() && self.mock_error.get().is_none();
+        let response = self.outcome.get().filter(is_real).and_then(|outcome| outcome.response.as_ref());
         let mut breaches = contract.check(&self.head, self.request_body(), response);
-        breaches
-            .retain(|it| self.is_excused.get().is_none() && !(self.is_wrong_on_purpose && it.side == Side::Request));
+        breaches.retain(|breach| !(self.is_wrong_on_purpose && breach.side == Side::Request));
         breaches
     }
 
@@ -128,6 +179,10 @@ impl Call {
         *self.service == *service && pattern.answer(&self.request()) != MatchResult::No
     }
 
+    pub fn has_ended(&self) -> bool {
+        self.outcome.get().is_some()
+    }
+
     /// `POST /path` or `/package.Service/Method`.
     pub fn headline(&self) -> String {
         match self.protocol {
@@ -137,6 +192,8 @@ impl Call {
     }
 
     pub fn size(&self) -> usize {
-        self.head.headers.size() + self.request_body().bytes.len() + self.response().map_or(0, |it| it.body.bytes.len())
+        self.head.headers.size()
+            + self.request_body().bytes.len()
+            + self.response().map_or(0, |response| response.body.bytes.len())
     }
 }

@@ -210,12 +210,6 @@ pub enum Recordings {
     Check,
 }
 
-impl Recordings {
-    pub fn are_written(self) -> bool {
-        matches!(self, Self::Add | Self::Rewrite)
-    }
-}
-
 #[derive(Clone, Debug)]
 pub struct Target {
     pub address: Template,

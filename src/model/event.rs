@@ -8,8 +8,13 @@ pub enum Event {
     /// What the run is waiting for, such as a build.
     Progress(String),
     Started(usize, Timestamp),
-    /// Every attempt of a case. There is at least one.
-    Finished(usize, Vec<Attempt>),
+    Finished {
+        case: usize,
+        /// There is at least one.
+        attempts: Vec<Attempt>,
+        /// Whether it has passed with windows still open. [`Event::Revised`] then gives the final verdict.
+        is_provisional: bool,
+    },
     Revised(usize, Box<Revision>),
     /// Why an environment did not start.
     Abandoned(String),
@@ -17,11 +22,19 @@ pub enum Event {
     Incident(Box<Summary>),
     Strays(Vec<CallRecord>),
     Note(String),
+    /// A check that holds, but probably does not look where it was meant to.
+    Warning(String),
     Interrupted,
 }
 
-/// What came to light about a test after it had ended.
-pub type Revision = Summary;
+/// A test as it is judged once no more calls can come.
+#[derive(Debug)]
+pub struct Revision {
+    pub status: Verdict,
+    pub step_statuses: Vec<Verdict>,
+    /// The whole error and deviations, and the calls and notes that are new.
+    pub findings: Summary,
+}
 
 impl TestExecution {
     pub fn finish(&mut self, mut attempts: Vec<Attempt>) {
@@ -35,28 +48,27 @@ impl TestExecution {
         self.attempts = attempts;
     }
 
-    /// A revision only adds evidence, so it never turns a failure into a pass.
-    pub fn revise(&mut self, revision: Revision) {
+    pub fn revise(&mut self, Revision { status, step_statuses, findings }: Revision) {
+        self.status = status;
+        self.flaky &= status == Verdict::Passed;
         let summary = self.summary.get_or_insert_default();
         // The calls that were still open come again, with their answers.
         summary.calls.retain(|call| call.duration_us.is_some());
-        summary.calls.extend(revision.calls);
-        for deviation in revision.deviations {
-            let same = |known: &&mut super::DeviationRecord| {
-                known.field == deviation.field
-                    && known.source == deviation.source
-                    && known.expected == deviation.expected
-            };
-            match summary.deviations.iter_mut().find(same).filter(|_| !deviation.expected.is_empty()) {
-                Some(known) => known.hints.extend(deviation.hints),
-                None => summary.deviations.push(deviation),
+        summary.calls.extend(findings.calls);
+        summary.deviations = findings.deviations;
+        summary.error = findings.error;
+        summary.error_source = findings.error_source;
+        summary.help = findings.help;
+        if !findings.logs.is_empty() {
+            summary.logs = findings.logs;
+        }
+        for note in findings.notes {
+            if !summary.notes.contains(&note) {
+                summary.notes.push(note);
             }
         }
-        if summary.error.is_none() {
-            (summary.error, summary.error_source, summary.help) =
-                (revision.error, revision.error_source, revision.help);
+        for (step, status) in summary.steps.iter_mut().zip(step_statuses) {
+            step.status = status;
         }
-        self.status = summary.verdict();
-        self.flaky &= self.status == Verdict::Passed;
     }
 }

@@ -6,8 +6,8 @@ use indexmap::IndexMap;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::Verdict;
-use crate::source::{Location, Span};
+use super::{DeviationRecord, Verdict};
+use crate::source::Location;
 use crate::value::{Map, Value};
 
 /// `request`, `response` and `expect` are those of the step that decided the verdict.
@@ -21,7 +21,7 @@ pub struct Summary {
     pub expect: Map,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub calls: Vec<CallRecord>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(skip_serializing_if = "Vec::is_empty", deserialize_with = "DeviationRecord::read_all")]
     pub deviations: Vec<DeviationRecord>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error_source: Option<Location>,
@@ -127,7 +127,8 @@ impl MessageRecord {
             Self { rpc, .. } if !rpc.is_empty() => rpc.clone(),
             Self { service, method, .. } if !service.is_empty() => format!("/{service}/{method}"),
             Self { method, url, path, query, .. } => {
-                let pairs = query.iter().flat_map(|(key, values)| values.iter().map(move |it| format!("{key}={it}")));
+                let pairs =
+                    query.iter().flat_map(|(key, values)| values.iter().map(move |value| format!("{key}={value}")));
                 let query = pairs.collect::<Vec<_>>().join("&");
                 format!("{method} {url}{path}{}{query}", if query.is_empty() { "" } else { "?" })
             }
@@ -202,70 +203,6 @@ impl CallRecord {
     pub fn exchange(&self) -> Option<&Exchange> {
         self.http.as_deref().or(self.grpc.as_deref())
     }
-}
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct DeviationRecord {
-    pub field: String,
-    #[serde(skip_serializing_if = "String::is_empty")]
-    pub expected: String,
-    #[serde(skip_serializing_if = "String::is_empty")]
-    pub actual: String,
-    #[serde(skip_serializing_if = "String::is_empty")]
-    pub message: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub path: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub source: Option<Location>,
-    /// Where two documents that should be equal differ.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub differences: Vec<DifferenceRecord>,
-    /// The nearest miss, or where a missing call went.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub hints: Vec<String>,
-}
-
-impl DeviationRecord {
-    pub fn is_about_calls(&self) -> bool {
-        self.field.starts_with("calls.")
-    }
-
-    pub fn at(field: impl Into<String>, span: &Span) -> Self {
-        Self { field: field.into(), source: Some(span.location()), ..Self::default() }
-    }
-
-    /// The part that deviates, such as `status_code` or `body $.id`.
-    pub fn subject(&self) -> String {
-        match &self.path {
-            Some(path) if path != "$" && self.differences.is_empty() => format!("{} {path}", self.field),
-            _ => self.field.clone(),
-        }
-    }
-
-    pub fn in_one_line(&self) -> String {
-        let detail = match (self.expected.as_str(), self.actual.as_str(), self.message.as_str()) {
-            ("", "", message) => message.to_owned(),
-            ("", actual, message) => format!("{actual}: {message}"),
-            (expected, actual, "") => {
-                format!("expected {expected}, got {}", if actual.is_empty() { "nothing" } else { actual })
-            }
-            (expected, "", message) => format!("expected {expected}, but {message}"),
-            (expected, actual, message) => format!("expected {expected}, got {actual} ({message})"),
-        };
-        format!("{}: {detail}", self.subject())
-    }
-}
-
-/// The values are JSON text. One that is not there is empty.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct DifferenceRecord {
-    pub path: String,
-    #[serde(skip_serializing_if = "String::is_empty")]
-    pub expected: String,
-    #[serde(skip_serializing_if = "String::is_empty")]
-    pub actual: String,
 }
 
 /// In a test of one step, the messages are in the summary only.

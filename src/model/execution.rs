@@ -74,7 +74,8 @@ impl TestExecution {
 
     /// The test's name, with what tells its executions in one run apart.
     pub fn label(&self) -> String {
-        let numbered = |noun, number: Option<usize>| number.map(|it| format!(" [{noun} {it}]")).unwrap_or_default();
+        let numbered =
+            |noun, number: Option<usize>| number.map(|number| format!(" [{noun} {number}]")).unwrap_or_default();
         format!("{}{}{}", self.test_name, numbered("row", self.row), numbered("round", self.round))
     }
 
@@ -84,8 +85,8 @@ impl TestExecution {
 
     /// Ends an execution that will get no result of its own.
     pub fn abandon(&mut self, cause: &str) {
-        let summary = self.summary.insert(Box::default());
-        summary.error = Some(cause.to_owned());
+        self.flaky = false;
+        self.summary.get_or_insert_default().error = Some(cause.to_owned());
         self.status = Verdict::Error;
         self.finished_at = Timestamp::now();
     }
@@ -133,6 +134,8 @@ pub struct SuiteSummary {
     pub suites: Vec<Totals>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub coverage: Vec<Coverage>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -188,14 +191,15 @@ impl Counts {
 impl SuiteExecution {
     pub fn scheduled(plan: &Plan) -> Self {
         let id = plan.shard.as_ref().and_then(|shard| shard.run_id.as_deref()).map_or_else(new_id, id_of_run);
-        let named = plan.environments(&[]).map(|environment| &environment.identity).filter(|it| !it.id.is_empty());
+        let named =
+            plan.environments(&[]).map(|environment| &environment.identity).filter(|identity| !identity.id.is_empty());
         let environments: Vec<&Identity> = named.collect();
         Self {
             started_at: UNSET,
             finished_at: UNSET,
             status: Verdict::Scheduled,
             environment_id: environments.first().map(|first| first.id.clone()).unwrap_or_default(),
-            environment_name: environments.iter().map(|it| it.name.as_str()).collect::<Vec<_>>().join(", "),
+            environment_name: environments.iter().map(|identity| identity.name.as_str()).collect::<Vec<_>>().join(", "),
             testsuite_id: plan.identity.id.clone(),
             testsuite_name: plan.identity.name.clone(),
             tests_count: plan.cases.len(),
@@ -218,8 +222,11 @@ impl SuiteExecution {
 
     /// Counts the tests and derives the status. `summary` holds what the tests do not tell.
     pub fn conclude(&mut self, mut summary: SuiteSummary) {
-        (summary.total, summary.counts) = (self.tests.len(), Counts::default());
-        self.tests.iter().for_each(|test| *summary.counts.of(test.status) += 1);
+        summary.total = self.tests.len();
+        summary.counts = Counts::default();
+        for test in &self.tests {
+            *summary.counts.of(test.status) += 1;
+        }
         summary.flaky = self.tests.iter().filter(|test| test.flaky).count();
         self.status = match &summary {
             _ if summary.counts.errors > 0 || summary.error.is_some() => Verdict::Error,
@@ -237,13 +244,14 @@ pub fn elapsed(from: Timestamp, to: Timestamp) -> Duration {
 }
 
 impl Summary {
-    pub fn verdict(&self) -> Verdict {
-        match self {
-            Self { error: Some(_), .. } => Verdict::Error,
-            Self { skip_reason: Some(_), .. } => Verdict::Skipped,
-            _ if self.deviations.is_empty() => Verdict::Passed,
-            _ => Verdict::Failed,
-        }
+    /// An incident of which nothing is known but its cause.
+    pub fn of_error(cause: impl Into<String>) -> Self {
+        Self { error: Some(cause.into()), ..Self::default() }
+    }
+
+    /// For one that tells of something that went wrong outside the tests.
+    pub fn incident_status(&self) -> Verdict {
+        if self.error.is_some() { Verdict::Error } else { Verdict::Failed }
     }
 
     /// The steps that made a request, each with that and its answer.
@@ -258,7 +266,8 @@ impl Summary {
 
     /// Whether the step went wrong itself, and not only in the calls that it caused.
     pub fn has_wrong_answer(&self, step: &StepRecord) -> bool {
-        step.status.is_bad() && (step.answered_at.is_none() || self.deviations.iter().any(|it| !it.is_about_calls()))
+        step.status.is_bad()
+            && (step.answered_at.is_none() || self.deviations.iter().any(|deviation| !deviation.is_about_calls()))
     }
 
     /// Why it did not pass, in one line.

@@ -98,6 +98,7 @@ impl Latency {
 
 impl Cause {
     pub fn new(test_name: Option<String>, first: Summary) -> Self {
-        Self { count: 1, status: first.verdict(), test_name, cause: first.cause(), first }
+        let status = first.incident_status();
+        Self { count: 1, status, test_name, cause: first.cause(), first }
     }
 }

@@ -73,7 +73,8 @@ fn agreed(runs: &[SuiteExecution]) -> Result<Shard, String> {
 
 impl SuiteSummary {
     fn add(&mut self, part: Self) {
-        (self.total, self.flaky) = (self.total + part.total, self.flaky + part.flaky);
+        self.total += part.total;
+        self.flaky += part.flaky;
         self.counts += part.counts;
         self.error = self.error.take().or(part.error);
         self.interrupted |= part.interrupted;
@@ -81,6 +82,7 @@ impl SuiteSummary {
         self.strays.extend(part.strays);
         self.suites.extend(part.suites);
         self.coverage.extend(part.coverage);
+        self.warnings = self.warnings.drain(..).chain(part.warnings).unique().collect();
         self.notes = self.notes.drain(..).chain(part.notes).unique().collect();
     }
 }

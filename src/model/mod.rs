@@ -2,6 +2,7 @@
 
 mod call;
 mod coverage;
+mod deviation;
 mod environment;
 mod event;
 mod evidence;
@@ -19,16 +20,14 @@ mod verdict;
 
 use sha2::{Digest, Sha256};
 
-pub use call::{Call, CallOutcome, MockError, NearMiss, Protocol};
+pub use call::{Call, CallOutcome, MockError, NearMiss, Protocol, Strays, Tag};
 pub use coverage::Coverage;
+pub use deviation::{DeviationKind, DeviationRecord, DifferenceRecord};
 pub use environment::{
     Endpoint, Environment, Isolation, Launch, Probe, Process, Recording, Recordings, Service, Target,
 };
 pub use event::{Event, Revision};
-pub use evidence::{
-    CallRecord, DeviationRecord, DifferenceRecord, Exchange, LogExcerpt, MessageByProtocol, MessageRecord, StepRecord,
-    Summary,
-};
+pub use evidence::{CallRecord, Exchange, LogExcerpt, MessageByProtocol, MessageRecord, StepRecord, Summary};
 pub use execution::{Attempt, Counts, SuiteExecution, SuiteSummary, TestExecution, Totals, UNSET, elapsed};
 pub use fixture::{Fault, Fixture, Reply};
 pub use load::{Bucket, Cause, Latency, LoadReport, StepThroughput, ThresholdResult, Throughput, TimeSlice};

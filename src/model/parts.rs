@@ -143,3 +143,9 @@ pub enum ProtoSource {
     Buf(String),
     Reflection,
 }
+
+impl ProtoSource {
+    pub fn is_fetched(&self) -> bool {
+        matches!(self, Self::Buf(_) | Self::Reflection)
+    }
+}

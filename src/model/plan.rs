@@ -1,4 +1,5 @@
 use std::ops::Range;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use itertools::Itertools;
@@ -22,6 +23,8 @@ pub struct Plan {
     /// From `-V` and `--secret`. They outrank everything.
     pub overrides: Layer,
     pub recordings: Recordings,
+    /// The recordings that tests outside the selection may use, and of which no fixture may therefore be dropped.
+    pub shared_recordings: Vec<PathBuf>,
     /// With it, `cases` are those of one shard.
     pub shard: Option<Shard>,
 }

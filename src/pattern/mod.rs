@@ -168,6 +168,19 @@ impl Pattern {
         self.0.bound
     }
 
+    /// Whether it has a value with this spelling as one that it accepts, and not only as a bound or an exception.
+    pub fn lists(&self, spelling: &str) -> bool {
+        match &self.0.rule {
+            Rule::Compare(Comparison::Eq, one) => value::text(one) == spelling,
+            Rule::Compare(Comparison::In, Value::Array(several)) => {
+                several.iter().any(|one| value::text(one) == spelling)
+            }
+            Rule::Regex(regex) => regex.as_str().contains(spelling),
+            Rule::Not(_) => false,
+            _ => self.on_same_value().iter().any(|part| part.lists(spelling)),
+        }
+    }
+
     /// Whether this speaks of a list, so that a header that came once is shown to it as a list of one.
     fn wants_list(&self) -> bool {
         match &self.0.rule {

@@ -39,7 +39,12 @@ impl Direct {
     }
 
     /// Sends `headers` in place of the request's own. Gives the status, the headers with the trailers, and the body.
-    pub async fn send(&self, outgoing: &Outgoing, headers: HeaderMap) -> Result<(u16, Headers, Body), TransportError> {
+    pub async fn send(
+        &self,
+        outgoing: &Outgoing,
+        headers: HeaderMap,
+        on_head: &dyn Fn(u16),
+    ) -> Result<(u16, Headers, Body), TransportError> {
         let authority = &outgoing.url[Position::BeforeHost..Position::AfterPort];
         let unreachable = |cause: BoxError| TransportError::CannotConnect {
             authority: authority.to_owned(),
@@ -54,6 +59,7 @@ impl Direct {
         let request = encode(outgoing, authority, headers);
         connection.stream.write_all(&request).await.map_err(|cause| unanswered(cause.into()))?;
         let mut head = connection.head().await.map_err(unanswered)?;
+        on_head(head.status);
         let (body, is_reusable) = connection.body(&mut head, outgoing.method == Method::HEAD).await?;
         if is_reusable {
             connection.answers += 1;

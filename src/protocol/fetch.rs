@@ -20,11 +20,13 @@ pub struct Fetch<'a> {
     pub jar: Option<&'a mut CookieStore>,
     /// Adds the headers that depend on where a hop goes.
     pub per_hop: &'a dyn Fn(&Url, &mut HeaderMap),
+    /// Gets the status of each answer whose head has come.
+    pub on_head: &'a dyn Fn(u16),
 }
 
 impl<'a> Fetch<'a> {
     pub fn new(client: &'a Client, transport: &'a Transport) -> Self {
-        Self { client, transport, max_redirects: 0, jar: None, per_hop: &|_, _| {} }
+        Self { client, transport, max_redirects: 0, jar: None, per_hop: &|_, _| {}, on_head: &|_| {} }
     }
 
     pub async fn send(mut self, outgoing: &Outgoing) -> Result<Response, TransportError> {
@@ -34,7 +36,7 @@ impl<'a> Fetch<'a> {
             let sent = self.headers_for(&outgoing);
             let (status, headers, body) = if self.transport.version != HttpVersion::Http2 && Direct::can_send(&outgoing)
             {
-                self.client.direct.send(&outgoing, sent).await?
+                self.client.direct.send(&outgoing, sent, self.on_head).await?
             } else {
                 Box::pin(self.through_hyper(&outgoing, sent)).await?
             };
@@ -68,6 +70,7 @@ impl<'a> Fetch<'a> {
         *request.method_mut() = method.clone();
         *request.headers_mut() = headers;
         let response = self.client.send(request, self.transport).await?;
+        (self.on_head)(response.status().as_u16());
         read_whole(response).await
     }
 

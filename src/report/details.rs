@@ -47,7 +47,7 @@ pub fn test(execution: &TestExecution, extent: Extent) -> String {
 
 pub fn incident(summary: &Summary) -> String {
     indented(
-        format!("{} {}", badge(summary.verdict(), false), paint(BOLD, "outside the tests")),
+        format!("{} {}", badge(summary.incident_status(), false), paint(BOLD, "outside the tests")),
         lines(summary, Extent::BRIEF),
     )
 }

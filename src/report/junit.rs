@@ -18,7 +18,7 @@ pub fn junit(run: &SuiteExecution) -> String {
         .into_iter()
         .chain(unexplained.map(|error| Summary { error: Some(error), ..Summary::default() }));
     suite.add_test_cases(
-        incidents.map(|incident| TestCase::new("outside the tests", status(incident.verdict(), &incident))),
+        incidents.map(|incident| TestCase::new("outside the tests", status(incident.incident_status(), &incident))),
     );
     let mut report = Report::new("seamtest");
     report.set_time(run.duration()).add_test_suite(suite);

@@ -80,7 +80,7 @@ impl Terminal {
     }
 
     pub fn revised(&mut self, test: &TestExecution) {
-        self.line(test, "revised for a call that came after its end");
+        self.line(test, "revised for what happened after its end");
     }
 
     fn line(&mut self, test: &TestExecution, remark: &str) {
@@ -125,10 +125,7 @@ impl Terminal {
                 blocks.push(format!("and {} more; -t explains all\n", bad.len() - explained));
             }
             blocks.extend(summary.incidents.iter().map(details::incident));
-            blocks.extend([
-                strays(&summary),
-                summary.notes.iter().map(|note| format!("{}: {}\n", paint(WARY, "note"), inert(note))).collect(),
-            ]);
+            blocks.extend([strays(&summary), remarks("warning", &summary.warnings) + &remarks("note", &summary.notes)]);
             blocks.push(summary.coverage.iter().map(|coverage| gaps(coverage, self.detail.verbose)).collect());
             blocks.push(summary.suites.iter().map(suite_line).collect());
         }
@@ -142,6 +139,10 @@ impl Terminal {
         self.pending += &blocks.iter().filter(|block| !block.is_empty()).join("\n");
         self.flush();
     }
+}
+
+fn remarks(label: &str, texts: &[String]) -> String {
+    texts.iter().map(|text| format!("{}: {}\n", paint(WARY, label), inert(text))).collect()
 }
 
 fn strays(summary: &SuiteSummary) -> String {

@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use tokio::sync::mpsc;
 
-use super::record::EvidenceBuilder;
-use super::site::RunningEnvironment;
-use super::{Engine, judge};
-use crate::environment::CallRouter;
+use super::engine::Engine;
+use super::evidence::{self, EvidenceBuilder};
+use super::pool::Lifecycle;
+use crate::environment::{CallRouter, Instance};
+use crate::judge::judge_calls;
 use crate::limits;
-use crate::model::{Call, CallRecord, Environment, Event, Isolation};
+use crate::model::{Call, CallRecord, DeviationKind, Environment, Event, Isolation, Verdict};
 
 pub enum UpEvent {
     /// Everything runs. These are the ids and the URLs.
@@ -22,44 +23,53 @@ pub enum UpEvent {
 pub async fn up(engine: Engine<'_>, environment: &Arc<Environment>, shows_calls: bool, mut show: impl FnMut(UpEvent)) {
     let (observer, mut calls) = mpsc::channel(limits::KEPT_CALLS.get());
     let router = CallRouter::new(Isolation::Serial, true, shows_calls.then_some(observer));
-    let mut site = match RunningEnvironment::open(&engine, environment, 0, router).await {
-        Ok(site) => site,
+    let mut lifecycle = match Lifecycle::open(&engine, environment, 0, router).await {
+        Ok(lifecycle) => lifecycle,
         Err(failure) => return engine.emit(Event::Incident(failure)),
     };
-    let started = site.start(&engine).await;
+    let started = lifecycle.start(&engine).await;
     let has_started = started.is_ok();
     match started {
         Err(_) if engine.is_interrupted() => {}
         Err(failure) => engine.emit(Event::Incident(failure)),
         Ok(()) => {
-            let processes = site.instance.processes.iter().map(|process| (&*process.spec.id.name, &process.urls[0]));
-            let places = processes.chain(site.instance.services.iter().map(|service| (service.id(), &service.url)));
-            show(UpEvent::Ready(
-                places
-                    .map(|(id, url)| (id.to_owned(), site.secrets.text(url.as_str().trim_end_matches('/'))))
-                    .collect(),
-            ));
-            let ends = async { tokio::select!(() = engine.interrupted() => {}, _ = site.instance.death() => {}) };
-            let log = async {
+            let instance = &lifecycle.running.instance;
+            show(addresses(&engine, instance));
+            let show_calls = async {
                 while let Some(call) = calls.recv().await {
-                    show(sighting(&site, call));
+                    show(shown_call(&engine, call));
                 }
                 std::future::pending::<()>().await
             };
-            tokio::select!(biased; () = log => {}, () = ends => {});
+            tokio::select! {
+                biased;
+                () = show_calls => {}
+                () = engine.interrupted() => {}
+                _ = instance.death() => {}
+            }
         }
     }
-    site.forget_calls();
-    site.stop(&engine).await;
-    engine.recording_writer.take().finish(&engine, has_started);
+    lifecycle.forget_calls();
+    lifecycle.stop(&engine).await;
+    engine.finish_recordings(has_started);
 }
 
-fn sighting(site: &RunningEnvironment, call: Arc<Call>) -> UpEvent {
-    let misses = judge::misses([&call]).into_iter().flat_map(|miss| miss.hints);
-    let breaches = judge::breaches([&call]).into_iter().map(|breach| breach.message);
-    let hints = misses
-        .chain(breaches)
-        .chain(judge::breakage([&call]).map(|problem| problem.message))
-        .map(|hint| site.secrets.text(hint));
-    UpEvent::Call(Box::new(EvidenceBuilder::of_pass(&site.secrets).call(&call, false)), hints.collect())
+fn addresses(engine: &Engine, instance: &Instance) -> UpEvent {
+    let processes = instance.processes.iter().map(|process| (&*process.spec.id.name, &process.urls[0]));
+    let places = processes.chain(instance.services.iter().map(|service| (service.id(), &service.url)));
+    let secrets = engine.secrets.borrow();
+    UpEvent::Ready(places.map(|(id, url)| (id.to_owned(), secrets.text(url.as_str().trim_end_matches('/')))).collect())
+}
+
+fn shown_call(engine: &Engine, call: Arc<Call>) -> UpEvent {
+    // Its credentials are hidden in this call alone, so that memory does not grow with the calls.
+    let mut secrets = engine.secrets.borrow().clone();
+    evidence::collect_secrets(&mut secrets, [&call]);
+    let evidence = EvidenceBuilder::new(&secrets, Verdict::Passed);
+    let findings = evidence.judgement(&judge_calls(std::slice::from_ref(&call)), None);
+    let hints = findings.deviations.into_iter().flat_map(|record| match record.kind {
+        DeviationKind::NoFixture => record.hints,
+        _ => vec![record.message],
+    });
+    UpEvent::Call(Box::new(evidence.call(&call, false)), hints.chain(findings.error).collect())
 }

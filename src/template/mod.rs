@@ -14,7 +14,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 pub use expr::Expr;
 use filter::Filter;
-pub use scope::{Layer, Scope, Variable, built_in};
+pub use scope::{Layer, Scope, Variable, built_in, texts_in};
 pub use shell::open_quote;
 
 use crate::source::{Diagnostic, Span, did_you_mean};

@@ -120,6 +120,15 @@ impl Scope {
         values.flatten().chain(self.former_secrets.clone()).flat_map(|value| texts_in(&value)).collect()
     }
 
+    /// Those of them that have a value by now. Asking resolves nothing, so it can be done between steps.
+    pub fn secrets_so_far(&self) -> Vec<String> {
+        let resolved = self.resolved.borrow();
+        let declared = self.all().filter(|(_, variable)| variable.secret);
+        let values =
+            declared.filter_map(|(name, variable)| variable.value.as_constant().or(resolved.get(name).cloned()));
+        values.flat_map(|value| texts_in(&value)).collect()
+    }
+
     fn all(&self) -> impl Iterator<Item = (&String, &Variable)> {
         self.layers.iter().flat_map(|layer| layer.iter()).chain(&self.captured).chain(self.overrides.iter())
     }
@@ -194,7 +203,7 @@ impl Variables for Scope {
 }
 
 /// Each piece of a secret can show by itself.
-fn texts_in(secret: &Value) -> Vec<String> {
+pub fn texts_in(secret: &Value) -> Vec<String> {
     match secret {
         Value::Array(items) => items.iter().flat_map(texts_in).collect(),
         Value::Object(fields) => fields.values().flat_map(texts_in).collect(),

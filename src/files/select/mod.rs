@@ -7,11 +7,12 @@ mod file_cache;
 mod order;
 mod producers;
 mod selected_test;
+mod shared_recordings;
 mod stored;
 mod walk;
 
 use std::collections::{HashMap, HashSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use context::Context;
@@ -85,6 +86,22 @@ struct Selector<'a> {
 }
 
 pub fn select(request: &SelectionRequest) -> Selection {
+    let mut selection = select_paths(request);
+    if request.recordings == Recordings::Rewrite {
+        let cases_below = |folder: &Path, with_named_environment: bool| {
+            let environment = request.environment.clone().filter(|_| with_named_environment);
+            let paths = vec![folder.to_owned()];
+            select_paths(&SelectionRequest { paths, environment, lenient: true, ..SelectionRequest::default() })
+                .plan
+                .cases
+        };
+        selection.plan.shared_recordings =
+            shared_recordings::of(&selection.plan, request.environment.is_some(), cases_below);
+    }
+    selection
+}
+
+fn select_paths(request: &SelectionRequest) -> Selection {
     let (paths, problems) = canonical(&request.paths);
     let mut selector = Selector::new(request, &paths, problems);
     let mut without_tests = Vec::new();
@@ -203,6 +220,7 @@ impl<'a> Selector<'a> {
                 env_files,
                 overrides: request.overrides.clone(),
                 recordings: request.recordings,
+                shared_recordings: Vec::new(),
                 shard: None,
             },
             declared_secrets: file_cache.declared_secrets(),

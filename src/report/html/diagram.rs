@@ -6,7 +6,7 @@ use indexmap::IndexSet;
 use jiff::Timestamp;
 use maud::{Markup, html};
 
-use crate::model::{MessageRecord, Summary, elapsed};
+use crate::model::{DeviationKind, MessageRecord, Summary, elapsed};
 use crate::report::style::{inert, time};
 
 const MOST_ARROWS: usize = 120;
@@ -42,9 +42,9 @@ pub fn draw(summary: &Summary) -> Markup {
     let mut lanes: IndexSet<Lane> =
         [Lane::Test].into_iter().chain(arrows.iter().flat_map(|arrow| [arrow.from, arrow.to])).collect();
     // A call that is missing shows as a lane that nothing reaches.
-    let missed =
-        summary.deviations.iter().flat_map(|deviation| deviation.field.strip_prefix("calls.")?.strip_suffix(".count"));
-    let missed: Vec<Lane> = missed.map(Lane::Service).collect();
+    let of_counts = summary.deviations.iter().filter(|deviation| deviation.kind == DeviationKind::Count);
+    let missed: Vec<Lane> =
+        of_counts.filter_map(|deviation| deviation.service_id.as_deref()).map(Lane::Service).collect();
     lanes.extend(&missed);
     let x = |lane: &Lane| MARGIN + LANE * lanes.get_index_of(lane).unwrap_or_default();
     let width = MARGIN + LANE * lanes.len() - LANE / 2;

@@ -150,10 +150,10 @@ fn row(test: &TestExecution, is_open: bool, links: Links) -> Markup {
 
 fn outside_the_tests(summary: &SuiteSummary) -> Markup {
     html! {
-        @for line in summary.error.iter().chain(&summary.notes) { p.notice { (inert(line)) } }
+        @for line in summary.error.iter().chain(&summary.warnings).chain(&summary.notes) { p.notice { (inert(line)) } }
         @for incident in &summary.incidents {
             details.aside open {
-                summary { (badge(incident.verdict(), false)) " Outside the tests" } .evidence {
+                summary { (badge(incident.incident_status(), false)) " Outside the tests" } .evidence {
                     (evidence::summary_view(incident))
                 }
             }

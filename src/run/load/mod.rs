@@ -1,39 +1,50 @@
-//! The engine under load: the same trials, again and again, with evidence of only the first failure of each kind.
+//! The engine under load: the same attempts, again and again, with evidence of only the first failure of each kind.
 
-mod lookout;
-mod score;
+mod late_calls;
+mod results;
 
 use std::cell::{OnceCell, RefCell};
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
-use lookout::LateCallMonitor;
-use score::LoadResults;
+use late_calls::LateCallMonitor;
+use results::LoadResults;
 
-use super::Engine;
-use super::case::Session;
-use super::site::RunningEnvironment;
-use super::stage::EnvironmentPool;
+use super::case::{AttemptOutcome, AttemptRunner, Sessions};
+use super::engine::Engine;
+use super::pool::EnvironmentPool;
+use super::running::RunningEnvironment;
 use super::step::Reusable;
-use super::trial::AttemptRunner;
+use crate::mask::Secrets;
 use crate::model::{Capture, Case, Cause, Counts, Event, Isolation, Step, Verdict, new_tag};
-use crate::template::Scope;
-use crate::template::root_of;
+use crate::template::{Scope, root_of};
+
+/// Each iteration can bring new secrets. Past this many they are forgotten, and each attempt adds its own again.
+const MOST_NEW_SECRETS: usize = 10_000;
 
 /// The environments of a plan, all running at once, and the plan's first pass as one iteration.
 pub struct LoadRunner<'a> {
     engine: &'a Engine<'a>,
-    stages: Vec<EnvironmentPool<'a>>,
-    /// For each stage and each of its sites.
-    lookouts: Vec<Vec<LateCallMonitor>>,
-    /// For each case of a pass: its stage, and the number of its first step among [`Self::steps`].
-    places: Vec<(usize, usize)>,
+    pools: Vec<EnvironmentPool<'a>>,
+    /// For each pool and each of its copies.
+    monitors: Vec<Vec<LateCallMonitor>>,
+    /// For each case of a pass.
+    places: Vec<Place>,
     /// The names that any test captures.
     captured: HashSet<&'a str>,
-    /// By case and site.
+    /// By case and copy.
     reusable: Vec<Vec<OnceCell<Vec<Reusable>>>>,
-    score: RefCell<LoadResults>,
+    results: RefCell<LoadResults>,
+    /// Those that were known when the environments had started.
+    lasting_secrets: Secrets,
+}
+
+#[derive(Clone, Copy)]
+struct Place {
+    pool: usize,
+    /// The number of its first step among [`LoadRunner::steps`].
+    first_step: usize,
 }
 
 /// What one iteration took.
@@ -47,44 +58,35 @@ pub struct Iteration {
 impl<'a> LoadRunner<'a> {
     /// What keeps it from starting is told as an incident. Whatever comes of it, [`Self::finish`] must follow.
     pub async fn start(engine: &'a Engine<'a>) -> (Self, bool) {
-        let (plan, workers) = (engine.plan, engine.options.jobs.unwrap_or(1));
-        let (mut stages, mut is_ready) = (Vec::new(), true);
-        for environment in plan.environments(&[]) {
+        let workers = engine.options.jobs.unwrap_or(1);
+        let mut pools = Vec::new();
+        let mut is_ready = true;
+        for environment in engine.plan.environments(&[]) {
             // One test at a time would be no load, and a stray is never guessed at.
             let isolation = match engine.isolation_of(environment) {
                 Isolation::Serial if workers > 1 => Isolation::Trace,
                 other => other,
             };
-            let stage = stages.push_mut(EnvironmentPool::new(engine, environment, isolation, workers));
-            if let Err(failure) = stage.start().await {
+            let pool = pools.push_mut(EnvironmentPool::new(engine, environment, isolation, workers));
+            if let Err(failure) = pool.start().await {
                 engine.emit(if engine.is_interrupted() { Event::Interrupted } else { Event::Incident(failure) });
                 is_ready = false;
                 break;
             }
-            stage.set_tests_on(true);
         }
-        let (pass, mut first_steps, mut steps) = (Self::pass_of(engine, 0).1, HashMap::new(), 0);
-        let place = |case: &Case| {
-            let stage = stages.iter().position(|stage| Arc::ptr_eq(stage.environment, &case.environment));
-            let first_step = first_steps.entry(case.place).or_insert_with(|| {
-                steps += case.test.all_steps().count();
-                steps - case.test.all_steps().count()
-            });
-            (stage.unwrap_or_default(), *first_step)
-        };
+        let (_, pass) = Self::pass_of(engine, 0);
         let captures = pass.iter().flat_map(|case| case.test.all_steps()).flat_map(Step::all_captures);
-        let sites = stages.iter().map(|stage| stage.sites.len()).max().unwrap_or_default();
+        let copies = pools.iter().map(|pool| pool.copies().len()).max().unwrap_or_default();
+        let monitors_of = |pool: &EnvironmentPool| pool.copies().map(|copy| LateCallMonitor::new(copy, pass)).collect();
         let runner = Self {
             engine,
-            places: pass.iter().map(place).collect(),
-            lookouts: stages
-                .iter()
-                .map(|it| it.sites.iter().map(|site| LateCallMonitor::new(site, pass)).collect())
-                .collect(),
+            places: places_of(pass, &pools),
+            monitors: pools.iter().map(monitors_of).collect(),
             captured: captures.flat_map(Capture::names).map(String::as_str).collect(),
-            reusable: vec![vec![OnceCell::new(); sites]; plan.cases.len()],
-            score: RefCell::default(),
-            stages,
+            reusable: vec![vec![OnceCell::new(); copies]; engine.plan.cases.len()],
+            results: RefCell::default(),
+            lasting_secrets: engine.secrets.borrow().clone(),
+            pools,
         };
         (runner, is_ready)
     }
@@ -92,11 +94,9 @@ impl<'a> LoadRunner<'a> {
     /// The name of each step's test, and its own.
     pub fn steps(&self) -> Vec<(String, String)> {
         let mut names = Vec::new();
-        for (case, &(stage, first_step)) in self.engine.plan.cases.iter().zip(&self.places) {
-            if let Some(site) = self.stages[stage].sites.first().filter(|_| first_step == names.len()) {
-                let mut secrets = site.secrets.clone();
-                secrets.extend(site.scope(self.engine, &case.layers).secrets());
-                let name = |step: &Step| (case.test.identity.name.clone(), secrets.text(step.to_string()));
+        for (case, place) in self.engine.plan.cases.iter().zip(&self.places) {
+            if place.first_step == names.len() {
+                let name = |step: &Step| (case.test.identity.name.clone(), self.lasting_secrets.text(step.to_string()));
                 names.extend(case.test.all_steps().map(name));
             }
         }
@@ -104,89 +104,73 @@ impl<'a> LoadRunner<'a> {
     }
 
     pub fn can_go_on(&self) -> bool {
-        !self.engine.is_interrupted() && self.stages.iter().flat_map(|it| &it.sites).all(|it| it.why_lost().is_none())
+        !self.engine.is_interrupted()
+            && self.pools.iter().flat_map(EnvironmentPool::copies).all(RunningEnvironment::is_usable)
     }
 
     /// Runs the cases of one pass in order. Iterations take the rows of `--data` in turn.
     pub async fn iterate(&self, worker: usize, number: u64, iteration: &mut Iteration) {
         let (first_case, cases) = Self::pass_of(self.engine, number);
-        let (mut sessions, mut unpassed) = (HashMap::<usize, Session>::new(), Vec::<usize>::new());
+        let sessions = Sessions::default();
+        let mut unpassed: Vec<usize> = Vec::new();
         iteration.latencies.clear();
-        for ((index, case), &(stage, first_step)) in (first_case..).zip(cases).zip(&self.places) {
-            let shares_session = |other: usize| case.session.is_some_and(|it| cases[other].session == Some(it));
+        for ((index, case), place) in (first_case..).zip(cases).zip(&self.places) {
+            let shares_session = |other: usize| case.session.is_some() && cases[other].session == case.session;
             if unpassed.iter().any(|other| case.needs.contains(other) || shares_session(other - first_case)) {
-                self.score.borrow_mut().counts.skipped += 1;
+                self.results.borrow_mut().counts.skipped += 1;
                 unpassed.push(index);
                 continue;
             }
-            let copy = worker % self.stages[stage].sites.len();
-            let site = &self.stages[stage].sites[copy];
-            let mut scope = site.scope(self.engine, &case.layers);
-            let reusable = self.reusable[index][copy].get_or_init(|| self.reusable_steps(case, &scope));
-            case.session
-                .and_then(|it| sessions.get(&it))
-                .into_iter()
-                .for_each(|it| it.copy_captures(&mut scope, &case.test));
-            let mut trial = AttemptRunner::new(self.engine, site, &case.test, scope, new_tag());
-            trial.reusable = reusable;
-            match (
-                self.run_trial(&mut trial, case, &self.lookouts[stage][copy], first_step, iteration).await,
-                case.session,
-            ) {
-                (Verdict::Passed, Some(session)) => sessions.entry(session).or_default().keep(&trial.scope),
-                (Verdict::Passed, None) => {}
-                _ => unpassed.push(index),
+            let copy_number = worker % self.pools[place.pool].copies().len();
+            let copy = self.pools[place.pool].copy(copy_number);
+            let mut scope = copy.scope(self.engine.plan, &case.layers);
+            let reusable = self.reusable[index][copy_number].get_or_init(|| self.reusable_steps(case, &scope));
+            sessions.copy_captures(&mut scope, case);
+            let outcome = AttemptRunner::new(self.engine, copy, &case.test, scope, new_tag()).run(reusable).await;
+            if outcome.verdict() == Verdict::Passed {
+                sessions.keep_captures(&outcome.scope, case);
+            } else {
+                unpassed.push(index);
+            }
+            // An attempt that Ctrl-C cut off says nothing about the service.
+            if !(outcome.verdict().is_bad() && self.engine.is_interrupted()) {
+                add_latencies(iteration, &outcome, case, place.first_step);
+                self.count(outcome, copy, &self.monitors[place.pool][copy_number]);
             }
         }
         iteration.is_bad = !unpassed.is_empty();
     }
 
-    async fn run_trial(
-        &self,
-        trial: &mut AttemptRunner<'_>,
-        case: &Case,
-        lookout: &LateCallMonitor,
-        first_step: usize,
-        iteration: &mut Iteration,
-    ) -> Verdict {
-        let mut performed = trial.perform().await;
-        let verdict = performed.found.verdict();
-        if verdict.is_bad() && self.engine.is_interrupted() {
-            return Verdict::Skipped;
+    fn count(&self, mut outcome: AttemptOutcome, copy: &RunningEnvironment, monitor: &LateCallMonitor) {
+        if self.engine.secrets.borrow().count() > self.lasting_secrets.count() + MOST_NEW_SECRETS {
+            self.engine.secrets.replace(self.lasting_secrets.clone());
         }
-        for trace in &performed.found.traces {
-            let step = case.test.all_steps().position(|step| std::ptr::eq(step, trace.step)).unwrap_or_default();
-            iteration.latencies.extend(trace.latencies.iter().map(|latency| (first_step + step, *latency)));
+        let results = &mut *self.results.borrow_mut();
+        *results.counts.of(outcome.verdict()) += 1;
+        self.engine.warn(&outcome.judgement.warnings);
+        if outcome.verdict().is_bad()
+            && let Some(cause) = results.blame(Some(outcome.ended.name()), &outcome.judgement)
+        {
+            results.add_evidence(cause, outcome.summary());
         }
-        let (site, score) = (trial.site, &mut *self.score.borrow_mut());
-        *score.counts.of(verdict) += 1;
-        if verdict.is_bad() || !site.instance.services.is_empty() {
-            trial.learn_secrets(&mut performed);
+        if !copy.instance.services.is_empty() {
+            outcome.collect_secrets();
+            monitor.keep(outcome.ended);
+            monitor.review_those_due(self.engine, copy, results);
         }
-        if verdict.is_bad() {
-            let key = score::key_of(&performed.found);
-            score.blame(Some(&case.test.identity.name), key, || trial.summary(&mut performed));
-        }
-        if !site.instance.services.is_empty() {
-            lookout.keep(performed.afterlife, verdict == Verdict::Passed);
-            lookout.review(self.engine, site, score, false);
-        }
-        verdict
     }
 
     /// Waits for late calls, and stops the environments. Gives the verdicts and the causes.
     pub async fn finish(self) -> (Counts, Vec<Cause>) {
-        let mut score = self.score.into_inner();
-        for (stage, lookouts) in self.stages.into_iter().zip(self.lookouts) {
-            stage.settle(lookouts.iter().flat_map(LateCallMonitor::window_end).max()).await;
-            stage.set_tests_on(false);
-            let watched = |(site, lookout): (&RunningEnvironment, LateCallMonitor)| {
-                lookout.review(self.engine, site, &mut score, true)
-            };
-            stage.sites.iter().zip(lookouts).for_each(watched);
-            stage.stop().await;
+        let mut results = self.results.into_inner();
+        for (pool, monitors) in self.pools.into_iter().zip(self.monitors) {
+            let unwatched_since = pool.settle(monitors.iter().filter_map(LateCallMonitor::last_deadline).max()).await;
+            for (copy, monitor) in pool.copies().zip(monitors) {
+                monitor.review_all(self.engine, copy, &mut results, unwatched_since);
+            }
+            pool.stop().await;
         }
-        (score.counts, score.into_causes())
+        (results.counts, results.into_causes())
     }
 
     /// With the index of its first case.
@@ -202,7 +186,31 @@ impl<'a> LoadRunner<'a> {
                 && !self.captured.contains(name)
                 && !self.captured.contains(root_of(name))
         };
-        let reusable = |step: &Step| scope.reach(&step.uses).iter().all(|it| is_steady(&it.name)).then(OnceCell::new);
+        let reusable =
+            |step: &Step| scope.reach(&step.uses).iter().all(|used| is_steady(&used.name)).then(OnceCell::new);
         case.test.steps.iter().map(reusable).collect()
+    }
+}
+
+/// The rows of one test share its steps.
+fn places_of(pass: &[Case], pools: &[EnvironmentPool]) -> Vec<Place> {
+    let mut first_steps = HashMap::new();
+    let mut steps = 0;
+    let mut places = Vec::new();
+    for case in pass {
+        let first_step = *first_steps.entry(case.place).or_insert(steps);
+        if first_step == steps {
+            steps += case.test.all_steps().count();
+        }
+        let pool = pools.iter().position(|pool| Arc::ptr_eq(pool.environment, &case.environment));
+        places.push(Place { pool: pool.unwrap_or_default(), first_step });
+    }
+    places
+}
+
+fn add_latencies(iteration: &mut Iteration, outcome: &AttemptOutcome, case: &Case, first_step: usize) {
+    for run in &outcome.runs {
+        let step = case.test.all_steps().position(|step| std::ptr::eq(step, run.step)).unwrap_or_default();
+        iteration.latencies.extend(run.latencies.iter().map(|latency| (first_step + step, *latency)));
     }
 }

@@ -5,7 +5,7 @@ mod yaml;
 
 use std::path::Path;
 
-pub use transcribe::{then, when};
+pub use transcribe::{TranscribeError, then, when};
 
 use super::fixture;
 use crate::files::reader::Field;
@@ -45,23 +45,40 @@ fn list_in(source: &std::sync::Arc<Source>) -> Result<Option<Node>, Diagnostic> 
     }
 }
 
-/// A file's next text, with how many fixtures are new in it and how many have gone.
+/// A file's next text, with how many fixtures are new in it and how many of its old ones this run did not record.
 pub struct RevisedRecording {
     pub text: String,
     pub added: usize,
-    pub dropped: usize,
+    pub unused: usize,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Update {
+    /// Adds what the file lacks.
+    Add,
+    /// Also replaces the fixtures that were recorded again.
+    Replace,
+    /// Also drops the others.
+    Afresh,
 }
 
 /// `recorded` holds each `when` with its replies.
 ///
-/// Unless it is written `afresh`, what the file has keeps its order, its comments and its spelling.
-pub fn revised(path: &Path, recorded: Vec<(Value, Vec<Value>)>, afresh: bool) -> Result<RevisedRecording, Diagnostic> {
+/// Unless it is written afresh, what the file has keeps its order, its comments and its spelling.
+pub fn revised(
+    path: &Path,
+    recorded: Vec<(Value, Vec<Value>)>,
+    update: Update,
+) -> Result<RevisedRecording, Diagnostic> {
+    let afresh = update == Update::Afresh;
     let old = if afresh { parse(path).ok().flatten() } else { parse(path)? };
     let indent = old.as_ref().filter(|_| !afresh).map(indent_of).unwrap_or_default();
     let (heading, old) = old.as_ref().map(entries_of).unwrap_or_default();
     let old_with = |when: &Value| old.iter().find(|entry| value::equal(&entry.value["when"], when));
     let mut new = Vec::new();
-    for (when, mut replies) in recorded.into_iter().filter(|(when, _)| afresh || old_with(when).is_none()) {
+    for (when, mut replies) in
+        recorded.into_iter().filter(|(when, _)| update != Update::Add || old_with(when).is_none())
+    {
         // Keys that were added by hand, such as `recheck`, outlive a rewrite.
         let old_keys = old_with(&when).and_then(|entry| entry.value.as_object()).into_iter().flatten();
         let kept_keys: Map = old_keys
@@ -74,10 +91,10 @@ pub fn revised(path: &Path, recorded: Vec<(Value, Vec<Value>)>, afresh: bool) ->
         new.push(Entry { value: fixture.into_iter().chain(kept_keys).collect(), text: None });
     }
     new.sort_by_cached_key(Entry::rank);
-    let is_dropped =
-        |old: &&Entry| afresh && !new.iter().any(|entry| value::equal(&entry.value["when"], &old.value["when"]));
+    let is_unused = |old: &Entry| !new.iter().any(|entry| value::equal(&entry.value["when"], &old.value["when"]));
+    let old: Vec<_> = old.into_iter().filter(is_unused).collect();
     let added = new.len();
-    let dropped = old.iter().filter(is_dropped).count();
+    let unused = old.len();
     // No old fixture matched a new one's request, and a new one matches no other, so it can stand anywhere.
     let all =
         itertools::Itertools::merge_by(old.into_iter().filter(|_| !afresh), new, |old, new| old.rank() <= new.rank());
@@ -95,7 +112,7 @@ pub fn revised(path: &Path, recorded: Vec<(Value, Vec<Value>)>, afresh: bool) ->
         return Err(Diagnostic::error(format!("it would be larger than {}", limits::DATA_SIZE)));
     }
     list_in(&Source::new(path, text.as_str())).map_err(|problem| Diagnostic { span: None, ..problem })?;
-    Ok(RevisedRecording { text, added, dropped })
+    Ok(RevisedRecording { text, added, unused })
 }
 
 /// The text before the first fixture, and the fixtures. Texts are known only if each item starts a line with `-`.

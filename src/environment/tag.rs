@@ -1,0 +1,43 @@
+//! How a request tells its test and its step, and how a call gives them back.
+//!
+//! A test's tag has 64 hex digits, and travels whole as the execution's id. The first 32 are the trace id of its first
+//! step. A service passes on nothing else of a `traceparent`, so the step's number is mixed into the last eight of those.
+
+use http::HeaderMap;
+
+use crate::message::{EXECUTION_HEADER, TRACE_HEADER};
+
+const TEST_DIGITS: usize = 24;
+const TRACE_ID_DIGITS: usize = 32;
+const SPAN_ID_DIGITS: usize = 16;
+
+/// The start of a tag or of a trace id, which all steps of a test share.
+pub(super) fn test_key(id: &str) -> Option<&str> {
+    id.get(..TEST_DIGITS)
+}
+
+pub fn traceparent(tag: &str, step: usize) -> String {
+    let span_id = &tag[TRACE_ID_DIGITS..TRACE_ID_DIGITS + SPAN_ID_DIGITS];
+    let mixed = step_digits(tag).unwrap_or_default() ^ step as u32;
+    ["00-", &tag[..TEST_DIGITS], &hex::encode(mixed.to_be_bytes()), "-", span_id, "-01"].concat()
+}
+
+/// The keys of the tests that a call may name.
+pub(super) fn test_keys_in(headers: &HeaderMap) -> impl Iterator<Item = &str> {
+    let tags = headers.get_all(&EXECUTION_HEADER).iter().flat_map(|value| value.to_str());
+    tags.chain(trace_ids_in(headers)).filter_map(test_key)
+}
+
+/// The step that a call names, of the test that has `tag`.
+pub(super) fn step_in(headers: &HeaderMap, tag: &str) -> Option<usize> {
+    let trace_id = trace_ids_in(headers).find(|id| test_key(id) == test_key(tag))?;
+    Some((step_digits(trace_id)? ^ step_digits(tag)?) as usize)
+}
+
+fn trace_ids_in(headers: &HeaderMap) -> impl Iterator<Item = &str> {
+    headers.get_all(&TRACE_HEADER).iter().flat_map(|value| value.to_str()).filter_map(|parent| parent.split('-').nth(1))
+}
+
+fn step_digits(id: &str) -> Option<u32> {
+    u32::from_str_radix(id.get(TEST_DIGITS..TRACE_ID_DIGITS)?, 16).ok()
+}
