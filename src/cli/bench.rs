@@ -5,7 +5,7 @@ use clap::Args;
 
 use super::invalid_value::InvalidValue;
 use super::output::{print_report, say, say_on_stderr};
-use super::reports::remove_old;
+use super::report_files::{self, ReportKind};
 use super::selecting::{Selecting, at_least_one};
 use super::{CommandResult, Context, Exit, Refusal};
 use crate::bench::{self, Load, Pace, PhaseLength, Threshold};
@@ -79,11 +79,11 @@ fn warmup(text: &str) -> Result<PhaseLength, InvalidValue> {
 
 impl Bench {
     pub fn run(&self, context: &Context) -> CommandResult {
-        if let Some(path) = &self.html {
-            remove_old(path);
-        }
         let loaded = context.accept(Loaded::tests(&self.selecting.request(context), &context.settings, true))?;
         let plan = &loaded.selection.plan;
+        if let Some(path) = &self.html {
+            report_files::make_room(path, ReportKind::Html, plan)?;
+        }
         let usual = context.options();
         let has_copies = plan
             .environments(&[])

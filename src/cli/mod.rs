@@ -15,6 +15,7 @@ mod output;
 mod printable;
 mod prune;
 mod recordings;
+mod report_files;
 mod reports;
 mod run;
 mod run_flags;
@@ -147,6 +148,10 @@ pub fn main() -> ExitCode {
     let arguments: Vec<_> = std::env::args_os().collect();
     let words: Vec<_> = arguments.iter().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
     let parsed = unsupported::declare(Cli::command()).try_get_matches_from(&arguments);
+    let wants_help = parsed.as_ref().is_err_and(|message| !message.use_stderr());
+    if !wants_help {
+        report_files::remove_old_named_in(&words);
+    }
     let refused = parsed.as_ref().map(unsupported::used).unwrap_or_default();
     if !refused.is_empty() {
         output::print_problems(&refused, &Secrets::default());

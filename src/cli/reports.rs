@@ -1,11 +1,12 @@
 //! The reports that `run` and `report` write.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::Args;
 use itertools::Itertools;
 
 use super::output::print_report;
+use super::report_files::{self, ReportKind};
 use super::show::Execution;
 use super::{CommandResult, Context, Exit, Refusal};
 use crate::model::{Plan, SuiteExecution};
@@ -35,19 +36,26 @@ pub struct Report {
     reports: Reports,
 }
 
-/// An earlier run's report must not be mistaken for this run's, even if this run writes none.
-pub fn remove_old(path: &Path) {
-    if path.is_file() {
-        // Whatever prevents this also prevents writing the new report, and is reported then.
-        let _ = std::fs::remove_file(path);
-    }
-}
-
 impl Reports {
+    /// An earlier run's report must not be mistaken for this run's, even if this run writes none.
     pub fn remove_old(&self) {
         for path in self.junit.iter().chain(&self.html) {
-            remove_old(path);
+            report_files::remove_old(path);
         }
+    }
+
+    /// Refuses files that the reports must not replace.
+    pub fn make_room(&self, plan: &Plan) -> Result<(), Diagnostic> {
+        let place = |path: &Option<PathBuf>| std::path::absolute(path.as_ref()?).ok();
+        if place(&self.junit).is_some_and(|junit| !source::is_stream(&junit) && Some(junit) == place(&self.html)) {
+            return Err(Diagnostic::error("--junit and --html name the same file"));
+        }
+        for (path, kind) in [(&self.junit, ReportKind::Junit), (&self.html, ReportKind::Html)] {
+            if let Some(path) = path {
+                report_files::make_room(path, kind, plan)?;
+            }
+        }
+        Ok(())
     }
 
     /// Gives the failures. One does not keep the other reports from being written.
@@ -68,7 +76,7 @@ impl Reports {
 
 impl Report {
     pub fn run(&self, context: &Context) -> CommandResult {
-        self.reports.remove_old();
+        self.reports.make_room(&Plan::default())?;
         let id = match self.sources.as_slice() {
             [] => None,
             [id] if !id.is_file() && id.extension().is_none_or(|extension| extension != "json") => {

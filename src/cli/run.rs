@@ -46,6 +46,7 @@ fn run_once(flags: &RunFlags, context: &Context) -> CommandResult {
     let request = SelectionRequest { ids, ..flags.request(context) };
     let Loaded { mut selection, schema_cache } =
         context.accept(Loaded::tests(&request, &context.settings, flags.dry_run))?;
+    flags.reports.make_room(&selection.plan)?;
     flags.sharding.apply(&mut selection.plan);
     if flags.dry_run {
         return Ok(show_order(flags, &selection.plan));

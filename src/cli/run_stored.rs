@@ -23,10 +23,10 @@ pub fn run(flags: &RunFlags, (kind, subject, environment): (Kind, &str, &str), c
         return detach()
             .map_err(|cause| Refusal::fault(Diagnostic::error(format!("cannot start the runner: {cause}"))));
     }
-    flags.reports.remove_old();
     let store = context.store()?;
     let loaded = context.accept(stored::load(&store, (kind, subject, environment), &request, &context.settings))?;
     let mut plan = loaded.selection.plan;
+    flags.reports.make_room(&plan)?;
     flags.sharding.apply(&mut plan);
     let is_one_test = kind == Kind::Test && plan.cases.len() == 1 && plan.shard.is_none();
     let announce = |run: &SuiteExecution| {

@@ -12,7 +12,7 @@ use std::sync::{Arc, LazyLock, OnceLock};
 use serde::{Deserialize, Serialize};
 
 pub use diagnostic::{BrokenRule, Diagnostic, did_you_mean, listing, nearest};
-pub use write::{lock_for_change, write_file};
+pub use write::{is_stream, lock_for_change, write_file};
 
 use crate::limits::Limit;
 

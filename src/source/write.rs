@@ -7,10 +7,11 @@ use super::{Diagnostic, shown};
 /// Writes by rename, so that no reader sees half a file and no crash leaves one.
 pub fn write_file(path: &Path, content: &str) -> Result<(), Diagnostic> {
     let write = || -> io::Result<()> {
-        // Such as /dev/stdout, which a rename would replace.
-        if path.exists() && !path.is_file() && !path.is_dir() {
-            return std::fs::write(path, content);
+        if is_stream(path) {
+            return File::options().append(true).open(path)?.write_all(content.as_bytes());
         }
+        // A link is followed, and not replaced.
+        let path = &std::fs::read_link(path).map_or(path.to_owned(), |target| path.with_file_name("").join(target));
         let create = |draft: &Path| File::create_new(draft);
         let mut draft = tempfile::Builder::new().make_in(folder_of(path)?, create)?;
         draft.write_all(content.as_bytes())?;
@@ -18,6 +19,13 @@ pub fn write_file(path: &Path, content: &str) -> Result<(), Diagnostic> {
         draft.persist(path).map(drop).map_err(|failure| failure.error)
     };
     write().map_err(|cause| unwritten(path, &cause))
+}
+
+/// Such as /dev/stdout or a pipe, which a rename would replace.
+pub fn is_stream(path: &Path) -> bool {
+    let is_a_descriptor =
+        ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc"].iter().any(|start| path.starts_with(start));
+    is_a_descriptor || path.exists() && !path.is_file() && !path.is_dir()
 }
 
 /// Waits until no other process changes the file. Its own lock would go with the rename, so this is its folder's.
