@@ -48,6 +48,10 @@ fn json_rows(source: &Arc<Source>) -> Result<Vec<Layer>, Diagnostic> {
 fn csv_rows(source: &Arc<Source>) -> Result<Vec<Layer>, Diagnostic> {
     let (skipped, separator) = dialect(&source.text);
     let text = &source.text[skipped..];
+    if let Some(at) = unclosed_quote(text, separator) {
+        let quote = source.span(skipped + at..skipped + at + 1);
+        return Err(quote.error("a quote in this row is never closed").help(r#"inside a cell, write a quote as """#));
+    }
     let mut reader =
         csv::ReaderBuilder::new().has_headers(false).flexible(true).delimiter(separator).from_reader(text.as_bytes());
     let mut records = Vec::new();
@@ -56,20 +60,17 @@ fn csv_rows(source: &Arc<Source>) -> Result<Vec<Layer>, Diagnostic> {
             record.map_err(|cause| Diagnostic::error(format!("cannot read {}: {cause}", shown(&source.path))))?;
         let start = record.position().map_or(0, |position| position.byte() as usize);
         let start = skipped + text.len() - text[start..].trim_start_matches(['\r', '\n']).len();
-        if record.iter().any(|cell| !cell.trim().is_empty()) {
-            let line = source.text[start..].lines().next().unwrap_or_default();
+        let line = source.text[start..].lines().next().unwrap_or_default();
+        // In a file of one column, this is the only way to write an empty cell.
+        let is_one_empty_cell =
+            line == r#""""# && records.first().is_some_and(|(header, _): &(csv::StringRecord, _)| header.len() == 1);
+        if is_one_empty_cell || record.iter().any(|cell| !cell.trim().is_empty()) {
             let span = source.span(start..start + line.len());
             within_limit(records.len(), &span)?;
             records.push((record, span));
         }
     }
     let Some(((header, header_span), rows)) = records.split_first() else { return Ok(Vec::new()) };
-    if let Some((last, span)) =
-        records.last().filter(|(_, span)| source.text[span.range().start..].matches('"').count() % 2 == 1)
-        && last.iter().any(|cell| cell.ends_with('\n'))
-    {
-        return Err(span.error("a quote in this row is never closed").help(r#"inside a cell, write a quote as """#));
-    }
     let names: Vec<&str> = header.iter().map(str::trim).collect();
     if let Some((_, twice)) =
         names.iter().enumerate().find(|(at, name)| !name.is_empty() && names[..*at].contains(name))
@@ -78,6 +79,35 @@ fn csv_rows(source: &Arc<Source>) -> Result<Vec<Layer>, Diagnostic> {
     }
     let is_padded = header.iter().skip(1).any(|name| name.starts_with(' '));
     rows.iter().map(|(cells, span)| row(&names, cells, is_padded, span)).collect()
+}
+
+/// The place of a quote that opens a cell and would take the rows after it into that cell. The parser allows that.
+fn unclosed_quote(text: &str, separator: u8) -> Option<usize> {
+    let bytes = text.as_bytes();
+    let ends_cell = |byte: &u8| [separator, b'\n', b'\r'].contains(byte);
+    let mut at = 0;
+    while at < bytes.len() {
+        if bytes[at] == b'"' {
+            let Some(end) = closing_quote(bytes, at) else { return Some(at) };
+            if bytes[at..end].contains(&b'\n') && !bytes.get(end + 1).is_none_or(ends_cell) {
+                return Some(at);
+            }
+            at = end;
+        }
+        at += bytes[at..].iter().position(ends_cell)? + 1;
+    }
+    None
+}
+
+fn closing_quote(bytes: &[u8], opening: usize) -> Option<usize> {
+    let mut at = opening + 1;
+    loop {
+        at += bytes.get(at..)?.iter().position(|byte| *byte == b'"')?;
+        if bytes.get(at + 1) != Some(&b'"') {
+            return Some(at);
+        }
+        at += 2;
+    }
 }
 
 fn row(names: &[&str], cells: &csv::StringRecord, is_padded: bool, span: &Span) -> Result<Layer, Diagnostic> {

@@ -30,6 +30,8 @@ pub(super) fn read_documents(
     };
     let mut resources = Vec::new();
     let mut problems = Vec::new();
+    let is_ours = |document| matches!(recognise::format_of(document, false), Ok(Some(_)));
+    let has_one_of_ours = documents.len() > 1 && documents.iter().any(is_ours);
     for (document, number) in documents.iter().zip(1..) {
         let reader = match recognise::format_of(document, reading.kind.is_some()) {
             Ok(Some(Format::Native)) => {
@@ -43,7 +45,7 @@ pub(super) fn read_documents(
                 resources.extend(e2engine::read(reader.field(document), reading));
                 reader
             }
-            Ok(None) if !named => continue,
+            Ok(None) if !named && (!has_one_of_ours || recognise::is_another_tools(document)) => continue,
             Ok(None) => {
                 problems.push(recognise::not_ours(&document.span));
                 continue;

@@ -161,6 +161,26 @@ impl<'a> Field<'a> {
         Some(Table(self))
     }
 
+    /// The same for a map of checks. There, a key such as `x-frame-options` is a header that has slipped out of its map.
+    pub fn table_of_checks(self, known: &[&[&str]]) -> Option<Table<'a>> {
+        self.refuse_slipped_headers();
+        self.table(known)
+    }
+
+    pub fn refuse_slipped_headers(self) {
+        const REMARKS: [&str; 10] =
+            ["note", "comment", "description", "doc", "todo", "why", "reason", "ticket", "issue", "anchor"];
+        for entry in self.node.entries() {
+            let key = entry.key.to_lowercase();
+            if entry.key.starts_with("x-") && !REMARKS.iter().any(|word| key["x-".len()..].starts_with(word)) {
+                let problem =
+                    entry.key_span.error(format!("`{}` is not checked here", entry.key)).rule(BrokenRule::Unknown);
+                let problem = problem.help("put a header under `headers`, and a remark under `x-note`");
+                self.reader.report(if self.reader.lenient { problem.into_warning() } else { problem });
+            }
+        }
+    }
+
     pub fn unknown_key(self, entry: &Entry, known: Vec<&str>) {
         let problem = entry.key_span.error(format!("unknown key `{}`", entry.key)).rule(BrokenRule::Unknown);
         let problem = problem.suggest(&entry.key, known);

@@ -17,12 +17,33 @@ pub enum Format {
 }
 
 #[expect(clippy::unwrap_used, reason = "the expression is a constant")]
-static OUR_LINE: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r#"(?m-u)^[ \t{]*"?(?:seamtest|kind)"?[ \t]*:|^[ \t]*\[(?:request|suite)\b"#).unwrap());
+static SURE_MARK: LazyLock<Regex> = LazyLock::new(|| {
+    let version = r#"(?:^|[{,])[ \t-]*["']?seamtest["']?[ \t]*[:=]?[ \t]*["']?1\b"#;
+    let step = r#"^[ \t]*-[ \t{]+["']?(?:GET|POST|PUT|PATCH|DELETE|HEAD|OPTIONS)["']?:[ \t]*["']?(?:\{\{|http)"#;
+    Regex::new(&format!(r"(?m-u){version}|{step}|^[ \t]*\[(?:request|suite)\b")).unwrap()
+});
 
-/// Whether a file that does not parse was meant for us. Templates of Kubernetes manifests have a `kind` too.
+#[expect(clippy::unwrap_used, reason = "the expression is a constant")]
+static LIKELY_MARK: LazyLock<Regex> = LazyLock::new(|| {
+    let kind = r#"["']?kind["']?[ \t]*:[ \t]*["']?(?i:test|environment)"#;
+    Regex::new(&format!(r#"(?m-u)^[ \t{{]*["']?(?:seamtest|kind)["']?[ \t]*:|[{{,][ \t]*{kind}"#)).unwrap()
+});
+
+/// Templates of Kubernetes manifests have a `kind` too.
+#[expect(clippy::unwrap_used, reason = "the expression is a constant")]
+static KUBERNETES_MARK: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#"(?m-u)^[ \t]{0,4}(?:- )?\{?["']?apiVersion["']?[ \t]*:"#).unwrap());
+
+/// Whether a file that does not parse was meant for us.
 pub fn has_our_line(text: &str) -> bool {
-    OUR_LINE.is_match(text) && !text.contains("apiVersion") && !text.starts_with(RECORDING_HEADING)
+    let is_ours = SURE_MARK.is_match(text) || LIKELY_MARK.is_match(text) && !KUBERNETES_MARK.is_match(text);
+    is_ours && !text.starts_with(RECORDING_HEADING)
+}
+
+/// Beside one of our documents, such a one is no piece of ours that a stray `---` has cut off.
+pub fn is_another_tools(document: &Node) -> bool {
+    ["apiVersion", "openapi"].iter().any(|key| document.get(key).is_some())
+        || document.is_map() && document.entries().iter().all(|entry| entry.key.starts_with("x-"))
 }
 
 /// A quick look that spares parsing every test of a folder in search of its environment.
@@ -42,6 +63,14 @@ pub fn format_of(document: &Node, is_resource: bool) -> Result<Option<Format>, D
     // In a CI file, `seamtest` can be the name of a job.
     if document.get("seamtest").is_some_and(|version| !version.is_map()) {
         return Ok(Some(Format::Native));
+    }
+    if let Some(item) =
+        document.items().iter().find(|item| item.get("seamtest").is_some_and(|version| !version.is_map()))
+    {
+        return Err(item
+            .span
+            .error("a test cannot be an item of a list")
+            .help("put `---` between the tests of a YAML file"));
     }
     let kind = document.get("kind").and_then(Node::as_text);
     let is_our_kind = kind.is_some_and(|kind| nearest(kind, Kind::ALL.map(Kind::name)).is_some());

@@ -133,12 +133,13 @@ impl Sources<'_> {
     /// An empty key stands for a setting that the file cannot have.
     fn get<T>(&self, config_key: &str, project_key: &str, read: impl FnOnce(Field) -> Option<T>) -> Option<T> {
         let name = format!("E2ENGINE_{}", config_key.replace('.', "_").to_uppercase());
-        let variable = std::env::var(&name).ok().filter(|text| !text.is_empty()).map(|text| {
-            let source = Source::new("(environment)", format!("{name}={text}"));
-            let data =
-                value::scalar_in(&text).map_or(Data::Text(text.clone()), |scalar| Data::Scalar(Box::new(scalar), text));
-            Node { span: source.span(name.len() + 1..source.text.len()), data }
-        });
+        let variable =
+            std::env::var(&name).ok().filter(|text| !text.is_empty() && !config_key.is_empty()).map(|text| {
+                let source = Source::new("(environment)", format!("{name}={text}"));
+                let data = value::scalar_in(&text)
+                    .map_or(Data::Text(text.clone()), |scalar| Data::Scalar(Box::new(scalar), text));
+                Node { span: source.span(name.len() + 1..source.text.len()), data }
+            });
         let configured = || config_key.split('.').try_fold(self.config.as_ref()?, Node::get);
         let node = variable.as_ref().or_else(|| self.project.as_ref()?.get(project_key)).or_else(configured)?;
         if matches!(node.data, Data::Null) { None } else { read(self.reader.field(node)) }

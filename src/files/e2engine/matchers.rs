@@ -144,7 +144,7 @@ impl Generation {
 
     pub fn http_request(self, field: Field, place: Place) -> Option<RequestSpec> {
         let is_strict = self == Self::First && place == Place::Fixture;
-        let table = field.table(&[
+        let table = field.table_of_checks(&[
             &["method", "path", "headers"],
             self.body_keys(),
             if is_strict { &[] } else { &["query"] },
@@ -179,7 +179,8 @@ impl Generation {
     /// `may_be_unknown` allows a method that the schema lacks, unless there is a message to compare.
     pub fn grpc_request(self, field: Field, place: Place, may_be_unknown: bool) -> Option<RequestSpec> {
         let is_strict = self == Self::First && place == Place::Fixture;
-        let table = field.table(&[&["method", "message"], if is_strict { &[] } else { &["service", "metadata"] }])?;
+        let table =
+            field.table_of_checks(&[&["method", "message"], if is_strict { &[] } else { &["service", "metadata"] }])?;
         let service = if is_strict { Some("") } else { table.required("service", filled) };
         let name = table.required("method", filled);
         let mut checks = self.headers(table, "metadata");

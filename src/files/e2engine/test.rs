@@ -91,7 +91,8 @@ fn grpc_request(field: Field, generation: Generation) -> Option<Action> {
 }
 
 fn http_expectation(field: Field, generation: Generation) -> Option<Vec<Check>> {
-    let table = field.table(&[&[generation.status_key()], generation.body_keys(), generation.later(&["headers"])])?;
+    let table =
+        field.table_of_checks(&[&[generation.status_key()], generation.body_keys(), generation.later(&["headers"])])?;
     let status =
         table.required(generation.status_key(), |status| Some(Pattern::equal_to(http_status(status)?, status.span())));
     let rest = generation.headers(table, "headers").into_iter().chain(generation.body_check(table));
@@ -99,7 +100,7 @@ fn http_expectation(field: Field, generation: Generation) -> Option<Vec<Check>> 
 }
 
 fn grpc_expectation(field: Field, generation: Generation) -> Option<Vec<Check>> {
-    let table = field.table(&[&["status", "message"], generation.later(&["metadata"])])?;
+    let table = field.table_of_checks(&[&["status", "message"], generation.later(&["metadata"])])?;
     let status = table.required("status", |status| Some(Pattern::equal_to(grpc_status(status)?, status.span())));
     let rest = generation.headers(table, "metadata").into_iter().chain(generation.message_check(table));
     Some([Check::new("status", Subject::Status, status?)].into_iter().chain(rest).collect())

@@ -20,7 +20,7 @@ pub fn read(field: Field, verb: &str) -> Option<(Vec<Check>, CallChecks)> {
         "exec" => (&["code"], "code", "output"),
         _ => (&HTTP, "status_code", "body"),
     };
-    let table = field.table(&[keys, &ANY_STEP])?;
+    let table = field.table_of_checks(&[keys, &ANY_STEP])?;
     let status = table.read(keys[0], |status| match verb {
         "grpc" => pattern::read(status),
         "exec" => pattern::for_number(status),
@@ -58,7 +58,7 @@ pub fn calls(table: Table) -> CallChecks {
 }
 
 fn call(field: Field) -> Option<CallCheck> {
-    let table = field.table(&[&CALL, &METHODS, &fixture::REQUEST])?;
+    let table = field.table_of_checks(&[&CALL, &METHODS, &fixture::REQUEST])?;
     let service = table.required("service", Field::reference);
     let request = fixture::request(table, InnerStar::Wildcard);
     let count = table.read("count", |count| {

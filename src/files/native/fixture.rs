@@ -52,7 +52,7 @@ pub fn read(field: Field, ignored: &Arc<Ignored>) -> Option<Fixture> {
     let is_exact = table.flag("exact");
     let inner_star = if is_exact { InnerStar::Literal } else { InnerStar::Wildcard };
     let (when, when_uses) = field.collecting(|| match table.get("when") {
-        Some(when) => when.table(&[&METHODS, &REQUEST]).and_then(|when| request(when, inner_star)),
+        Some(when) => when.table_of_checks(&[&METHODS, &REQUEST]).and_then(|when| request(when, inner_star)),
         None => Some(RequestSpec { route: RouteSpec::Any, checks: Vec::new(), span: field.span().clone() }),
     });
     field.also_uses(when_uses.clone());

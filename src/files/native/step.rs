@@ -60,6 +60,15 @@ fn check_indentation(step: Table) {
     for key in EXPECTATIONS.into_iter().filter(|key| step.get(key).is_some()) {
         step.0.reader.report(step.key_span(key).error(format!("`{key}` belongs under `expect`")));
     }
+    // At this level a key that starts with `x-` is free, so only its neighbour gives it away.
+    for pair in
+        step.0.node.entries().windows(2).filter(|pair| pair[0].key == "headers" && pair[1].key.starts_with("x-"))
+    {
+        let problem = pair[1].key_span.error(format!("`{}` is not sent", pair[1].key));
+        step.0
+            .reader
+            .report(problem.help("indent it to put it under `headers`, or move it away from there").into_warning());
+    }
     let Some(expect) = step.get("expect").filter(|_| Syntax::of(&step.span().source.path) == Some(Syntax::Yaml)) else {
         return;
     };

@@ -7,6 +7,15 @@ use crate::source::Span;
 pub const KEYS: [&str; 11] =
     ["steps", "tags", "variables", "secrets", "data", "fixtures", "cleanup", "calls", "only", "timeout", "retries"];
 
+fn tag(field: Field) -> Option<String> {
+    let tag = field.string()?;
+    if tag.contains(',') {
+        let problem = field.span().error("this is one tag, and --tag cannot select it");
+        field.reader.report(problem.help(format!("write `[{tag}]` for several")).into_warning());
+    }
+    Some(tag)
+}
+
 pub fn read(table: Table, identity: Identity, span: &Span) -> Test {
     let fixtures_by_service = |map: Field| {
         map.entries(|entry, list| {
@@ -22,7 +31,7 @@ pub fn read(table: Table, identity: Identity, span: &Span) -> Test {
     Test {
         identity,
         span: span.clone(),
-        tags: table.or_empty("tags", |tags| tags.one_or_each(Field::string)),
+        tags: table.or_empty("tags", |tags| tags.one_or_each(tag)),
         variables: parts::variables(table),
         rows: rows.unwrap_or_default(),
         fixtures,

@@ -7,6 +7,7 @@ const KEYS: [&str; 3] = ["status", "body_contains", "json"];
 const OPERATORS: [&str; 7] = ["equal", "not_equal", "exists", "contains", "greater_than", "less_than", "regex"];
 
 pub fn read(table: Field) -> Vec<Check> {
+    table.refuse_slipped_headers();
     let mut checks = table
         .entries(|entry, value| match entry.key.as_str() {
             "status" => {

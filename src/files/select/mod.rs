@@ -118,6 +118,8 @@ fn select_paths(request: &SelectionRequest) -> Selection {
             selector.file_cache.problems.push(if path.is_dir() { problem } else { problem.into_warning() });
         }
     }
+    let left_out = selector.tests_left_out_of(&paths);
+    selector.file_cache.problems.extend(left_out);
     let environments = if request.is_survey { selector.survey(&paths) } else { Vec::new() };
 
     let identity = match selector.expansion.named_suites.as_slice() {
@@ -232,6 +234,35 @@ impl<'a> Selector<'a> {
         }
     }
 
+    /// A file with a suite stands for that suite, so the tests beside it run only if it selects them.
+    fn tests_left_out_of(&self, paths: &[PathBuf]) -> Vec<Diagnostic> {
+        if self.expansion.named_suites.is_empty() || self.request.is_survey {
+            return Vec::new();
+        }
+        let selected: HashSet<_> = self.expansion.members.iter().map(|member| Arc::as_ptr(&member.test)).collect();
+        let resources: Vec<_> = paths.iter().flat_map(|path| self.file_cache.known(path).to_vec()).collect();
+        let left_out = resources
+            .iter()
+            .filter_map(|resource| resource.test())
+            .filter(|test| !selected.contains(&Arc::as_ptr(test)));
+        let warning = "this test does not run, since the suite in its file does not select it";
+        left_out.map(|test| test.span.error(warning).into_warning()).collect()
+    }
+
+    /// Warnings for each `--tag` and `--name` that fits no test.
+    fn idle_filters(&self) -> Vec<Diagnostic> {
+        let tests = || self.expansion.members.iter().map(|member| &member.test);
+        let known_tags = || tests().flat_map(|test| &test.tags);
+        let known_names = || tests().map(|test| &test.identity.name);
+        let tags = self.request.tags.iter().filter(|tag| !known_tags().contains(tag));
+        let of_tags = tags
+            .map(|tag| Diagnostic::error(format!("no test has the tag `{tag}`")).suggest(tag, known_tags().unique()));
+        let names = self.request.names.iter().filter(|part| !known_names().any(|name| name.contains(*part)));
+        let of_names = names
+            .map(|part| Diagnostic::error(format!("no test has `{part}` in its name")).suggest(part, known_names()));
+        of_tags.chain(of_names).map(Diagnostic::into_warning).collect()
+    }
+
     /// Expands the suites in the folders, which a run passes over, and gives the environments.
     fn survey(&mut self, paths: &[PathBuf]) -> Vec<Arc<Environment>> {
         let mut resources = Vec::new();
@@ -266,6 +297,9 @@ impl<'a> Selector<'a> {
                 (_, _, Some(name)) => nothing.suggest(name, members.iter().map(|member| &member.test.identity.name)),
                 _ => nothing,
             });
+        } else if !self.file_cache.has_errors() {
+            let idle = self.idle_filters();
+            self.file_cache.problems.extend(idle);
         }
         places
     }

@@ -79,7 +79,11 @@ fn declared(file_cache: &mut FileCache, folder: &Path, file: &Reference) -> Opti
         file_cache.problems.push(file.span.error(format!("there is no request file `{}`", file.name)));
         return None;
     };
-    file_cache.named(&path).iter().find(|resource| resource.test().is_some()).cloned()
+    let producer = file_cache.named(&path).iter().find(|resource| resource.test().is_some()).cloned();
+    if producer.is_none() && !file_cache.is_broken(&path) {
+        file_cache.problems.push(file.span.error(format!("`{}` is not a request", file.name)));
+    }
+    producer
 }
 
 impl Index {
