@@ -26,10 +26,12 @@ pub fn block_on<T>(work: impl AsyncFnOnce(watch::Receiver<bool>) -> T) -> Result
                     }
                 }
             });
+            tokio::spawn(os::collect_orphans());
             Ok(work(interrupted).await)
         });
         // A name lookup that hangs must not hold up the exit.
         runtime.shutdown_background();
+        os::end_orphans();
         done
     };
     run().map_err(|cause| Diagnostic::error(format!("cannot start: {cause}")))

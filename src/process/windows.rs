@@ -65,7 +65,7 @@ pub(super) fn signal_of(_: ExitStatus) -> Option<(i32, String)> {
 /// Each Ctrl-C.
 pub fn interrupts() -> io::Result<impl Stream<Item = ()> + Send + Unpin> {
     let mut ctrl_c = tokio::signal::windows::ctrl_c()?;
-    Ok(stream::poll_fn(move |it| ctrl_c.poll_recv(it)))
+    Ok(stream::poll_fn(move |context| ctrl_c.poll_recv(context)))
 }
 
 // The job does the watchdog's work, and there is no limit on open files to raise.
@@ -75,5 +75,9 @@ pub fn watch() {}
 pub fn dismiss_watchdog() {}
 
 pub fn kill_all() {}
+
+pub async fn collect_orphans() {}
+
+pub fn end_orphans() {}
 
 pub fn allow_many_connections() {}

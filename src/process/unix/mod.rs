@@ -1,5 +1,6 @@
 //! Process groups and signals.
 
+mod orphans;
 mod watchdog;
 
 use std::io::{self, PipeReader};
@@ -9,10 +10,17 @@ use std::process::{Command, ExitStatus};
 use futures_util::{Stream, stream};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use nix::sys::signal::Signal;
+pub use orphans::{collect_orphans, end_orphans};
 use tokio::net::unix::pipe;
 use tokio::signal::unix::{SignalKind, signal};
-pub(super) use watchdog::{Group, guard};
+pub(super) use watchdog::Group;
 pub use watchdog::{dismiss_watchdog, kill_all, watch};
+
+/// Must come before `command` is started, so that nothing that it starts outlives this process.
+pub(super) fn guard(command: &mut Command) -> io::Result<()> {
+    orphans::adopt();
+    watchdog::guard(command)
+}
 
 /// Keeps the terminal's Ctrl-C from it.
 pub fn set_apart(command: &mut Command) {
@@ -25,15 +33,19 @@ pub(super) fn reader(pipe: PipeReader) -> io::Result<pipe::Receiver> {
 
 /// The number and the name of the signal that killed it.
 pub(super) fn signal_of(status: ExitStatus) -> Option<(i32, String)> {
-    status
-        .signal()
-        .map(|number| (number, Signal::try_from(number).map_or(format!("signal {number}"), |it| it.to_string())))
+    status.signal().map(|number| {
+        (number, Signal::try_from(number).map_or(format!("signal {number}"), |signal| signal.to_string()))
+    })
 }
 
 /// Each Ctrl-C and TERM.
 pub fn interrupts() -> io::Result<impl Stream<Item = ()> + Send + Unpin> {
-    let (mut ctrl_c, mut term) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
-    Ok(stream::select(stream::poll_fn(move |it| ctrl_c.poll_recv(it)), stream::poll_fn(move |it| term.poll_recv(it))))
+    let mut ctrl_c = signal(SignalKind::interrupt())?;
+    let mut term = signal(SignalKind::terminate())?;
+    Ok(stream::select(
+        stream::poll_fn(move |context| ctrl_c.poll_recv(context)),
+        stream::poll_fn(move |context| term.poll_recv(context)),
+    ))
 }
 
 pub fn allow_many_connections() {

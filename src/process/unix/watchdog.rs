@@ -5,7 +5,7 @@
 
 use std::collections::BTreeSet;
 use std::io::{self, BufRead, Write};
-use std::process::{ChildStdin, Command, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -20,11 +20,11 @@ const DISMISSED: i32 = 0;
 const SWEEPS: [Duration; 3] = [Duration::ZERO, Duration::from_millis(20), Duration::from_millis(200)];
 
 struct Registry {
-    pipe: Option<ChildStdin>,
+    watchdog: Option<Child>,
     groups: BTreeSet<i32>,
 }
 
-static REGISTRY: Mutex<Registry> = Mutex::new(Registry { pipe: None, groups: BTreeSet::new() });
+static REGISTRY: Mutex<Registry> = Mutex::new(Registry { watchdog: None, groups: BTreeSet::new() });
 /// The name of an environment variable that all our descendants inherit.
 static MARK: LazyLock<String> = LazyLock::new(|| format!("SEAMTEST_RUN_{}", uuid::Uuid::new_v4().simple()));
 
@@ -35,21 +35,32 @@ fn registry() -> MutexGuard<'static, Registry> {
 /// Must come before `command` is started.
 pub fn guard(command: &mut Command) -> io::Result<()> {
     let mut registry = registry();
-    if registry.pipe.is_none() {
+    if registry.watchdog.is_none() {
         let mut watchdog = Command::new(std::env::current_exe()?);
-        super::set_apart(
-            watchdog.arg(WATCHDOG_SUBCOMMAND).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()),
-        );
-        registry.pipe = watchdog.spawn()?.stdin;
-        registry.emit(&*MARK);
+        watchdog.arg(WATCHDOG_SUBCOMMAND).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+        super::set_apart(&mut watchdog);
+        registry.watchdog = Some(watchdog.spawn()?);
+        registry.send(&*MARK);
     }
     command.env(&*MARK, "1");
     Ok(())
 }
 
+pub(super) fn has_started_a_process() -> bool {
+    registry().watchdog.is_some()
+}
+
+/// Whether a child is the watchdog or leads one of our groups.
+pub(super) fn is_waited_for(id: i32) -> bool {
+    let registry = registry();
+    registry.groups.contains(&id)
+        || registry.watchdog.as_ref().is_some_and(|watchdog| watchdog.id().cast_signed() == id)
+}
+
 /// The watchdog's whole life. After the mark, a line holds a group's id when it starts, and the negated id at its end.
 pub fn watch() {
-    let (mut lines, mut groups) = (io::stdin().lock().lines().map_while(Result::ok), BTreeSet::new());
+    let mut lines = io::stdin().lock().lines().map_while(Result::ok);
+    let mut groups = BTreeSet::new();
     let mut mark = lines.next();
     for id in lines.flat_map(|line| line.parse::<i32>()) {
         match id {
@@ -71,7 +82,7 @@ fn kill_marked(mark: &str) {
     for process in std::fs::read_dir("/proc").into_iter().flatten().flatten() {
         let is_marked = || {
             std::fs::read(process.path().join("environ"))
-                .is_ok_and(|all| all.split(|byte| *byte == 0).any(|it| it == entry.as_bytes()))
+                .is_ok_and(|all| all.split(|byte| *byte == 0).any(|pair| pair == entry.as_bytes()))
         };
         if let Some(id) = process.file_name().to_str().and_then(|name| name.parse().ok()).filter(|_| is_marked()) {
             let _ = signal::kill(Pid::from_raw(id), Signal::SIGKILL);
@@ -79,9 +90,9 @@ fn kill_marked(mark: &str) {
     }
 }
 
-/// After an orderly end, a daemon that a build has left behind on purpose may live.
+/// After an orderly end no descendant is left, so the watchdog need not look for any.
 pub fn dismiss_watchdog() {
-    registry().emit(DISMISSED);
+    registry().send(DISMISSED);
 }
 
 /// For an exit that cannot wait for processes to stop in order.
@@ -103,7 +114,7 @@ impl Group {
         let id = leader.cast_signed();
         let mut registry = registry();
         registry.groups.insert(id);
-        registry.emit(id);
+        registry.send(id);
         Self(id)
     }
 
@@ -126,13 +137,13 @@ impl Drop for Group {
         self.kill();
         let mut registry = registry();
         registry.groups.remove(&self.0);
-        registry.emit(-self.0);
+        registry.send(-self.0);
     }
 }
 
 impl Registry {
-    fn emit(&mut self, line: impl std::fmt::Display) {
-        if let Some(pipe) = &mut self.pipe {
+    fn send(&mut self, line: impl std::fmt::Display) {
+        if let Some(pipe) = self.watchdog.as_mut().and_then(|watchdog| watchdog.stdin.as_mut()) {
             let _ = pipe.write_all(format!("{line}\n").as_bytes());
         }
     }
