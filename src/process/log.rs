@@ -42,7 +42,7 @@ impl Log {
 
     /// Whether the log came to match before it ended.
     pub async fn shows(&self, pattern: &regex::Regex) -> bool {
-        self.0.clone().wait_for(|tail| pattern.is_match(&tail.since(0))).await.is_ok()
+        self.0.clone().wait_for(|tail| pattern.is_match(&tail.text_from(0))).await.is_ok()
     }
 
     /// Waits until the log is past `position`. False when it has ended.
@@ -57,8 +57,20 @@ impl Log {
 }
 
 impl Tail {
+    /// It starts where a line does, since the end of a secret could not be masked without its start.
     fn since(&self, position: usize) -> String {
-        let skipped = self.bytes.len().saturating_sub(self.position.saturating_sub(position));
-        String::from_utf8_lossy(&self.bytes.range(skipped..).copied().collect::<Vec<u8>>()).into_owned()
+        let is_line_end = |byte: &u8| *byte == b'\n';
+        let wanted = self.bytes.len().saturating_sub(self.position.saturating_sub(position));
+        let start = match self.bytes.range(..wanted).rposition(is_line_end) {
+            _ if wanted == self.bytes.len() => wanted,
+            Some(line_end) => line_end + 1,
+            None if self.position == self.bytes.len() => 0,
+            None => self.bytes.iter().position(is_line_end).map_or(self.bytes.len(), |line_end| line_end + 1),
+        };
+        self.text_from(start)
+    }
+
+    fn text_from(&self, start: usize) -> String {
+        String::from_utf8_lossy(&self.bytes.range(start..).copied().collect::<Vec<u8>>()).into_owned()
     }
 }
