@@ -98,7 +98,10 @@ cleanup: [GET: '{{{{api.url}}}}/release/{{{{key}}}}']
     bench(&debit(""), "--warmup 5").exits(0).says("40 iterations").says("45 passed");
     bench(&debit("tag: trace"), "--isolation instance -c 3").exits(0).says("40 passed");
     bench(&[debit(""), debit("")].join(","), "").exits(1).says("40 times").says("calls.bank.count");
-    bench(&[debit(""), debit("hold: '{{key}}'")].join(","), "").exits(1).says("0 passed, 40 failed").says("had ended");
+    bench(&[debit(""), debit("hold: '{{key}}'")].join(","), "")
+        .exits(1)
+        .says("0 passed, 40 failed")
+        .says("had been judged");
     bench(&[debit(""), debit("tag: none")].join(","), "").exits(3).says("without the tag of an open iteration");
     bench("{url: '{{bank.url}}/credit'}", "").exits(1).says("did not match any fixture");
 }

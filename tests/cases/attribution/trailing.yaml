@@ -2,7 +2,7 @@ seamtest: 1
 name: fails-on-a-late-duplicate-of-an-earlier-step
 steps:
   - POST: "{{api.url}}/call"
-    json: [{url: "{{bank.url}}/pay"}, {url: "{{bank.url}}/pay", hold: trailing}]
+    json: [{url: "{{bank.url}}/pay", tag: trace}, {url: "{{bank.url}}/pay", tag: trace, hold: trailing}]
     expect: {calls: [{service: bank, count: 1, within: 3s}]}
   - GET: "{{api.url}}/echo"
 ---
