@@ -1,11 +1,11 @@
+use std::borrow::Cow;
+
 use proptest::prelude::*;
 
-use super::*;
-use crate::value::Path;
-
-fn span() -> Span {
-    Span::of_argument("")
-}
+use super::span;
+use crate::pattern::truth::Truth;
+use crate::pattern::{Comparison, Pattern, Rule, TYPES, differences};
+use crate::value::{Path, Value};
 
 fn any_json() -> impl Strategy<Value = Value> {
     let leaf = prop_oneof![
@@ -13,6 +13,8 @@ fn any_json() -> impl Strategy<Value = Value> {
         any::<bool>().prop_map(Value::from),
         (0..3).prop_map(Value::from),
         "[ab1]{0,2}".prop_map(Value::from),
+        prop::sample::select(&["1m", "60s", "2026-01-01", "2026-01-01T00:00:00Z", "\u{fffd}"][..])
+            .prop_map(Value::from),
     ];
     leaf.prop_recursive(3, 12, 3, |inner| {
         prop_oneof![
@@ -25,7 +27,7 @@ fn any_json() -> impl Strategy<Value = Value> {
 fn any_pattern() -> impl Strategy<Value = Pattern> {
     let leaf = prop_oneof![
         (prop::sample::select(&Comparison::NAMED[..6]), any_json())
-            .prop_map(|((_, it), value)| Rule::Compare(it, value)),
+            .prop_map(|((_, comparison), value)| Rule::Compare(comparison, value)),
         any::<bool>().prop_map(Rule::Exists),
         prop::sample::select(&TYPES[..]).prop_map(Rule::Is),
     ];
@@ -64,17 +66,42 @@ proptest! {
     }
 
     #[test]
-    fn a_pattern_and_its_negation_never_both_hold(pattern in any_pattern(), actual in any_json()) {
+    fn a_pattern_and_its_negation_never_both_hold(pattern in any_pattern(), actual in prop::option::of(any_json())) {
         let negation = Pattern::new(Rule::Not(pattern.clone()), &span());
-        prop_assert!(!(pattern.matches(Some(&actual)) && negation.matches(Some(&actual))));
+        prop_assert!(!(pattern.matches(actual.as_ref()) && negation.matches(actual.as_ref())));
+    }
+
+    #[test]
+    fn opposite_comparisons_never_both_hold(bound in any_json(), actual in any_json()) {
+        use Comparison::{Eq, Gt, Gte, Lt, Lte, Ne};
+        for pair in [[Eq, Ne], [Gt, Lte], [Lt, Gte]] {
+            let holds = |comparison| Pattern::compare(comparison, bound.clone(), &span()).matches(Some(&actual));
+            prop_assert!(!pair.into_iter().all(holds));
+        }
+    }
+
+    #[test]
+    fn a_comparison_with_null_is_decided(value in any_json()) {
+        for (expected, actual) in [(&Value::Null, &value), (&value, &Value::Null)] {
+            let truth = Pattern::compare(Comparison::Ne, expected.clone(), &span()).truth(Some(actual));
+            prop_assert_eq!(truth, Truth::from(!value.is_null()));
+        }
+    }
+
+    #[test]
+    fn a_number_in_quotes_is_neither_equal_nor_different(number in 0..1000, other in 0..1000_u32) {
+        for (_, comparison) in &Comparison::NAMED[..6] {
+            let truth = Pattern::compare(*comparison, number, &span()).truth(Some(&other.to_string().into()));
+            prop_assert!(matches!(truth, Truth::Undecided(_)));
+        }
     }
 
     #[test]
     fn every_difference_between_documents_is_real(expected in any_json(), actual in any_json()) {
-        for difference in diff::differences(&expected, &actual, &Path::default()) {
+        for difference in differences(&expected, &actual, &Path::default()) {
             prop_assert_ne!(&difference.expected, &difference.actual);
-            prop_assert_eq!(difference.path.find(&expected).map(|it| it.into_owned()), difference.expected);
-            prop_assert_eq!(difference.path.find(&actual).map(|it| it.into_owned()), difference.actual);
+            prop_assert_eq!(difference.path.find(&expected).map(Cow::into_owned), difference.expected);
+            prop_assert_eq!(difference.path.find(&actual).map(Cow::into_owned), difference.actual);
         }
     }
 

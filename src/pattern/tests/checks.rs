@@ -1,0 +1,219 @@
+//! What checks say of whole messages.
+
+use std::time::Duration;
+
+use super::{pattern, rows, span};
+use crate::message::{Body, Gap, Headers, Method, RequestHead, Response, Status};
+use crate::pattern::{Check, Encoding, Ignored, MatchResult, RequestPattern, Route, Subject, View};
+
+const JSON: &str = "application/json";
+const FORM: &str = "application/x-www-form-urlencoded";
+
+fn headers(pairs: &[(&str, &str)]) -> Headers {
+    Headers::new(|| pairs.iter().map(|(name, value)| (*name, value.as_bytes())))
+}
+
+fn check_of(subject: &str, written: &str) -> Check {
+    Check::new(subject, Subject::parse(subject, true).unwrap(), pattern(written))
+}
+
+fn request_pattern(checks: Vec<Check>) -> RequestPattern {
+    RequestPattern { route: Route::exact(Some(Method::POST), "/a"), method: None, checks, span: span() }
+}
+
+fn in_a_word(result: &MatchResult) -> &'static str {
+    match result {
+        MatchResult::Yes => "yes",
+        MatchResult::No => "no",
+        MatchResult::Undecided(_) => "undecided",
+        MatchResult::Unknown(_) => "unknown",
+    }
+}
+
+/// A check must say the same of a call as of an answer, and of a narrowed body as of the whole.
+#[track_caller]
+fn assert_answer(check: &Check, head: &RequestHead, body: &Body, expected: &str) {
+    let whole = View::of_request(head, body, Encoding::Plain);
+    let keys = Check::keys_needed_by(std::slice::from_ref(check)).unwrap_or_default();
+    let narrowed = View::of_request(head, body, Encoding::Plain).narrowed_to(&keys);
+    for view in [whole, narrowed] {
+        assert_eq!(in_a_word(&check.answer(&view)), expected, "{} {} on {body:?}", check.field, check.pattern);
+        let holds = check.findings(&view).map(|findings| findings.is_empty()).ok();
+        assert_eq!(holds, (expected != "unknown").then_some(expected == "yes"), "{}", check.field);
+    }
+}
+
+/// A row has the answer, the subject, the pattern and the body.
+#[track_caller]
+fn on_bodies(media_type: &str, table: &str) {
+    let head = RequestHead::new(Method::POST, "/a", headers(&[("content-type", media_type)]));
+    for [expected, subject, written, body] in rows(table) {
+        let body = Body::whole(if body == "-" { String::new() } else { body.to_owned() });
+        assert_answer(&check_of(subject, written), &head, &body, expected);
+    }
+}
+
+#[test]
+fn a_value_is_missing_only_where_the_body_has_the_shape_that_was_assumed() {
+    on_bodies(
+        JSON,
+        r#"
+        yes       | $.a.b        | {"$exists": false}  | {"a": {}}
+        yes       | $.a.b        | {"$exists": false}  | {"a": null}
+        yes       | $.a.b        | {"$exists": false}  | {}
+        yes       | $.a.b        | {"$exists": false}  | {"a": {"c": {"b": 1}}}
+        yes       | $.a[1]       | {"$exists": false}  | {"a": [1]}
+        yes       | json.a.1     | {"$exists": false}  | {"a": [1]}
+        no        | $.a.b        | {"$exists": false}  | {"a": {"b": 1}}
+        undecided | $.a.b        | {"$exists": false}  | {"a": [{"b": 1}]}
+        undecided | json.a.b     | {"$exists": false}  | {"a": [{"b": 1}]}
+        undecided | $.a.b        | {"$exists": false}  | {"a": "{\"b\": 1}"}
+        undecided | $.a          | {"$exists": false}  | [{"a": 1}]
+        undecided | $.usre.role  | {"$exists": false}  | {"user": {"role": 1}}
+        undecided | $.user.role  | {"$exists": false}  | {"data": [{"user": {"role": 1}}]}
+        undecided | $.user.role  | {"$exists": false}  | {"data": {"id": 1, "user": {"role": 1}}}
+        undecided | json         | {"a.b": {"$exists": false}} | {"a": {"b": 1}}
+        no        | json         | {"a": {"$exists": false}}   | {"a": 1, "b": 2}
+        no        | json         | {"$len": 1}         | {"a": 1, "b": 2}
+        undecided | $.a          | {"$exists": false}  | a=1
+        no        | $.a          | {"$exists": false}  | -
+        no        | $.a          | {"$ne": 1}          | {}
+        "#,
+    );
+}
+
+#[test]
+fn a_query_that_selects_nothing_proves_nothing_of_another_shape() {
+    on_bodies(
+        JSON,
+        r#"
+        yes       | $.a[*].b          | [1, 2]                      | {"a": [{"b": 1}, {"b": 2}]}
+        yes       | $.a[*].b          | []                          | {"a": [{"c": 1}, 5]}
+        yes       | $.a[*].b          | []                          | {"a": [null]}
+        undecided | $.a[*].b          | []                          | {"a": [[{"b": 1}]]}
+        undecided | $.a[*]            | []                          | {"a": "text"}
+        undecided | $.itmes[*]        | []                          | {"items": [1]}
+        no        | $.a[*]            | {"$exists": true}           | {"a": []}
+        no        | $.a[*]            | {"$exists": false}          | {"a": [1]}
+        yes       | $.a[*]            | {"$not": {"$contains": 1}}  | {"a": []}
+        no        | $.a[*]            | {"$not": {"$contains": 1}}  | {"other": []}
+        no        | $.a[*]            | {"$ne": [1]}                | {"other": []}
+        yes       | $.a[?@.n > 100]   | []                          | {"a": [{"n": 5}, {"n": "many"}]}
+        undecided | $.a[?@.n > 100]   | []                          | {"a": [{"n": "500"}]}
+        undecided | $.a[?@.n == '5']  | []                          | {"a": [{"n": 5}]}
+        yes       | $.a[?@.n == '5']  | []                          | {"a": [{"n": "6"}, {"n": true}]}
+        unknown   | $[?@.n == 9007199254740992] | {"$len": 1}       | [{"n": 9007199254740993}]
+        unknown   | $[?@.n == @.m]    | {"$len": 1}                 | [{"n": 9007199254740993, "m": 9007199254740992}]
+        "#,
+    );
+}
+
+#[test]
+fn a_text_is_not_said_to_lack_what_its_escapes_hide() {
+    on_bodies(
+        JSON,
+        r#"
+        undecided | text | {"$not": {"$contains": "é"}}    | "caf\u00e9"
+        undecided | text | {"$not": {"$contains": "a/b"}}  | "a\/b"
+        undecided | text | {"$contains": "é"}              | "caf\u00e9"
+        yes       | text | {"$not": {"$contains": "ü"}}    | "caf\u00e9"
+        yes       | text | {"$contains": "u00e9"}          | "caf\u00e9"
+        no        | text | {"$contains": "ü"}              | "caf\u00e9"
+        "#,
+    );
+    on_bodies(FORM, r#"undecided | text | {"$not": {"$contains": "a b@c"}} | to=a+b%40c"#);
+}
+
+#[test]
+fn a_field_is_missing_only_from_a_form() {
+    on_bodies(
+        FORM,
+        r#"
+        yes       | form.id | 5                   | id=5
+        yes       | form.id | ["5"]               | id=5
+        yes       | form.id | {"$eq": ["5"]}      | id=5
+        no        | form.id | {"$ne": ["5"]}      | id=5
+        no        | form.id | {"$not": {"$each": 5}} | id=5
+        no        | form.id | {"$not": {"$contains": {"$gt": 1}}} | id=5
+        undecided | form.id | {"$ne": 5}          | id=5&id=6
+        yes       | form.id | {"$exists": false}  | ids=5
+        yes       | form.id | {"$exists": false}  | -
+        undecided | form.id | {"$exists": false}  | id[]=5
+        undecided | form.id | {"$exists": false}  | {"id": 5}
+        "#,
+    );
+    on_bodies("multipart/form-data", r#"undecided | form.id | {"$exists": false} | --x"#);
+}
+
+#[test]
+fn headers_and_parameters_are_read_by_name() {
+    let head = RequestHead::new(Method::POST, "/a?id[]=5&n=1", headers(&[("x-n", "1"), ("x-n", "2")]));
+    let table = r#"
+        undecided | query.id    | {"$exists": false}
+        no        | query.n     | {"$exists": false}
+        yes       | query.m     | {"$exists": false}
+        yes       | headers.X-N | [1, 2]
+        undecided | headers.X-N | {"$ne": 2}
+        no        | headers.X-M | {"$ne": 2}
+        "#;
+    for [expected, subject, written] in rows(table) {
+        assert_answer(&check_of(subject, written), &head, &Body::default(), expected);
+    }
+}
+
+#[test]
+fn a_body_is_read_in_its_charset_and_one_that_cannot_be_seen_has_no_answer() {
+    let lacks_it = check_of("text", r#"{"$not": {"$contains": "é"}}"#);
+    let latin = Body::whole(&b"caf\xe9"[..]);
+    let head = |name, value| RequestHead::new(Method::POST, "/a", headers(&[(name, value)]));
+    assert_answer(&lacks_it, &head("content-type", "text/plain; charset=latin1"), &latin, "no");
+    assert_answer(&lacks_it, &head("content-type", "text/plain"), &latin, "undecided");
+    assert_answer(&lacks_it, &head("content-encoding", "gzip"), &latin, "undecided");
+    assert_answer(&lacks_it, &head("content-encoding", "snappy"), &latin, "unknown");
+    for gap in [Gap::Unfinished, Gap::TooLarge] {
+        assert_answer(&lacks_it, &head("a", "b"), &Body { gap: Some(gap), ..Body::default() }, "unknown");
+    }
+}
+
+#[test]
+fn a_request_matches_only_if_its_route_and_every_check_do() {
+    let head = RequestHead::new(Method::POST, "/a?n=1&id[]=5", Headers::default());
+    let body = Body::unfinished(Default::default());
+    let request = View::of_request(&head, &body, Encoding::Plain);
+    let [yes, no, undecided, unknown] = [("query.n", "1"), ("query.n", "2"), ("query.id", "5"), ("text", "1")];
+    let answer = |checks: &[(&str, &str)]| {
+        let checks = checks.iter().map(|(subject, written)| check_of(subject, written)).collect();
+        in_a_word(&request_pattern(checks).answer(&request))
+    };
+    assert_eq!(answer(&[yes, yes]), "yes");
+    assert_eq!(answer(&[unknown, undecided, no]), "no");
+    assert_eq!(answer(&[unknown, yes]), "unknown");
+    assert_eq!(answer(&[undecided, unknown, yes]), "undecided");
+    let elsewhere = RequestPattern { route: Route::exact(None, "/b"), ..request_pattern(Vec::new()) };
+    assert_eq!(elsewhere.answer(&request), MatchResult::No);
+}
+
+#[test]
+fn an_exact_pattern_names_what_it_does_not_list() {
+    let pairs = [("content-type", JSON), ("x-a", "1"), ("x-b", "1")];
+    let head = RequestHead::new(Method::POST, "/a?n=1&m=2", headers(&pairs));
+    let body = Body::whole(r#"{"a": [{"b": 1, "c": 2}], "d": 3}"#);
+    let request = View::of_request(&head, &body, Encoding::Plain);
+    let unlisted = |checks| request_pattern(checks).unlisted(&request, &Ignored::default()).join(" ");
+    let named = vec![check_of("query.n", "1"), check_of("headers.X-A", "1")];
+    assert_eq!(unlisted(named.clone()), "query.m headers.x-b json");
+    let with_body = [named, vec![check_of("json", r#"{"a": [{"b": 1}]}"#)]].concat();
+    assert_eq!(unlisted(with_body), "query.m headers.x-b json.a[0].c json.d");
+}
+
+#[test]
+fn a_bare_duration_is_a_limit() {
+    let limit = Check::new("duration", Subject::Duration, pattern(r#""200ms""#)).bind(None, None).unwrap();
+    let holds = |micros| {
+        let elapsed = Duration::from_micros(micros);
+        let response =
+            Response { status: Status::Http(200), headers: Headers::default(), body: Body::default(), elapsed };
+        limit.answer(&View::of_response(&response, Encoding::Plain)) == MatchResult::Yes
+    };
+    assert_eq!([1_500, 200_000, 200_001, 5_000_000].map(holds), [true, true, false, false]);
+}
