@@ -117,6 +117,10 @@ impl CallRouter {
         matches!(*locked(&self.state), State { tagged: 1.., untagged: 0, .. })
     }
 
+    pub fn runs_one_test_at_a_time(&self) -> bool {
+        self.is_alone
+    }
+
     /// Whether an untagged call goes to the test that happens to run.
     pub fn goes_by_time(&self) -> bool {
         self.goes_by_time_in(&locked(&self.state))

@@ -79,7 +79,8 @@ fn narrowed(capture: &Capture, value: Value) -> Result<Value, CaptureMiss> {
     }
     let Some(regex) = &capture.regex else { return Ok(value) };
     let text = value::text(&value);
-    let found = regex.captures(&text).and_then(|groups| groups.get(1).or(groups.get(0)));
+    let found = regex.captures_iter(&text).find(|groups| !groups.get_match().is_empty());
+    let found = found.and_then(|groups| groups.get(1).or(groups.get(0)));
     let shown = || if capture.secret { "the value".to_owned() } else { value.to_string() };
     found
         .map(|piece| piece.as_str().into())

@@ -7,6 +7,7 @@ pub mod answer;
 mod counter;
 mod deviation;
 mod error;
+mod hints;
 mod sequence;
 mod stray;
 mod tally;
@@ -89,7 +90,7 @@ fn judge_sequence(sequence: &StepSequence, ended: Option<Instant>, halt: Option<
         error: error.or(has_stopped_without_cause.then_some(RunError::StepsNotRun)),
         deviations,
         of_cleanup: None,
-        warnings: sequence.calls.windows().flat_map(CallWindow::warnings).collect(),
+        warnings: sequence.calls.warnings().collect(),
     }
 }
 
@@ -112,7 +113,7 @@ impl Observations {
         self.windows().any(CallWindow::can_be_broken)
     }
 
-    /// When the last `within` of an upper bound runs out.
+    /// When the last `within` runs out during which a call could break something.
     pub fn last_deadline(&self) -> Option<Instant> {
         self.windows().flat_map(CallWindow::bounds_with_deadlines).map(|(_, deadline)| deadline).max()
     }

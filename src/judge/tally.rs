@@ -7,9 +7,10 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::counter::CallCounter;
+use super::hints::{add_warning, overlooked, why_missing};
 use super::window::{CallWindow, Charge, Reach};
 use crate::model::{Call, Tag};
-use crate::source::Span;
+use crate::source::{Diagnostic, Span};
 
 #[derive(Default)]
 pub struct CallTally {
@@ -17,6 +18,8 @@ pub struct CallTally {
     calls: Vec<Arc<Call>>,
     /// The position of the first of them.
     forgotten: usize,
+    /// Whether that has happened, so that any further call comes after the test.
+    is_handed_over: bool,
     /// For each step that has begun.
     steps: Vec<StepCalls>,
     /// For `calls` at the top of the test.
@@ -25,6 +28,8 @@ pub struct CallTally {
     offered: usize,
     /// The calls that have not ended or that went wrong, each with the step that it is laid to.
     unsettled: Vec<(usize, Arc<Call>)>,
+    /// Of calls that break no check by these rules, and might by the user's.
+    warnings: Vec<Diagnostic>,
 }
 
 #[derive(Default)]
@@ -45,9 +50,12 @@ impl CallTally {
     /// What an earlier send of the step caused no longer counts in it.
     pub(super) fn begin_send(&mut self, now: Instant) {
         let sent = Some((self.next_position(), now));
-        if let Some(step) = self.steps.last_mut() {
-            *step = StepCalls { sent, ..StepCalls::default() };
+        let Some(step) = self.steps.last_mut() else { return };
+        if let Some(ban) = step.window.as_ref().and_then(CallWindow::broken_ban) {
+            let problem = ban.error("a call broke this, and the step was sent again");
+            add_warning(&mut self.warnings, problem.help("`calls` at the top of the test counts over every send"));
         }
+        *step = StepCalls { sent, ..StepCalls::default() };
     }
 
     /// Counts the calls since the step's last send, and those to come.
@@ -108,6 +116,7 @@ impl CallTally {
     pub fn take_calls(&mut self) -> Vec<Arc<Call>> {
         self.end_step();
         self.forgotten += self.calls.len();
+        self.is_handed_over = true;
         for counter in self.windows_mut().flat_map(|window| &mut window.counters) {
             counter.first = None;
         }
@@ -143,6 +152,14 @@ impl CallTally {
 
     pub(super) fn windows(&self) -> impl Iterator<Item = &CallWindow> {
         self.steps.iter().filter_map(|step| step.window.as_ref()).chain(&self.overall)
+    }
+
+    pub(super) fn warnings(&self) -> impl Iterator<Item = Diagnostic> {
+        self.warnings.iter().cloned().chain(self.windows().flat_map(CallWindow::warnings))
+    }
+
+    pub fn has_had_a_call(&self) -> bool {
+        self.next_position() > 0
     }
 
     pub(super) fn window_of(&self, step: usize) -> Option<&CallWindow> {
@@ -198,41 +215,21 @@ impl CallTally {
                 Tag::Test | Tag::None => (&mut *earlier, Reach::OpenBounds),
             };
             let is_in_window = last.sent.is_some_and(|(start, _)| start <= position);
-            let is_claimed = || is_in_window && last.window.as_ref().is_some_and(|window| window.mentions(call));
-            if origins.is_empty() || is_claimed() {
+            if origins.is_empty() {
                 continue;
             }
+            let is_claimed = is_in_window && last.window.as_ref().is_some_and(|window| window.mentions(call));
             for window in origins.iter_mut().filter_map(|step| step.window.as_mut()) {
-                window.enter(Charge { position, call: call.clone(), reach });
+                // It goes uncounted here if it is claimed in spite of its tag, or if it is unclaimed and names no step.
+                let may_be_overlooked =
+                    is_claimed == (reach == Reach::Everything) && !call.is_own && !self.is_handed_over;
+                if !is_claimed {
+                    window.enter(Charge { position, call: call.clone(), reach });
+                }
+                if may_be_overlooked && let Some(bound) = window.bound_broken_by(call) {
+                    add_warning(&mut self.warnings, overlooked(call, bound, is_claimed));
+                }
             }
         }
     }
-}
-
-/// The first `before_send` of `calls` came too early to count.
-fn why_missing(
-    counter: &CallCounter,
-    calls: &[Arc<Call>],
-    before_send: usize,
-    elsewhere: Option<String>,
-) -> Vec<String> {
-    let service = &counter.expected.service;
-    let mut hints = Vec::new();
-    if calls[..before_send].iter().any(|call| counter.matches(call)) {
-        hints.push(
-            "a matching call came during another step; `calls` at the top of the test counts over all".to_owned(),
-        );
-    }
-    hints.extend(elsewhere);
-    let to_service = || calls.iter().filter(|call| *call.service == **service);
-    let others = to_service().filter(|call| !counter.matches(call));
-    let measured = others.map(|call| (counter.expected.pattern.distance(&call.request()), call));
-    if let Some(((_, differences), call)) = measured.min_by_key(|((distance, _), _)| *distance) {
-        hints.push(format!("the nearest call is {}", call.headline()));
-        hints.extend(differences);
-    }
-    if hints.is_empty() && to_service().next().is_none() {
-        hints.push(format!("no call of this test had reached `{service}`"));
-    }
-    hints
 }

@@ -138,8 +138,25 @@ impl CallWindow {
         self.only.is_some() || self.counters.iter().any(is_bounded)
     }
 
+    /// The entries whose `within` says how long a call can still break something: their count, an order, or the `only`.
     pub(super) fn bounds_with_deadlines(&self) -> impl Iterator<Item = (&CallCounter, Instant)> {
-        self.counters.iter().filter_map(|counter| Some((counter, counter.open_bound()?)))
+        self.counters.iter().enumerate().filter_map(|(place, counter)| {
+            let is_breakable = counter.expected.count.has_upper_bound || self.only.is_some() || self.is_ordered(place);
+            Some((counter, counter.expected.deadline.filter(|_| is_breakable)?))
+        })
+    }
+
+    /// The upper bound that `call` would break if it counted here.
+    pub(super) fn bound_broken_by(&self, call: &Call) -> Option<&Span> {
+        let breaks = |counter: &&CallCounter| counter.is_met() && counter.could_change_with(1) && counter.matches(call);
+        self.counters.iter().find(breaks).map(|counter| &counter.expected.pattern.span)
+    }
+
+    /// A zero or an `only` that a call has broken.
+    pub(super) fn broken_ban(&self) -> Option<&Span> {
+        let zero = self.counters.iter().find(|counter| counter.expected.count.is_zero() && counter.is_exceeded());
+        let only = self.only.as_ref().filter(|_| !self.unmentioned.is_empty());
+        zero.map(|counter| &counter.expected.pattern.span).or(only)
     }
 
     /// `ended` is when the test did.

@@ -78,6 +78,8 @@ fn a_required_capture_that_finds_nothing_is_a_deviation() {
     let body = || Some(Body::whole(r#"{"id": "a-7", "none": null, "list": []}"#));
     for (from, regex, body, if_required, otherwise) in [
         ("json.id", Some(r"-(\d)"), body(), r#""7""#, r#""7""#),
+        ("json.id", Some(r"(\d*)"), body(), r#""7""#, r#""7""#),
+        ("json.id", Some("(b)?"), body(), "missed", "nothing"),
         ("json.id", Some("b"), body(), "missed", "nothing"),
         ("json.other", None, body(), "missed", "nothing"),
         ("json.none", None, body(), "null", "nothing"),

@@ -139,3 +139,45 @@ fn a_within_that_was_not_watched_to_its_end_is_an_error() {
         assert_eq!(attempt.verdict(), verdict);
     }
 }
+
+#[test]
+fn a_within_keeps_an_only_and_an_order_open() {
+    let soon = at_least(1, "/check").within(5);
+    for (entries, only) in [(vec![soon.clone()], true), (vec![soon, at_least(0, "/pay").after(0)], false)] {
+        let mut attempt = Attempt::of_steps(1);
+        attempt.send();
+        attempt.expect(&entries, only);
+        assert_eq!(attempt.seen.last_deadline(), Some(attempt.now + Duration::from_secs(5)));
+    }
+}
+
+#[test]
+fn a_call_that_would_break_an_earlier_bound_and_is_not_counted_there_gets_a_warning() {
+    let claim = [exactly(1, "/pay")];
+    for (tag, second, warnings) in
+        [(Tag::Step(0), &claim[..], 1), (Tag::None, &[], 1), (Tag::None, &claim, 0), (Tag::Step(1), &[], 0)]
+    {
+        let mut attempt = Attempt::of_steps(2);
+        attempt.step(&claim, &["/pay"]);
+        attempt.send();
+        attempt.receive(attempt.call("/pay", tag));
+        attempt.expect(second, false);
+        attempt.end_step();
+        let judgement = attempt.judgement();
+        assert_eq!((judgement.verdict(), judgement.warnings.len()), (Passed, warnings), "{tag:?}");
+    }
+}
+
+#[test]
+fn a_forbidden_call_of_a_send_that_is_repeated_gets_a_warning() {
+    for (entry, only, warnings) in
+        [(exactly(0, "/pay"), false, 1), (exactly(2, "/pay"), false, 0), (exactly(0, "/b"), true, 1)]
+    {
+        let mut attempt = Attempt::of_steps(1);
+        attempt.send();
+        attempt.receive(attempt.call("/pay", Tag::Step(0)));
+        attempt.expect(&[entry], only);
+        attempt.seen.steps.begin_send(attempt.now);
+        assert_eq!(attempt.judgement().warnings.len(), warnings);
+    }
+}

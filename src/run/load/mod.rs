@@ -67,6 +67,9 @@ impl<'a> LoadRunner<'a> {
                 Isolation::Serial if workers > 1 => Isolation::Trace,
                 other => other,
             };
+            if isolation == Isolation::Tagged {
+                engine.emit(Event::Note("under `tagged`, a call without a tag is in no count".to_owned()));
+            }
             let pool = pools.push_mut(EnvironmentPool::new(engine, environment, isolation, workers));
             if let Err(failure) = pool.start().await {
                 engine.emit(if engine.is_interrupted() { Event::Interrupted } else { Event::Incident(failure) });

@@ -3,13 +3,13 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::settle;
+use super::incident::incident_of;
+use super::{review, settle};
 use crate::environment::{CallLog, CallRouter, EnvironmentError, Instance};
 use crate::judge::{Judgement, RunError, judge_calls};
 use crate::model::{Call, Environment, Event, Strays, Summary, Test, Verdict, new_tag};
 use crate::run::case::{AttemptOutcome, AttemptRunner, EndedAttempt};
 use crate::run::engine::Engine;
-use crate::run::evidence::{self, EvidenceBuilder};
 use crate::run::running::RunningEnvironment;
 use crate::template::Scope;
 use crate::validate::ServiceSchemas;
@@ -22,6 +22,8 @@ pub struct Lifecycle {
     has_started: bool,
     /// Of a `setup` that passed.
     setup: Option<EndedAttempt>,
+    /// The tests that ran here, in the order of their ends, each with its case.
+    tests: Vec<(usize, EndedAttempt)>,
 }
 
 impl Lifecycle {
@@ -40,7 +42,13 @@ impl Lifecycle {
         for process in &instance.processes {
             engine.secrets.borrow_mut().learn(&(&process.headers).into());
         }
-        Ok(Self { running: RunningEnvironment::new(instance), run_log, has_started: false, setup: None })
+        Ok(Self {
+            running: RunningEnvironment::new(instance),
+            run_log,
+            has_started: false,
+            setup: None,
+            tests: Vec::new(),
+        })
     }
 
     /// Whatever comes of it, [`Self::stop`] must follow.
@@ -76,8 +84,21 @@ impl Lifecycle {
     }
 
     /// From now on, a call without the tag of an open test is the run's.
-    pub fn take_over_calls(&self) {
+    fn take_over_calls(&self) {
         self.running.instance.router.make_current(&self.run_log);
+    }
+
+    /// Ends the wait for late calls. `unwatched_since` is when it was broken off, if it was.
+    pub async fn end_tests(&mut self, mut tests: Vec<(usize, EndedAttempt)>, unwatched_since: Option<Instant>) {
+        // A process that dies while no test runs is taken to have died of the last one.
+        if let Some((_, last)) = tests.last_mut().filter(|(_, last)| last.verdict.is_judged()) {
+            last.seen.halt = self.running.unreported_death().await;
+        }
+        for (_, attempt) in &mut tests {
+            attempt.seen.unwatched_since = unwatched_since;
+        }
+        self.tests = tests;
+        self.take_over_calls();
     }
 
     /// For `up`, where a call that no fixture answers is shown and fails nothing.
@@ -86,14 +107,14 @@ impl Lifecycle {
     }
 
     pub async fn stop(mut self, engine: &Engine<'_>) {
-        if let Some(setup) = self.setup.take() {
-            self.review(engine, setup, "setup");
-        }
         if self.has_started {
             if let Some(death) = self.running.unreported_death().await {
                 engine.emit(Event::Incident(incident_of(engine, &Judgement::of_error(death), &[])));
             }
             self.tear_down(engine).await;
+            if let Some(death) = self.running.unreported_death().await {
+                engine.emit(Event::Note(format!("during the teardown, {}", death.to_diagnostic().message)));
+            }
         }
         let instance = &self.running.instance;
         self.take_over_calls();
@@ -103,6 +124,9 @@ impl Lifecycle {
         for failure in instance.stop().await {
             engine.emit(Event::Note(failure.to_string()));
         }
+        // Until now, a call could come with the tag of `setup` or of a test.
+        let calls_of_setup = self.setup.take().map(|setup| self.review(engine, setup, "setup")).unwrap_or_default();
+        review::finalise(engine, &self.running, std::mem::take(&mut self.tests), &calls_of_setup);
         // After a failed start, the failure has these calls already.
         let calls = if self.has_started { self.run_log.take() } else { Vec::new() };
         let judgement = judge_calls(&calls);
@@ -134,14 +158,15 @@ impl Lifecycle {
         self.review(engine, ended, "teardown");
     }
 
-    /// Judges `setup` or `teardown` again, with the calls that came after it had passed.
-    fn review(&self, engine: &Engine<'_>, mut ended: EndedAttempt, name: &str) {
+    /// Judges `setup` or `teardown` again, with the calls that came after it had passed. Gives those.
+    fn review(&self, engine: &Engine<'_>, mut ended: EndedAttempt, name: &str) -> Vec<Arc<Call>> {
         let review = ended.review(&self.running.instance.router, &Strays::default());
         if review.judgement.verdict().is_bad() {
             let mut findings = ended.revision(engine, &review).findings;
             findings.notes.push(format!("this is the environment's {name}"));
             engine.emit(Event::Incident(Box::new(findings)));
         }
+        review.late_calls
     }
 
     async fn run_lifecycle_steps<'a>(&'a self, engine: &'a Engine<'a>, test: &'a Test) -> AttemptOutcome<'a> {
@@ -157,13 +182,4 @@ impl Lifecycle {
         let judgement = Judgement { error: Some(RunError::Environment(problem, logs)), ..judge_calls(&calls) };
         incident_of(engine, &judgement, &calls)
     }
-}
-
-/// The evidence of something that went wrong outside the tests.
-pub fn incident_of(engine: &Engine, judgement: &Judgement, calls: &[Arc<Call>]) -> Box<Summary> {
-    evidence::collect_secrets(&mut engine.secrets.borrow_mut(), calls);
-    let secrets = engine.secrets.borrow();
-    let evidence = EvidenceBuilder::new(&secrets, judgement.verdict());
-    let calls = calls.iter().map(|call| evidence.call(call, false)).collect();
-    Box::new(Summary { calls, ..evidence.judgement(judgement, None) })
 }

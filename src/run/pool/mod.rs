@@ -1,5 +1,6 @@
 //! The copies of one environment within a run: their start, their tests, the wait for late calls, and their stop.
 
+mod incident;
 mod lifecycle;
 mod review;
 mod schedule;
@@ -11,7 +12,8 @@ use std::time::Instant;
 use futures_util::future::join_all;
 use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
-pub use lifecycle::{Lifecycle, incident_of};
+pub use incident::incident_of;
+pub use lifecycle::Lifecycle;
 use schedule::Schedule;
 
 use super::case::{self, EndedAttempt, FinishedCase, Sessions};
@@ -119,15 +121,14 @@ impl<'a> EnvironmentPool<'a> {
         }
     }
 
-    async fn run_tests(&self, sessions: &Sessions, cases: &[usize]) {
+    async fn run_tests(&mut self, sessions: &Sessions, cases: &[usize]) {
         let ended = self.run_cases(sessions, cases).await;
         // A test that has failed already is not worth the wait.
         let passed =
             ended.iter().flatten().map(|(_, attempt)| attempt).filter(|attempt| attempt.verdict == Verdict::Passed);
         let unwatched_since = self.settle(passed.filter_map(|attempt| attempt.seen.last_deadline()).max()).await;
-        for (lifecycle, ended) in self.lifecycles.iter().zip(ended) {
-            review::finalise(self.engine, &lifecycle.running, ended, unwatched_since).await;
-            lifecycle.take_over_calls();
+        for (lifecycle, ended) in self.lifecycles.iter_mut().zip(ended) {
+            lifecycle.end_tests(ended, unwatched_since).await;
         }
         if self.engine.plan.recordings == Recordings::Check {
             self.check_drift().await;

@@ -1,9 +1,8 @@
 //! Makes the verdicts of the tests that ran on one copy final.
 
 use std::sync::Arc;
-use std::time::Instant;
 
-use super::lifecycle::incident_of;
+use super::incident::incident_of;
 use crate::judge::judge_strays;
 use crate::model::{Call, Event, Strays, Tag, Verdict};
 use crate::run::case::EndedAttempt;
@@ -11,32 +10,34 @@ use crate::run::engine::Engine;
 use crate::run::evidence::{self, EvidenceBuilder};
 use crate::run::running::RunningEnvironment;
 
-/// `ended` are in the order of their ends, each with its case. `unwatched_since` is from the wait for late calls.
-pub async fn finalise(
+/// `ended` are in the order of their ends, each with its case.
+pub fn finalise(
     engine: &Engine<'_>,
     copy: &RunningEnvironment,
     mut ended: Vec<(usize, EndedAttempt)>,
-    unwatched_since: Option<Instant>,
+    late_calls_of_setup: &[Arc<Call>],
 ) {
-    // A process that dies while no test runs is taken to have died of the last one.
-    if let Some((_, last)) = ended.last_mut().filter(|(_, last)| last.verdict.is_judged()) {
-        last.seen.halt = copy.unreported_death().await;
-    }
     let router = &copy.instance.router;
     let strays = router.strays();
-    let mut ownerless = Vec::new();
+    let mut late_calls = Vec::new();
     for (place, (case, attempt)) in ended.iter_mut().enumerate() {
-        attempt.seen.unwatched_since = unwatched_since;
         let review = attempt.review(router, &strays);
         if attempt.verdict.is_judged() && (review.has_news || attempt.is_provisional()) {
             engine.set_verdict(*case, review.judgement.verdict());
             engine.emit(Event::Revised(*case, Box::new(attempt.revision(engine, &review))));
         }
-        let stepless = review.late_calls.into_iter().filter(|call| !matches!(call.tag, Tag::Step(_)));
-        ownerless.extend(stepless.map(|call| (place, call)));
+        late_calls.extend(review.late_calls.into_iter().map(|call| (place, call)));
     }
-    for (owner, call) in &ownerless {
-        warn_of_possible_cause(engine, call, *owner, &ended);
+    for (owner, call) in &late_calls {
+        if !matches!(call.tag, Tag::Step(_)) {
+            warn_of_possible_cause(engine, call, *owner, &ended);
+        }
+        if router.runs_one_test_at_a_time() && engine.verdict(ended[*owner].0) == Verdict::Passed {
+            warn_of_stale_tag(engine, call, ended[*owner].1.name(), &ended[owner + 1..]);
+        }
+    }
+    for call in late_calls_of_setup {
+        warn_of_stale_tag(engine, call, "`setup`", &ended);
     }
     report_strays(engine, &strays);
 }
@@ -62,6 +63,21 @@ fn warn_of_possible_cause(engine: &Engine, call: &Arc<Call>, owner: usize, ended
         let problem = span
             .error(format!("{what} came after {last} had ended; it may be {whose}, and would then break this check"));
         engine.warn(&[problem.help("`within` or `quiet` there waits for it").into_warning()]);
+    }
+}
+
+/// A worker can keep an old tag. Then the test that causes its calls gets none, and each of its zeros holds.
+fn warn_of_stale_tag(engine: &Engine, call: &Arc<Call>, owner: &str, later: &[(usize, EndedAttempt)]) {
+    let next_to_end = later.partition_point(|(_, attempt)| attempt.seen.ended < Some(call.arrived));
+    let Some((case, EndedAttempt { seen, .. })) = later.get(next_to_end) else { return };
+    if call.tag != Tag::None
+        && engine.verdict(*case) == Verdict::Passed
+        && !seen.steps.calls.has_had_a_call()
+        && let Some((_, span)) = seen.check_changed_by(&[call]).filter(|_| seen.started <= call.arrived)
+    {
+        let problem = span.error(format!("{} would break this check, but it had the tag of {owner}", call.headline()));
+        let help = format!("if the service keeps old tags, give `{}` `attribution: time`", call.service);
+        engine.warn(&[problem.help(help).into_warning()]);
     }
 }
 

@@ -248,6 +248,7 @@ fn why_no_real_answer<'a>(status: Status, mut own_calls: impl Iterator<Item = &'
     match status {
         Status::Exit(126) => Some("the command could not be run (exit code 126)".to_owned()),
         Status::Exit(127) => Some("the command was not found (exit code 127)".to_owned()),
+        Status::Exit(code @ (134 | 139)) => Some(format!("the command crashed (exit code {code})")),
         Status::Http(502) | Status::Grpc(Code::UNAVAILABLE) => {
             own_calls.find_map(|call| call.outcome.get()?.fault.clone())
         }
