@@ -1,6 +1,7 @@
 //! Hides secrets in text that is about to be printed or stored.
 
 mod encodings;
+mod parts;
 mod search;
 #[cfg(test)]
 mod tests;
@@ -45,6 +46,9 @@ impl Secrets {
         let shortest_line = secret.trim().len().min(SHORTEST_LEARNED);
         for line in secret.lines().map(str::trim).filter(|line| line.len() >= shortest_line) {
             self.0.add(line);
+        }
+        for part in parts::of(secret).iter().filter(|part| part.len() >= SHORTEST_LEARNED) {
+            self.0.add(part);
         }
     }
 

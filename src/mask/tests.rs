@@ -101,3 +101,18 @@ fn declared_secrets_are_found_in_a_file_that_does_not_parse() {
     secrets.learn_from_files_of(&[Source::new("a", text).span(0..1).error("broken")]);
     assert_eq!(secrets.text("one two three four five x"), "*** *** *** *** five x");
 }
+
+#[test]
+fn the_parts_of_a_secret_are_hidden_too() {
+    for (secret, shown) in [
+        (r#"{"user": "u", "keys": ["Zq8wX7kLp2"]}"#, "Zq8wX7kLp2"),
+        ("https://hooks.example/services/Zq8wX7kLp2", "Zq8wX7kLp2"),
+        ("postgres://app:Zq8w%407kLp2@db/app", "Zq8w@7kLp2"),
+        ("sv=2024&sig=Zq8wX7kLp2", "Zq8wX7kLp2"),
+        ("Zq8w+X7k%2Fp2", "Zq8w X7k/p2"),
+    ] {
+        let mut secrets = Secrets::default();
+        secrets.add(secret);
+        assert_eq!(secrets.text(format!("services u {shown}")), "services u ***");
+    }
+}
