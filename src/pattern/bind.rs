@@ -1,10 +1,10 @@
 use std::time::Duration;
 
-use super::{Comparison, Pattern, Rule};
+use super::{Comparison, Operator, Pattern, Rule};
 use crate::message::grpc::Code;
 use crate::schema::Shape;
 use crate::source::Diagnostic;
-use crate::template::Variables;
+use crate::template::{Expr, Template, Variables};
 use crate::value::{self, Value};
 
 /// What a pattern is compared with, where that decides how its values may be spelt.
@@ -22,6 +22,7 @@ impl Pattern {
     pub fn bind(&self, variables: &dyn Variables) -> Result<Self, Diagnostic> {
         let rule = match &self.0.rule {
             _ if self.0.bound => return Ok(self.clone()),
+            Rule::Unbound(Operator::Regex, Expr::Text(template)) => regex_from(template, variables),
             Rule::Unbound(operator, operand) => operator.rule(operand.fill(variables)?),
             other => other.map(|child| child.bind(variables)),
         };
@@ -32,6 +33,14 @@ impl Pattern {
     pub fn conform(&self, domain: &Domain) -> Result<Self, Diagnostic> {
         Ok(self.with_rule(self.0.rule.conform(domain).map_err(|problem| problem.at(self.span()))?))
     }
+}
+
+/// A value can be meant as a piece of the expression or as plain text, so it matches as either.
+fn regex_from(template: &Template, variables: &dyn Variables) -> Result<Rule, Diagnostic> {
+    let (as_expression, as_text) = (template.text(variables)?, template.escaped(variables, regex::escape)?);
+    let expression = super::regex(&as_expression)?;
+    let either = (as_expression != as_text).then(|| super::regex(&format!("(?:{as_expression})|(?:{as_text})")));
+    Ok(Rule::Regex(either.and_then(Result::ok).unwrap_or(expression)))
 }
 
 impl Rule {

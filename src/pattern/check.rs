@@ -3,7 +3,7 @@ use std::borrow::Cow;
 use super::truth::{Doubt, Truth};
 use super::{Domain, Mismatch, Pattern, Rule, Subject, View, shape};
 use crate::message::Unreadable;
-use crate::schema::{MessageDescriptor, Shape};
+use crate::schema::{MessageDescriptor, Shape, Spelling};
 use crate::source::{Diagnostic, Span};
 use crate::template::Variables;
 use crate::value::{self, Path, Segment, Value};
@@ -111,6 +111,9 @@ impl Check {
 
     /// The value for the pattern. Finding nothing is an error where the message has another shape than was assumed.
     fn look_at<'v>(&self, view: &'v View) -> Result<Option<Cow<'v, Value>>, Unreadable> {
+        if matches!(self.subject, Subject::Details) && self.pattern.is_in_camel_case() {
+            return Ok(view.details(Spelling::FullCamel).map(Cow::Owned));
+        }
         let found = self.subject.read(view, self.pattern.wants_list())?;
         let selection = self.subject.selection();
         if found
@@ -119,7 +122,7 @@ impl Check {
         {
             return Ok(found);
         }
-        if let Some(cause) = shape::conflict(&self.subject, view) {
+        if let Some(cause) = shape::conflict(&self.subject, view, self.pattern.asks_for_existence()) {
             return Err(Unreadable::Malformed(cause));
         }
         let lacks_start =

@@ -57,7 +57,7 @@ impl Typing {
     fn equal(self, expected: &Value, actual: &Value) -> Truth {
         match (expected, actual) {
             (Value::Null, _) | (_, Value::Null) => (expected == actual).into(),
-            (Value::String(expected), Value::String(actual)) => equal_texts(expected, actual),
+            (Value::String(expected), Value::String(actual)) => self.equal_texts(expected, actual),
             (Value::Number(_), Value::Number(_)) | (Value::Bool(_), Value::Bool(_)) => {
                 value::equal(expected, actual).into()
             }
@@ -73,10 +73,28 @@ impl Typing {
             (Value::Array(_) | Value::Object(_), _) | (_, Value::Object(_)) => other_type(actual),
             _ if self == Self::Json => other_type(actual),
             (_, Value::Array(_)) => self.for_one_value(actual, |one| self.equal(expected, one)),
-            (text @ Value::String(_), other) | (other, text) => {
-                self.scalar_in(text).is_some_and(|scalar| value::equal(&scalar, other)).into()
-            }
+            (_, Value::String(text)) => match self.scalar_in(actual) {
+                Some(scalar) => value::equal(&scalar, expected).into(),
+                None => self.equal_texts(&value::text(expected), text),
+            },
+            // A status or a count, which no other text is a spelling of.
+            _ => self.scalar_in(expected).map_or(other_type(actual), |scalar| value::equal(&scalar, actual).into()),
         }
+    }
+
+    fn equal_texts(self, expected: &str, actual: &str) -> Truth {
+        let doubt = if expected == actual {
+            return Truth::Holds;
+        } else if line_of(actual) == Some(expected) || line_of(expected) == Some(actual) {
+            Doubt::LineBreak
+        } else if is_same_time(expected, actual) {
+            Doubt::OtherSpelling
+        } else if self == Self::Text && is_same_in_another_form(expected, actual) {
+            Doubt::OtherForm
+        } else {
+            return search_result(false, actual);
+        };
+        Truth::Undecided(doubt)
     }
 
     /// A list of several types is decided by those of the value's type, unless another one is spelt like the value.
@@ -116,11 +134,17 @@ pub fn search_result(is_found: bool, text: &str) -> Truth {
     if !is_found && is_garbled() { Truth::Undecided(Doubt::Garbled) } else { is_found.into() }
 }
 
-fn equal_texts(expected: &str, actual: &str) -> Truth {
-    if expected != actual && is_same_time(expected, actual) {
-        return Truth::Undecided(Doubt::OtherSpelling);
-    }
-    search_result(expected == actual, actual)
+/// The text without its final line break, if it has one.
+pub fn line_of(text: &str) -> Option<&str> {
+    text.strip_suffix("\r\n").or(text.strip_suffix('\n'))
+}
+
+/// `10.5` and `10.50`, `true` and `True`, or a media type without and with its parameters.
+fn is_same_in_another_form(expected: &str, actual: &str) -> bool {
+    let scalar = |text: &str| value::scalar_in(&text.to_ascii_lowercase());
+    let is_short = actual.len() <= 40;
+    expected.contains('/') && actual.strip_prefix(expected).is_some_and(|rest| rest.starts_with(';'))
+        || is_short && scalar(expected).zip(scalar(actual)).is_some_and(|(left, right)| value::equal(&left, &right))
 }
 
 fn is_same_time(left: &str, right: &str) -> bool {
@@ -143,10 +167,25 @@ fn order_texts(actual: &str, bound: &str) -> Result<Ordering, Doubt> {
     let by_characters = actual.cmp(bound);
     // By their characters, `10MB` would come before `2MB`, and `1.10.0` before `1.9.0`.
     let are_alike = words_in(actual).eq(words_in(bound));
-    if are_alike && numbers_in(actual).cmp(numbers_in(bound)) != by_characters {
-        return Err(Doubt::NoOrder);
-    }
-    Ok(by_characters)
+    let has_order = if are_alike {
+        numbers_in(actual).cmp(numbers_in(bound)) == by_characters && !is_date_with_year_last(bound)
+    } else {
+        !is_amount_or_version(bound)
+    };
+    if has_order { Ok(by_characters) } else { Err(Doubt::NoOrder) }
+}
+
+/// Such as `512Mi`, `99%` or `v1.2.0`. An id that starts with a digit has more letters, or more runs of them.
+fn is_amount_or_version(text: &str) -> bool {
+    let lettered: Vec<_> = words_in(text.trim_start_matches('v')).filter(|word| *word != ".").collect();
+    let has_unit_at_most =
+        matches!(lettered[..], []) || matches!(lettered[..], [unit] if unit.len() <= 4 && text.ends_with(unit));
+    text.trim_start_matches('v').starts_with(|c: char| c.is_ascii_digit()) && has_unit_at_most
+}
+
+fn is_date_with_year_last(text: &str) -> bool {
+    let lengths: Vec<_> = text.split(['/', '.', '-']).map(str::len).collect();
+    matches!(lengths[..], [1 | 2, 1 | 2, 4]) && words_in(text).count() == 2
 }
 
 /// What stands around the runs of digits.

@@ -1,10 +1,10 @@
 //! Walks a pattern and a value together.
 
-use super::compare::{Typing, other_type, search_result};
+use super::compare::{Typing, line_of, other_type, search_result};
 use super::diff::{Difference, differences};
 use super::pairing::can_pair_all;
 use super::truth::{Doubt, Truth};
-use super::{Comparison, Pattern, Rule};
+use super::{Comparison, Pattern, Rule, keys};
 use crate::source::Span;
 use crate::value::{self, Decimal, Map, Path, Segment, Value};
 
@@ -74,7 +74,7 @@ impl Walk {
             }
             (Rule::Fields(fields), Some(Value::Object(object))) => {
                 for (key, field) in fields {
-                    truth = truth.and(self.member(key, field, object));
+                    truth = truth.and(self.member(key, field, fields, object));
                 }
             }
             (Rule::Items(patterns), Some(Value::Array(items))) if patterns.len() == items.len() => {
@@ -93,10 +93,12 @@ impl Walk {
         truth
     }
 
-    fn member(&mut self, key: &str, pattern: &Pattern, object: &Map) -> Truth {
+    fn member(&mut self, key: &str, pattern: &Pattern, fields: &[(String, Pattern)], object: &Map) -> Truth {
         let member = object.get(key);
-        if member.is_none() && is_path_into(key, object) {
-            let truth = Truth::Undecided(Doubt::DottedKey);
+        if member.is_none()
+            && let Some(doubt) = keys::doubt_of_missing(key, pattern, fields, object)
+        {
+            let truth = Truth::Undecided(doubt);
             self.path.0.push(Segment::Key(key.to_owned()));
             self.report(truth, pattern, None);
             self.path.0.pop();
@@ -136,8 +138,15 @@ impl Walk {
             (Rule::Compare(comparison, expected), _) => self.typing.compare(*comparison, expected, actual),
             (Rule::Is("array"), _) => actual.is_array().into(),
             (Rule::Is(name), _) => self.typing.for_one_value(actual, |one| self.is_of_type(name, one).into()),
-            (Rule::Schema(validator), _) => validator.is_valid(actual).into(),
+            (Rule::Schema(schema), _) if schema.assumes_an_object && !actual.is_object() => other_type(actual),
+            (Rule::Schema(schema), _) => schema.validator.is_valid(actual).into(),
             (_, Value::Null) => Truth::Missing,
+            (Rule::Regex(regex), _) if regex.as_str().is_empty() => Truth::Undecided(Doubt::EmptyPiece),
+            (Rule::Regex(regex), Value::String(text))
+                if line_of(text).is_some_and(|line| regex.is_match(line)) && !regex.is_match(text) =>
+            {
+                Truth::Undecided(Doubt::LineBreak)
+            }
             (Rule::Regex(regex), _) => self.search(actual, |text| regex.is_match(text)),
             (Rule::Contains(item), Value::Array(items)) => self.contains_item(item, items, actual),
             (Rule::Contains(piece), _) => self.contains_piece(piece, actual),
@@ -239,13 +248,6 @@ impl Walk {
     }
 }
 
-/// Whether a key such as `user.role` leads to a value when it is read as a path.
-fn is_path_into(key: &str, object: &Map) -> bool {
-    let Some(end) = key.find(['.', '[']) else { return false };
-    let rest = Path::dotted(key[end..].strip_prefix('.').unwrap_or(&key[end..]));
-    object.get(&key[..end]).zip(rest).is_some_and(|(first, rest)| rest.find(first).is_some())
-}
-
 /// What expected and actual, side by side, would not make plain.
 fn note(pattern: &Pattern, actual: Option<&Value>, truth: Truth) -> Option<String> {
     match (&pattern.0.rule, actual, truth) {
@@ -255,11 +257,12 @@ fn note(pattern: &Pattern, actual: Option<&Value>, truth: Truth) -> Option<Strin
             Some(format!("the types differ: a part of the value is {found}"))
         }
         (.., Truth::Undecided(doubt)) => Some(doubt.to_string()),
-        (Rule::Schema(validator), Some(actual), _) => {
-            let causes = validator.iter_errors(actual).take(3).map(|cause| match cause.instance_path().as_str() {
-                "" => cause.to_string(),
-                pointer => format!("at {pointer}: {cause}"),
-            });
+        (Rule::Schema(schema), Some(actual), _) => {
+            let causes =
+                schema.validator.iter_errors(actual).take(3).map(|cause| match cause.instance_path().as_str() {
+                    "" => cause.to_string(),
+                    pointer => format!("at {pointer}: {cause}"),
+                });
             Some(causes.collect::<Vec<_>>().join("; "))
         }
         (Rule::Each { .. }, Some(Value::Array(_)), _) => Some("the list is empty; add `$len` if it may be".to_owned()),

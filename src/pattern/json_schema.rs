@@ -19,7 +19,14 @@ const ANNOTATIONS: &str = "$schema $id id $anchor $dynamicAnchor $recursiveAncho
 const FORMATS: &str = "date date-time time duration email idn-email hostname idn-hostname ipv4 ipv6 uri uri-reference iri \
     iri-reference uri-template uuid json-pointer relative-json-pointer regex";
 
-pub fn compile(schema: &Value) -> Result<Validator, Diagnostic> {
+#[derive(Debug)]
+pub struct JsonSchema {
+    pub validator: Validator,
+    /// Whether it speaks of members and states no type, so that any text or number would fit it.
+    pub assumes_an_object: bool,
+}
+
+pub fn compile(schema: &Value) -> Result<JsonSchema, Diagnostic> {
     refuse_unknown_keywords(schema, schema)?;
     let is_annotation = |key: &String| is_among(key, ANNOTATIONS) || key.starts_with("x-");
     if *schema == true || schema.as_object().is_some_and(|keywords| keywords.keys().all(is_annotation)) {
@@ -28,7 +35,9 @@ pub fn compile(schema: &Value) -> Result<Validator, Diagnostic> {
         );
     }
     let built = jsonschema::options().should_validate_formats(true).build(schema);
-    built.map_err(|cause| Diagnostic::error(format!("this is not a JSON Schema: {cause}")))
+    let validator = built.map_err(|cause| Diagnostic::error(format!("this is not a JSON Schema: {cause}")))?;
+    let has = |keyword| schema.get(keyword).is_some();
+    Ok(JsonSchema { validator, assumes_an_object: (has("properties") || has("required")) && !has("type") })
 }
 
 fn is_among(word: &str, words: &str) -> bool {

@@ -9,6 +9,7 @@ mod diff;
 mod evaluate;
 mod exact;
 mod json_schema;
+mod keys;
 mod pairing;
 mod parts;
 mod query;
@@ -75,7 +76,7 @@ pub enum Rule {
     Not(Pattern),
     Exists(bool),
     Is(&'static str),
-    Schema(Arc<jsonschema::Validator>),
+    Schema(Arc<json_schema::JsonSchema>),
     /// For what travels as text, where `5` and `"5"` are the same.
     Loose(Pattern),
     /// An operand with placeholders. Its value is only ever data, never a pattern.
@@ -192,9 +193,19 @@ impl Pattern {
     }
 
     /// Whether this says what the value must not be, so that it holds where there is little to see.
-    fn is_negative(&self) -> bool {
+    pub fn is_negative(&self) -> bool {
         matches!(self.0.rule, Rule::Not(_) | Rule::Compare(Comparison::Ne, _))
             || self.on_same_value().iter().any(Self::is_negative)
+    }
+
+    /// Whether it spells its keys as proto3 JSON does, and not as a proto does.
+    fn is_in_camel_case(&self) -> bool {
+        self.has_key_with(char::is_uppercase) && !self.has_key_with(|c| c == '_')
+    }
+
+    fn has_key_with(&self, letter: fn(char) -> bool) -> bool {
+        matches!(&self.0.rule, Rule::Fields(fields) if fields.iter().any(|(key, _)| key.contains(letter)))
+            || self.0.rule.children().iter().any(|child| child.has_key_with(letter))
     }
 
     fn asks_for_existence(&self) -> bool {
@@ -271,12 +282,16 @@ impl Operator {
                 let unknown = || Diagnostic::error(format!("`{name}` is not a type")).suggest(&name, TYPES);
                 TYPES.into_iter().find(|known| *known == name).map(Rule::Is).ok_or_else(unknown)
             }
-            (Self::Schema, _) => json_schema::compile(&operand).map(|validator| Rule::Schema(Arc::new(validator))),
+            (Self::Schema, _) => json_schema::compile(&operand).map(|schema| Rule::Schema(Arc::new(schema))),
         }
     }
 }
 
 pub fn regex(text: &str) -> Result<Regex, Diagnostic> {
+    if text.contains('\u{8}') {
+        let problem = Diagnostic::error("this regular expression has a backspace");
+        return Err(problem.help(r"in double quotes, `\b` is one; write `\\b`, or use single quotes"));
+    }
     Regex::new(text).map_err(|cause| {
         // The cause is drawn over several lines, of which the last says what is wrong.
         let cause = cause.to_string();

@@ -1,11 +1,12 @@
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
+use jiff::Timestamp;
 use regex::Regex;
 use serde_json_path::JsonPath;
 
 use crate::message::Unreadable;
-use crate::source::Diagnostic;
+use crate::source::{Diagnostic, is_slip};
 use crate::value::{self, Decimal, Number, Path, Segment, Value};
 
 const MOST_STARTS: usize = 32;
@@ -22,9 +23,14 @@ static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
 /// A member that a filter compares with a number or a quoted text.
 #[expect(clippy::unwrap_used, reason = "the expression is a constant")]
 static COMPARED: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"(?:\.(?<name>[^\W\d]\w*)|\[['"](?<key>[^'"]*)['"]\])\s*[=!<>]=?\s*(?<literal>['"]?[\w.+-]+)"#)
+    Regex::new(r#"(?:\.(?<name>[^\W\d]\w*)|\[['"](?<key>[^'"]*)['"]\])\s*[=!<>]=?\s*(?<literal>['"]?[\w.+:-]+)"#)
         .unwrap()
 });
+
+/// The quoted expression of `match` or `search`.
+#[expect(clippy::unwrap_used, reason = "the expression is a constant")]
+static SEARCHED: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#"\b(?:match|search)\([^,]*,\s*['"](?<expression>[^'"]*)['"]\s*\)"#).unwrap());
 
 /// An RFC 9535 query. Its form alone decides whether it gives one value or a list.
 #[derive(Clone, Debug)]
@@ -40,6 +46,10 @@ impl Query {
     pub fn parse(text: &str) -> Result<Self, Diagnostic> {
         let path =
             JsonPath::parse(text).map_err(|cause| Diagnostic::error(format!("this is not a JSONPath: {cause}")))?;
+        // By the RFC, a function whose expression is malformed selects nothing.
+        for found in SEARCHED.captures_iter(text) {
+            super::regex(&found["expression"].replace(r"\\", r"\"))?;
+        }
         let plain = &text[..text.find(['*', '?', ':', ',']).unwrap_or(text.len())];
         let mut starts = plain.rmatch_indices(['.', '[']).take(MOST_STARTS).map(|(end, _)| &text[..end]);
         let start = starts.find_map(plain_path).unwrap_or_default();
@@ -104,6 +114,7 @@ impl Query {
         for compared in COMPARED.captures_iter(&self.text) {
             let name = compared.name("name").or(compared.name("key")).map_or("", |name| name.as_str());
             let unquoted = compared["literal"].trim_start_matches(['"', '\'']);
+            refuse_misleading_members(name, unquoted, &values)?;
             let Some(literal) = value::scalar_in(unquoted) else { continue };
             let is_quoted = unquoted.len() < compared["literal"].len();
             let is_other_spelling = |member: &&Value| match member {
@@ -116,6 +127,26 @@ impl Query {
             }
         }
         Ok(())
+    }
+}
+
+/// A filter finds nothing under a misspelt name, and compares times by their characters.
+fn refuse_misleading_members(name: &str, literal: &str, values: &[&Value]) -> Result<(), Unreadable> {
+    let mut members = values.iter().filter_map(|value| value.get(name)).peekable();
+    let mut keys = values.iter().filter_map(|value| value.as_object()).flat_map(|object| object.keys());
+    if members.peek().is_none()
+        && let Some(near) = keys.find(|other| is_slip(name, other))
+    {
+        return Err(Unreadable::Malformed(format!("the filter finds no `{name}`, but there is `{near}`")));
+    }
+    let Ok(bound) = literal.parse::<Timestamp>() else { return Ok(()) };
+    let is_misordered =
+        |text: &&str| text.parse::<Timestamp>().is_ok_and(|time| time.cmp(&bound) != (*text).cmp(literal));
+    match members.filter_map(Value::as_str).find(is_misordered) {
+        Some(time) => {
+            Err(Unreadable::Malformed(format!("a filter compares {time} as a text; `$contains` knows times")))
+        }
+        None => Ok(()),
     }
 }
 

@@ -1,19 +1,23 @@
 //! Tells a value that is not there from one that the message has in another shape than a check assumed.
 
+use super::keys::has_key;
 use super::query::Query;
 use super::{Subject, View};
 use crate::message::{FORM_TYPE, essence};
-use crate::source::nearest;
+use crate::source::is_slip;
 use crate::value::{self, Path, Segment, Value};
 
 /// For a subject that found nothing: why that is no proof that nothing is there.
-pub fn conflict(subject: &Subject, view: &View) -> Option<String> {
+///
+/// A check that `asks_for_existence` means its last name as it is spelt.
+pub fn conflict(subject: &Subject, view: &View, asks_for_existence: bool) -> Option<String> {
     match subject {
-        Subject::Json(path) => in_path(path, path.0.len().saturating_sub(1), view),
+        Subject::Json(path) => in_path(path, path.0.len().saturating_sub(1), view)
+            .or_else(|| slip_in_last_key(path, view).filter(|_| !asks_for_existence)),
         Subject::JsonPath(query) => in_query(query, view),
-        Subject::Query(name) => in_names(name, view.request?.query()),
-        Subject::Form(name) => in_form(name, view),
-        Subject::FirstOf(choices) => conflict(choices.last()?, view),
+        Subject::Query(name) => in_names(name, view.request?.query(), asks_for_existence),
+        Subject::Form(name) => in_form(name, view, asks_for_existence),
+        Subject::FirstOf(choices) => conflict(choices.last()?, view, asks_for_existence),
         _ => None,
     }
 }
@@ -35,7 +39,7 @@ fn in_path(Path(segments): &Path, required: usize, view: &View) -> Option<String
             if members.contains_key(key) {
                 return None;
             }
-            match nearest(key, members.keys()) {
+            match members.keys().find(|other| is_slip(key, other)) {
                 Some(near) => Some(format!("${place} has no `{key}`, but `{near}`")),
                 None => has_key(&whole, key).then(|| format!("`{key}` is not in ${place}, but elsewhere")),
             }
@@ -44,12 +48,13 @@ fn in_path(Path(segments): &Path, required: usize, view: &View) -> Option<String
     }
 }
 
-fn has_key(value: &Value, key: &str) -> bool {
-    match value {
-        Value::Object(members) => members.contains_key(key) || members.values().any(|member| has_key(member, key)),
-        Value::Array(items) => items.iter().any(|item| has_key(item, key)),
-        _ => false,
-    }
+fn slip_in_last_key(Path(segments): &Path, view: &View) -> Option<String> {
+    let (Segment::Key(key) | Segment::Word(key), way) = segments.split_last()? else { return None };
+    let place = Path(way.to_vec());
+    let whole = view.whole_json().filter(|_| !view.is_grpc())?;
+    let parent = place.find(&whole)?;
+    let near = parent.as_object()?.keys().find(|other| is_slip(key, other))?;
+    Some(format!("${place} has no `{key}`, but `{near}`"))
 }
 
 fn in_query(query: &Query, view: &View) -> Option<String> {
@@ -65,18 +70,19 @@ fn in_query(query: &Query, view: &View) -> Option<String> {
     Some(format!("the types differ: the query asks {} for a member", value::type_name(other)))
 }
 
-fn in_form(name: &str, view: &View) -> Option<String> {
+fn in_form(name: &str, view: &View, asks_for_existence: bool) -> Option<String> {
     let bytes = view.bytes().ok().filter(|bytes| !bytes.is_empty())?;
     let media_type = view.headers.first("content-type").map(|stated| essence(&stated));
     match media_type.filter(|stated| stated != FORM_TYPE) {
         Some(other) => Some(format!("the body is {other}, and not a form")),
         None if view.json().is_ok() => Some("the body is JSON, and not a form".to_owned()),
-        None => in_names(name, form_urlencoded::parse(bytes)),
+        None => in_names(name, form_urlencoded::parse(bytes), asks_for_existence),
     }
 }
 
 /// Many clients send a list as `id[]=5` or `id[0]=5`.
-fn in_names(name: &str, mut pairs: form_urlencoded::Parse) -> Option<String> {
-    let (other, _) = pairs.find(|(other, _)| other.strip_prefix(name).is_some_and(|rest| rest.starts_with('[')))?;
+fn in_names(name: &str, mut pairs: form_urlencoded::Parse, asks_for_existence: bool) -> Option<String> {
+    let is_its_list = |other: &str| other.strip_prefix(name).is_some_and(|rest| rest.starts_with('['));
+    let (other, _) = pairs.find(|(other, _)| is_its_list(other) || !asks_for_existence && is_slip(name, other))?;
     Some(format!("there is no `{name}`, but `{other}`"))
 }

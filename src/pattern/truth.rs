@@ -23,6 +23,10 @@ pub enum Doubt {
     NoOrder,
     DottedKey,
     EmptyPiece,
+    NearKey,
+    DeeperKey,
+    LineBreak,
+    OtherForm,
 }
 
 impl From<bool> for Truth {
@@ -76,6 +80,10 @@ impl fmt::Display for Doubt {
             Self::NoOrder => "the two texts have no clear order",
             Self::DottedKey => "this is one key, and the value has it as a path; nest the keys, or use `paths`",
             Self::EmptyPiece => "an empty piece is in every text",
+            Self::NearKey => "there is no such key, but one that is spelt almost like it",
+            Self::DeeperKey => "there is no such key here, but further down",
+            Self::LineBreak => "only a final line break differs",
+            Self::OtherForm => "it is the same value in another form",
         })
     }
 }

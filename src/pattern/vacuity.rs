@@ -3,10 +3,12 @@
 use std::cmp::Ordering;
 use std::ops::RangeInclusive;
 
+use itertools::Itertools;
 use regex::Regex;
 
 use super::compare::Typing;
 use super::{Check, Comparison, Pattern, Rule, Subject};
+use crate::message::grpc::Code;
 use crate::source::Diagnostic;
 use crate::value::{self, Value};
 
@@ -55,7 +57,13 @@ impl Check {
         };
         // This is how a step says that any status will do.
         let takes_any_status = matches!((&self.subject, &self.pattern.0.rule), (Subject::Status, Rule::Exists(true)));
-        if takes_any_status { None } else { self.pattern.vacuity(&shown) }
+        match (&self.subject, &shown) {
+            _ if takes_any_status => None,
+            (Subject::Status, Shown::AnyJson) => {
+                self.pattern.vacuity(&shown).or_else(|| self.pattern.vacuity_over_codes())
+            }
+            _ => self.pattern.vacuity(&shown),
+        }
     }
 }
 
@@ -182,6 +190,12 @@ impl Pattern {
         let up_to = if *range.end() == i64::MAX { "up".to_owned() } else { format!("to {}", range.end()) };
         let advice = if first { USE_EXISTS } else { "write a number, or bounds such as `{$gte: 1, $lt: 5}`" };
         self.always(first, format!("the value is a number from {} {up_to}; {advice}", range.start()))
+    }
+
+    fn vacuity_over_codes(&self) -> Option<Vacuity> {
+        let holds = Code::NAMES.iter().map(|name| self.matches(Some(&(*name).into()))).all_equal_value().ok()?;
+        self.always(holds, "a gRPC status is spelt like `NotFound`; `$in` takes any spelling")
+            .filter(|_| self.is_bound())
     }
 
     /// False if it has a rule whose answer can change anywhere.

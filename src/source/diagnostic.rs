@@ -103,6 +103,17 @@ pub fn nearest<S: AsRef<str>>(word: &str, candidates: impl IntoIterator<Item = S
         .map(|(_, candidate)| candidate)
 }
 
+/// Whether two different names are more likely one name and a slip than two names. `row1` and `row2` are two.
+pub fn is_slip(name: &str, other: &str) -> bool {
+    if name == other || name.len().abs_diff(other.len()) > 4 || name.len() > 100 {
+        return false;
+    }
+    let plain = |text: &str| text.replace(['_', '-'], "").to_lowercase();
+    let (name, other) = (plain(name), plain(other));
+    let have_same_digits = name.matches(char::is_numeric).eq(other.matches(char::is_numeric));
+    name == other || name.len().max(other.len()) >= 4 && have_same_digits && strsim::osa_distance(&name, &other) == 1
+}
+
 pub fn did_you_mean<S: AsRef<str>>(word: &str, candidates: impl IntoIterator<Item = S>) -> Option<String> {
     nearest(word, candidates).map(|near| format!("did you mean `{}`?", near.as_ref()))
 }

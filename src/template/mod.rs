@@ -129,6 +129,10 @@ impl Template {
         self.fill(variables, |filled, text| filled.push_str(text))
     }
 
+    pub fn escaped(&self, variables: &dyn Variables, escape: fn(&str) -> String) -> Result<String, Diagnostic> {
+        self.fill(variables, |filled, text| filled.push_str(&escape(text)))
+    }
+
     /// Percent-encodes every placeholder but a leading one, so that a value stays one component.
     pub fn url(&self, variables: &dyn Variables) -> Result<String, Diagnostic> {
         self.fill(variables, |filled, text| {

@@ -78,6 +78,8 @@ fn a_value_is_missing_only_where_the_body_has_the_shape_that_was_assumed() {
         undecided | $.a          | {"$exists": false}  | a=1
         no        | $.a          | {"$exists": false}  | -
         no        | $.a          | {"$ne": 1}          | {}
+        undecided | $.a.user_id  | 1                   | {"a": {"userId": 1}}
+        yes       | $.token      | {"$exists": false}  | {"tokens": 1}
         "#,
     );
 }
@@ -102,6 +104,10 @@ fn a_query_that_selects_nothing_proves_nothing_of_another_shape() {
         undecided | $.a[?@.n > 100]   | []                          | {"a": [{"n": "500"}]}
         undecided | $.a[?@.n == '5']  | []                          | {"a": [{"n": 5}]}
         yes       | $.a[?@.n == '5']  | []                          | {"a": [{"n": "6"}, {"n": true}]}
+        undecided | $[?@.amout > 1]   | []                          | [{"amount": 5}]
+        yes       | $[?@.amount > 1]  | []                          | [{"amount": 0, "amounts": 5}]
+        undecided | $[?@.t > '2024-01-02T00:00:00Z'] | []           | [{"t": "2024-01-01T23:00:00-05:00"}]
+        yes       | $[?@.t > '2024-01-02T00:00:00Z'] | []           | [{"t": "2024-01-01T23:00:00Z"}]
         unknown   | $[?@.n == 9007199254740992] | {"$len": 1}       | [{"n": 9007199254740993}]
         unknown   | $[?@.n == @.m]    | {"$len": 1}                 | [{"n": 9007199254740993, "m": 9007199254740992}]
         "#,
@@ -138,6 +144,9 @@ fn a_field_is_missing_only_from_a_form() {
         undecided | form.id | {"$ne": 5}          | id=5&id=6
         yes       | form.id | {"$exists": false}  | ids=5
         yes       | form.id | {"$exists": false}  | -
+        undecided | form.id | 5                   | ID=5
+        yes       | form.id | {"$exists": false}  | ID=5
+        no        | form.id | 5                   | ip=5
         undecided | form.id | {"$exists": false}  | id[]=5
         undecided | form.id | {"$exists": false}  | {"id": 5}
         "#,

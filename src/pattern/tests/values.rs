@@ -58,6 +58,9 @@ fn equality_is_decided_only_within_a_type_or_with_null() {
         undecided | {"$in": [1, "a"]}      | "1"
         undecided | {"$ne": "é"}           | "\ufffd"
         undecided | {"$ne": "a"}           | "a\u0000"
+        undecided | {"$ne": "a"}           | "a\r\n"
+        undecided | {"$ne": "7\n"}         | "7"
+        yes       | {"$ne": "10.5"}        | "10.50"
         "#,
     );
 }
@@ -89,6 +92,12 @@ fn bounds_compare_numbers_times_and_durations_as_such() {
         undecided | {"$lt": "5s"}                    | "1 moment"
         undecided | {"$lt": "2MB"}                   | "10MB"
         undecided | {"$lt": "1.9.0"}                 | "1.10.0"
+        undecided | {"$lte": "512Mi"}                | "1Gi"
+        undecided | {"$gte": "v1.2.0"}               | "void"
+        undecided | {"$gte": "1.0.0"}                | "1.0.0-rc1"
+        undecided | {"$lt": "12/31/2024"}            | "01/15/2030"
+        yes       | {"$gt": "2024/12/31"}            | "2030/01/15"
+        yes       | {"$gt": "01J8ZK"}                | "01J9A7"
         yes       | {"$lt": "v1.9"}                  | "v1.8"
         yes       | {"$lt": "b2"}                    | "a10"
         undecided | {"$ne": "2026-01-01T10:00:00Z"}  | "2026-01-01T12:00:00+02:00"
@@ -117,6 +126,13 @@ fn objects_and_lists_are_compared_part_by_part() {
         undecided | {"a[0]": {"$exists": false}}     | {"a": [1]}
         yes       | {"a.b": {"$exists": false}}      | {"a": {"c": 1}}
         no        | {"a.b": 2}                       | {"a.b": 1, "a": {"b": 2}}
+        undecided | {"user_id": 1}                   | {"userId": 1}
+        undecided | {"amout": 1}                     | {"amount": 1}
+        no        | {"amounts": 1, "amount": 1}      | {"amount": 1}
+        no        | {"row1": 1, "id": 1}             | {"row2": 1, "ip": 1}
+        yes       | {"token": {"$exists": false}}    | {"tokens": 1}
+        undecided | {"user": {"id": 1}}              | {"data": {"user": {"id": 1}}}
+        no        | {"id": 1}                        | {"user": {"id": 1}}
         yes       | [1, 2]                           | [1, 2]
         no        | [1, 2]                           | [2, 1]
         no        | [1]                              | [1, 2]
@@ -151,6 +167,12 @@ fn searches_need_a_text_and_types_are_always_decided() {
         r#"
         yes       | {"$regex": "^a"}                      | "ab"
         no        | {"$regex": "^a"}                      | "ba"
+        undecided | {"$regex": "^a$"}                     | "a\n"
+        yes       | {"$regex": "^a"}                      | "a\n"
+        no        | {"$regex": "^b$"}                     | "a\n"
+        undecided | {"$regex": ""}                        | "a"
+        undecided | {"$jsonschema": {"required": ["a"]}}  | "a"
+        undecided | {"$jsonschema": {"properties": {}}}   | "a"
         undecided | {"$regex": "^5"}                      | 5
         undecided | {"$regex": "a"}                       | ["a"]
         missing   | {"$not": {"$regex": "a"}}             | null
@@ -183,6 +205,13 @@ fn in_headers_a_number_is_its_text_and_a_list_is_a_repeated_name() {
         r#"
         yes       | 5                       | "5"
         no        | 5                       | "6"
+        undecided | "10.5"                  | "10.50"
+        undecided | {"$ne": true}           | "True"
+        undecided | {"$ne": 0}              | "0\n"
+        undecided | {"$ne": "5xx"}          | 500
+        no        | "404"                   | 500
+        undecided | "text/xml"              | "text/xml; charset=utf-8"
+        no        | "text/x"                | "text/xml"
         no        | {"$lt": 9}              | "10"
         yes       | {"$is": "number"}       | "5"
         no        | {"$is": "number"}       | "five"
@@ -210,6 +239,7 @@ fn an_operand_that_its_operator_cannot_use_is_refused() {
         is not a type             | {"$is": "text"}
         not a regular expression  | {"$regex": "("}
         every value fits          | {"$jsonschema": {"title": "a", "x-own": 1}}
+        has a backspace           | {"$regex": "\berror"}
         every value fits          | {"$jsonschema": true}
         `requierd` is not         | {"$jsonschema": {"requierd": ["a"]}}
         `tpye` is not             | {"$jsonschema": {"properties": {"a": {"tpye": "string"}}}}
