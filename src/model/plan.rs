@@ -38,6 +38,8 @@ pub struct Case {
     pub layers: Vec<Layer>,
     /// The number of its data row, from 1.
     pub row: Option<usize>,
+    /// Among those layers, its row of `--data`.
+    pub row_of_flag: Option<Layer>,
     /// Its round under `--repeat`, from 1.
     pub round: Option<usize>,
     /// Cases of one session pass their captures along and stay on one copy of the environment.
@@ -75,6 +77,7 @@ impl Case {
             environment,
             layers,
             row: None,
+            row_of_flag: None,
             round: None,
             session: None,
             after: Vec::new(),

@@ -4,8 +4,9 @@ use itertools::Itertools;
 
 use super::{ServiceSchemas, contract_checks, requests};
 use crate::environment;
-use crate::model::{Action, CallCheck, CallChecks, Fixture, Reference, Test};
-use crate::pattern::Count;
+use crate::message::{Headers, RequestHead};
+use crate::model::{Action, CallCheck, CallChecks, Environment, Fixture, Reference, Test};
+use crate::pattern::{Count, Pattern};
 use crate::source::Diagnostic;
 use crate::template::Scope;
 
@@ -27,6 +28,23 @@ pub fn expected_by(test: &Test, schemas: &ServiceSchemas) -> Vec<Diagnostic> {
         }
     }
     problems
+}
+
+/// The untagged calls that a background fixture answers are in no count.
+pub fn hidden_by_background(test: &Test, environment: &Environment) -> Vec<Diagnostic> {
+    let warning = |entry: &CallCheck| {
+        let service = environment.services.iter().find(|service| service.id.name == entry.service.name)?;
+        let mut fixtures = service.fixtures.iter();
+        fixtures.clone().find(|fixture| fixture.background)?;
+        Count::new(entry.count.clone().filter(Pattern::is_bound)?).ok().filter(|count| count.has_upper_bound)?;
+        let route = entry.request.steady_route(None);
+        let head = RequestHead::new(route.method.clone()?, &route.path()?, Headers::default());
+        let first = fixtures.find(|fixture| fixture.when.steady_route(None).matches(&head))?;
+        let problem = entry.request.span.error("this does not see the calls that come without a tag");
+        let help = format!("the fixture at {} has `background: true`", first.when.span);
+        first.background.then(|| problem.help(help).into_warning())
+    };
+    test.all_call_checks().flat_map(|calls| &calls.entries).filter_map(warning).collect()
 }
 
 fn check_entry(entry: &CallCheck, calls: &CallChecks, schemas: &ServiceSchemas) -> Result<(), Diagnostic> {

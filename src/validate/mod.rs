@@ -3,6 +3,7 @@
 mod calls;
 mod contract_checks;
 mod requests;
+mod rows;
 mod schemas;
 mod shell;
 mod steps;
@@ -37,7 +38,9 @@ pub fn check_plan(plan: &Plan, other_environments: &[Arc<Environment>], schema_c
         problems.extend(of_protos.into_iter().map(at(None)));
         problems.extend(check_environment(environment, &schemas, schema_cache).into_iter().map(at(None)));
         for case in cases.remove(&Arc::as_ptr(environment)).unwrap_or_default() {
-            problems.extend(check_test(&case.test, &schemas, schema_cache).into_iter().map(at(Some(case.place))));
+            let warnings = calls::hidden_by_background(&case.test, environment);
+            let of_test = check_test(&case.test, &schemas, schema_cache).into_iter().chain(warnings);
+            problems.extend(of_test.map(at(Some(case.place))));
         }
     }
     problems
@@ -46,6 +49,7 @@ pub fn check_plan(plan: &Plan, other_environments: &[Arc<Environment>], schema_c
 /// Finds the flags that would have no effect.
 pub fn check_flags(plan: &Plan, other_environments: &[Arc<Environment>]) -> Vec<Diagnostic> {
     let mut problems = variables::unused_variables(plan, other_environments);
+    problems.extend(rows::hidden_columns(plan));
     let mut services = plan.environments(other_environments).flat_map(|environment| &environment.services);
     if plan.recordings != Recordings::Replay && !services.any(|service| service.recording.is_some()) {
         problems

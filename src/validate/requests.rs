@@ -60,6 +60,8 @@ fn refuse_foreign_syntax(path: &Template) -> Result<(), Diagnostic> {
         "a request does not carry what follows `#`; leave it out, or write `%23`"
     } else if route.contains("**/") {
         "an inner `*` stays within one segment; write one for each, or end the path with `*`"
+    } else if route.contains("...}") || route.contains("{*") {
+        "a name stays within one segment; end the path with `*` to take the rest"
     } else if REGEX_MARKS.iter().any(|mark| route.contains(mark)) {
         "a path is no regular expression; write `{name}` or `*`"
     } else if route.ends_with(char::is_whitespace) {

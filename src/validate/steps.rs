@@ -2,8 +2,9 @@
 
 use super::{ServiceSchemas, requests, shell};
 use crate::environment::{SchemaCache, payload};
+use crate::message::Method;
 use crate::model::{Action, Content, GrpcAction, Step};
-use crate::pattern::Check;
+use crate::pattern::{Check, Subject};
 use crate::schema::MethodDescriptor;
 use crate::source::Diagnostic;
 use crate::template::Scope;
@@ -35,7 +36,20 @@ pub fn check(step: &Step, schemas: &ServiceSchemas, schema_cache: &SchemaCache) 
         Err(problem) => Some(problem),
     };
     problems.extend(step.expect.iter().filter_map(problem_of));
+    problems.extend(step.expect.iter().filter_map(|check| negation_of_nothing(check, step)));
     problems
+}
+
+/// A text that is always empty lacks everything.
+fn negation_of_nothing(check: &Check, step: &Step) -> Option<Diagnostic> {
+    let expects_a_status = step.expect.iter().any(|other| matches!(other.subject, Subject::Status));
+    let help = match &step.action {
+        _ if !matches!(check.subject, Subject::Text) || !check.pattern.is_negative() => return None,
+        Action::Http(http) if http.method == Method::HEAD => "the answer to a HEAD has no body",
+        Action::Grpc(_) if !expects_a_status => "for gRPC, `text` is the message of an error's status; use `json`",
+        _ => return None,
+    };
+    Some(check.pattern.span().error("this can never fail").help(help))
 }
 
 fn unfit_message(step: &Step, content: &Content, method: &MethodDescriptor) -> Option<Diagnostic> {

@@ -6,6 +6,7 @@ mod fixture;
 mod parts;
 mod pattern;
 pub mod recording;
+mod slips;
 mod step;
 mod test;
 

@@ -1,5 +1,7 @@
 //! The pattern language.
 
+use super::parts::METHODS;
+use super::slips;
 use crate::files::reader::{Field, Table};
 use crate::files::tree::{Data, Entry};
 use crate::pattern::{Check, Comparison, Operator, Pattern, Rule, Subject, operators};
@@ -8,6 +10,7 @@ use crate::template::Expr;
 pub fn read(field: Field) -> Option<Pattern> {
     match &field.node.data {
         Data::Map(entries) => {
+            slips::in_pattern(field);
             let (operators, keys): (Vec<_>, Vec<_>) = entries.iter().partition(|entry| entry.key.starts_with('$'));
             let under = |entry| below(field, entry);
             let mut parts: Vec<_> = operators.iter().filter_map(|entry| operation(entry, under(entry))).collect();
@@ -31,6 +34,9 @@ fn applying(operator: Operator, operand: Expr, field: Field) -> Option<Pattern> 
 }
 
 fn operation(entry: &Entry, operand: Field) -> Option<Pattern> {
+    if entry.key == "$not" && slips::is_left_empty(entry) {
+        return operand.reject(entry.key_span.error("`$not` has no pattern").help("indent the pattern under it"));
+    }
     let on_value = |operator| applying(operator, operand.expr()?, operand);
     let rule = match entry.key.as_str() {
         "$regex" => return applying(Operator::Regex, operand.template()?.into(), operand),
@@ -73,6 +79,12 @@ fn for_text(field: Field) -> Option<Pattern> {
 
 /// The checks that the keys of `table` make on a message's headers and body. `body` is what executions call the body.
 pub fn checks(table: Table, body: &str) -> Vec<Check> {
+    table.or_empty("headers", |headers| slips::in_headers(headers, &METHODS));
+    if let Some(empty) = table.0.node.entries().iter().find(|entry| entry.key == "json" && slips::is_left_empty(entry))
+    {
+        let problem = empty.key_span.error("`json` has no pattern, so it stands for null");
+        table.0.reader.report(problem.help("indent the pattern under it").into_warning());
+    }
     let named = |key: &str, subject: fn(String) -> Subject| {
         let check = |entry: &Entry, value| {
             Some(Check::new(format!("{key}.{}", entry.key), subject(entry.key.clone()), for_text(value)?))

@@ -1,5 +1,5 @@
-use super::expect;
 use super::parts::{self, METHODS};
+use super::{expect, slips};
 use crate::files::reader::{Field, Table};
 use crate::files::tree::Syntax;
 use crate::model::{Action, Auth, ExecAction, GrpcAction, HttpAction, Step, Url};
@@ -60,11 +60,18 @@ fn check_indentation(step: Table) {
     for key in EXPECTATIONS.into_iter().filter(|key| step.get(key).is_some()) {
         step.0.reader.report(step.key_span(key).error(format!("`{key}` belongs under `expect`")));
     }
+    for key in ["json", "headers", "query", "form", "env"] {
+        step.or_empty(key, slips::in_data);
+    }
     // At this level a key that starts with `x-` is free, so only its neighbour gives it away.
-    for pair in
-        step.0.node.entries().windows(2).filter(|pair| pair[0].key == "headers" && pair[1].key.starts_with("x-"))
+    for pair in step
+        .0
+        .node
+        .entries()
+        .windows(2)
+        .filter(|pair| matches!(&*pair[0].key, "headers" | "expect") && pair[1].key.starts_with("x-"))
     {
-        let problem = pair[1].key_span.error(format!("`{}` is not sent", pair[1].key));
+        let problem = pair[1].key_span.error(format!("`{}` is neither sent nor checked", pair[1].key));
         step.0
             .reader
             .report(problem.help("indent it to put it under `headers`, or move it away from there").into_warning());

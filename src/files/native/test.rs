@@ -1,4 +1,4 @@
-use super::{expect, fixture, parts, step};
+use super::{expect, fixture, parts, slips, step};
 use crate::files::data;
 use crate::files::reader::{Field, Table};
 use crate::model::{Identity, Reference, Test};
@@ -27,6 +27,7 @@ pub fn read(table: Table, identity: Identity, span: &Span) -> Test {
         let fixtures = table.or_empty("fixtures", fixtures_by_service);
         (fixtures, expect::calls(table))
     });
+    table.or_empty("variables", slips::in_data);
     let rows = table.read("data", |file| file.accept(data::read_rows(&span.source.folder().join(file.text()?))));
     Test {
         identity,

@@ -40,6 +40,7 @@ pub fn lay_out(
                         (Some((outer, _)), Some((inner, _))) => Some((outer - 1) * test.rows.len() + inner),
                         _ => row.or(own_row).map(|(number, _)| number),
                     },
+                    row_of_flag: row.map(|(_, layer)| layer.clone()),
                     round,
                     session: session.map(|session| pass * sessions_in_pass + session),
                     after: after.clone(),

@@ -11,7 +11,7 @@ use super::file_cache::FileCache;
 use crate::files::resource::{Definition, Dependencies, Resource, Suite};
 use crate::model::{Identity, SuiteMembers, Test};
 use crate::source::{Diagnostic, Span, shown};
-use crate::template::Layer;
+use crate::template::{Layer, root_of};
 
 #[derive(Clone)]
 pub struct Member {
@@ -81,6 +81,9 @@ impl Expansion {
                 let root = OpenSuite::new(file_cache, resource, suite, None);
                 self.expand(file_cache, root);
                 let variables = self.merged_variables(suite);
+                let places = self.expanded.get(&Arc::as_ptr(suite)).into_iter().flat_map(|found| found.places.clone());
+                let mut earlier = places.flatten().take_while(|place| *place < first).map(|place| &self.members[place]);
+                file_cache.problems.extend(earlier.find_map(|member| unused_value(member, &variables, resource)));
                 for member in &mut self.members[first..] {
                     member.suite_variables = variables.clone();
                 }
@@ -188,6 +191,19 @@ impl Expansion {
         }
         Arc::new(merged)
     }
+}
+
+/// A test runs once, so one that was mentioned before `suite` does not get its `variables`.
+fn unused_value(member: &Member, variables: &Layer, suite: &Resource) -> Option<Diagnostic> {
+    let value_in = |layer: &Layer, name: &str| layer.get(name).map(|variable| variable.value.as_written());
+    let differs = |name: &&str| {
+        variables.contains_key(*name) && value_in(variables, name) != value_in(&member.suite_variables, name)
+    };
+    let name = member.test.placeholders().map(|used| root_of(&used.name)).find(differs)?;
+    let test = &member.test.identity.name;
+    let problem =
+        suite.span.error(format!("{test} was mentioned earlier, and does not run with this suite's `{name}`"));
+    Some(problem.help("run this suite on its own").into_warning())
 }
 
 impl OpenSuite {
