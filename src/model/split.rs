@@ -11,10 +11,8 @@ use super::{Case, Plan, Shard, new_id};
 impl Plan {
     /// Leaves out the other shards' cases. Cases that follow each other stay together.
     pub fn keep_shard(&mut self, index: usize, count: usize, run_id: Option<String>) {
-        let digest = self.cases.iter().fold(Sha256::new(), |digest, case| {
-            digest.chain_update(format!("{} {:?} {:?} {:?}\n", case.test.identity.id, case.row, case.round, case.after))
-        });
-        let (selection, tests_count) = (hex::encode(digest.finalize()), self.cases.len());
+        let selection = digest_of(&self.cases);
+        let tests_count = self.cases.len();
         self.shard = Some(Shard { index, count, run_id, attempt: new_id(), selection, tests_count });
 
         // The longest chain goes to the shard that has least, and so on.
@@ -41,6 +39,18 @@ impl Plan {
     }
 }
 
+fn digest_of(cases: &[Case]) -> String {
+    let mut digest = Sha256::new();
+    for case in cases {
+        digest.update(format!("{} {:?} {:?} {:?}\n", case.test.identity.id, case.row, case.round, case.after));
+        // Rows are dealt out by their numbers, so with other rows in those places some would run in no shard.
+        for (column, cell) in case.row_of_flag.iter().flat_map(|row| row.iter()) {
+            digest.update(format!("{column} {}\n", cell.value.as_written()));
+        }
+    }
+    hex::encode(digest.finalize())
+}
+
 /// The sets of cases that `after` connects, in the order of their first ones.
 fn chains(cases: &[Case]) -> Vec<Vec<usize>> {
     let mut leaders: Vec<usize> = (0..cases.len()).collect();
@@ -52,12 +62,14 @@ fn chains(cases: &[Case]) -> Vec<Vec<usize>> {
         case
     };
     for (case, &earlier) in
-        cases.iter().enumerate().flat_map(|(index, case)| case.after.iter().map(move |it| (index, it)))
+        cases.iter().enumerate().flat_map(|(index, case)| case.after.iter().map(move |earlier| (index, earlier)))
     {
         let (own, other) = (leader_of(&mut leaders, case), leader_of(&mut leaders, earlier));
         leaders[own.max(other)] = own.min(other);
     }
     let mut chains = BTreeMap::<_, Vec<_>>::new();
-    (0..cases.len()).for_each(|case| chains.entry(leader_of(&mut leaders, case)).or_default().push(case));
+    for case in 0..cases.len() {
+        chains.entry(leader_of(&mut leaders, case)).or_default().push(case);
+    }
     chains.into_values().collect()
 }

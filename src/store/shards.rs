@@ -24,12 +24,22 @@ impl Store {
         }
         let mut shards = self.shards_of(&run.id)?;
         if !run.status.is_final() {
+            let mut replaced = shards.iter().filter(|other| index_of(other) == index_of(run));
+            if replaced.any(|earlier| job_of(earlier) != job_of(run)) {
+                let cause = "the attempt that it would replace selected different tests, or had another environment";
+                return Err(Error::Refused(format!("this shard cannot be stored under its --run-id: {cause}")));
+            }
             shards.retain(|other| index_of(other) != index_of(run));
             shards.push(run.clone());
         }
         let refused = |cause| Error::Refused(format!("this shard cannot be stored under its --run-id: {cause}"));
         self.write_run(&mut SuiteExecution::merged(shards).map_err(refused)?, true)
     }
+}
+
+/// What a rerun of a shard has in common with the attempt that it replaces.
+fn job_of(run: &SuiteExecution) -> (Option<&str>, &str) {
+    (run.shard.as_ref().map(|shard| shard.selection.as_str()), &run.environment_name)
 }
 
 fn index_of(run: &SuiteExecution) -> Option<usize> {

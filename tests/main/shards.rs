@@ -70,6 +70,16 @@ fn a_missing_repeated_or_foreign_shard_is_never_a_pass() {
 }
 
 #[test]
+fn another_job_does_not_replace_a_failure_under_its_run_id() {
+    let project = Project::new();
+    project.write("bad.yaml", "{seamtest: 1, steps: [exec: 'false']}");
+    project.write("good.yaml", "{seamtest: 1, steps: [exec: 'true']}");
+    project.run("seamtest run bad.yaml --run-id build").exits(1);
+    project.run("seamtest run good.yaml --run-id build").exits(3).says("selected different tests");
+    project.run("seamtest check testsuiteexecution build").exits(1);
+}
+
+#[test]
 fn four_processes_are_one_execution_and_a_killed_one_makes_it_an_error() {
     let project = mixed();
     let whole = project.run("seamtest run all.yaml --no-store --json").json();
