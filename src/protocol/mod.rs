@@ -37,7 +37,7 @@ pub fn header_map(pairs: impl IntoIterator<Item = (String, String)>) -> Result<H
     let mut headers = HeaderMap::new();
     for (name, value) in pairs {
         let key = HeaderName::try_from(&name).map_err(|_| RequestError::HeaderName(name.clone()))?;
-        let value = HeaderValue::try_from(value).map_err(|_| RequestError::HeaderValue { name })?;
+        let value = HeaderValue::from_bytes(value.as_bytes()).map_err(|_| RequestError::HeaderValue { name })?;
         headers.try_append(key, value).map_err(|_| RequestError::TooManyHeaders)?;
     }
     Ok(headers)
