@@ -26,7 +26,7 @@ macro_rules! cases {
 
 cases! {
     attribution calls captures contracts e2engine_rules e2engine_runs fixtures grpc http load_errors patterns processes
-    retries rumour_folders rumour_requests rumour_suites secrets selection steps tls variables
+    retries rumour_folders rumour_requests rumour_suites secrets selection steps tls variables verdicts
 }
 
 fn check(name: &str) {

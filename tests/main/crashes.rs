@@ -59,6 +59,39 @@ fn a_kill_takes_along_a_grandchild_that_left_its_process_group() {
 
 #[cfg(target_os = "linux")]
 #[test]
+fn a_run_that_ends_normally_takes_along_a_daemon_that_dropped_its_variables() {
+    let project = Project::new();
+    project.write("daemon", "exec 3> alive; echo > started; sleep 600");
+    project.write("test.yaml", "{seamtest: 1, steps: [exec: 'env -i setsid sh daemon > log 2>&1 & cat started']}");
+    project.run("mkfifo started alive").exits(0);
+    let mut run = project.start("seamtest run test.yaml");
+    let mut alive = File::open(project.path().join("alive")).unwrap();
+    assert_eq!(run.finish(), Some(0), "{}", run.seen);
+    assert_eq!(alive.read(&mut [0]).unwrap(), 0);
+}
+
+#[test]
+fn a_pass_whose_within_was_still_open_does_not_survive_the_end_of_its_run() {
+    for signal in [Signal::SIGKILL, Signal::SIGINT] {
+        let project = Project::new();
+        project.write(
+            "all.yaml",
+            "{seamtest: 1, kind: Environment, services: {bank: {fixtures: [then: {}]}}}\n---
+{seamtest: 1, steps: [{GET: '{{bank.url}}', expect: {calls: [{service: bank, count: 1, within: 10m}]}}]}",
+        );
+        let mut run = project.start("seamtest run");
+        run.wait_for("PASS");
+        let is_stored = |_| project.run("seamtest get testexecutions").out.contains("running");
+        assert!((0..2000).any(is_stored));
+        run.signal(signal);
+        run.finish();
+        let id = &project.run("seamtest get testexecutions -o json").json()[0]["id"];
+        project.run(&format!("seamtest check testexecution {id}")).exits(1).says("error");
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
 fn a_full_disk_or_a_lost_store_is_an_error_with_its_cause() {
     let project = Project::on_sqlite();
     project.write("small.yaml", "{seamtest: 1, steps: [exec: 'true']}").run("seamtest run small.yaml").exits(0);

@@ -165,6 +165,27 @@ fn a_rewrite_never_loses_fixtures_unsaid() {
 }
 
 #[test]
+fn a_rewrite_waits_for_late_calls_and_keeps_what_other_tests_use() {
+    let project = with_recording("");
+    let _real = start_real(&project, "fixtures: [then: {}]");
+    project.write("tests/other.yaml", "{seamtest: 1, steps: [GET: '{{shop.url}}/other']}");
+    steps(&project, "- GET: '@/a'");
+    project.run("seamtest run tests --update-recordings").exits(0);
+    project.run("seamtest run tests/test.yaml --update-recordings=all").exits(0);
+    let kept = project.read("tests/shop.yaml");
+    assert!(kept.contains("/other"), "{kept}");
+
+    let calls = "[{url: '@/b'}, {url: '@/b', hold: late}]";
+    steps(
+        &project,
+        &format!("- {{POST: PUPPET_URL/call, json: {calls}, expect: {{calls: [{{service: shop, count: 1}}]}}}}"),
+    );
+    project.write("tests/z.yaml", "{seamtest: 1, steps: [GET: PUPPET_URL/release/late]}");
+    project.run("seamtest run tests --update-recordings=all").exits(1).says("revised").says("left as it was");
+    assert_eq!(project.read("tests/shop.yaml"), kept);
+}
+
+#[test]
 fn a_secret_over_several_segments_is_left_open_and_one_that_cannot_be_is_refused() {
     let project = with_recording("");
     let real = start_real(&project, "fixtures: [then: {}]");

@@ -1,0 +1,4 @@
+seamtest: 1
+kind: TestSuite
+include: [amount.yaml]
+variables: {amount: 2}
