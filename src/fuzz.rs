@@ -5,12 +5,12 @@ use std::sync::{Arc, LazyLock};
 use futures_util::FutureExt;
 
 use crate::environment::SchemaCache;
-use crate::files::{self, Resource};
+use crate::formats::{self, Resource};
 use crate::mask::Secrets;
 use crate::message::{Body, Headers, Method, RequestHead, Response, Status, grpc};
 use crate::model::{Case, Environment, Plan, Test};
+use crate::net::{self, Http1Connection};
 use crate::pattern::{Check, Encoding, View};
-use crate::protocol::{self, Http1Connection};
 use crate::source::{Diagnostic, Source, Span};
 use crate::template::{Layer, Scope, Template, Variable};
 use crate::{report, schema, validate};
@@ -56,7 +56,7 @@ fn answer(body: &[u8]) -> Response {
 fn pattern(text: &str) {
     let (expect, body) = text.split_once('\0').unwrap_or((text, "{}"));
     let test = format!("{{seamtest: 1, steps: [{{GET: 'http://a', expect: {expect}}}]}}");
-    let (resources, _) = files::read_text(&Source::new("/none/a.yaml", test));
+    let (resources, _) = formats::read_text(&Source::new("/none/a.yaml", test));
     let response = answer(body.as_bytes());
     for check in resources.iter().flat_map(Resource::test).flat_map(|test| &test.steps).flat_map(|step| &step.expect) {
         let Ok(check) = check.bind(Some(&scope()), None) else { continue };
@@ -70,7 +70,7 @@ fn pattern(text: &str) {
 }
 
 fn file(name: &str, text: &str) {
-    let (resources, problems) = files::read_text(&Source::new(format!("/none/{name}"), text));
+    let (resources, problems) = formats::read_text(&Source::new(format!("/none/{name}"), text));
     show(&problems);
     if !problems.iter().any(Diagnostic::is_error) {
         let environment =
@@ -94,7 +94,7 @@ fn grpc_frames(input: &[u8]) {
     let message = POOL.as_ref().and_then(|pool| pool.get_message_by_name("google.protobuf.Type"));
     let response = answer(input);
     drop(View::of_response(&response, Encoding::Grpc(message)).messages(schema::Spelling::Full));
-    let mut messages = protocol::grpc::Messages::new(protocol::whole(input.to_vec()));
+    let mut messages = net::grpc::Messages::new(net::whole(input.to_vec()));
     while let Some(framed) = messages.next().now_or_never().flatten() {
         drop(grpc::unframe(&framed, &response.headers));
     }
@@ -108,7 +108,7 @@ fn http_response(input: &[u8]) {
 }
 
 fn openapi(text: &str) {
-    match files::contract_in(&Source::new("/none/a.yaml", text)) {
+    match formats::contract_in(&Source::new("/none/a.yaml", text)) {
         Err(problems) => show(&problems),
         Ok(contract) => {
             let response = answer(br#"{"id": 1, "price": "a", "part": [null]}"#);

@@ -5,9 +5,9 @@ use clap::Args;
 use super::nouns::{self, ResourceNoun};
 use super::output::{print_problems, say};
 use super::{Context, Refusal};
-use crate::files::select::read_all;
-use crate::files::{self, Reading, Resource};
+use crate::formats::{self, Reading, Resource};
 use crate::invocation::{secrets_of, stored};
+use crate::select::read_all;
 use crate::source::Diagnostic;
 use crate::store::StoredResource;
 
@@ -35,7 +35,7 @@ impl Create {
             for_store: true,
             ..Reading::default()
         };
-        put(files::read_alone(&self.file, reading), false, context)
+        put(formats::read_alone(&self.file, reading), false, context)
     }
 }
 
@@ -47,7 +47,7 @@ impl Apply {
                 if let Some(kind) = noun.to_str().and_then(nouns::kind_named)
                     && !file.is_dir() =>
             {
-                files::read_alone(file, Reading { kind: Some(kind), ..reading })
+                formats::read_alone(file, Reading { kind: Some(kind), ..reading })
             }
             paths => read_all(paths, reading),
         };

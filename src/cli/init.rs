@@ -4,7 +4,7 @@ use clap::Args;
 
 use super::Refusal;
 use super::output::say;
-use crate::files::project_root;
+use crate::formats::project_root;
 use crate::source::{self, Diagnostic};
 
 const FILES: [(&str, &str); 2] = [

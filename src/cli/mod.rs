@@ -35,7 +35,7 @@ use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 use output::say;
 use printable::OutputFormat;
 
-use crate::files::{JSON_SCHEMA, Settings};
+use crate::formats::{JSON_SCHEMA, Settings};
 use crate::invocation;
 use crate::mask::Secrets;
 use crate::model::Verdict;

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::Globals;
 use super::output::{say, say_raw};
-use crate::files::Resource;
+use crate::formats::Resource;
 use crate::model::{SuiteExecution, TestExecution, UNSET, Verdict};
 use crate::report::{self, short_id};
 use crate::source::Diagnostic;

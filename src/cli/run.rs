@@ -5,11 +5,11 @@ use std::path::PathBuf;
 use super::output::{Workflow, print_problems, say, say_on_stderr};
 use super::run_flags::RunFlags;
 use super::{CommandResult, Context, Exit, Refusal, run_stored};
-use crate::files::select::SelectionRequest;
 use crate::invocation::{self, Loaded, Outputs, Watcher};
 use crate::mask::Secrets;
 use crate::model::{Plan, Recordings};
 use crate::report::{self, Detail};
+use crate::select::SelectionRequest;
 use crate::source::Diagnostic;
 
 pub fn run(flags: &RunFlags, context: &Context) -> CommandResult {

@@ -10,9 +10,9 @@ use super::reports::Reports;
 use super::selecting::{Selecting, at_least_one};
 use super::sharding::Sharding;
 use super::{CommandResult, Context, Exit, Refusal, nouns};
-use crate::files::select::SelectionRequest;
 use crate::invocation::{Options, RunOutcome};
 use crate::model::{Isolation, Kind, Pairs, Plan, Recordings};
+use crate::select::SelectionRequest;
 use crate::template::Expr;
 
 /// Rumour's default.
@@ -98,7 +98,7 @@ pub struct RunFlags {
 fn header(text: &str) -> Result<(String, String), InvalidValue> {
     let (name, value) = text.split_once(':').ok_or(InvalidValue::HeaderWithoutColon)?;
     let pair = (name.trim().to_owned(), value.trim().to_owned());
-    crate::protocol::header_map([pair.clone()]).map_err(|cause| InvalidValue::Header(cause.to_string()))?;
+    crate::net::header_map([pair.clone()]).map_err(|cause| InvalidValue::Header(cause.to_string()))?;
     Ok(pair)
 }
 

@@ -9,9 +9,9 @@ use clap::builder::RangedU64ValueParser;
 use super::invalid_value::InvalidValue;
 use super::recordings::record_command;
 use super::{Context, Refusal, output};
-use crate::files::select::SelectionRequest;
 use crate::invocation::{Loaded, Options};
 use crate::report::counted;
+use crate::select::SelectionRequest;
 use crate::template::Variable;
 
 #[derive(Args, Clone)]

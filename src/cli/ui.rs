@@ -5,7 +5,7 @@ use clap::Args;
 use super::output::say;
 use super::{Context, Refusal};
 use crate::source::Diagnostic;
-use crate::{invocation, protocol, ui};
+use crate::{invocation, net, ui};
 
 #[derive(Args)]
 pub struct UiCommand {
@@ -18,10 +18,10 @@ impl UiCommand {
     pub fn run(&self, context: &Context) -> Result<(), Refusal> {
         let pages = ui::Ui::new(context.store()?);
         let served = invocation::block_on(async |mut interrupt| {
-            let listener = protocol::listen((Ipv4Addr::LOCALHOST, self.port.unwrap_or_default()).into())?;
+            let listener = net::listen((Ipv4Addr::LOCALHOST, self.port.unwrap_or_default()).into())?;
             say(&format!("Ctrl-C stops the pages at http://{}\n", listener.local_addr()?));
             tokio::select! {
-                () = protocol::serve(listener, Default::default(), pages.clone()) => {}
+                () = net::serve(listener, Default::default(), pages.clone()) => {}
                 _ = interrupt.changed() => {}
             }
             Ok(())

@@ -4,11 +4,11 @@ use super::output::{say, say_on_stderr};
 use super::recordings::{Updating, record_command};
 use super::selecting::VariableFlags;
 use super::{CommandResult, Context, Exit, Refusal};
-use crate::files::select::SelectionRequest;
 use crate::invocation::{self, Loaded, Options};
 use crate::model::Event;
 use crate::report::{self, inert};
 use crate::run::{self, UpEvent};
+use crate::select::SelectionRequest;
 
 #[derive(Args)]
 pub struct Up {

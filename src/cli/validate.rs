@@ -5,11 +5,11 @@ use clap::Args;
 use super::output::{print_problems, say_on_stderr};
 use super::selecting::Selecting;
 use super::{CommandResult, Context, Exit, Refusal, nouns};
-use crate::files::select::SelectionRequest;
-use crate::files::{self, Reading};
+use crate::formats::{self, Reading};
 use crate::invocation::{Loaded, secrets_of, stored};
 use crate::model::Kind;
 use crate::report::counted;
+use crate::select::SelectionRequest;
 use crate::source::Diagnostic;
 
 #[derive(Args)]
@@ -49,7 +49,7 @@ impl Validate {
 
 fn validate_alone(kind: Kind, file: &Path, Context { globals, .. }: &Context) -> CommandResult {
     let (resources, mut problems) =
-        files::read_alone(file, Reading { lenient: globals.lenient, kind: Some(kind), ..Reading::default() });
+        formats::read_alone(file, Reading { lenient: globals.lenient, kind: Some(kind), ..Reading::default() });
     let is_valid = !problems.iter().any(Diagnostic::is_error);
     if globals.verbose && !is_valid {
         problems.retain(Diagnostic::is_error);

@@ -14,8 +14,8 @@ use super::reply::PreparedReply;
 use super::seam::Seam;
 use crate::message::Body;
 use crate::message::grpc::Code;
-use crate::protocol::grpc::{self, Messages};
-use crate::protocol::{self, Stream};
+use crate::net::grpc::{self, Messages};
+use crate::net::{self, Stream};
 
 struct BidiStream {
     seam: Arc<Seam>,
@@ -43,7 +43,7 @@ pub(super) async fn hold(seam: Arc<Seam>, open_call: Arc<OpenCall>, body: Stream
     });
     let frames = stream::iter([Frame::data(opening.body)]).chain(rest);
     let frames = frames.filter(|frame| std::future::ready(frame.data_ref().is_none_or(|data| !data.is_empty())));
-    open_call.relay(grpc::respond(opening.headers, protocol::scripted(frames.map(Ok))))
+    open_call.relay(grpc::respond(opening.headers, net::scripted(frames.map(Ok))))
 }
 
 impl BidiStream {

@@ -16,8 +16,8 @@ use super::seam::{Mock, Seam};
 use super::service::RunningService;
 use super::{CallRouter, EnvironmentError, Fixtures, OWN_HEADER, RunResources, WRONG_ON_PURPOSE, payload};
 use crate::model::{Environment, ProtoSource, Reached, Recording, Recordings, Service};
-use crate::protocol::grpc::Channel;
-use crate::protocol::{self, Authority, Serving, Upstream};
+use crate::net::grpc::Channel;
+use crate::net::{self, Authority, Serving, Upstream};
 use crate::schema::{self, Schema};
 use crate::source::{Diagnostic, shown};
 use crate::template::{Layer, Scope, Variable};
@@ -201,11 +201,7 @@ impl Instance {
             self.bind(service, &seam, resources).await?;
         }
         let tls = self.authority.as_ref().filter(|_| service.tls).map(|authority| authority.acceptor.clone());
-        self.listeners.spawn(protocol::serve(
-            listener,
-            Serving { tls, forwards: seam.upstream.is_some() },
-            seam.clone(),
-        ));
+        self.listeners.spawn(net::serve(listener, Serving { tls, forwards: seam.upstream.is_some() }, seam.clone()));
         self.services.push(RunningService { url, seam });
         Ok(())
     }

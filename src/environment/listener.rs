@@ -14,8 +14,8 @@ use super::{OWN_HEADER, WRONG_ON_PURPOSE, bidi_stream};
 use crate::message::grpc::Code;
 use crate::message::{Headers, RequestHead};
 use crate::model::{Call, Protocol, Tag};
-use crate::protocol::grpc::{health, reflection};
-use crate::protocol::{self, Abort, Connection, Handler, Stream};
+use crate::net::grpc::{health, reflection};
+use crate::net::{self, Abort, Connection, Handler, Stream};
 
 impl Handler for Seam {
     async fn handle(
@@ -82,7 +82,7 @@ impl Seam {
         let is_open_ended = open_call.call.protocol.streams_both_ways();
         let has_candidates = !matcher.on_route.is_empty();
         let body = if has_candidates || (self.upstream.is_none() && !is_open_ended) {
-            let (ending, replay) = protocol::read_ahead(body).await;
+            let (ending, replay) = net::read_ahead(body).await;
             open_call.received(ending.body);
             replay
         } else {
@@ -92,7 +92,7 @@ impl Seam {
             (None, Some(upstream)) => {
                 self.recorder.add(open_call);
                 // Boxed, so that a mock does not copy a future of this size for every call.
-                match Box::pin(protocol::forward(&self.client, upstream, Request::from_parts(head, body))).await {
+                match Box::pin(net::forward(&self.client, upstream, Request::from_parts(head, body))).await {
                     Ok(response) => Ok(open_call.clone().relay(response)),
                     Err(fault) => {
                         let refusal = PreparedReply::refusal(
@@ -108,7 +108,7 @@ impl Seam {
             (reply, _) => {
                 // A caller that is still sending would lose the answer.
                 if open_call.call.body.get().is_some_and(|body| body.gap.is_some()) {
-                    protocol::collect(body).await;
+                    net::collect(body).await;
                 }
                 open_call
                     .answer(

@@ -35,7 +35,7 @@ pub use service::{Recorded, RunningService, Withheld};
 pub use tag::traceparent;
 
 use crate::model::{LogExcerpt, Plan, Recordings};
-use crate::protocol::Client;
+use crate::net::Client;
 use crate::source::Diagnostic;
 use crate::template::Layer;
 

@@ -13,7 +13,7 @@ use super::router::{CallRouter, Owner};
 use crate::message::grpc::Code;
 use crate::message::{Body, Headers, Response, Status};
 use crate::model::{Call, CallOutcome, Fault, Protocol};
-use crate::protocol::{self, Abort, Connection, Stream};
+use crate::net::{self, Abort, Connection, Stream};
 
 /// Dropping it ends the call, so one whose caller has gone is recorded too.
 pub(super) struct OpenCall {
@@ -40,7 +40,7 @@ impl OpenCall {
     /// Passes a request's body on, and keeps a copy.
     pub fn copying(self: &Arc<Self>, body: Stream) -> Stream {
         let open_call = self.clone();
-        protocol::tee(body, move |ending| open_call.received(ending.body))
+        net::tee(body, move |ending| open_call.received(ending.body))
     }
 
     /// Passes a response on, and ends the call when its body has ended.
@@ -48,7 +48,7 @@ impl OpenCall {
         self.release();
         let (status, mut headers) = (response.status().as_u16(), Headers::from(response.headers()));
         response.map(|body| {
-            protocol::tee(body, move |ending| {
+            net::tee(body, move |ending| {
                 ending.trailers.iter().for_each(|trailers| headers.add_trailers(trailers));
                 let abandoned = ending.abandoned.then(|| "the caller left before the answer had ended".to_owned());
                 let mut response = self.call.protocol.response(status, headers, ending.body);
@@ -133,7 +133,7 @@ fn with_trailers(reply: &PreparedReply, headers: &mut HeaderMap, is_http: bool) 
         headers.extend(reply.trailers.clone());
     }
     if is_trailers_only || reply.trailers.is_empty() {
-        return protocol::whole(reply.body.clone());
+        return net::whole(reply.body.clone());
     }
     // HTTP/1 sends only the trailers that were announced.
     reply
@@ -141,7 +141,7 @@ fn with_trailers(reply: &PreparedReply, headers: &mut HeaderMap, is_http: bool) 
         .keys()
         .filter(|_| is_http)
         .for_each(|name| _ = headers.append(TRAILER, HeaderValue::from(name.clone())));
-    protocol::scripted(stream::iter([Frame::data(reply.body.clone()), Frame::trailers(reply.trailers.clone())].map(Ok)))
+    net::scripted(stream::iter([Frame::data(reply.body.clone()), Frame::trailers(reply.trailers.clone())].map(Ok)))
 }
 
 fn cut_off(start: bytes::Bytes) -> Stream {
@@ -150,5 +150,5 @@ fn cut_off(start: bytes::Bytes) -> Stream {
         tokio::task::yield_now().await;
         Err(Abort.into())
     });
-    protocol::scripted(stream::iter([Ok(Frame::data(start))]).chain(failure))
+    net::scripted(stream::iter([Ok(Frame::data(start))]).chain(failure))
 }

@@ -6,15 +6,15 @@ use bytes::Bytes;
 use http::HeaderMap;
 
 use crate::model::{CommandLine, Content, FilePath, Pairs, Part, TlsSpec};
+use crate::net::{self, Multipart, Trust};
 use crate::process::Command;
-use crate::protocol::{self, Multipart, Trust};
 use crate::schema::{self, MessageDescriptor};
 use crate::source::{Diagnostic, Span};
 use crate::template::Variables;
 use crate::value::Value;
 
 pub fn headers(pairs: &Pairs, variables: &dyn Variables, span: &Span) -> Result<HeaderMap, Diagnostic> {
-    protocol::header_map(pairs.fill(variables)?).map_err(|fault| span.error(fault))
+    net::header_map(pairs.fill(variables)?).map_err(|fault| span.error(fault))
 }
 
 /// An HTTP body, and the content type that suits it.

@@ -9,7 +9,7 @@ use tokio::net::{TcpListener, TcpStream};
 use url::Url;
 
 use crate::model::{Endpoint, Process, Service};
-use crate::protocol;
+use crate::net;
 use crate::source::{Diagnostic, Span};
 use crate::template::{Template, Variable, Variables};
 
@@ -42,7 +42,7 @@ impl Ports {
                         .error(format!("the service `{}` cannot listen on {text}: {cause}", service.id.name));
                     problem.help("stop what uses this port, or choose another")
                 };
-                (socket_address(&text, interface).and_then(protocol::listen).map_err(failure)?, &address.span)
+                (socket_address(&text, interface).and_then(net::listen).map_err(failure)?, &address.span)
             }
         };
         let url = url_of(&listener, service.tls, span)?;
@@ -81,7 +81,7 @@ impl Ports {
         let failure = |cause| span.error(format!("cannot get a free port: {cause}"));
         let mut passed_over = Vec::new();
         loop {
-            let listener = protocol::listen(SocketAddr::new(interface, 0)).map_err(failure)?;
+            let listener = net::listen(SocketAddr::new(interface, 0)).map_err(failure)?;
             if self.0.borrow_mut().insert(listener.local_addr().map_err(failure)?.port()) {
                 return Ok(listener);
             }

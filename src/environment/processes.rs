@@ -10,9 +10,9 @@ use super::ports::{self, ReservedPorts};
 use super::{EnvironmentError, RunResources, payload};
 use crate::message::Status;
 use crate::model::{CommandLine, Launch, LogExcerpt, Probe, Process};
+use crate::net::grpc::{Channel, health};
+use crate::net::{Fetch, Outgoing, Transport, Trust};
 use crate::process::{self, Child, Command};
-use crate::protocol::grpc::{Channel, health};
-use crate::protocol::{Fetch, Outgoing, Transport, Trust};
 use crate::source::{Diagnostic, Span};
 use crate::template::Scope;
 

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use super::open_call::OpenCall;
 use super::{MockState, locked};
 use crate::model::Call;
-use crate::protocol::Upstream;
+use crate::net::Upstream;
 
 pub(super) enum CallRecorder {
     Off,

@@ -13,8 +13,8 @@ use super::payload;
 use crate::message::grpc::{self, Code};
 use crate::message::{Body, Headers, Response, Unreadable};
 use crate::model::{Content, Fault, Fixture, Interval, Protocol, Reply};
+use crate::net;
 use crate::pattern::{RequestPattern, Subject, View};
-use crate::protocol;
 use crate::schema::{self, MethodDescriptor, Schema};
 use crate::source::Diagnostic;
 use crate::template::{Scope, Variables, built_in};
@@ -163,7 +163,7 @@ fn with_messages(
         }
         content => (String::new(), payload::messages(content, &method.output(), is_stream, variables, &reply.span)?),
     };
-    prepared.trailers.extend(protocol::grpc::status(code, &text));
+    prepared.trailers.extend(net::grpc::status(code, &text));
     if let Some(details) = &reply.details {
         let encoded = schema::encode_details(code.number(), &text, &details.fill(variables)?, method.parent_pool());
         let encoded = BASE64_STANDARD_NO_PAD.encode(encoded.map_err(|problem| problem.at(&reply.span))?);
@@ -171,7 +171,7 @@ fn with_messages(
             HeaderValue::try_from(encoded).map(|it| (http::HeaderName::from_static(grpc::DETAILS_TRAILER), it)),
         );
     }
-    prepared.headers.entry(CONTENT_TYPE).or_insert(protocol::grpc::MEDIA_TYPE);
+    prepared.headers.entry(CONTENT_TYPE).or_insert(net::grpc::MEDIA_TYPE);
     Ok(PreparedReply { body: messages.iter().flat_map(|message| grpc::frame(message)).collect(), ..prepared })
 }
 
@@ -199,8 +199,8 @@ impl PreparedReply {
                 Self { status, headers, body: format!("{text}\n").into(), ..Self::default() }
             }
             Protocol::Grpc(_) => Self {
-                headers: typed(protocol::grpc::MEDIA_TYPE),
-                trailers: protocol::grpc::status(code, text),
+                headers: typed(net::grpc::MEDIA_TYPE),
+                trailers: net::grpc::status(code, text),
                 ..Self::default()
             },
         }

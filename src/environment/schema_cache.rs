@@ -9,8 +9,8 @@ use url::Url;
 
 use crate::message::Status;
 use crate::model::{Proto, ProtoSource};
-use crate::protocol::grpc::{Channel, reflection};
-use crate::protocol::{self, Client, Fetch, Outgoing, Transport};
+use crate::net::grpc::{Channel, reflection};
+use crate::net::{self, Client, Fetch, Outgoing, Transport};
 use crate::schema::{self, DescriptorPool, Schema};
 use crate::source::{Diagnostic, shown};
 
@@ -85,7 +85,7 @@ impl SchemaCache {
         let registry = std::env::var("SEAMTEST_BUF_URL").unwrap_or_else(|_| BUF_REGISTRY.to_owned());
         let url = Url::parse(&format!("{}/{module}/descriptor/main", registry.trim_end_matches('/')));
         let token = self.buf_token.iter().map(|token| ("authorization".to_owned(), format!("Bearer {token}")));
-        let headers = protocol::header_map(token.chain([("accept".to_owned(), "application/octet-stream".to_owned())]))
+        let headers = net::header_map(token.chain([("accept".to_owned(), "application/octet-stream".to_owned())]))
             .map_err(|fault| failure(fault.to_string()))?;
         let request = Outgoing { headers, ..Outgoing::get(url.map_err(|cause| failure(cause.to_string()))?) };
         let transport = Transport::default();

@@ -8,7 +8,7 @@ use super::recorder::CallRecorder;
 use super::router::CallRouter;
 use crate::contract::Contract;
 use crate::model::Reached;
-use crate::protocol::{Client, Upstream};
+use crate::net::{Client, Upstream};
 use crate::schema::Schema;
 
 pub(super) struct Seam {

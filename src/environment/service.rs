@@ -12,8 +12,8 @@ use super::seam::Seam;
 use super::{locked, protocol_of};
 use crate::message::{Body, EXECUTION_HEADER, RequestHead, Response, TRACE_HEADER};
 use crate::model::{Protocol, Service};
+use crate::net::{self, TransportError};
 use crate::pattern::View;
-use crate::protocol::{self, TransportError};
 use crate::schema::Schema;
 use crate::source::Span;
 
@@ -93,10 +93,9 @@ impl RunningService {
             head.headers.iter().filter(|(name, _)| is_kept(name)).map(|(name, it)| (name.to_owned(), it.into_owned()));
         let version = if target.speaks_http2 { http::Version::HTTP_2 } else { http::Version::HTTP_11 };
         let request = http::Request::builder().method(&head.method).uri(head.target()).version(version);
-        let mut request = request.body(protocol::whole(body.clone()))?;
-        *request.headers_mut() = protocol::header_map(headers)?;
-        let (status, headers, body) =
-            protocol::read_whole(protocol::forward(&self.seam.client, target, request).await?).await?;
+        let mut request = request.body(net::whole(body.clone()))?;
+        *request.headers_mut() = net::header_map(headers)?;
+        let (status, headers, body) = net::read_whole(net::forward(&self.seam.client, target, request).await?).await?;
         Ok(protocol.response(status, headers, body))
     }
 }

@@ -14,14 +14,14 @@ pub use runtime::{INTERRUPTED, block_on};
 pub use watch::Watcher;
 
 use crate::environment::SchemaCache;
-use crate::files::Resource;
-use crate::files::select::{self, Selection, SelectionRequest};
-use crate::files::{Settings, project_root};
+use crate::formats::Resource;
+use crate::formats::{Settings, project_root};
 use crate::mask::Secrets;
 use crate::model::{Event, Plan, SuiteExecution};
 use crate::report::Terminal;
 pub use crate::run::Options;
 use crate::run::{self, Engine};
+use crate::select::{self, Selection, SelectionRequest};
 use crate::source::{Diagnostic, Source, working_directory};
 use crate::store::Store;
 use crate::template::{Layer, Scope};

@@ -4,9 +4,9 @@ use jiff::Timestamp;
 
 use super::Loaded;
 use crate::environment::SchemaCache;
-use crate::files::select::{self, Selection, SelectionRequest};
-use crate::files::{Definition, Resource, Settings, read_stored};
+use crate::formats::{Definition, Resource, Settings, read_stored};
 use crate::model::Kind;
+use crate::select::{self, Selection, SelectionRequest};
 use crate::source::Diagnostic;
 use crate::store::{Page, Store, StoredResource};
 use crate::validate;

@@ -9,7 +9,7 @@ use notify::{RecursiveMode, Watcher as _};
 use tokio::sync::mpsc;
 
 use super::runtime;
-use crate::files::project_root;
+use crate::formats::project_root;
 use crate::source::{Diagnostic, working_directory};
 
 /// An editor saves a file in several steps.

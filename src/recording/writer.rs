@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 
 use crate::environment::{ForwardedCall, Instance};
-use crate::files::recording::{self, RevisedRecording, TranscribeError, Update};
+use crate::formats::recording::{self, RevisedRecording, TranscribeError, Update};
 use crate::mask::Secrets;
 use crate::message::Status;
 use crate::model::{Call, Event, Plan, Protocol, Recordings, Summary};

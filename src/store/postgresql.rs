@@ -14,7 +14,7 @@ use url::Url;
 use super::database::{Cell, Database, Row};
 use super::{BUSY_TIMEOUT, Error, Result};
 use crate::message::percent_decoded;
-use crate::protocol::{Trust, root_cause};
+use crate::net::{Trust, root_cause};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// How long either end takes to notice that the other's machine has gone.

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use http::header::{CACHE_CONTROL, CONTENT_TYPE, HOST, X_FRAME_OPTIONS};
 use http::{Method, Request, Response, StatusCode};
 
-use crate::protocol::{self, Abort, Connection, Handler, Stream};
+use crate::net::{self, Abort, Connection, Handler, Stream};
 use crate::store::{self, Store};
 
 /// PostgreSQL's client blocks, so the store is neither used nor dropped on the runtime's own thread.
@@ -25,7 +25,7 @@ impl Handler for Ui {
         let response = headers
             .into_iter()
             .fold(Response::builder().status(status), |response, (name, value)| response.header(name, value));
-        response.body(protocol::whole(page)).map_err(|_| Abort)
+        response.body(net::whole(page)).map_err(|_| Abort)
     }
 }
 

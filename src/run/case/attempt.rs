@@ -11,7 +11,7 @@ use super::summary::AttemptOutcome;
 use crate::environment::{CallLog, Fixtures};
 use crate::judge::{Observations, RunError, StepSequence, judge};
 use crate::model::{Capture, Fixture, Step, Test, new_tag};
-use crate::protocol::CookieStore;
+use crate::net::CookieStore;
 use crate::run::engine::Engine;
 use crate::run::running::RunningEnvironment;
 use crate::run::step::{Reusable, StepRun, StepRunner};

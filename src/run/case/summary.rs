@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use super::ended::EndedAttempt;
 use crate::judge::Judgement;
 use crate::model::{Attempt, Call, Step, Summary, Verdict};
-use crate::protocol::CookieStore;
+use crate::net::CookieStore;
 use crate::run::engine::Engine;
 use crate::run::evidence::EvidenceBuilder;
 use crate::run::running::RunningEnvironment;

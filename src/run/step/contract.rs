@@ -8,7 +8,7 @@ use crate::contract::Side;
 use crate::environment::Instance;
 use crate::judge::{ContractBreach, Deviation};
 use crate::message::{Body, RequestHead, Response};
-use crate::protocol::CookieStore;
+use crate::net::CookieStore;
 
 pub fn breaches(
     instance: &Instance,

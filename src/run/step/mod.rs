@@ -24,8 +24,8 @@ use crate::judge::{Deviation, StepSequence};
 use crate::message::grpc::Code;
 use crate::message::{Body, Headers, Response, Status};
 use crate::model::{Action, Call, Capture, Interval, Step};
+use crate::net::{CookieStore, grpc};
 use crate::pattern::{Check, View};
-use crate::protocol::{CookieStore, grpc};
 use crate::source::Diagnostic;
 use crate::template::{Scope, Variable};
 

@@ -10,9 +10,9 @@ use crate::environment::{self, Instance, RunResources, payload};
 use crate::message::grpc;
 use crate::message::{EXECUTION_HEADER, TRACE_HEADER};
 use crate::model::{Action, Auth, GrpcAction, HttpAction, Pairs, Proto, ProtoSource, Protocol, Step};
+use crate::net::grpc::Channel;
+use crate::net::{self, HttpVersion, Outgoing, Transport, Trust};
 use crate::process::Command;
-use crate::protocol::grpc::Channel;
-use crate::protocol::{self, HttpVersion, Outgoing, Transport, Trust};
 use crate::schema::MethodDescriptor;
 use crate::source::{Diagnostic, Span};
 use crate::template::Scope;
@@ -170,5 +170,5 @@ fn headers(pairs: &Pairs, auth: &Option<Auth>, scope: &Scope, span: &Span) -> Re
     filled.extend(
         credentials.filter(|_| !pairs.has(AUTHORIZATION.as_str())).map(|value| (AUTHORIZATION.to_string(), value)),
     );
-    protocol::header_map(filled).map_err(|fault| span.error(fault))
+    net::header_map(filled).map_err(|fault| span.error(fault))
 }

@@ -9,9 +9,9 @@ use url::Url;
 
 use super::request::{Request, Sender};
 use crate::message::{Body, Headers, Response, Status};
+use crate::net::grpc::Channel;
+use crate::net::{CookieStore, Fetch, TransportError};
 use crate::process::{self, Command};
-use crate::protocol::grpc::Channel;
-use crate::protocol::{CookieStore, Fetch, TransportError};
 use crate::{environment, schema};
 
 pub struct Answered {

@@ -1,0 +1,204 @@
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::{fixture, parts, recording, step};
+use crate::contract::Contract;
+use crate::formats::openapi;
+use crate::formats::reader::{Field, Table, refuse_repeats};
+use crate::formats::reading::Reading;
+use crate::formats::syntax::Entry;
+use crate::model::{
+    Endpoint, Environment, Identity, Interval, Isolation, Launch, Probe, Process, ProtoSource, Recording, Service,
+    Target,
+};
+use crate::pattern::Ignored;
+use crate::source::Span;
+
+pub const KEYS: [&str; 9] =
+    ["processes", "services", "isolation", "default", "variables", "secrets", "setup", "teardown", "settle"];
+const PROCESS: [&str; 8] = ["command", "url", "port", "ports", "ready", "after", "headers", "openapi"];
+const LAUNCH: [&str; 4] = ["build", "env", "cwd", "stop"];
+const PROBES: [&str; 5] = ["GET", "log", "command", "grpc", "exit"];
+const SERVICE: [&str; 9] =
+    ["fixtures", "target", "proto", "address", "tls", "attribution", "recording", "ignore", "openapi"];
+const READY_TIMEOUT: Duration = Duration::from_secs(30);
+
+pub fn read(table: Table, identity: Identity, span: &Span, reading: Reading) -> Environment {
+    let ((processes, services), uses) = table.0.collecting(|| {
+        let processes = table.or_empty("processes", |map| map.entries(process));
+        let services = table.or_empty("services", |map| map.entries(|entry, field| service(entry, field, reading)));
+        (processes, services)
+    });
+    let ids = processes.iter().map(|process| &process.id).chain(services.iter().map(|service| &service.id));
+    refuse_repeats(table.0.reader, "id", ids);
+    let isolations = [
+        ("serial", Isolation::Serial),
+        ("trace", Isolation::Trace),
+        ("instance", Isolation::Instance),
+        ("tagged", Isolation::Tagged),
+    ];
+    let usual = Environment::empty(identity, span);
+    let environment = Environment {
+        is_default: table.flag("default"),
+        isolation: table.read("isolation", |isolation| isolation.choice("an isolation", &isolations)),
+        settle: table.read("settle", Field::duration).unwrap_or(usual.settle),
+        variables: parts::variables(table),
+        processes,
+        services,
+        setup: table.each("setup", step::read),
+        teardown: table.each("teardown", step::read),
+        uses,
+        ..usual
+    };
+    if let Err(problem) = environment.waves() {
+        table.0.reader.report(problem);
+    }
+    environment
+}
+
+fn process(entry: &Entry, field: Field) -> Option<Process> {
+    let id = parts::identifier(entry, field);
+    let table = field.table(&[&PROCESS, &LAUNCH])?;
+    let endpoint = match table.either(&["url", "port"]) {
+        Some(("url", url)) => url.template().map(Endpoint::Url),
+        Some((_, port)) => port.template().map(Endpoint::Port),
+        None => Some(Endpoint::FreePort),
+    };
+    let launch = match table.get("command") {
+        Some(command) => parts::command(command).map(|command| Launch {
+            command,
+            build: table.read("build", parts::command),
+            stop: table.read("stop", parts::command),
+            env: table.or_empty("env", parts::pairs),
+            cwd: table.read("cwd", parts::file_path),
+        }),
+        None if table.get("url").is_none() => table.lacks(&["command", "url"]),
+        None => {
+            for key in LAUNCH {
+                table.forbid(key, "needs a `command`");
+            }
+            None
+        }
+    };
+    let (ready, timeout) = table.read("ready", readiness).unwrap_or((Probe::Port, None));
+    if table.get("command").is_none() && matches!(ready, Probe::Log(_) | Probe::Exit) {
+        table.forbid("ready", "of this kind needs a `command`");
+    }
+    Some(Process {
+        id,
+        ports: table.each("ports", Field::string),
+        launch,
+        ready,
+        ready_timeout: timeout.unwrap_or(Interval::Fixed(READY_TIMEOUT)),
+        after: table.or_empty("after", |ids| ids.one_or_each(Field::reference)),
+        headers: table.or_empty("headers", parts::headers),
+        contract: table.read("openapi", contract),
+        endpoint: endpoint?,
+    })
+}
+
+fn readiness(field: Field) -> Option<(Probe, Option<Interval>)> {
+    if !field.node.is_map() {
+        let words = [("port", Probe::Port), ("grpc", Probe::GrpcHealth), ("exit", Probe::Exit)];
+        return Some((field.choice("a kind of readiness", &words)?, None));
+    }
+    let table = field.table(&[&PROBES, &["timeout"]])?;
+    let probe = match table.either(&PROBES) {
+        Some(("GET", path)) => Probe::Get(path.template()?),
+        Some(("log", regex)) => {
+            let template = regex.template()?;
+            if let Some(literal) = template.as_literal() {
+                regex.accept(crate::pattern::regex(literal));
+            }
+            Probe::Log(template)
+        }
+        Some(("command", command)) => Probe::Command(parts::command(command)?),
+        Some(("grpc", flag)) if flag.flag()? => Probe::GrpcHealth,
+        Some(("exit", flag)) if flag.flag()? => Probe::Exit,
+        _ => Probe::Port,
+    };
+    Some((probe, table.read("timeout", parts::interval)))
+}
+
+fn service(entry: &Entry, field: Field, reading: Reading) -> Option<Service> {
+    let id = parts::identifier(entry, field);
+    let table = field.table(&[&SERVICE])?;
+    let proto = table.read("proto", parts::proto);
+    if proto.as_ref().is_some_and(|proto| proto.source == ProtoSource::Reflection) {
+        table.forbid("recording", "needs a proto file, since it is replayed without the target that reflection asks");
+        if table.get("target").is_none() {
+            table.forbid("proto", "can be `reflection` only where there is a `target` to ask");
+        }
+    }
+    if table.get("proto").is_some() {
+        table.forbid("openapi", "is for HTTP, and `proto` makes this service gRPC");
+    }
+    if table.get("target").is_none() {
+        table.forbid("recording", "needs a `target` to record");
+    }
+    let mut ignored = Ignored::default();
+    table.or_empty("ignore", |parts| parts.one_or_each(|part| part.accept(ignored.add(part.text()?))));
+    let ignored = Arc::new(ignored);
+    let mut fixtures = table.each("fixtures", |field| fixture::read(field, &ignored));
+    let mut recording = None;
+    if let Some(file) = table.get("recording")
+        && let Some(path) = path_in(file)
+    {
+        let declared = Recording { path, ignored: ignored.clone(), first: fixtures.len() };
+        if !reading.skips_recordings {
+            fixtures.extend(recording::read(&declared, file));
+        }
+        recording = Some(declared);
+    }
+    // A replay does not fill the target's placeholders, so they need no values.
+    let (target, used) = field.collecting(|| table.read("target", target));
+    if recording.is_none() {
+        field.also_uses(used);
+    }
+    let by_time = |attribution: Field| attribution.choice("an attribution", &[("tag", false), ("time", true)]);
+    Some(Service {
+        address: table.read("address", Field::template),
+        proto,
+        target,
+        fixtures,
+        recording,
+        contract: table.read("openapi", contract),
+        attributes_by_time: table.read("attribution", by_time).unwrap_or_default(),
+        tls: table.flag("tls"),
+        ..Service::new(id)
+    })
+}
+
+fn contract(file: Field) -> Option<Arc<Contract>> {
+    match openapi::read(&path_in(file)?) {
+        Ok(contract) => Some(Arc::new(contract)),
+        Err(problems) => {
+            for problem in problems {
+                file.reject::<()>(problem);
+            }
+            None
+        }
+    }
+}
+
+/// For a file that is read at load.
+fn path_in(field: Field) -> Option<PathBuf> {
+    match parts::name(field)?.name {
+        path if path.contains("{{") => {
+            field.refuse("this file is read at load, so its path has no placeholder", "write the path out")
+        }
+        url if url.contains("://") => {
+            field.refuse("nothing is fetched from the network", "save the file, and name its path")
+        }
+        path => Some(field.span().source.folder().join(path)),
+    }
+}
+
+fn target(field: Field) -> Option<Target> {
+    if !field.node.is_map() {
+        return Some(Target { address: field.template()?, tls: None });
+    }
+    let table = field.table(&[&["url", "tls"]])?;
+    Some(Target { tls: table.read("tls", parts::tls), address: table.required("url", Field::template)? })
+}

@@ -1,0 +1,114 @@
+//! The pattern language.
+
+use super::parts::METHODS;
+use super::slips;
+use crate::formats::reader::{Field, Table};
+use crate::formats::syntax::{Data, Entry};
+use crate::pattern::{Check, Comparison, Operator, Pattern, Rule, Subject, operators};
+use crate::template::Expr;
+
+pub fn read(field: Field) -> Option<Pattern> {
+    match &field.node.data {
+        Data::Map(entries) => {
+            slips::in_pattern(field);
+            let (operators, keys): (Vec<_>, Vec<_>) = entries.iter().partition(|entry| entry.key.starts_with('$'));
+            let under = |entry| below(field, entry);
+            let mut parts: Vec<_> = operators.iter().filter_map(|entry| operation(entry, under(entry))).collect();
+            if operators.is_empty() || !keys.is_empty() {
+                let fields = keys.iter().filter_map(|entry| Some((entry.key.clone(), read(under(entry))?)));
+                parts.insert(0, Pattern::new(Rule::Fields(fields.collect()), field.span()));
+            }
+            Some(Pattern::all(parts, field.span()))
+        }
+        Data::List(_) => Some(Pattern::new(Rule::Items(field.each(read)), field.span())),
+        _ => applying(Operator::Compare(Comparison::Eq), field.expr()?, field),
+    }
+}
+
+fn below<'a>(map: Field<'a>, entry: &'a Entry) -> Field<'a> {
+    Field { node: &entry.value, ..map }
+}
+
+fn applying(operator: Operator, operand: Expr, field: Field) -> Option<Pattern> {
+    field.accept(Pattern::applying(operator, operand, field.span()))
+}
+
+fn operation(entry: &Entry, operand: Field) -> Option<Pattern> {
+    if entry.key == "$not" && slips::is_left_empty(entry) {
+        return operand.reject(entry.key_span.error("`$not` has no pattern").help("indent the pattern under it"));
+    }
+    let on_value = |operator| applying(operator, operand.expr()?, operand);
+    let rule = match entry.key.as_str() {
+        "$regex" => return applying(Operator::Regex, operand.template()?.into(), operand),
+        "$exists" => return on_value(Operator::Exists),
+        "$is" => return on_value(Operator::Is),
+        "$jsonschema" => return on_value(Operator::Schema),
+        "$contains" => Rule::Contains(read(operand)?),
+        "$len" => Rule::Len(read(operand)?),
+        "$each" => Rule::Each { item: read(operand)?, may_be_empty: false },
+        "$unordered" => Rule::Unordered(operand.each(read)),
+        "$not" => Rule::Not(read(operand)?),
+        key if let Some((_, comparison)) = Comparison::NAMED.iter().find(|(name, _)| *name == key) => {
+            return on_value(Operator::Compare(*comparison));
+        }
+        key => {
+            let problem =
+                entry.key_span.error(format!("`{key}` is not an operator; data with such a key goes under `$eq`"));
+            return operand.reject(problem.suggest(key, operators()));
+        }
+    };
+    Some(Pattern::new(rule, operand.span()))
+}
+
+/// A pattern for a number that a data row, whose cells are text, may supply.
+pub fn for_number(field: Field) -> Option<Pattern> {
+    let (pattern, used) = field.collecting(|| read(field));
+    let pattern = if used.is_empty() { pattern } else { pattern.map(Pattern::loose) };
+    field.also_uses(used);
+    pattern
+}
+
+/// A pattern for what travels as text. A scalar is compared as it is spelt, so `1.10` is not `1.1`.
+fn for_text(field: Field) -> Option<Pattern> {
+    match &field.node.data {
+        Data::Scalar(_, spelling) => Some(Pattern::equal_to(spelling.as_str(), field.span())),
+        Data::List(_) => Some(Pattern::new(Rule::Items(field.each(for_text)), field.span())),
+        _ => read(field),
+    }
+}
+
+/// The checks that the keys of `table` make on a message's headers and body. `body` is what executions call the body.
+pub fn checks(table: Table, body: &str) -> Vec<Check> {
+    table.or_empty("headers", |headers| slips::in_headers(headers, &METHODS));
+    if let Some(empty) = table.0.node.entries().iter().find(|entry| entry.key == "json" && slips::is_left_empty(entry))
+    {
+        let problem = empty.key_span.error("`json` has no pattern, so it stands for null");
+        table.0.reader.report(problem.help("indent the pattern under it").into_warning());
+    }
+    let named = |key: &str, subject: fn(String) -> Subject| {
+        let check = |entry: &Entry, value| {
+            Some(Check::new(format!("{key}.{}", entry.key), subject(entry.key.clone()), for_text(value)?))
+        };
+        table.or_empty(key, |map| map.entries(check))
+    };
+    let whole = |key, field: &str, subject| table.read(key, |value| Some(Check::new(field, subject, read(value)?)));
+    let at_path = |entry: &Entry, value: Field| {
+        let subject = value.accept(Subject::json_path(&entry.key).map_err(|problem| problem.at(&entry.key_span)));
+        read(value).zip(subject).map(|(pattern, subject)| Check::new(body, subject, pattern))
+    };
+    let mut checks = [
+        ("headers", Subject::Header as fn(_) -> _),
+        ("trailers", Subject::Header),
+        ("query", Subject::Query),
+        ("form", Subject::Form),
+    ]
+    .map(|(key, subject)| named(key, subject))
+    .concat();
+    checks.extend(table.read("text", |text| Some(Check::new("text", Subject::Text, for_text(text)?))));
+    checks.extend(table.read("base64", |text| Some(Check::new("base64", Subject::Base64, for_text(text)?))));
+    checks.extend(whole("json", body, Subject::whole_json()));
+    checks.extend(table.or_empty("paths", |paths| paths.entries(at_path)));
+    checks.extend(whole("messages", "messages", Subject::Messages(Default::default())));
+    checks.extend(whole("details", "details", Subject::Details));
+    checks
+}

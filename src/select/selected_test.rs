@@ -1,0 +1,149 @@
+//! A selected test with everything that its surroundings give it.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use super::Selector;
+use super::expand::Member;
+use crate::formats::rumour;
+use crate::model::{Action, Capture, Environment, Pairs, Step, Test};
+use crate::source::Source;
+use crate::template::{Layer, Scope};
+
+#[derive(Clone)]
+pub struct SelectedTest {
+    pub member: Member,
+    pub place: usize,
+    pub environment: Arc<Environment>,
+    /// All its variables, from the lowest precedence to the highest. A data row's go on top.
+    pub layers: Vec<Layer>,
+    /// The variables that another request could give it. Only Rumour's requests have any.
+    pub uses: Vec<Use>,
+    /// The selected tests that it names as its producers.
+    pub needs: Vec<usize>,
+}
+
+#[derive(Clone)]
+pub struct Use {
+    pub name: String,
+    /// Whether it could do without a producer.
+    pub has_value: bool,
+}
+
+impl Selector<'_> {
+    pub(super) fn selected_test(&mut self, place: usize) -> SelectedTest {
+        let mut member = self.expansion.members[place].clone();
+        let source = member.test.span.source.clone();
+        let inherited = if self.inherits {
+            self.context.inherited(&mut self.file_cache, source.folder())
+        } else {
+            Default::default()
+        };
+        let environment = self.environment_of(&source);
+
+        let own = [&member.suite_variables, &member.test.variables];
+        let layers = inherited.env_files.iter().chain(&inherited.config_variables).chain(own).chain(&self.env_files);
+        let layers: Vec<Layer> = layers.filter(|layer| !layer.is_empty()).cloned().collect();
+        let defaults = if member.dependencies.is_some() { &inherited.headers } else { &Pairs::default() };
+        if !defaults.0.is_empty() || !self.request.headers.0.is_empty() {
+            let test = Arc::make_mut(&mut member.test);
+            for step in test.steps.iter_mut().chain(&mut test.cleanup) {
+                add_headers(step, defaults, &self.request.headers);
+            }
+        }
+        self.parallel |= inherited.parallel && member.dependencies.is_some();
+        let uses =
+            if member.dependencies.is_some() { self.uses(&member.test, &layers, &environment) } else { Vec::new() };
+        SelectedTest { member, place, environment, layers, uses, needs: Vec::new() }
+    }
+
+    fn environment_of(&mut self, source: &Source) -> Arc<Environment> {
+        if let Some(named) = &self.environment {
+            return named.clone();
+        }
+        if let Some(own) = self.context.own_environment(&mut self.file_cache, &source.path) {
+            return own;
+        }
+        let nearest = self.context.environment(&mut self.file_cache, source.folder());
+        nearest.unwrap_or_else(|| self.no_environment.clone())
+    }
+
+    fn uses(&self, test: &Test, layers: &[Layer], environment: &Environment) -> Vec<Use> {
+        let layers = [&environment.variables].into_iter().chain(layers).chain(self.rows.first()).cloned();
+        let scope = Scope::new(layers.collect(), self.request.overrides.clone());
+        let open = scope.reach(test.placeholders()).into_iter().filter(|used| !scope.is_overridden(&used.name));
+        let to_use = |used: &crate::template::Placeholder| {
+            // `token = ""` in an env file only reserves the name.
+            let is_blank = scope
+                .declared(&used.name)
+                .and_then(|variable| variable.value.as_constant())
+                .is_some_and(|value| value == "");
+            let has_value = (scope.defines(&used.name) && !is_blank) || environment.made_names().contains(&used.name);
+            Use { name: used.name.clone(), has_value }
+        };
+        open.map(to_use).collect()
+    }
+}
+
+fn add_headers(step: &mut Step, defaults: &Pairs, replacements: &Pairs) {
+    let Action::Http(http) = &mut step.action else { return };
+    let mut headers = replacements.clone();
+    headers.fall_back_on(&http.headers);
+    headers.fall_back_on(defaults);
+    // A header that is replaced takes its placeholders with it.
+    let dropped: Vec<_> = http.headers.placeholders().map(|used| (used.span.range(), &used.name)).collect();
+    step.uses.retain(|used| !dropped.contains(&(used.span.range(), &used.name)));
+    step.uses.extend(headers.placeholders().cloned());
+    http.headers = headers;
+}
+
+impl SelectedTest {
+    pub fn folder(&self) -> &Path {
+        self.member.test.span.source.folder()
+    }
+
+    pub fn goes_last(&self) -> bool {
+        self.member.link.is_none()
+            && self.member.dependencies.as_ref().is_some_and(|dependencies| dependencies.goes_last)
+    }
+
+    /// Whether an ordered suite has it before `other`.
+    pub fn is_listed_before(&self, other: &Self) -> bool {
+        self.member
+            .link
+            .zip(other.member.link)
+            .is_some_and(|(own, other)| own.chain == other.chain && own.step < other.step)
+    }
+
+    pub fn reads(&self, name: &str) -> bool {
+        self.uses.iter().any(|used| used.name == name)
+    }
+
+    /// The variables that other requests can count on.
+    pub fn produces(&self) -> impl Iterator<Item = &String> {
+        self.member.test.produces().filter(|_| self.is_in_shared_session())
+    }
+
+    /// The variables that it produces and does not read itself.
+    pub fn sources(&self) -> impl Iterator<Item = &String> {
+        self.produces().filter(|name| !self.reads(name))
+    }
+
+    /// The variables that it may set.
+    pub fn writes(&self) -> impl Iterator<Item = &str> {
+        let captures =
+            self.member.test.steps.iter().flat_map(Step::all_captures).filter(|_| self.is_in_shared_session());
+        captures.flat_map(Capture::names).map(String::as_str)
+    }
+
+    fn is_in_shared_session(&self) -> bool {
+        self.member.dependencies.is_some() || self.member.link.is_some()
+    }
+
+    pub fn offer_token(&mut self) {
+        // A request that sends a token is no login. As writers of the token, such requests could not run in parallel.
+        if self.member.dependencies.is_some() && !self.uses.iter().any(|used| rumour::is_token_name(&used.name)) {
+            rumour::offer_token(Arc::make_mut(&mut self.member.test));
+        }
+    }
+}
