@@ -4,7 +4,7 @@ use std::io::Read;
 use bytes::Bytes;
 
 use super::Headers;
-
+use super::zstd::ZstdFrames;
 use crate::limits;
 
 /// The bytes of a body as they were on the wire, or the first of them.
@@ -62,12 +62,8 @@ impl Body {
     /// A copy with its `Content-Encoding` undone.
     pub fn decoded(&self, headers: &Headers) -> Result<Bytes, Unreadable> {
         let bytes = self.complete()?.clone();
-        match headers.first("content-encoding") {
-            Some(codings) if !bytes.is_empty() => {
-                codings.rsplit(',').try_fold(bytes, |bytes, name| inflate(name, bytes))
-            }
-            _ => Ok(bytes),
-        }
+        let lists: Vec<_> = headers.all("content-encoding").filter(|_| !bytes.is_empty()).collect();
+        lists.iter().rev().flat_map(|list| list.rsplit(',')).try_fold(bytes, |bytes, name| inflate(name, bytes))
     }
 }
 
@@ -77,9 +73,13 @@ pub(super) fn inflate(coding: &str, bytes: Bytes) -> Result<Bytes, Unreadable> {
     let decoder: Box<dyn Read> = match coding.as_str() {
         "" | "identity" => return Ok(bytes),
         "gzip" | "x-gzip" => Box::new(flate2::read::MultiGzDecoder::new(&bytes[..])),
+        // Some servers leave out zlib's header, and every browser takes that.
+        "deflate" if bytes.first().is_some_and(|method| method & 0x0f != 8) => {
+            Box::new(flate2::read::DeflateDecoder::new(&bytes[..]))
+        }
         "deflate" => Box::new(flate2::read::ZlibDecoder::new(&bytes[..])),
         "br" => Box::new(brotli_decompressor::Decompressor::new(&bytes[..], 16 << 10)),
-        "zstd" => Box::new(ruzstd::decoding::StreamingDecoder::new(&bytes[..]).map_err(|cause| malformed(&cause))?),
+        "zstd" => Box::new(ZstdFrames { rest: &bytes, frame: None }),
         _ => {
             return Err(Unreadable::Unknown(format!("the body is compressed with `{coding}`, which is not supported")));
         }

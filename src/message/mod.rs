@@ -3,6 +3,7 @@
 mod body;
 pub mod grpc;
 mod headers;
+mod zstd;
 
 use std::borrow::Cow;
 use std::fmt;

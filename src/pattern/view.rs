@@ -1,7 +1,9 @@
 use std::borrow::Cow;
 use std::cell::OnceCell;
+use std::sync::LazyLock;
 
 use bytes::Bytes;
+use regex::{Captures, Regex};
 
 use super::Route;
 use crate::message::{
@@ -158,8 +160,17 @@ impl<'a> View<'a> {
             Encoding::Plain if bytes.is_empty() => Err(Unreadable::Malformed("the body is empty".to_owned())),
             // JSON is UTF-8 whatever its header says, unless it cannot be.
             Encoding::Plain => serde_json::from_slice(bytes)
-                .or_else(|_| serde_json::from_str(&self.headers.charset().decode(bytes).0))
+                .or_else(|_| serde_json::from_str(&without_lone_surrogates(&self.headers.charset().decode(bytes).0)))
                 .map_err(|cause| Unreadable::Malformed(format!("the body is not valid JSON: {cause}"))),
         }
     }
+}
+
+/// JSON's grammar allows half a character, as in a text that was cut inside an emoji. It becomes U+FFFD.
+fn without_lone_surrogates(json: &str) -> Cow<'_, str> {
+    #[expect(clippy::unwrap_used, reason = "the expression is a constant")]
+    static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"\\\\|\\u[dD][89abAB]..\\u[dD][c-fC-F]..|(?<lone>\\u[dD][89a-fA-F][[:xdigit:]]{2})").unwrap()
+    });
+    ESCAPE.replace_all(json, |found: &Captures| found.name("lone").map_or(&found[0], |_| "\u{fffd}").to_owned())
 }
