@@ -9,7 +9,8 @@ use crate::formats::{self, Resource};
 use crate::mask::Secrets;
 use crate::message::{Body, Headers, Method, RequestHead, Response, Status, grpc};
 use crate::model::{Case, Environment, Plan, Test};
-use crate::net::{self, Http1Connection};
+use crate::net::socket::Reader;
+use crate::net::{self, http1};
 use crate::pattern::{Check, Encoding, View};
 use crate::source::{Diagnostic, Source, Span};
 use crate::template::{Layer, Scope, Template, Variable};
@@ -22,7 +23,7 @@ pub fn feed(parser: &str, input: &[u8]) {
         "template" => template(&text),
         "pattern" => pattern(&text),
         "grpc" => grpc_frames(input),
-        "http" => http_response(input),
+        "http" => http_message(input),
         "openapi" => openapi(&text),
         "rumour" => {
             for name in ["a.toml", "a.suite.toml", "a.env.toml", "a.config.toml"] {
@@ -100,10 +101,12 @@ fn grpc_frames(input: &[u8]) {
     }
 }
 
-fn http_response(input: &[u8]) {
-    let mut connection = Http1Connection::new(input);
-    if let Some(Ok(mut head)) = connection.head().now_or_never() {
-        drop(connection.body(&mut head, false).now_or_never());
+/// As a request, and as a response with its body.
+fn http_message(input: &[u8]) {
+    drop(http1::read_request(&mut Reader::new(input), true).now_or_never());
+    let mut reader = Reader::new(input);
+    if let Some(Ok(mut head)) = http1::read_response(&mut reader, false, true).now_or_never() {
+        while head.decoder.next(&mut reader).now_or_never().flatten().is_some() {}
     }
 }
 

@@ -193,13 +193,14 @@ impl Instance {
             contract: service.contract.clone(),
             mock: OnceLock::new(),
             router: self.router.clone(),
-            client: resources.forwarder.clone(),
+            client: resources.client.clone(),
             common_mock_state: Arc::default(),
         });
         // A target cannot be asked for its schema before it runs.
         if service.proto.as_ref().is_none_or(|proto| proto.source != ProtoSource::Reflection) {
             self.bind(service, &seam, resources).await?;
         }
+        resources.client.never_resend_to(url.port().unwrap_or_default());
         let tls = self.authority.as_ref().filter(|_| service.tls).map(|authority| authority.acceptor.clone());
         self.listeners.spawn(net::serve(listener, Serving { tls, forwards: seam.upstream.is_some() }, seam.clone()));
         self.services.push(RunningService { url, seam });

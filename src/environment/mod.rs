@@ -46,9 +46,8 @@ const WRONG_ON_PURPOSE: HeaderValue = HeaderValue::from_static("breaks-contract"
 
 /// What all the environments of one run share.
 pub struct RunResources {
-    pub client: Client,
+    pub client: Arc<Client>,
     pub schema_cache: SchemaCache,
-    forwarder: Arc<Client>,
     interface: IpAddr,
     env_files: Vec<Layer>,
     overrides: Layer,
@@ -77,9 +76,8 @@ impl RunResources {
         progress: impl Fn(String) + 'static,
     ) -> Self {
         Self {
-            client: Client::default(),
+            client: Arc::default(),
             schema_cache,
-            forwarder: Arc::new(Client::for_forwarding()),
             interface,
             env_files: plan.env_files.clone(),
             overrides: plan.overrides.clone(),

@@ -73,7 +73,10 @@ impl OpenCall {
         self.release();
         let (mut headers, is_http) = (reply.headers.clone(), matches!(self.call.protocol, Protocol::Http));
         let (body, kept) = match reply.fault {
-            Some(Fault::Hang) => std::future::pending().await,
+            Some(Fault::Hang) => {
+                connection.closed_by_caller().await;
+                return Err(Abort);
+            }
             Some(Fault::Reset) => {
                 self.end(None, Some("the fixture reset the connection".to_owned()));
                 connection.reset_on_close();

@@ -3,8 +3,10 @@
 use std::path::Path;
 
 use bytes::Bytes;
-use http::HeaderMap;
+use http::header::CONTENT_TYPE;
+use http::{HeaderMap, HeaderValue};
 
+use crate::message::essence;
 use crate::model::{CommandLine, Content, FilePath, Pairs, Part, TlsSpec};
 use crate::net::{self, Multipart, Trust};
 use crate::process::Command;
@@ -17,8 +19,31 @@ pub fn headers(pairs: &Pairs, variables: &dyn Variables, span: &Span) -> Result<
     net::header_map(pairs.fill(variables)?).map_err(|fault| span.error(fault))
 }
 
-/// An HTTP body, and the content type that suits it.
-pub fn body(content: &Content, variables: &dyn Variables, span: &Span) -> Result<(Bytes, Option<String>), Diagnostic> {
+/// An HTTP body. The content type that suits it is added to `headers`, unless they have their own.
+pub fn body(
+    content: &Content,
+    headers: &mut HeaderMap,
+    variables: &dyn Variables,
+    span: &Span,
+) -> Result<Bytes, Diagnostic> {
+    let stated = headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok());
+    let of_parts =
+        stated.filter(|stated| matches!(content, Content::Multipart(_)) && essence(stated).starts_with("multipart/"));
+    let (bytes, media_type) = typed_bytes(content, of_parts, variables, span)?;
+    if let Some(media_type) = media_type.and_then(|text| HeaderValue::try_from(text).ok())
+        && (of_parts.is_some() || !headers.contains_key(CONTENT_TYPE))
+    {
+        headers.insert(CONTENT_TYPE, media_type);
+    }
+    Ok(bytes)
+}
+
+fn typed_bytes(
+    content: &Content,
+    type_of_parts: Option<&str>,
+    variables: &dyn Variables,
+    span: &Span,
+) -> Result<(Bytes, Option<String>), Diagnostic> {
     let (bytes, media_type): (Vec<u8>, String) = match content {
         Content::None => return Ok((Bytes::new(), None)),
         Content::Json(json) => (json.fill(variables)?.to_string().into(), "application/json".into()),
@@ -32,8 +57,10 @@ pub fn body(content: &Content, variables: &dyn Variables, span: &Span) -> Result
         }
         Content::Bytes(bytes) => return Ok((bytes.clone(), Some("application/octet-stream".to_owned()))),
         Content::Multipart(parts) => {
-            let mut multipart = Multipart::new();
-            parts.iter().try_for_each(|part| add_part(&mut multipart, part, variables, span))?;
+            let mut multipart = Multipart::new(type_of_parts);
+            for part in parts {
+                add_part(&mut multipart, part, variables, span)?;
+            }
             let (media_type, bytes) = multipart.finish();
             (bytes, media_type)
         }
@@ -43,7 +70,7 @@ pub fn body(content: &Content, variables: &dyn Variables, span: &Span) -> Result
 }
 
 fn add_part(multipart: &mut Multipart, part: &Part, variables: &dyn Variables, span: &Span) -> Result<(), Diagnostic> {
-    let (bytes, implied_type) = body(&part.content, variables, span)?;
+    let (bytes, implied_type) = typed_bytes(&part.content, None, variables, span)?;
     let filename = match (&part.filename, &part.content) {
         (Some(name), _) => Some(name.text(variables)?),
         (None, Content::File(file)) => {

@@ -137,10 +137,7 @@ pub fn prepare(reply: &Reply, variables: &dyn Variables, protocol: &Protocol) ->
         let unfit = || span.error(format!("`{text}` is not an HTTP status")).help("write a number such as 200");
         prepared.status = text.parse().map_err(|_| unfit())?;
     }
-    let (body, media_type) = payload::body(&reply.content, variables, &reply.span)?;
-    if let Some(media_type) = media_type.and_then(|text| HeaderValue::try_from(text).ok()) {
-        prepared.headers.entry(CONTENT_TYPE).or_insert(media_type);
-    }
+    let body = payload::body(&reply.content, &mut prepared.headers, variables, &reply.span)?;
     Ok(PreparedReply { body, ..prepared })
 }
 

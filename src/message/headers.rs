@@ -7,8 +7,7 @@ pub const FORM_TYPE: &str = "application/x-www-form-urlencoded";
 
 /// Header pairs in order, with lower-case names.
 ///
-/// They are copied into one buffer, each text after its length, because hyper's own values keep its whole read buffer
-/// alive.
+/// They are copied into one buffer, each text after its length, because slices would keep the whole read buffer alive.
 #[derive(Clone, Debug, Default)]
 pub struct Headers {
     bytes: Vec<u8>,
@@ -40,7 +39,7 @@ impl Headers {
         self.pairs().count() - self.trailers
     }
 
-    fn pairs(&self) -> impl Iterator<Item = (&[u8], &[u8])> {
+    pub fn pairs(&self) -> impl Iterator<Item = (&[u8], &[u8])> {
         let mut rest = self.bytes.as_slice();
         let mut next_text = move || {
             let (length, after) = rest.split_first_chunk()?;

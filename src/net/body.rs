@@ -10,6 +10,7 @@ use http_body_util::combinators::UnsyncBoxBody;
 use http_body_util::{BodyExt, BodyStream, Full, StreamBody};
 use hyper::body::{Body as HttpBody, Frame, SizeHint};
 
+use super::error::stream_reset;
 use super::{BoxError, TransportError, root_cause};
 use crate::limits;
 use crate::message::{Body, Gap, Headers};
@@ -35,7 +36,7 @@ pub struct Ending {
     pub abandoned: bool,
 }
 
-/// The first bytes of a body. They are copied, because hyper's own keep its whole read buffer alive.
+/// The first bytes of a body. They are copied, because a slice would keep the whole read buffer alive.
 #[derive(Default)]
 pub(super) struct Kept {
     bytes: Vec<u8>,
@@ -47,14 +48,14 @@ pub(super) struct Kept {
 }
 
 impl Kept {
-    fn add(&mut self, frame: &Frame<Bytes>) {
+    pub fn add(&mut self, frame: &Frame<Bytes>) {
         self.add_data(frame.data_ref().map_or(&[][..], |data| data));
         if let Some(trailers) = frame.trailers_ref() {
             self.trailers = Some(trailers.clone());
         }
     }
 
-    pub fn add_data(&mut self, data: &[u8]) {
+    fn add_data(&mut self, data: &[u8]) {
         self.size += data.len();
         if !self.is_too_large() {
             // Doubling up to the limit would touch twice the memory.
@@ -74,7 +75,9 @@ impl Kept {
     }
 
     pub fn end(mut self, error: Option<&BoxError>, abandoned: bool) -> Ending {
-        let fault = error.map(|cause| TransportError::BodyBrokeOff { bytes: self.size, cause: root_cause(&**cause) });
+        let broke_off =
+            |cause: &BoxError| TransportError::BodyBrokeOff { bytes: self.size, cause: root_cause(&**cause) };
+        let fault = error.map(|cause| stream_reset(&**cause).unwrap_or_else(|| broke_off(cause)));
         let gap = if self.is_too_large() {
             Some(Gap::TooLarge)
         } else {

@@ -1,89 +1,182 @@
+//! Sends requests over kept connections, and decides when one is sent again.
+
 use std::collections::HashMap;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use http::{Request, Response};
+use bytes::Bytes;
+use http::uri::{Parts, PathAndQuery};
+use http::{Request, Response, Uri};
 use http_body_util::BodyExt;
-use hyper_rustls::{HttpsConnector, HttpsConnectorBuilder};
-use hyper_util::client::legacy::{self, connect::HttpConnector};
-use hyper_util::rt::TokioExecutor;
+use hyper::client::conn::http2::SendRequest;
+use url::{Position, Url};
 
-use super::direct::Direct;
-use super::server::{MAX_HEADER_BYTES, MAX_HEADERS};
-use super::{Stream, TransportError, Trust, root_cause};
+use super::body::read_whole;
+use super::http1::{Exchange, Payload, RequestToSend, escaped_target};
+use super::origin::{Link, Origin, Transport};
+use super::{RequestError, Stream, TransportError, error, root_cause, tls, whole};
+use crate::message::{Body, Headers};
 
-type Pool = legacy::Client<HttpsConnector<HttpConnector>, Stream>;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub enum HttpVersion {
-    /// HTTP/2 if TLS agrees on it, and otherwise HTTP/1.1.
-    #[default]
-    Negotiated,
-    Http1,
-    Http2,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Transport {
-    pub version: HttpVersion,
-    pub trust: Trust,
-}
-
-/// Keeps connections alive, in one pool for each way of connecting.
 #[derive(Default)]
 pub struct Client {
-    /// Plain pools, then TLS pools. They are apart so that a run without TLS never loads the system's roots.
-    pools: [Mutex<HashMap<Transport, Pool>>; 2],
-    /// Whether header names go out as they came in, as a proxy's must.
-    preserves_case: bool,
-    pub(super) direct: Direct,
+    /// By scheme, host and port, one for each way of connecting.
+    origins: Mutex<HashMap<String, Vec<Arc<Origin>>>>,
+    /// The ports of the run's own listeners.
+    own_ports: Mutex<Vec<u16>>,
+}
+
+/// An answer whose head has come.
+pub(super) enum Answering {
+    Http1(Exchange),
+    Http2(Response<Stream>),
+}
+
+struct Failure {
+    error: TransportError,
+    /// Whether the server may have closed a kept connection just as the request was on its way.
+    was_stale: bool,
+    /// The body of a request that never left.
+    unsent: Option<Stream>,
 }
 
 impl Client {
-    pub fn for_forwarding() -> Self {
-        Self { preserves_case: true, ..Self::default() }
+    /// Our own listeners close a connection only as a fixture's fault, which a second request must not undo.
+    pub fn never_resend_to(&self, port: u16) {
+        locked(&self.own_ports).push(port);
     }
 
-    pub async fn send(
+    /// If a kept connection turns out to be closed, an idempotent request goes once more on a new one. No other does.
+    pub(super) async fn send(
         &self,
-        request: Request<Stream>,
+        request: &RequestToSend<'_>,
+        payload: Payload,
         transport: &Transport,
-    ) -> Result<Response<Stream>, TransportError> {
-        let authority = request.uri().authority().cloned();
-        let pool = self.pool(transport, request.uri().scheme_str() == Some("https"))?;
-        let response = pool.request(request).await.map_err(|error| {
-            let authority = authority.map(|authority| authority.to_string()).unwrap_or_default();
-            let cause = root_cause(&error);
-            if error.is_connect() {
-                TransportError::CannotConnect { authority, cause }
-            } else {
-                TransportError::NoAnswer { authority, cause }
-            }
-        })?;
-        Ok(response.map(|body| body.map_err(Into::into).boxed_unsync()))
+    ) -> Result<Answering, TransportError> {
+        let origin = self.origin(request.origin, transport)?;
+        let spare = match &payload {
+            Payload::Whole(bytes) if request.method.is_idempotent() => Some(bytes.clone()),
+            _ => None,
+        };
+        let link = match origin.kept_link(spare.is_some()) {
+            Some(link) => link,
+            None => Box::pin(origin.new_link()).await?,
+        };
+        match send_on(link, &origin, request, payload).await {
+            Ok(answering) => Ok(answering),
+            Err(failure) => Box::pin(self.send_again(failure, &origin, request, spare)).await,
+        }
     }
 
-    fn pool(&self, transport: &Transport, secure: bool) -> Result<Pool, TransportError> {
-        let mut pools = self.pools[usize::from(secure)].lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(pool) = pools.get(transport) {
-            return Ok(pool.clone());
-        }
-        let mut tcp = HttpConnector::new();
-        tcp.set_nodelay(true);
-        tcp.enforce_http(false);
-        let tls = HttpsConnectorBuilder::new().with_tls_config(transport.trust.client_config(secure)?).https_or_http();
-        let connector = match transport.version {
-            HttpVersion::Negotiated => tls.enable_all_versions().wrap_connector(tcp),
-            HttpVersion::Http1 => tls.enable_http1().wrap_connector(tcp),
-            HttpVersion::Http2 => tls.enable_http2().wrap_connector(tcp),
+    async fn send_again(
+        &self,
+        failure: Failure,
+        origin: &Origin,
+        request: &RequestToSend<'_>,
+        spare: Option<Bytes>,
+    ) -> Result<Answering, TransportError> {
+        let is_ours = origin.url.port().is_some_and(|port| locked(&self.own_ports).contains(&port));
+        let payload = match (failure.unsent, spare) {
+            (Some(body), _) => Payload::Streamed(body),
+            _ if !failure.was_stale || is_ours => return Err(failure.error),
+            (None, Some(bytes)) => Payload::Whole(bytes),
+            (None, None) => return Err(TransportError::NotSentAgain(Box::new(failure.error), request.method.clone())),
         };
-        let pool = legacy::Client::builder(TokioExecutor::new())
-            .http1_title_case_headers(true)
-            .http1_preserve_header_case(self.preserves_case)
-            .http1_max_headers(MAX_HEADERS)
-            .http2_only(transport.version == HttpVersion::Http2)
-            .http2_max_header_list_size(MAX_HEADER_BYTES)
-            .build(connector);
-        pools.insert(transport.clone(), pool.clone());
-        Ok(pool)
+        origin.forget_http2();
+        send_on(origin.new_link().await?, origin, request, payload).await.map_err(|failure| failure.error)
     }
+
+    fn origin(&self, url: &Url, transport: &Transport) -> Result<Arc<Origin>, TransportError> {
+        let key = &url[..Position::AfterPort];
+        let mut origins = locked(&self.origins);
+        if let Some(known) = origins.get(key).and_then(|all| all.iter().find(|origin| origin.transport == *transport)) {
+            return Ok(known.clone());
+        }
+        let origin = Arc::new(Origin::new(url, transport)?);
+        origins.entry(key.to_owned()).or_default().push(origin.clone());
+        Ok(origin)
+    }
+}
+
+async fn send_on(
+    link: Link,
+    origin: &Origin,
+    request: &RequestToSend<'_>,
+    payload: Payload,
+) -> Result<Answering, Failure> {
+    match link {
+        Link::Http1(connection) => {
+            connection.send(request, payload, &origin.idle).await.map(Answering::Http1).map_err(|failure| {
+                let error =
+                    TransportError::NoAnswer { authority: origin.authority(), cause: tls::in_words(&*failure.cause) };
+                Failure { error, was_stale: failure.was_stale, unsent: None }
+            })
+        }
+        Link::Http2 { sender, is_new } => Box::pin(send_on_http2(sender, is_new, origin, request, payload)).await,
+    }
+}
+
+async fn send_on_http2(
+    mut sender: SendRequest<Stream>,
+    is_new: bool,
+    origin: &Origin,
+    request: &RequestToSend<'_>,
+    payload: Payload,
+) -> Result<Answering, Failure> {
+    let mut message = Request::new(match payload {
+        Payload::Whole(bytes) => whole(bytes),
+        Payload::Streamed(body) => body,
+    });
+    *message.uri_mut() = uri_of(origin, request.target).map_err(|cause| {
+        let error = RequestError::Url { url: origin.url.to_string(), cause: root_cause(&cause) }.into();
+        Failure { error, was_stale: false, unsent: None }
+    })?;
+    *message.method_mut() = request.method.clone();
+    *message.headers_mut() = request.headers.clone();
+    let mut failure = match sender.try_send_request(message).await {
+        Ok(response) => return Ok(Answering::Http2(response.map(|body| body.map_err(Into::into).boxed_unsync()))),
+        Err(failure) => failure,
+    };
+    let reset = error::stream_reset(failure.error());
+    let unanswered = TransportError::NoAnswer { authority: origin.authority(), cause: tls::in_words(failure.error()) };
+    let was_stale = !is_new && reset.is_none();
+    Err(Failure {
+        error: reset.unwrap_or(unanswered),
+        was_stale,
+        unsent: failure.take_message().map(Request::into_body),
+    })
+}
+
+fn uri_of(origin: &Origin, target: &[u8]) -> Result<Uri, http::Error> {
+    let mut parts = Parts::default();
+    parts.scheme = Some(origin.url.scheme().parse()?);
+    parts.authority = Some(origin.authority().try_into()?);
+    parts.path_and_query = Some(PathAndQuery::try_from(target).unwrap_or_else(|_| escaped_target(target)));
+    Ok(parts.try_into()?)
+}
+
+impl Answering {
+    pub fn status(&self) -> u16 {
+        match self {
+            Self::Http1(exchange) => exchange.head.status.as_u16(),
+            Self::Http2(response) => response.status().as_u16(),
+        }
+    }
+
+    /// The headers with the trailers, and the body.
+    pub async fn read_whole(self) -> Result<(Headers, Body), TransportError> {
+        match self {
+            Self::Http1(exchange) => exchange.read_whole().await,
+            Self::Http2(response) => Box::pin(read_whole(response)).await.map(|(_, headers, body)| (headers, body)),
+        }
+    }
+
+    pub fn into_response(self) -> Response<Stream> {
+        match self {
+            Self::Http1(exchange) => exchange.into_response(),
+            Self::Http2(response) => response,
+        }
+    }
+}
+
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

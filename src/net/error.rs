@@ -13,6 +13,10 @@ pub enum TransportError {
     NoAnswer { authority: String, cause: String },
     #[error("the body broke off after {bytes} bytes: {cause}")]
     BodyBrokeOff { bytes: usize, cause: String },
+    #[error("the server reset the stream: {0}")]
+    StreamReset(h2::Reason),
+    #[error("{0}; the server may have closed a kept connection just then, but a {1} is never sent twice")]
+    NotSentAgain(Box<Self>, http::Method),
     #[error("cannot follow the redirect to `{location}`; `redirects: false` stops before it")]
     BadRedirect { location: String },
     #[error("too many redirects: more than {limit}, the last to {last}")]
@@ -42,8 +46,6 @@ pub enum RequestError {
     TooManyHeaders,
     #[error("{url}: {cause}")]
     Url { url: String, cause: String },
-    #[error("cannot forward this request: {cause}")]
-    CannotForward { cause: String },
     #[error("cannot send this: {cause}")]
     Malformed { cause: String },
 }
@@ -69,6 +71,15 @@ impl From<http::Error> for TransportError {
     fn from(error: http::Error) -> Self {
         RequestError::Malformed { cause: root_cause(&error) }.into()
     }
+}
+
+/// An HTTP/2 `RST_STREAM` from the peer among the causes of `error`.
+pub(super) fn stream_reset(error: &(dyn Error + 'static)) -> Option<TransportError> {
+    let mut causes = std::iter::successors(Some(error), |&outer| outer.source());
+    let reset = causes
+        .find_map(|cause| cause.downcast_ref::<h2::Error>())
+        .filter(|cause| cause.is_reset() && cause.is_remote())?;
+    reset.reason().map(TransportError::StreamReset)
 }
 
 /// The text of the innermost cause. The layers around it only repeat each other.

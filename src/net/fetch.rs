@@ -5,18 +5,19 @@ use std::time::Instant;
 
 use cookie_store::CookieStore;
 use http::header::{CONTENT_LENGTH, COOKIE, LOCATION, SET_COOKIE, TRANSFER_ENCODING};
-use http::{HeaderMap, HeaderValue, Method, Request};
-use url::{Position, Url};
+use http::{HeaderMap, HeaderValue, Method};
+use url::Url;
 
-use super::body::read_whole;
-use super::direct::Direct;
-use super::{Client, HttpVersion, Outgoing, RequestError, Transport, TransportError, root_cause, whole};
-use crate::message::{Body, Headers, Response, Status};
+use super::http1::{Payload, RequestToSend};
+use super::{Client, Outgoing, Transport, TransportError};
+use crate::message::{Response, Status};
 
 pub struct Fetch<'a> {
     pub client: &'a Client,
     pub transport: &'a Transport,
     pub max_redirects: usize,
+    /// Whether 301 and 302 turn every method into GET, and not only POST.
+    pub redirects_as_get: bool,
     pub jar: Option<&'a mut CookieStore>,
     /// Adds the headers that depend on where a hop goes.
     pub per_hop: &'a dyn Fn(&Url, &mut HeaderMap),
@@ -26,20 +27,30 @@ pub struct Fetch<'a> {
 
 impl<'a> Fetch<'a> {
     pub fn new(client: &'a Client, transport: &'a Transport) -> Self {
-        Self { client, transport, max_redirects: 0, jar: None, per_hop: &|_, _| {}, on_head: &|_| {} }
+        Self {
+            client,
+            transport,
+            max_redirects: 0,
+            redirects_as_get: false,
+            jar: None,
+            per_hop: &|_, _| {},
+            on_head: &|_| {},
+        }
     }
 
     pub async fn send(mut self, outgoing: &Outgoing) -> Result<Response, TransportError> {
         let started = Instant::now();
         let mut outgoing = Cow::Borrowed(outgoing);
         for _ in 0..=self.max_redirects {
+            let Outgoing { method, url, body, .. } = &*outgoing;
             let sent = self.headers_for(&outgoing);
-            let (status, headers, body) = if self.transport.version != HttpVersion::Http2 && Direct::can_send(&outgoing)
-            {
-                self.client.direct.send(&outgoing, sent, self.on_head).await?
-            } else {
-                Box::pin(self.through_hyper(&outgoing, sent)).await?
-            };
+            let target = outgoing.target();
+            let request =
+                RequestToSend { method, origin: url, target: target.as_bytes(), headers: &sent, spellings: None };
+            let answering = self.client.send(&request, Payload::Whole(body.clone()), self.transport).await?;
+            let status = answering.status();
+            (self.on_head)(status);
+            let (headers, body) = answering.read_whole().await?;
             if let Some(jar) = &mut self.jar {
                 // A cookie that is malformed, or for another domain, is ignored, as in a browser.
                 for cookie in headers.all(SET_COOKIE.as_str()) {
@@ -52,29 +63,12 @@ impl<'a> Fetch<'a> {
             };
             let to = outgoing.url.join(&location).ok().filter(|to| matches!(to.scheme(), "http" | "https"));
             let to = to.ok_or_else(|| TransportError::BadRedirect { location: location.into_owned() })?;
-            outgoing.to_mut().redirect(status, to);
+            outgoing.to_mut().redirect(status, to, self.redirects_as_get);
         }
         Err(TransportError::TooManyRedirects { limit: self.max_redirects, last: outgoing.url.to_string() })
     }
 
-    async fn through_hyper(
-        &self,
-        outgoing: &Outgoing,
-        headers: HeaderMap,
-    ) -> Result<(u16, Headers, Body), TransportError> {
-        let Outgoing { method, url, body, .. } = outgoing;
-        let mut request = Request::new(whole(body.clone()));
-        let uri = url[..Position::AfterQuery].parse();
-        *request.uri_mut() =
-            uri.map_err(|cause| RequestError::Url { url: url.to_string(), cause: root_cause(&cause) })?;
-        *request.method_mut() = method.clone();
-        *request.headers_mut() = headers;
-        let response = self.client.send(request, self.transport).await?;
-        (self.on_head)(response.status().as_u16());
-        read_whole(response).await
-    }
-
-    fn headers_for(&self, Outgoing { method, url, headers, body }: &Outgoing) -> HeaderMap {
+    fn headers_for(&self, Outgoing { method, url, headers, body, .. }: &Outgoing) -> HeaderMap {
         let mut sent = headers.clone();
         // Some servers refuse these methods when no length is stated.
         if body.is_empty()

@@ -1,14 +1,17 @@
 //! A proxy hop that changes only what belongs to the connection.
 
-use http::header::{CONNECTION, HOST, TE, UPGRADE};
-use http::{HeaderMap, HeaderValue, Request, Response, StatusCode, Uri};
-use hyper::upgrade::OnUpgrade;
-use hyper_util::rt::TokioIo;
+use bytes::Bytes;
+use futures_util::{FutureExt, StreamExt, stream};
+use http::header::{CONNECTION, CONTENT_LENGTH, HOST, TE, TRANSFER_ENCODING, UPGRADE};
+use http::{HeaderMap, HeaderValue, Request, Response, StatusCode};
+use http_body_util::{BodyExt, BodyStream};
+use hyper::body::Body;
 use url::Url;
 
-use super::{Client, HttpVersion, RequestError, Stream, Transport, TransportError, Trust, root_cause};
+use super::http1::{Payload, RawTarget, RequestToSend, Spellings};
+use super::{Client, HttpVersion, Stream, Transport, TransportError, Trust, scripted};
 
-/// `Transfer-Encoding` is not among them: hyper redoes the chunking that it names, so the framing stays as it was.
+/// `Transfer-Encoding` is not among them: the chunking that it names is redone, so the framing stays as it was.
 const HOP_BY_HOP: [&str; 4] = ["connection", "keep-alive", "proxy-connection", "http2-settings"];
 
 #[derive(Clone, Debug)]
@@ -23,53 +26,72 @@ pub struct Upstream {
 pub async fn forward(
     client: &Client,
     upstream: &Upstream,
-    mut request: Request<Stream>,
+    request: Request<Stream>,
 ) -> Result<Response<Stream>, TransportError> {
-    let target = request.uri().path_and_query().map_or("/", |target| target.as_str());
-    let uri = [upstream.base.as_str().trim_end_matches('/'), target].concat();
-    *request.uri_mut() =
-        Uri::try_from(uri).map_err(|cause| RequestError::CannotForward { cause: root_cause(&cause) })?;
-
-    let wants_upgrade = request.headers().get(UPGRADE).is_some_and(|protocol| protocol != "h2c");
-    let upgrade = if wants_upgrade { Some(hyper::upgrade::on(&mut request)) } else { None };
-    let version = match request.version() {
+    let (mut head, body) = request.into_parts();
+    let own_target = match head.extensions.get::<RawTarget>() {
+        Some(RawTarget(raw)) => raw,
+        None => head.uri.path_and_query().map_or("/", |target| target.as_str()).as_bytes(),
+    };
+    let target = [upstream.base.path().trim_end_matches('/').as_bytes(), own_target].concat();
+    let version = match head.version {
         http::Version::HTTP_2 if upstream.speaks_http2 => HttpVersion::Http2,
         http::Version::HTTP_2 => HttpVersion::Negotiated,
         _ => HttpVersion::Http1,
     };
-    *request.version_mut() = http::Version::HTTP_11;
-    let accepts_trailers = request.headers_mut().remove(TE).filter(|codings| codings == "trailers");
-    drop_hop_headers(request.headers_mut(), upgrade.is_some());
-    request.headers_mut().remove(HOST);
+    let wants_upgrade = head.headers.get(UPGRADE).is_some_and(|protocol| protocol != "h2c");
+    let accepts_trailers = head.headers.remove(TE).filter(|codings| codings == "trailers");
+    drop_hop_headers(&mut head.headers, wants_upgrade);
+    head.headers.remove(HOST);
     if let Some(codings) = accepts_trailers {
-        request.headers_mut().insert(TE, codings);
+        head.headers.insert(TE, codings);
     }
+    if head.headers.contains_key(TRANSFER_ENCODING) {
+        head.headers.remove(CONTENT_LENGTH);
+    }
+    let payload = payload_of(body, &head.headers);
+    let usual = Spellings::default();
+    let spellings = Some(head.extensions.get().unwrap_or(&usual));
+    let request = RequestToSend {
+        method: &head.method,
+        origin: &upstream.base,
+        target: &target,
+        headers: &head.headers,
+        spellings,
+    };
 
-    let mut response = client.send(request, &Transport { version, trust: upstream.trust.clone() }).await?;
-    *response.version_mut() = http::Version::HTTP_11;
-    let switched = upgrade.filter(|_| response.status() == StatusCode::SWITCHING_PROTOCOLS);
-    drop_hop_headers(response.headers_mut(), switched.is_some());
-    if let Some(caller) = switched {
-        tokio::spawn(tunnel(caller, hyper::upgrade::on(&mut response)));
-    }
+    let mut response =
+        client.send(&request, payload, &Transport { version, trust: upstream.trust.clone() }).await?.into_response();
+    let has_switched = wants_upgrade && response.status() == StatusCode::SWITCHING_PROTOCOLS;
+    drop_hop_headers(response.headers_mut(), has_switched);
     Ok(response)
+}
+
+/// A small body that has come with its head can be sent again. Any other is passed on as it arrives.
+fn payload_of(mut body: Stream, headers: &HeaderMap) -> Payload {
+    if body.is_end_stream() {
+        return Payload::Whole(Bytes::new());
+    }
+    let length = headers.get(CONTENT_LENGTH).and_then(|length| length.to_str().ok()?.parse::<usize>().ok());
+    match length.and_then(|_| body.frame().now_or_never().flatten()) {
+        Some(Ok(first)) if let Some(all) = first.data_ref().filter(|data| Some(data.len()) == length) => {
+            Payload::Whole(all.clone())
+        }
+        Some(first) => Payload::Streamed(scripted(stream::iter([first]).chain(BodyStream::new(body)))),
+        None => Payload::Streamed(body),
+    }
 }
 
 fn drop_hop_headers(headers: &mut HeaderMap, upgrades: bool) {
     let protocol = headers.remove(UPGRADE).filter(|_| upgrades);
     let listed = headers.get_all(CONNECTION).iter().flat_map(|names| names.to_str()).flat_map(|names| names.split(','));
-    let listed: Vec<String> = listed.map(|name| name.trim().to_owned()).collect();
+    let is_other = |name: &&str| !name.eq_ignore_ascii_case("keep-alive");
+    let listed: Vec<String> = listed.map(str::trim).filter(is_other).map(str::to_owned).collect();
     for name in listed.iter().map(String::as_str).chain(HOP_BY_HOP) {
         headers.remove(name);
     }
     if let Some(protocol) = protocol {
         headers.insert(CONNECTION, HeaderValue::from_static("Upgrade"));
         headers.insert(UPGRADE, protocol);
-    }
-}
-
-async fn tunnel(caller: OnUpgrade, upstream: OnUpgrade) {
-    if let Ok((caller, upstream)) = tokio::try_join!(caller, upstream) {
-        let _ = tokio::io::copy_bidirectional(&mut TokioIo::new(caller), &mut TokioIo::new(upstream)).await;
     }
 }

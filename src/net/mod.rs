@@ -2,32 +2,34 @@
 
 mod body;
 mod client;
-mod direct;
 mod error;
 mod fetch;
 mod forward;
 pub mod grpc;
-mod http1;
+mod handler;
+pub mod http1;
 mod multipart;
+mod origin;
 mod outgoing;
 mod server;
+pub mod socket;
 mod tls;
 
 use std::error::Error;
 
 pub use body::{Stream, collect, read_ahead, read_whole, scripted, tee, whole};
-pub use client::{Client, HttpVersion, Transport};
+pub use client::Client;
 pub use cookie_store::CookieStore;
 use error::{RequestError, TlsError};
 pub use error::{TransportError, root_cause};
 pub use fetch::Fetch;
 pub use forward::{Upstream, forward};
+pub use handler::{Abort, Connection, Handler};
 use http::{HeaderMap, HeaderName, HeaderValue};
-#[cfg(feature = "fuzz")]
-pub use http1::Http1Connection;
 pub use multipart::Multipart;
-pub use outgoing::Outgoing;
-pub use server::{Abort, Connection, Handler, Serving, listen, serve};
+pub use origin::{HttpVersion, Transport};
+pub use outgoing::{Outgoing, written_path};
+pub use server::{Serving, listen, serve};
 pub use tls::{Authority, Trust};
 
 pub type BoxError = Box<dyn Error + Send + Sync>;

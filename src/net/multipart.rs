@@ -1,12 +1,23 @@
+use crate::message::parameter;
+
 /// A `multipart/form-data` body.
 pub struct Multipart {
+    media_type: String,
     boundary: String,
     bytes: Vec<u8>,
 }
 
 impl Multipart {
-    pub fn new() -> Self {
-        Self { boundary: format!("seamtest-{}", uuid::Uuid::new_v4().simple()), bytes: Vec::new() }
+    /// `stated` is the user's own `Content-Type`. Its boundary is used, or one is added to it.
+    pub fn new(stated: Option<&str>) -> Self {
+        let media_type = stated.unwrap_or("multipart/form-data").trim_end_matches([';', ' ']);
+        match parameter(media_type, "boundary") {
+            Some(own) => Self { media_type: media_type.to_owned(), boundary: own.to_owned(), bytes: Vec::new() },
+            None => {
+                let boundary = format!("seamtest-{}", uuid::Uuid::new_v4().simple());
+                Self { media_type: format!("{media_type}; boundary={boundary}"), boundary, bytes: Vec::new() }
+            }
+        }
     }
 
     pub fn add(&mut self, name: &str, filename: Option<&str>, content_type: Option<&str>, content: &[u8]) {
@@ -26,6 +37,6 @@ impl Multipart {
     /// The content type and the bytes.
     pub fn finish(mut self) -> (String, Vec<u8>) {
         self.bytes.extend(format!("--{}--\r\n", self.boundary).into_bytes());
-        (format!("multipart/form-data; boundary={}", self.boundary), self.bytes)
+        (self.media_type, self.bytes)
     }
 }

@@ -1,5 +1,7 @@
 //! A request whose whole body is at hand, so that it can be sent again after a redirect.
 
+use std::borrow::Cow;
+
 use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
 use http::header::{
@@ -7,7 +9,8 @@ use http::header::{
     TRANSFER_ENCODING,
 };
 use http::{HeaderMap, HeaderName, HeaderValue, Method};
-use url::Url;
+use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
+use url::{Position, Url};
 
 use crate::mask::is_credential;
 use crate::message::percent_decoded;
@@ -16,13 +19,27 @@ use crate::message::percent_decoded;
 pub struct Outgoing {
     pub method: Method,
     pub url: Url,
+    /// The path as it was written, where `url` has resolved its dot segments.
+    pub written_path: Option<String>,
     pub headers: HeaderMap,
     pub body: Bytes,
 }
 
 impl Outgoing {
     pub fn get(url: Url) -> Self {
-        Self { method: Method::GET, url, headers: HeaderMap::new(), body: Bytes::new() }
+        Self { method: Method::GET, url, written_path: None, headers: HeaderMap::new(), body: Bytes::new() }
+    }
+
+    /// The path and the query.
+    pub fn target(&self) -> Cow<'_, str> {
+        match &self.written_path {
+            Some(path) => [path, &self.url[Position::AfterPath..Position::AfterQuery]].concat().into(),
+            None => self.url[Position::BeforePath..Position::AfterQuery].into(),
+        }
+    }
+
+    pub fn shown_url(&self) -> String {
+        [&self.url[..Position::BeforePath], &self.target(), &self.url[Position::AfterQuery..]].concat()
     }
 
     /// Moves a user and password from the URL to where servers look for them.
@@ -41,8 +58,12 @@ impl Outgoing {
     }
 
     /// The request that RFC 9110 asks for after a redirect.
-    pub(super) fn redirect(&mut self, status: u16, to: Url) {
-        let becomes_get = status == 303 && self.method != Method::HEAD || status < 303 && self.method == Method::POST;
+    pub(super) fn redirect(&mut self, status: u16, to: Url, always_as_get: bool) {
+        let becomes_get = match status {
+            _ if self.method == Method::HEAD => false,
+            301 | 302 => always_as_get || self.method == Method::POST,
+            _ => status == 303,
+        };
         if becomes_get {
             self.method = Method::GET;
             self.body = Bytes::new();
@@ -60,5 +81,15 @@ impl Outgoing {
             }
         }
         self.url = to;
+        self.written_path = None;
     }
+}
+
+/// The path of the URL `text`, if a URL parser would change its meaning: it has a dot segment or a backslash.
+pub fn written_path(text: &str) -> Option<String> {
+    const NOT_IN_PATH: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b'<').add(b'>').add(b'`').add(b'{').add(b'}');
+    let after_scheme = text.trim().split_once("://")?.1.split(['?', '#']).next()?;
+    let path = &after_scheme[after_scheme.find('/')?..];
+    let has_dot_segment = path.split('/').any(|segment| matches!(&*percent_decoded(segment), "." | ".."));
+    (has_dot_segment || path.contains('\\')).then(|| utf8_percent_encode(path, NOT_IN_PATH).to_string())
 }

@@ -38,8 +38,7 @@ impl Postgres {
             .keepalives_idle(DEAD_PEER_TIMEOUT / 3)
             .keepalives_interval(DEAD_PEER_TIMEOUT / 6)
             .tcp_user_timeout(DEAD_PEER_TIMEOUT);
-        let tls =
-            MakeRustlsConnect::new(trust.client_config(true).map_err(|cause| Error::Database(cause.to_string()))?);
+        let tls = MakeRustlsConnect::new(trust.client_config().map_err(|cause| Error::Database(cause.to_string()))?);
         // The client's own timeout ends at the TCP handshake, and a server can accept and then say nothing.
         let (sender, receiver) = std::sync::mpsc::channel();
         std::thread::spawn(move || {

@@ -167,6 +167,8 @@ fn a_target_that_breaks_off_does_so_for_the_caller_too_and_is_recorded() {
 fn a_caller_that_gives_up_on_a_slow_target_is_recorded() {
     let mut proxy = Proxy::new();
     let _silent = proxy.pass("GET /slow HTTP/1.1\r\n\r\n");
+    proxy.caller.0.get_ref().set_read_timeout(Some(Duration::from_secs(1))).unwrap();
+    proxy.caller.0.read(&mut [0]).unwrap_err();
     drop(proxy.caller);
     proxy.up.wait_for("the caller left before there was an answer");
 }

@@ -8,14 +8,14 @@ use std::time::Instant;
 use bytes::{Bytes, BytesMut};
 use futures_util::stream;
 use http::header::{CONTENT_TYPE, TE};
-use http::{HeaderMap, HeaderValue, Method, Request};
+use http::{HeaderMap, HeaderValue, Method};
 use http_body_util::BodyExt;
 use hyper::body::Frame;
 use percent_encoding::{CONTROLS, utf8_percent_encode};
 use url::Url;
 
-use super::body::read_whole;
-use super::{Client, HttpVersion, RequestError, Stream, Transport, TransportError, Trust, root_cause, scripted};
+use super::http1::{Payload, RequestToSend};
+use super::{Client, HttpVersion, Stream, Transport, TransportError, Trust, scripted};
 use crate::limits;
 use crate::message::grpc::{self, Code};
 use crate::message::{Body, Response, Status};
@@ -32,20 +32,24 @@ pub struct Channel<'a> {
 
 impl Channel<'_> {
     /// Sends every framed message, ends the request, and reads the answer to its end.
-    pub async fn call(&self, path: &str, metadata: HeaderMap, framed: Bytes) -> Result<Response, TransportError> {
+    pub async fn call(&self, path: &str, mut metadata: HeaderMap, framed: Bytes) -> Result<Response, TransportError> {
         let started = Instant::now();
+        metadata.entry(CONTENT_TYPE).or_insert(MEDIA_TYPE);
+        metadata.insert(TE, HeaderValue::from_static("trailers"));
+        let target = [self.origin.path().trim_end_matches('/'), path].concat();
+        let request = RequestToSend {
+            method: &Method::POST,
+            origin: self.origin,
+            target: target.as_bytes(),
+            headers: &metadata,
+            spellings: None,
+        };
         // gRPC clients state no length, and some servers would show one as metadata.
-        let mut request = Request::new(scripted(stream::iter([Ok(Frame::data(framed))])));
-        *request.method_mut() = Method::POST;
-        let uri = [self.origin.as_str().trim_end_matches('/'), path].concat();
-        *request.uri_mut() = uri.parse().map_err(|cause| RequestError::Url { url: uri, cause: root_cause(&cause) })?;
-        *request.headers_mut() = metadata;
-        request.headers_mut().entry(CONTENT_TYPE).or_insert(MEDIA_TYPE);
-        request.headers_mut().insert(TE, HeaderValue::from_static("trailers"));
-
+        let payload = Payload::Streamed(scripted(stream::iter([Ok(Frame::data(framed))])));
         let transport = Transport { version: HttpVersion::Http2, trust: self.trust.clone() };
-        let response = self.client.send(request, &transport).await?;
-        let (status, headers, body) = read_whole(response).await?;
+        let answering = self.client.send(&request, payload, &transport).await?;
+        let status = answering.status();
+        let (headers, body) = answering.read_whole().await?;
         let status = Status::Grpc(Code::of_response(status, &headers));
         Ok(Response { status, headers, body, elapsed: started.elapsed() })
     }

@@ -24,7 +24,7 @@ impl EvidenceBuilder<'_> {
                 let content = self.request(&head(&outgoing.headers), &Body::whole(outgoing.body.clone()), &protocol);
                 let record = MessageRecord {
                     method: outgoing.method.to_string(),
-                    url: self.text(outgoing.url.as_str()),
+                    url: self.text(outgoing.shown_url()),
                     ..content
                 };
                 (record, |http| MessageByProtocol { http, ..MessageByProtocol::default() })

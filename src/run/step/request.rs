@@ -93,12 +93,12 @@ impl Sender<'_> {
             url.query_pairs_mut().extend_pairs(query);
         }
         let mut headers = headers(&action.headers, &action.auth, scope, span)?;
-        let (body, suitable_type) = payload::body(&action.content, scope, span)?;
-        let media_type = action.media_type.map(str::to_owned).or(suitable_type);
-        if let Some(media_type) = media_type.and_then(|text| HeaderValue::try_from(text).ok()) {
-            headers.entry(CONTENT_TYPE).or_insert(media_type);
+        if let Some(media_type) = action.media_type {
+            headers.entry(CONTENT_TYPE).or_insert(HeaderValue::from_static(media_type));
         }
-        let mut outgoing = Outgoing { method: action.method.clone(), url, headers, body };
+        let body = payload::body(&action.content, &mut headers, scope, span)?;
+        let mut outgoing =
+            Outgoing { method: action.method.clone(), url, written_path: net::written_path(&text), headers, body };
         outgoing.lift_credentials();
         let version = if action.http2 { HttpVersion::Http2 } else { HttpVersion::Negotiated };
         let transport = Transport { version, trust: payload::trust(&action.tls, self.instance.authority(), scope)? };

@@ -1,0 +1,74 @@
+//! What a listener gives its requests to.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use http::{Request, Response};
+use tokio::sync::SetOnce;
+
+use super::Stream;
+use super::socket::{Reader, Socket};
+
+pub trait Handler: Send + Sync + 'static {
+    fn handle(
+        self: Arc<Self>,
+        request: Request<Stream>,
+        connection: Connection,
+    ) -> impl Future<Output = Result<Response<Stream>, Abort>> + Send;
+}
+
+/// Ends an exchange with no answer: HTTP/1 loses its connection, and HTTP/2 its stream.
+#[derive(Debug, thiserror::Error)]
+#[error("the exchange was aborted")]
+pub struct Abort;
+
+/// The caller's connection.
+#[derive(Clone)]
+pub struct Connection(Arc<Shared>);
+
+struct Shared {
+    socket: Socket,
+    has_had_a_request: Arc<AtomicBool>,
+    closed_by_caller: SetOnce<()>,
+}
+
+impl Connection {
+    pub(super) fn new(socket: Socket, has_had_a_request: Arc<AtomicBool>) -> Self {
+        Self(Arc::new(Shared { socket, has_had_a_request, closed_by_caller: SetOnce::new() }))
+    }
+
+    /// Makes the coming close a TCP reset, and not an orderly end.
+    pub fn reset_on_close(&self) {
+        self.0.socket.reset_on_close();
+    }
+
+    /// Ready when the caller has closed its side at once. If it gives up later, the handler is dropped instead.
+    pub async fn closed_by_caller(&self) {
+        self.0.closed_by_caller.wait().await;
+    }
+
+    pub(super) fn note_close(&self) {
+        let _ = self.0.closed_by_caller.set(());
+    }
+
+    pub(super) fn note_request(&self) {
+        self.0.has_had_a_request.store(true, Ordering::Relaxed);
+    }
+}
+
+/// In a response with the status 101: the target's connection, to which the caller's is then joined.
+#[derive(Clone)]
+pub(super) struct Switched(Arc<Mutex<Option<Reader>>>);
+
+impl Switched {
+    pub fn to(target: Reader) -> Self {
+        Self(Arc::new(Mutex::new(Some(target))))
+    }
+
+    pub async fn tunnel(self, caller: Reader) {
+        let target = self.0.lock().unwrap_or_else(PoisonError::into_inner).take();
+        if let Some(target) = target {
+            let _ = tokio::io::copy_bidirectional(&mut caller.into_io(), &mut target.into_io()).await;
+        }
+    }
+}

@@ -1,0 +1,140 @@
+//! Reads the head of a request as leniently as any server would, since a call that is refused is not seen.
+
+use bytes::{Buf, Bytes};
+use http::header::Entry;
+use http::uri::PathAndQuery;
+use http::{HeaderMap, HeaderName, HeaderValue, Method, Request, Uri, Version};
+use percent_encoding::{AsciiSet, CONTROLS, percent_encode};
+use tokio::io::AsyncRead;
+
+use super::MAX_HEADER_BYTES;
+use super::write::Spellings;
+use crate::net::socket::Reader;
+
+/// What a `Uri` cannot hold.
+const NOT_IN_URI: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b'<').add(b'>').add(b'`');
+const LONGEST_URI: usize = u16::MAX as usize - 2;
+
+/// The target as it came, where the request's `Uri` has it otherwise.
+#[derive(Clone)]
+pub struct RawTarget(pub Bytes);
+
+pub enum NoRequest {
+    /// The caller has closed the connection between requests.
+    Closed,
+    NotHttp,
+    TooLarge,
+}
+
+/// With `keeps_spellings`, the request has its [`Spellings`].
+pub async fn read_request(
+    reader: &mut Reader<impl AsyncRead + Unpin>,
+    keeps_spellings: bool,
+) -> Result<Request<()>, NoRequest> {
+    let mut searched = 0;
+    let length = loop {
+        if searched == 0 {
+            reader.unread.advance(reader.unread.iter().take_while(|byte| matches!(byte, b'\r' | b'\n')).count());
+        }
+        if let Some(length) = length_of_head(&reader.unread, searched) {
+            break length;
+        }
+        searched = reader.unread.len().saturating_sub(2);
+        match reader.unread.first().copied() {
+            // Such as the start of a TLS handshake, whose sender would wait for ever.
+            Some(first) if !first.is_ascii_graphic() => return Err(NoRequest::NotHttp),
+            _ if searched > MAX_HEADER_BYTES as usize => return Err(NoRequest::TooLarge),
+            _ if !reader.fill().await.unwrap_or(false) => return Err(NoRequest::Closed),
+            _ => {}
+        }
+    };
+    parse(&reader.unread.split_to(length).freeze(), keeps_spellings).ok_or(NoRequest::NotHttp)
+}
+
+/// Up to its empty line. No line break before `from` starts that.
+fn length_of_head(bytes: &[u8], from: usize) -> Option<usize> {
+    memchr::memchr_iter(b'\n', &bytes[from..]).map(|place| from + place + 1).find_map(|next| match bytes[next..] {
+        [b'\n', ..] => Some(next + 1),
+        [b'\r', b'\n', ..] => Some(next + 2),
+        _ => None,
+    })
+}
+
+fn parse(head: &Bytes, keeps_spellings: bool) -> Option<Request<()>> {
+    let mut start = 0;
+    let mut lines =
+        memchr::memchr_iter(b'\n', head).map(|end| head[std::mem::replace(&mut start, end + 1)..end].trim_ascii_end());
+    let line = lines.next()?;
+    // The target is all between the first and the last word, since it may have spaces of its own.
+    let (method, rest) = line.split_at(line.iter().position(u8::is_ascii_whitespace)?);
+    let (target, version) = rest.split_at(rest.iter().rposition(u8::is_ascii_whitespace)?);
+    let mut request = Request::new(());
+    *request.method_mut() = Method::from_bytes(method).ok()?;
+    *request.version_mut() = match version.trim_ascii() {
+        b"HTTP/1.0" => Version::HTTP_10,
+        other if other.get(..5)?.eq_ignore_ascii_case(b"HTTP/") => Version::HTTP_11,
+        _ => return None,
+    };
+    set_target(&mut request, head.slice_ref(target.trim_ascii()));
+
+    let mut headers = HeaderMap::with_capacity(8);
+    let mut spellings = Spellings::default();
+    let mut last_name = None;
+    for line in lines.filter(|line| !line.is_empty()) {
+        if line[0].is_ascii_whitespace() {
+            continue_last(&mut headers, last_name, line.trim_ascii());
+        } else if let Some(colon) = memchr::memchr(b':', line)
+            && let name = line[..colon].trim_ascii()
+            && let Ok(known) = HeaderName::from_bytes(name)
+        {
+            if keeps_spellings {
+                spellings.note(name);
+            }
+            last_name = Some(name);
+            headers.try_append(known, value_of(head.slice_ref(line[colon + 1..].trim_ascii()))).ok()?;
+        }
+    }
+    *request.headers_mut() = headers;
+    if !spellings.is_empty() {
+        request.extensions_mut().insert(spellings);
+    }
+    Some(request)
+}
+
+fn set_target(request: &mut Request<()>, raw: Bytes) {
+    let fits =
+        |uri: &Uri| !raw.contains(&b'#') && (uri.path_and_query().is_some() || request.method() == Method::CONNECT);
+    if let Some(uri) = Uri::from_maybe_shared(raw.clone()).ok().filter(fits) {
+        *request.uri_mut() = uri;
+        return;
+    }
+    *request.uri_mut() = escaped_target(&raw).into();
+    request.extensions_mut().insert(RawTarget(raw));
+}
+
+/// It decodes to the same path and parameters.
+pub fn escaped_target(raw: &[u8]) -> PathAndQuery {
+    let mut escaped = if raw.starts_with(b"/") { String::new() } else { "/".to_owned() };
+    escaped.extend(percent_encode(raw, NOT_IN_URI));
+    escaped.truncate(LONGEST_URI);
+    PathAndQuery::try_from(escaped).unwrap_or(PathAndQuery::from_static("/"))
+}
+
+/// A control character becomes a space, as RFC 9110 allows.
+fn value_of(bytes: Bytes) -> HeaderValue {
+    HeaderValue::from_maybe_shared(bytes.clone()).unwrap_or_else(|_| {
+        let cleaned: Vec<u8> = bytes.iter().map(|byte| if byte.is_ascii_control() { b' ' } else { *byte }).collect();
+        HeaderValue::from_bytes(&cleaned).unwrap_or(HeaderValue::from_static(""))
+    })
+}
+
+/// A line that starts with a space goes on with the header before it.
+fn continue_last(headers: &mut HeaderMap, name: Option<&[u8]>, more: &[u8]) {
+    const LONGEST_FOLDED: usize = 64 << 10;
+    if let Some(name) = name.and_then(|name| HeaderName::from_bytes(name).ok())
+        && let Ok(Entry::Occupied(mut values)) = headers.try_entry(name)
+        && let Some(last) = values.iter_mut().next_back().filter(|last| last.len() < LONGEST_FOLDED)
+    {
+        *last = value_of([last.as_bytes(), b" ", more].concat().into());
+    }
+}
