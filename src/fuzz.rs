@@ -4,14 +4,14 @@ use std::sync::{Arc, LazyLock};
 
 use futures_util::FutureExt;
 
-use crate::environment::SchemaCache;
+use crate::drivers::{MessageCodec, SchemaCache};
 use crate::formats::{self, Resource};
 use crate::mask::Secrets;
 use crate::message::{Body, Headers, Method, RequestHead, Response, Status, grpc};
 use crate::model::{Case, Environment, Plan, Test};
 use crate::net::socket::Reader;
 use crate::net::{self, http1};
-use crate::pattern::{Check, Encoding, View};
+use crate::pattern::{Check, Plain, View};
 use crate::source::{Diagnostic, Source, Span};
 use crate::template::{Layer, Scope, Template, Variable};
 use crate::{report, schema, validate};
@@ -61,7 +61,7 @@ fn pattern(text: &str) {
     let response = answer(body.as_bytes());
     for check in resources.iter().flat_map(Resource::test).flat_map(|test| &test.steps).flat_map(|step| &step.expect) {
         let Ok(check) = check.bind(Some(&scope()), None) else { continue };
-        let whole = || View::of_response(&response, Encoding::Plain);
+        let whole = || View::of_response(&response, &Plain);
         let views =
             [whole(), whole().narrowed_to(&Check::keys_needed_by(std::slice::from_ref(&check)).unwrap_or_default())];
         for finding in views.iter().flat_map(|view| check.findings(view)).flatten() {
@@ -94,7 +94,7 @@ fn grpc_frames(input: &[u8]) {
     static POOL: LazyLock<Option<schema::DescriptorPool>> = LazyLock::new(|| schema::link_files(Vec::new()).ok());
     let message = POOL.as_ref().and_then(|pool| pool.get_message_by_name("google.protobuf.Type"));
     let response = answer(input);
-    drop(View::of_response(&response, Encoding::Grpc(message)).messages(schema::Spelling::Full));
+    drop(View::of_response(&response, &MessageCodec { message, is_stream: true }).messages(schema::Spelling::Full));
     let mut messages = net::grpc::Messages::new(net::whole(input.to_vec()));
     while let Some(framed) = messages.next().now_or_never().flatten() {
         drop(grpc::unframe(&framed, &response.headers));

@@ -3,6 +3,7 @@
 mod bench;
 mod cli;
 mod contract;
+mod drivers;
 mod environment;
 mod formats;
 #[cfg(feature = "fuzz")]
@@ -21,6 +22,7 @@ mod recording;
 mod report;
 mod run;
 mod schema;
+mod seam;
 mod select;
 mod source;
 mod store;

@@ -1,123 +1,146 @@
-//! What a service does with each request: it records the call, and answers or forwards it.
+//! One request and its response at a seam, for the protocols that HTTP carries. It carries out the seam's decision.
 
-use std::borrow::Cow;
 use std::sync::Arc;
 
-use http::{Request, Response, StatusCode};
+use futures_util::{StreamExt, stream};
+use http::header::CONTENT_LENGTH;
+use http::{HeaderName, Request, Response};
+use hyper::body::{Body as _, Frame};
 
-use super::matcher::FixtureMatcher;
-use super::open_call::OpenCall;
-use super::reply::PreparedReply;
-use super::router::Owner;
-use super::seam::Seam;
-use super::{OWN_HEADER, WRONG_ON_PURPOSE, bidi_stream};
-use crate::message::grpc::Code;
-use crate::message::{Headers, RequestHead};
-use crate::model::{Call, Protocol, Tag};
-use crate::net::grpc::{health, reflection};
-use crate::net::{self, Abort, Connection, Handler, Stream};
+use crate::message::{self, Body};
+use crate::model::Fault;
+use crate::net::{self, Abort, Connection, Stream, Upstream};
+use crate::seam::{Candidates, Decision, Endpoint, OpenCall, PreparedReply, Refusal, Responder, Seam};
 
-impl Handler for Seam {
-    async fn handle(
-        self: Arc<Self>,
-        mut request: Request<Stream>,
-        connection: Connection,
+pub static MISS_HEADER: HeaderName = HeaderName::from_static("x-e2engine-mock-miss");
+
+/// How a protocol puts a reply of ours on the wire.
+pub type Encode = fn(&PreparedReply) -> Response<Stream>;
+
+pub struct Exchange<'a> {
+    pub seam: &'a Seam,
+    pub open_call: &'a Arc<OpenCall>,
+    pub connection: &'a Connection,
+    pub encode: Encode,
+}
+
+struct Answer {
+    response: Response<Stream>,
+    /// For an answer of our own: what is kept of it, and why it stands in for a real one, if it does.
+    known: Option<(message::Response, Option<String>)>,
+}
+
+pub fn admit(seam: &Seam, request: Request<Stream>, endpoint: Arc<dyn Endpoint>) -> (Arc<OpenCall>, Request<Stream>) {
+    let (mut head, body) = request.into_parts();
+    let target = head.uri.path_and_query().map_or("/", |target| target.as_str());
+    (seam.admit(&head.method, target, &mut head.headers, endpoint), Request::from_parts(head, body))
+}
+
+impl Exchange<'_> {
+    pub async fn answer(
+        &self,
+        candidates: &Candidates<'_>,
+        request: Request<Stream>,
     ) -> Result<Response<Stream>, Abort> {
-        let schema = self.mock.get().and_then(|mock| mock.schema.as_ref());
-        let method = schema.and_then(|schema| schema.at_path(request.uri().path())).cloned();
-        if let (Some(schema), None, None) = (schema, &method, &self.upstream) {
-            if let Some(healthy) = health::answer(request.uri().path()) {
-                return Ok(healthy);
+        let (head, body) = request.into_parts();
+        let body = if candidates.need_the_body() {
+            let (ending, replay) = net::read_ahead(body).await;
+            self.open_call.received(ending.body);
+            replay
+        } else {
+            self.open_call.copying(body)
+        };
+        let Decision { responder, fault } = candidates.decide(self.open_call.call.request_body());
+        let request = Request::from_parts(head, body);
+        let answer = match responder {
+            Responder::Reply(reply) => {
+                self.wait_to_reply(&reply, request).await;
+                self.stop_for(fault).await?;
+                self.own_answer(&reply, None)
             }
-            if reflection::is_asked_by(request.uri().path()) {
-                return Ok(reflection::answer(request, schema.pool.clone(), schema.service_names()));
+            Responder::Target(upstream) => {
+                self.stop_for(fault).await?;
+                // Boxed, so that a mock does not copy a future of this size for every call.
+                Box::pin(self.forward(upstream, request)).await
+            }
+        };
+        self.open_call.release();
+        Ok(match answer {
+            _ if fault == Some(Fault::Truncate) => Box::pin(self.cut_off(answer)).await,
+            Answer { response, known: Some((kept, cause)) } => {
+                self.open_call.end(Some(kept), cause);
+                response
+            }
+            Answer { response, known: None } => self.open_call.clone().relay(response),
+        })
+    }
+
+    async fn wait_to_reply(&self, reply: &PreparedReply, request: Request<Stream>) {
+        // A caller that is still sending would lose the answer.
+        if self.open_call.call.body.get().is_some_and(|body| body.gap.is_some()) {
+            net::collect(request.into_body()).await;
+        }
+        if let Some(delay) = reply.delay {
+            tokio::time::sleep(delay).await;
+        }
+    }
+
+    /// For the faults that come before any answer.
+    async fn stop_for(&self, fault: Option<Fault>) -> Result<(), Abort> {
+        match fault {
+            None | Some(Fault::Truncate) => return Ok(()),
+            Some(Fault::Hang) => {
+                self.open_call.release();
+                self.connection.closed_by_caller().await;
+            }
+            Some(Fault::Reset) => {
+                self.open_call.release();
+                self.open_call.end(None, Some("the fixture reset the connection".to_owned()));
+                self.connection.reset_on_close();
             }
         }
-        let methods = self.mock.get().into_iter().flat_map(|mock| &mock.reached);
-        for (_, reached) in methods.filter(|(path, _)| path == request.uri().path()) {
-            reached.set();
+        Err(Abort)
+    }
+
+    fn own_answer(&self, reply: &PreparedReply, cause: Option<String>) -> Answer {
+        Answer { response: (self.encode)(reply), known: Some((self.open_call.endpoint.response_of(reply), cause)) }
+    }
+
+    async fn forward(&self, upstream: &Upstream, request: Request<Stream>) -> Answer {
+        match net::forward(&self.seam.client, upstream, request).await {
+            Ok(response) => Answer { response, known: None },
+            Err(cause) => {
+                let refusal = self.open_call.endpoint.refusal(Refusal::NoAnswerFromTarget(&cause));
+                self.own_answer(&refusal, Some(cause.to_string()))
+            }
         }
-        let protocol = if self.is_grpc { Protocol::Grpc(method) } else { Protocol::Http };
-        let open_call = Arc::new(self.admit(&mut request, protocol));
-        let own = open_call.mock_state.own(&self.id);
-        let matcher = FixtureMatcher::new(&self, own.as_deref(), &open_call);
-        if open_call.call.tag != Tag::None || !matcher.on_route.iter().any(|(fixture, _)| fixture.background) {
-            open_call.record();
+    }
+
+    /// Sends the first half of the body, and then fails.
+    async fn cut_off(&self, Answer { response, known }: Answer) -> Response<Stream> {
+        let (mut head, body) = response.into_parts();
+        let states_length = body.size_hint().exact().is_some() && !self.open_call.endpoint.of_response().has_schema();
+        let whole = net::collect(body).await.body.bytes;
+        if states_length {
+            head.headers.insert(CONTENT_LENGTH, whole.len().max(1).into());
         }
-        if matcher.is_conversation() {
-            open_call.record();
-            return Ok(Box::pin(bidi_stream::hold(self.clone(), open_call.clone(), request.into_body())).await);
-        }
-        self.answer(&matcher, &open_call, request, &connection).await
+        // An answer that is only headers would be whole.
+        head.headers.remove("grpc-status");
+        let half = whole.slice(..whole.len() / 2);
+        let seen =
+            || self.open_call.endpoint.response(head.status.as_u16(), (&head.headers).into(), Body::default(), None);
+        let kept =
+            message::Response { body: Body::unfinished(half.clone()), ..known.map_or_else(seen, |(kept, _)| kept) };
+        self.open_call.end(Some(kept), Some("the fixture cut the answer off".to_owned()));
+        let failure = stream::once(async {
+            // Lets the start go out first.
+            tokio::task::yield_now().await;
+            Err(Abort.into())
+        });
+        Response::from_parts(head, net::scripted(stream::iter([Ok(Frame::data(half))]).chain(failure)))
     }
 }
 
-impl Seam {
-    fn admit(&self, request: &mut Request<Stream>, protocol: Protocol) -> OpenCall {
-        let mark = request.headers_mut().remove(&OWN_HEADER);
-        let is_own = mark.is_some();
-        let (owner, tag) = self.router.attribute(request.headers(), self.trusts_tags || is_own);
-        let target = request.uri().path_and_query().map_or("/", |target| target.as_str());
-        let head = RequestHead::new(request.method().clone(), target, Headers::from(request.headers()));
-        let call = Call {
-            service_place: self.place,
-            is_own,
-            contract: self.contract.clone(),
-            is_wrong_on_purpose: mark == Some(WRONG_ON_PURPOSE),
-            ..Call::new(self.id.clone(), head, protocol, tag)
-        };
-        let mock_state = if let Owner::Log(log) = &owner { &log.mock_state } else { &self.common_mock_state }.clone();
-        OpenCall::new(call, owner, mock_state, self.router.clone())
-    }
-
-    async fn answer(
-        &self,
-        matcher: &FixtureMatcher<'_>,
-        open_call: &Arc<OpenCall>,
-        request: Request<Stream>,
-        connection: &Connection,
-    ) -> Result<Response<Stream>, Abort> {
-        let (head, body) = request.into_parts();
-        // A caller may wait for an answer before it ends its stream.
-        let is_open_ended = open_call.call.protocol.streams_both_ways();
-        let has_candidates = !matcher.on_route.is_empty();
-        let body = if has_candidates || (self.upstream.is_none() && !is_open_ended) {
-            let (ending, replay) = net::read_ahead(body).await;
-            open_call.received(ending.body);
-            replay
-        } else {
-            open_call.copying(body)
-        };
-        match (matcher.reply(open_call.call.request_body(), self.upstream.is_some()), &self.upstream) {
-            (None, Some(upstream)) => {
-                self.recorder.add(open_call);
-                // Boxed, so that a mock does not copy a future of this size for every call.
-                match Box::pin(net::forward(&self.client, upstream, Request::from_parts(head, body))).await {
-                    Ok(response) => Ok(open_call.clone().relay(response)),
-                    Err(fault) => {
-                        let refusal = PreparedReply::refusal(
-                            &open_call.call.protocol,
-                            StatusCode::BAD_GATEWAY,
-                            Code::UNAVAILABLE,
-                            "Bad Gateway",
-                        );
-                        open_call.answer(&refusal, Some(fault.to_string()), connection).await
-                    }
-                }
-            }
-            (reply, _) => {
-                // A caller that is still sending would lose the answer.
-                if open_call.call.body.get().is_some_and(|body| body.gap.is_some()) {
-                    net::collect(body).await;
-                }
-                open_call
-                    .answer(
-                        &reply.unwrap_or_else(|| Cow::Owned(PreparedReply::miss(&open_call.call.protocol))),
-                        None,
-                        connection,
-                    )
-                    .await
-            }
-        }
-    }
+pub fn with_trailers(reply: &PreparedReply) -> Stream {
+    net::scripted(stream::iter([Frame::data(reply.body.clone()), Frame::trailers(reply.trailers.clone())].map(Ok)))
 }

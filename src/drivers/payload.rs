@@ -2,18 +2,20 @@
 
 use std::path::Path;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
-use http::header::CONTENT_TYPE;
+use http::header::{AUTHORIZATION, CONTENT_TYPE};
 use http::{HeaderMap, HeaderValue};
+use url::Url;
 
 use crate::message::essence;
-use crate::model::{CommandLine, Content, FilePath, Pairs, Part, TlsSpec};
+use crate::model::{Auth, CommandLine, Content, FilePath, Interval, Pairs, Part, Reply, TlsSpec};
 use crate::net::{self, Multipart, Trust};
 use crate::process::Command;
-use crate::schema::{self, MessageDescriptor};
+use crate::seam::PreparedReply;
 use crate::source::{Diagnostic, Span};
-use crate::template::Variables;
-use crate::value::Value;
+use crate::template::{Template, Variables};
+use crate::value::{self, Value};
 
 pub fn headers(pairs: &Pairs, variables: &dyn Variables, span: &Span) -> Result<HeaderMap, Diagnostic> {
     net::header_map(pairs.fill(variables)?).map_err(|fault| span.error(fault))
@@ -86,28 +88,6 @@ fn add_part(multipart: &mut Multipart, part: &Part, variables: &dyn Variables, s
     Ok(())
 }
 
-/// Encoded gRPC messages. Where there must be one and none is written, it is the empty one.
-pub fn messages(
-    content: &Content,
-    descriptor: &MessageDescriptor,
-    is_stream: bool,
-    variables: &dyn Variables,
-    span: &Span,
-) -> Result<Vec<Vec<u8>>, Diagnostic> {
-    let values = match content {
-        Content::None if is_stream => Vec::new(),
-        Content::None => return Ok(vec![Vec::new()]),
-        Content::Json(message) => vec![message.fill(variables)?],
-        Content::Messages(list) => match list.fill(variables)? {
-            Value::Array(values) if is_stream || values.len() == 1 => values,
-            Value::Array(_) => return Err(span.error("this side of the method is not a stream").help("use `json`")),
-            _ => return Err(span.error("`messages` must be a list")),
-        },
-        _ => return Err(span.error("a gRPC message goes under `json` or `messages`; `text` is for an error status")),
-    };
-    values.iter().map(|value| schema::encode(descriptor, value).map_err(|problem| problem.at(span))).collect()
-}
-
 pub fn trust(spec: &TlsSpec, run_authority: Option<&Path>, variables: &dyn Variables) -> Result<Trust, Diagnostic> {
     let pair = |(certificate, key): &(FilePath, FilePath)| {
         Ok::<_, Diagnostic>((certificate.fill(variables)?, key.fill(variables)?))
@@ -142,4 +122,58 @@ pub fn command(
         }
     };
     Ok(Command { program: words.remove(0), arguments: words, env, cwd, shown })
+}
+
+/// `auth` gives way to an `Authorization` among `pairs`.
+pub fn headers_with_auth(
+    pairs: &Pairs,
+    auth: &Option<Auth>,
+    variables: &dyn Variables,
+    span: &Span,
+) -> Result<HeaderMap, Diagnostic> {
+    let credentials = match auth {
+        None => None,
+        Some(Auth::Bearer(token)) => Some(format!("Bearer {}", token.text(variables)?)),
+        Some(Auth::Basic { user, password }) => {
+            let pair = format!("{}:{}", user.text(variables)?, password.text(variables)?);
+            Some(format!("Basic {}", BASE64_STANDARD.encode(pair)))
+        }
+    };
+    let mut filled = pairs.fill(variables)?;
+    filled.extend(
+        credentials.filter(|_| !pairs.has(AUTHORIZATION.as_str())).map(|value| (AUTHORIZATION.to_string(), value)),
+    );
+    net::header_map(filled).map_err(|fault| span.error(fault))
+}
+
+/// All of a reply but its status and its body.
+pub fn reply_head(reply: &Reply, variables: &dyn Variables) -> Result<PreparedReply, Diagnostic> {
+    Ok(PreparedReply {
+        headers: headers(&reply.headers, variables, &reply.span)?,
+        trailers: headers(&reply.trailers, variables, &reply.span)?,
+        delay: Interval::fill_if_set(&reply.delay, variables)?,
+        fault: reply.fault,
+        ..PreparedReply::default()
+    })
+}
+
+pub fn url_in(template: &Template, secure: bool, variables: &dyn Variables) -> Result<Url, Diagnostic> {
+    parse_url(&template.url(variables)?, secure, &template.span)
+}
+
+pub fn parse_url(text: &str, secure: bool, span: &Span) -> Result<Url, Diagnostic> {
+    let whole =
+        if text.contains("://") { text.to_owned() } else { format!("http{}://{text}", if secure { "s" } else { "" }) };
+    let url = Url::parse(&whole).ok().filter(|url| matches!(url.scheme(), "http" | "https") && url.has_host());
+    url.ok_or_else(|| span.error(format!("`{text}` is neither an HTTP URL nor a host and a port")))
+}
+
+pub fn address_of(url: &Url) -> String {
+    format!("{}:{}", url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or_default())
+}
+
+/// One for a value, and one an item for a list.
+pub fn pairs_of(name: &str, value: &Value) -> Vec<(String, String)> {
+    let values = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+    values.iter().map(|one| (name.to_owned(), value::text(one).into_owned())).collect()
 }

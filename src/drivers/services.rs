@@ -2,109 +2,78 @@
 
 use std::sync::Arc;
 
-use itertools::Itertools;
-
+use super::grpc::{SchemaCache, Schemas};
+use super::service::ServiceDriver;
 use crate::contract::Contract;
-use crate::environment::{Instance, RunningService, SchemaCache};
 use crate::model::{Environment, Reference, Service};
-use crate::schema::{self, MethodDescriptor, Schema};
+use crate::seam::Driver;
 use crate::source::Diagnostic;
 
-#[derive(Default)]
-pub struct ServiceSchemas(Vec<(String, ServiceSchema)>);
+pub struct Services(Vec<Entry>);
 
-enum ServiceSchema {
-    Http(Option<Arc<Contract>>),
-    Grpc(Schema),
-    /// gRPC, with a schema that is broken or has yet to be fetched.
-    Unknown,
+struct Entry {
+    id: String,
+    driver: ServiceDriver,
+    contract: Option<Arc<Contract>>,
 }
 
-impl ServiceSchemas {
-    pub fn of(instance: &Instance) -> Self {
-        let schema_of = |(service, running): (&Service, &RunningService)| {
-            let http = || ServiceSchema::Http(service.contract.clone());
-            (service.id.name.clone(), running.schema().cloned().map_or_else(http, ServiceSchema::Grpc))
+impl Services {
+    /// The drivers are not ready yet.
+    pub fn of(environment: &Environment) -> Self {
+        let entry = |service: &Service| Entry {
+            driver: ServiceDriver::of(service),
+            id: service.id.name.clone(),
+            contract: service.contract.clone(),
         };
-        Self(instance.environment.services.iter().zip(&instance.services).map(schema_of).collect())
+        Self(environment.services.iter().map(entry).collect())
     }
 
-    /// Also gives the problems of the protos.
-    pub(super) fn before_start(environment: &Environment, schema_cache: &SchemaCache) -> (Self, Vec<Diagnostic>) {
-        let mut schemas = Vec::new();
+    /// As ready as files make them. Also gives the problems of those files.
+    pub fn before_start(environment: &Environment, cache: &SchemaCache) -> (Self, Vec<Diagnostic>) {
+        let services = Self::of(environment);
         let mut problems = Vec::new();
-        for service in &environment.services {
-            let schema = match service.proto.as_ref().map(|proto| schema_cache.local(proto)) {
-                None => ServiceSchema::Http(service.contract.clone()),
-                Some(None) => ServiceSchema::Unknown,
-                Some(Some(Ok(schema))) => ServiceSchema::Grpc(schema),
-                Some(Some(Err(problem))) => {
-                    problems.push(problem);
-                    ServiceSchema::Unknown
-                }
-            };
-            schemas.push((service.id.name.clone(), schema));
+        for (service, driver) in environment.services.iter().zip(services.in_order()) {
+            problems.extend(driver.load(service, cache).err());
         }
-        (Self(schemas), problems)
+        (services, problems)
     }
 
-    /// `None` for a service that speaks HTTP.
-    pub fn schema(&self, service: &Reference) -> Result<Option<&Schema>, Diagnostic> {
+    pub fn in_order(&self) -> impl Iterator<Item = &ServiceDriver> {
+        self.0.iter().map(|entry| &entry.driver)
+    }
+
+    pub fn driver(&self, service: &Reference) -> Result<&dyn Driver, Diagnostic> {
         let problem = || service.span.error(format!("the environment has no service `{}`", service.name));
         match self.find(service) {
-            Some(ServiceSchema::Grpc(schema)) => Ok(Some(schema)),
-            Some(_) => Ok(None),
+            Some(entry) => Ok(entry.driver.driver()),
             None if self.is_empty() => {
                 Err(problem().help("declare it in an environment beside the test, or name one with --env"))
             }
-            None => Err(problem().suggest(&service.name, self.0.iter().map(|(id, _)| id))),
+            None => Err(problem().suggest(&service.name, self.0.iter().map(|entry| &entry.id))),
         }
     }
 
-    pub fn method(&self, method: &Reference) -> Result<MethodDescriptor, Diagnostic> {
-        if self.grpc_schemas().next().is_none() {
-            let problem =
-                method.span.error(format!("the environment has no gRPC service, so `{}` is not known", method.name));
-            return Err(problem.help("add the service with its `proto`, or give the request a `target` and a `proto`"));
-        }
-        let found = self.grpc_schemas().flat_map(|(_, schema)| schema.named(&method.name)).collect();
-        schema::the_only(&method.name, found, self.grpc_schemas().flat_map(|(_, schema)| schema.methods()))
-            .map_err(|problem| problem.at(&method.span))
-    }
-
-    /// Where a gRPC step without a target goes.
-    pub fn service_with(&self, method: &Reference) -> Result<&str, Diagnostic> {
-        self.method(method)?;
-        let having = self.grpc_schemas().filter(|(_, schema)| !schema.named(&method.name).is_empty()).map(|(id, _)| id);
-        having.exactly_one().map_err(|_| {
-            method.span.error("more than one service has this method").help("add `target: \"{{ID.address}}\"`")
-        })
-    }
-
-    pub(super) fn is_empty(&self) -> bool {
+    pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 
-    pub(super) fn contract(&self, service: &Reference) -> Option<&Contract> {
-        if let ServiceSchema::Http(contract) = self.find(service)? { contract.as_deref() } else { None }
+    pub fn contract(&self, service: &Reference) -> Option<&Contract> {
+        self.find(service)?.contract.as_deref()
     }
 
-    pub(super) fn is_unknown(&self, service: &Reference) -> bool {
-        matches!(self.find(service), Some(ServiceSchema::Unknown))
+    /// Whether its schema is broken or has yet to be fetched.
+    pub fn is_unknown(&self, service: &Reference) -> bool {
+        self.find(service).is_some_and(|entry| !entry.driver.is_ready())
     }
 
-    pub(super) fn has_unknown(&self) -> bool {
-        self.0.iter().any(|(_, schema)| matches!(schema, ServiceSchema::Unknown))
+    pub(super) fn schemas(&self) -> Schemas<'_> {
+        Schemas {
+            known: self.0.iter().filter_map(|entry| Some((&*entry.id, entry.driver.grpc()?.schema()?))).collect(),
+            has_unknown: self.in_order().any(|driver| !driver.is_ready()),
+        }
     }
 
-    fn find(&self, service: &Reference) -> Option<&ServiceSchema> {
-        self.0.iter().find(|(id, _)| *id == service.name).map(|(_, schema)| schema)
-    }
-
-    fn grpc_schemas(&self) -> impl Iterator<Item = (&str, &Schema)> {
-        self.0.iter().filter_map(|(id, schema)| match schema {
-            ServiceSchema::Grpc(schema) => Some((id.as_str(), schema)),
-            _ => None,
-        })
+    fn find(&self, service: &Reference) -> Option<&Entry> {
+        self.0.iter().find(|entry| entry.id == service.name)
     }
 }

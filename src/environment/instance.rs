@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex, OnceLock};
 
 use futures_util::future::{join_all, select_all, try_join_all};
-use http::{HeaderMap, HeaderValue};
+use http::HeaderMap;
 use indexmap::IndexMap;
 use tokio::net::TcpListener;
 use tokio::task::JoinSet;
@@ -11,14 +11,12 @@ use url::Url;
 
 use super::ports::{self, is_same_place};
 use super::processes::{RunningProcess, StopFailed};
-use super::recorder::CallRecorder;
-use super::seam::{Mock, Seam};
 use super::service::RunningService;
-use super::{CallRouter, EnvironmentError, Fixtures, OWN_HEADER, RunResources, WRONG_ON_PURPOSE, payload};
-use crate::model::{Environment, ProtoSource, Reached, Recording, Recordings, Service};
-use crate::net::grpc::Channel;
-use crate::net::{self, Authority, Serving, Upstream};
-use crate::schema::{self, Schema};
+use super::{EnvironmentError, RunResources};
+use crate::drivers::{ServiceDriver, Services, Surroundings, payload};
+use crate::model::{Environment, Reached, Recording, Recordings, Service};
+use crate::net::{Authority, Serving, Upstream};
+use crate::seam::{self, CallRecorder, CallRouter, Fixtures, Mock, Seam};
 use crate::source::{Diagnostic, shown};
 use crate::template::{Layer, Scope, Variable};
 
@@ -26,6 +24,7 @@ pub struct Instance {
     pub environment: Arc<Environment>,
     pub router: Arc<CallRouter>,
     pub services: Vec<RunningService>,
+    pub drivers: Services,
     pub processes: Vec<RunningProcess>,
     /// The environment's variables and addresses.
     pub scope: Scope,
@@ -49,7 +48,9 @@ impl Instance {
         let scope_with = |made: &_| {
             Scope::new([own_layers(made), resources.env_files.clone()].concat(), resources.overrides.clone())
         };
-        let (early, mut sockets, mut reservations) = (scope_with(&made), Vec::new(), Vec::new());
+        let early = scope_with(&made);
+        let mut sockets = Vec::new();
+        let mut reservations = Vec::new();
         for service in &environment.services {
             let (listener, url) = resources.ports.listen(service, resources.interface, &early)?;
             ports::declare(&mut made, &service.id.name, &url);
@@ -57,11 +58,15 @@ impl Instance {
         }
         for process in &environment.processes {
             let reserved = resources.ports.reserve(process, &scope_with(&made)).await?;
-            reserved.urls.iter().for_each(|(name, url)| ports::declare(&mut made, name, url));
+            for (name, url) in &reserved.urls {
+                ports::declare(&mut made, name, url);
+            }
             reservations.push(reserved);
         }
         let authority = authority(environment, &sockets)?;
-        made.extend(authority.iter().map(|it| ("tls.ca".to_owned(), Variable::constant(it.file().to_string_lossy()))));
+        if let Some(authority) = &authority {
+            made.insert("tls.ca".to_owned(), Variable::constant(authority.file().to_string_lossy()));
+        }
 
         let scope = scope_with(&made);
         let processes = environment
@@ -73,14 +78,16 @@ impl Instance {
             environment: environment.clone(),
             router: Arc::new(router),
             services: Vec::new(),
+            drivers: Services::of(environment),
             processes: processes.collect::<Result<_, _>>()?,
             layers: own_layers(&made),
             scope,
             authority,
             listeners: JoinSet::new(),
         };
-        for (service, (listener, url)) in environment.services.iter().zip(sockets) {
-            instance.serve(service, listener, url, resources).await?;
+        let drivers: Vec<_> = instance.drivers.in_order().cloned().collect();
+        for ((service, driver), (listener, url)) in environment.services.iter().zip(&drivers).zip(sockets) {
+            instance.serve(service, driver, listener, url, resources).await?;
         }
         Ok(instance)
     }
@@ -99,9 +106,11 @@ impl Instance {
                 started = starts => started?,
             };
         }
-        for (service, listening) in self.environment.services.iter().zip(&self.services) {
+        for ((service, driver), listening) in
+            self.environment.services.iter().zip(self.drivers.in_order()).zip(&self.services)
+        {
             if listening.seam.mock.get().is_none() {
-                self.bind(service, &listening.seam, resources).await?;
+                self.bind(service, driver, &listening.seam, resources).await?;
             }
         }
         Ok(())
@@ -143,73 +152,55 @@ impl Instance {
         [&self.layers[..], &[Arc::new(self.scope.settled())]].concat()
     }
 
-    pub fn service(&self, id: &str) -> Option<&RunningService> {
-        self.services.iter().find(|service| service.id() == id)
-    }
-
-    pub fn service_at(&self, url: &Url) -> Option<&RunningService> {
-        self.services.iter().find(|service| is_same_place(&service.url, url))
-    }
-
-    pub fn authority(&self) -> Option<&std::path::Path> {
-        self.authority.as_ref().map(Authority::file)
-    }
-
-    /// Adds what a test's request to `url` gets from the environment.
-    pub fn add_headers(&self, url: &Url, headers: &mut HeaderMap, breaks_contract: bool) {
-        if self.service_at(url).is_some() {
-            headers.insert(&OWN_HEADER, if breaks_contract { WRONG_ON_PURPOSE } else { HeaderValue::from_static("1") });
-        }
-        for process in self.processes.iter().filter(|it| !it.headers.is_empty() && it.is_at(url)) {
-            let missing: Vec<_> = process.headers.iter().filter(|(name, _)| !headers.contains_key(*name)).collect();
-            missing.into_iter().for_each(|(name, value)| _ = headers.append(name, value.clone()));
-        }
-    }
-
     async fn serve(
         &mut self,
         service: &Service,
+        driver: &ServiceDriver,
         listener: TcpListener,
         url: Url,
         resources: &RunResources,
     ) -> Result<(), Diagnostic> {
-        let target = || self.upstream(service, &url);
+        let target = || self.upstream(service, driver, &url);
         let (upstream, recorder) = match (&service.recording, resources.recordings) {
             (None, _) => (target()?, CallRecorder::Off),
             (_, Recordings::Replay) => (None, CallRecorder::Off),
             (_, Recordings::Check) => (None, target()?.map(Box::new).map_or(CallRecorder::Off, CallRecorder::Checking)),
             (_, Recordings::Add | Recordings::Rewrite) => (target()?, CallRecorder::Recording(Mutex::default())),
         };
-        let remedy =
-            |it: &Recording| format!("{} lacks this call; `{}` adds it", shown(&it.path), resources.record_command);
+        let remedy = |recording: &Recording| {
+            format!("{} lacks this call; `{}` adds it", shown(&recording.path), resources.record_command)
+        };
         let seam = Arc::new(Seam {
             id: service.id.name.as_str().into(),
             place: self.services.len(),
-            is_grpc: service.proto.is_some(),
             trusts_tags: !service.attributes_by_time,
             upstream,
             recorder,
-            remedy: service.recording.as_ref().map(|it| remedy(it).into()),
+            remedy: service.recording.as_ref().map(remedy).map(Into::into),
             contract: service.contract.clone(),
             mock: OnceLock::new(),
             router: self.router.clone(),
             client: resources.client.clone(),
             common_mock_state: Arc::default(),
         });
-        // A target cannot be asked for its schema before it runs.
-        if service.proto.as_ref().is_none_or(|proto| proto.source != ProtoSource::Reflection) {
-            self.bind(service, &seam, resources).await?;
+        if !ServiceDriver::asks_the_target(service) {
+            self.bind(service, driver, &seam, resources).await?;
         }
         resources.client.never_resend_to(url.port().unwrap_or_default());
         let tls = self.authority.as_ref().filter(|_| service.tls).map(|authority| authority.acceptor.clone());
-        self.listeners.spawn(net::serve(listener, Serving { tls, forwards: seam.upstream.is_some() }, seam.clone()));
+        self.listeners.spawn(driver.serve(listener, Serving { tls, forwards: seam.upstream.is_some() }, seam.clone()));
         self.services.push(RunningService { url, seam });
         Ok(())
     }
 
-    fn upstream(&self, service: &Service, own_url: &Url) -> Result<Option<Upstream>, Diagnostic> {
+    fn upstream(
+        &self,
+        service: &Service,
+        driver: &ServiceDriver,
+        own_url: &Url,
+    ) -> Result<Option<Upstream>, Diagnostic> {
         let Some(target) = &service.target else { return Ok(None) };
-        let base = ports::url_in(&target.address, target.tls.is_some(), &self.scope)?;
+        let base = payload::url_in(&target.address, target.tls.is_some(), &self.scope)?;
         if is_same_place(&base, own_url) {
             return Err(target
                 .address
@@ -217,26 +208,50 @@ impl Instance {
                 .error("the target is the service's own address, so each call would come back"));
         }
         let trust = payload::trust(&target.tls.clone().unwrap_or_default(), self.authority(), &self.scope)?;
-        Ok(Some(Upstream { base, trust, speaks_http2: service.proto.is_some() }))
+        Ok(Some(Upstream { base, trust, speaks_http2: driver.needs_http2() }))
     }
 
-    async fn bind(&self, service: &Service, seam: &Seam, resources: &RunResources) -> Result<(), Diagnostic> {
-        let (client, no_metadata) = (&resources.client, HeaderMap::new());
-        let server =
-            seam.upstream.as_ref().map(|it| (Channel { client, origin: &it.base, trust: &it.trust }, &no_metadata));
-        let schema = match &service.proto {
-            Some(proto) => Some(resources.schema_cache.schema(proto, client, server).await?),
-            None => None,
-        };
+    async fn bind(
+        &self,
+        service: &Service,
+        driver: &ServiceDriver,
+        seam: &Seam,
+        resources: &RunResources,
+    ) -> Result<(), Diagnostic> {
+        driver.fetch(service, seam, &resources.schema_cache).await?;
         let outdated = service.recording.as_ref().filter(|_| resources.recordings == Recordings::Rewrite);
         let listed = service.fixtures.iter().enumerate().take(outdated.map_or(usize::MAX, |recording| recording.first));
-        let fixtures = Fixtures::bind(listed, &self.scope, schema.as_ref())?;
-        // A server that is asked for its schema lists its health and reflection services too.
-        let paths =
-            schema.iter().flat_map(Schema::methods).map(schema::path_of).filter(|path| !path.starts_with("/grpc."));
-        let reached = service.methods.get_or_init(|| paths.map(|path| (path, Reached::default())).collect()).clone();
-        seam.mock.get_or_init(|| Mock { schema, fixtures, reached });
+        let fixtures = Fixtures::bind(listed, &self.scope, driver.driver())?;
+        let unreached = || driver.driver().operations().into_iter().map(|path| (path, Reached::default())).collect();
+        let reached = service.methods.get_or_init(unreached).clone();
+        seam.mock.get_or_init(|| Mock { fixtures, reached });
         Ok(())
+    }
+}
+
+impl Surroundings for Instance {
+    fn add_headers(&self, url: &Url, headers: &mut HeaderMap, breaks_contract: bool) {
+        if self.service_at(url).is_some() {
+            seam::mark_as_own(headers, breaks_contract);
+        }
+        for process in self.processes.iter().filter(|process| !process.headers.is_empty() && process.is_at(url)) {
+            let missing: Vec<_> = process.headers.iter().filter(|(name, _)| !headers.contains_key(*name)).collect();
+            for (name, value) in missing {
+                headers.append(name, value.clone());
+            }
+        }
+    }
+
+    fn authority(&self) -> Option<&std::path::Path> {
+        self.authority.as_ref().map(Authority::file)
+    }
+
+    fn url_of_service(&self, id: &str) -> Option<&Url> {
+        self.services.iter().find(|service| service.id() == id).map(|service| &service.url)
+    }
+
+    fn service_at(&self, url: &Url) -> Option<&str> {
+        self.services.iter().find(|service| is_same_place(&service.url, url)).map(RunningService::id)
     }
 }
 

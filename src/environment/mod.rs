@@ -1,48 +1,22 @@
-//! A running environment: its processes, the listeners at its seams, and the logs of the calls that they see.
+//! A running environment: its processes, and the listeners at its seams.
 
-mod bidi_stream;
-mod call_log;
-mod fixtures;
 mod instance;
-mod listener;
-mod matcher;
-mod open_call;
-pub mod payload;
 mod ports;
 mod processes;
-mod recorder;
-mod reply;
-mod router;
-mod schema_cache;
-mod seam;
 mod service;
-mod tag;
 
 use std::collections::HashSet;
 use std::net::IpAddr;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
-pub use call_log::{CallLog, MockState};
-pub use fixtures::Fixtures;
-use http::{HeaderName, HeaderValue};
 pub use instance::Instance;
-pub use ports::{address_of, url_in};
-pub use recorder::ForwardedCall;
-pub use reply::{PreparedReply, prepare, protocol_of};
-pub use router::{CallRouter, Owner};
-pub use schema_cache::SchemaCache;
 pub use service::{Recorded, RunningService, Withheld};
-pub use tag::traceparent;
 
+use crate::drivers::SchemaCache;
 use crate::model::{LogExcerpt, Plan, Recordings};
 use crate::net::Client;
 use crate::source::Diagnostic;
 use crate::template::Layer;
-
-/// Marks a test's own request to a listener, which takes the mark off again.
-static OWN_HEADER: HeaderName = HeaderName::from_static("seamtest-own-request");
-
-const WRONG_ON_PURPOSE: HeaderValue = HeaderValue::from_static("breaks-contract");
 
 /// What all the environments of one run share.
 pub struct RunResources {
@@ -94,8 +68,4 @@ impl From<Diagnostic> for EnvironmentError {
     fn from(problem: Diagnostic) -> Self {
         Self { problem, logs: Vec::new() }
     }
-}
-
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

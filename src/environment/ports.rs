@@ -8,10 +8,11 @@ use indexmap::IndexMap;
 use tokio::net::{TcpListener, TcpStream};
 use url::Url;
 
+use crate::drivers::payload::{address_of, parse_url, url_in};
 use crate::model::{Endpoint, Process, Service};
 use crate::net;
 use crate::source::{Diagnostic, Span};
-use crate::template::{Template, Variable, Variables};
+use crate::template::{Variable, Variables};
 
 /// A port that was handed to a process looks free again until the process has bound it, so the run remembers them.
 #[derive(Default)]
@@ -91,17 +92,6 @@ impl Ports {
 }
 
 /// A URL, or a `HOST:PORT` that gets the scheme that `secure` says.
-pub fn url_in(template: &Template, secure: bool, variables: &dyn Variables) -> Result<Url, Diagnostic> {
-    parse_url(&template.url(variables)?, secure, &template.span)
-}
-
-fn parse_url(text: &str, secure: bool, span: &Span) -> Result<Url, Diagnostic> {
-    let whole =
-        if text.contains("://") { text.to_owned() } else { format!("http{}://{text}", if secure { "s" } else { "" }) };
-    let url = Url::parse(&whole).ok().filter(|url| matches!(url.scheme(), "http" | "https") && url.has_host());
-    url.ok_or_else(|| span.error(format!("`{text}` is neither an HTTP URL nor a host and a port")))
-}
-
 fn url_of(listener: &TcpListener, secure: bool, span: &Span) -> Result<Url, Diagnostic> {
     let mut address = listener.local_addr().map_err(|cause| span.error(cause.to_string()))?;
     if address.ip().is_unspecified() {
@@ -117,10 +107,6 @@ fn socket_address(text: &str, interface: IpAddr) -> std::io::Result<SocketAddr> 
             text.to_socket_addrs()?.min_by_key(SocketAddr::is_ipv6).ok_or(std::io::ErrorKind::AddrNotAvailable.into())
         }
     }
-}
-
-pub fn address_of(url: &Url) -> String {
-    format!("{}:{}", url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or_default())
 }
 
 pub async fn connect(url: &Url) -> std::io::Result<TcpStream> {

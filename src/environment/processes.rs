@@ -7,8 +7,8 @@ use http::HeaderMap;
 use url::Url;
 
 use super::ports::{self, ReservedPorts};
-use super::{EnvironmentError, RunResources, payload};
-use crate::message::Status;
+use super::{EnvironmentError, RunResources};
+use crate::drivers::payload;
 use crate::model::{CommandLine, Launch, LogExcerpt, Probe, Process};
 use crate::net::grpc::{Channel, health};
 use crate::net::{Fetch, Outgoing, Transport, Trust};
@@ -206,7 +206,7 @@ impl RunningProcess {
                     Url::parse(&whole).map_err(|_| path.span.error(format!("`{text}` is neither a path nor a URL")))?;
                 let request = Outgoing { headers: self.headers.clone(), ..Outgoing::get(target) };
                 match Fetch::new(client, &Transport { trust, ..Transport::default() }).send(&request).await {
-                    Ok(response) if matches!(response.status, Status::Http(200..400)) => Ok(()),
+                    Ok(response) if response.status.is_successful() => Ok(()),
                     Ok(response) => Err(format!("GET {text} gives {}", response.status)),
                     Err(fault) => Err(fault.to_string()),
                 }
@@ -231,7 +231,7 @@ impl RunningProcess {
             _ => ports::connect(url)
                 .await
                 .map(drop)
-                .map_err(|_| format!("nothing listens on {}", ports::address_of(url))),
+                .map_err(|_| format!("nothing listens on {}", payload::address_of(url))),
         })
     }
 }

@@ -13,7 +13,7 @@ use collector::EventCollector;
 pub use runtime::{INTERRUPTED, block_on};
 pub use watch::Watcher;
 
-use crate::environment::SchemaCache;
+use crate::drivers::SchemaCache;
 use crate::formats::Resource;
 use crate::formats::{Settings, project_root};
 use crate::mask::Secrets;

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 use super::Loaded;
-use crate::environment::SchemaCache;
+use crate::drivers::SchemaCache;
 use crate::formats::{Definition, Resource, Settings, read_stored};
 use crate::model::Kind;
 use crate::select::{self, Selection, SelectionRequest};

@@ -1,7 +1,6 @@
 //! Holds a step's answer against what it expects, and reads captures.
 
 use super::deviation::{CaptureMiss, Deviation, Mismatched};
-use crate::message::grpc::Code;
 use crate::message::{Status, Unreadable};
 use crate::model::{Capture, Certainty};
 use crate::pattern::{Check, Subject, View};
@@ -17,9 +16,8 @@ pub struct Answer<'a> {
 /// An error when a check cannot see what it is about.
 pub fn deviations(checks: &[Check], answer: &Answer, step: &Span) -> Result<Vec<Deviation>, Diagnostic> {
     let is_of_status = |check: &Check| matches!(check.subject, Subject::Status);
-    let is_successful = matches!(answer.status, Status::Http(200..400) | Status::Grpc(Code::OK) | Status::Exit(0));
     let mut deviations = Vec::new();
-    if !is_successful && !checks.iter().any(is_of_status) {
+    if !answer.status.is_successful() && !checks.iter().any(is_of_status) {
         let Answer { status, is_after_redirect, .. } = *answer;
         deviations.push(Deviation::Unsuccessful { status, step: step.clone(), is_after_redirect });
     }

@@ -160,11 +160,7 @@ fn of_service(kind: DeviationKind, service: &str, ending: &str, span: Option<&Sp
 }
 
 fn unsuccessful(status: Status, step: &Span) -> DeviationRecord {
-    let (field, expected) = match status {
-        Status::Http(_) => ("status_code", "2xx or 3xx"),
-        Status::Grpc(_) => ("status", "OK"),
-        Status::Exit(_) => ("code", "0"),
-    };
+    let (field, expected) = status.field_and_default();
     let record = DeviationRecord::at(DeviationKind::Status, field, step);
     DeviationRecord { expected: expected.to_owned(), actual: status.to_string(), ..record }
 }

@@ -23,9 +23,12 @@ impl Code {
     pub const UNKNOWN: Self = Self(2);
     pub const DEADLINE_EXCEEDED: Self = Self(4);
     pub const NOT_FOUND: Self = Self(5);
+    pub const PERMISSION_DENIED: Self = Self(7);
+    pub const RESOURCE_EXHAUSTED: Self = Self(8);
     pub const UNIMPLEMENTED: Self = Self(12);
     pub const INTERNAL: Self = Self(13);
     pub const UNAVAILABLE: Self = Self(14);
+    pub const UNAUTHENTICATED: Self = Self(16);
 
     /// In the order of their numbers.
     pub const NAMES: [&str; 17] = [
@@ -61,16 +64,18 @@ impl Code {
             .ok_or_else(|| Diagnostic::error(format!("`{text}` is not a gRPC status")).suggest(text, Self::NAMES))
     }
 
-    /// The status of a response, by the protocol's rules for one that states none.
+    /// What a response says, by the protocol's rules for one that states nothing. The trailers have the last word.
     pub fn of_response(http_status: u16, metadata: &Headers) -> Self {
-        match (metadata.first("grpc-status"), http_status) {
-            (Some(stated), _) => Self::parse(&stated).unwrap_or(Self::UNKNOWN),
-            (None, 400) => Self::INTERNAL,
-            (None, 401) => Self(16),
-            (None, 403) => Self(7),
-            (None, 404) => Self::UNIMPLEMENTED,
-            (None, 429 | 502..=504) => Self::UNAVAILABLE,
-            (None, _) => Self::UNKNOWN,
+        let stated = metadata.all("grpc-status").last();
+        let stated = stated.map(|text| text.parse::<u8>().ok().and(Self::parse(&text)).unwrap_or(Self::UNKNOWN));
+        match (stated, http_status) {
+            (Some(code), _) if code != Self::OK || http_status == 200 => code,
+            (_, 400) => Self::INTERNAL,
+            (_, 401) => Self::UNAUTHENTICATED,
+            (_, 403) => Self::PERMISSION_DENIED,
+            (_, 404) => Self::UNIMPLEMENTED,
+            (_, 429 | 502..=504) => Self::UNAVAILABLE,
+            _ => Self::UNKNOWN,
         }
     }
 
@@ -87,7 +92,7 @@ impl fmt::Display for Code {
 
 /// The text that came with a status.
 pub fn status_text(metadata: &Headers) -> Option<String> {
-    metadata.first("grpc-message").filter(|text| !text.is_empty()).map(|text| percent_decoded(&text).into_owned())
+    metadata.all("grpc-message").last().filter(|text| !text.is_empty()).map(|text| percent_decoded(&text).into_owned())
 }
 
 /// The `google.rpc.Status` that came with a status.
@@ -124,7 +129,14 @@ pub fn unframe(body: &Body, metadata: &Headers) -> Result<Vec<Bytes>, Unreadable
         let framed = rest.split_to(framed_length(&rest).filter(|length| *length <= rest.len()).ok_or_else(cut_off)?);
         let message = match (framed[0], framed.slice(PREFIX_BYTES..)) {
             (0, plain) => plain,
-            (_, compressed) => inflate(&metadata.first("grpc-encoding").unwrap_or_default(), compressed)?,
+            (1, compressed) if let Some(coding) = metadata.first("grpc-encoding").filter(|name| name != "identity") => {
+                inflate(&coding, compressed)?
+            }
+            _ => {
+                return Err(Unreadable::Malformed(
+                    "a message is marked as compressed, and no `grpc-encoding` says how".to_owned(),
+                ));
+            }
         };
         size += message.len();
         if size > limits::BODY_SIZE.get() {

@@ -14,6 +14,8 @@ pub use headers::{FORM_TYPE, Headers, essence, is_json, is_volatile, parameter, 
 use http::HeaderName;
 pub use http::Method;
 
+use crate::value::Value;
+
 /// Carries the id of the test execution that caused a request.
 pub static EXECUTION_HEADER: HeaderName = HeaderName::from_static("e2engine-test-execution-id");
 pub static TRACE_HEADER: HeaderName = HeaderName::from_static("traceparent");
@@ -77,6 +79,31 @@ pub enum Status {
     Http(u16),
     Grpc(grpc::Code),
     Exit(i32),
+}
+
+impl Status {
+    /// Whether it passes where nothing is expected of it.
+    pub fn is_successful(self) -> bool {
+        matches!(self, Self::Http(200..400) | Self::Grpc(grpc::Code::OK) | Self::Exit(0))
+    }
+
+    /// What executions call it, and the successful ones in words.
+    pub fn field_and_default(self) -> (&'static str, &'static str) {
+        match self {
+            Self::Http(_) => ("status_code", "2xx or 3xx"),
+            Self::Grpc(_) => ("status", "OK"),
+            Self::Exit(_) => ("code", "0"),
+        }
+    }
+
+    /// As patterns see it.
+    pub fn to_value(self) -> Value {
+        match self {
+            Self::Http(code) => code.into(),
+            Self::Grpc(code) => code.to_string().into(),
+            Self::Exit(code) => code.into(),
+        }
+    }
 }
 
 impl fmt::Display for Status {

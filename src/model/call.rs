@@ -3,11 +3,10 @@ use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 
+use super::Protocol;
 use crate::contract::{Breach, Contract, Side};
-use crate::message::grpc::Code;
-use crate::message::{Body, Headers, RequestHead, Response, Status};
-use crate::pattern::{Encoding, MatchResult, RequestPattern, View};
-use crate::schema::MethodDescriptor;
+use crate::message::{Body, RequestHead, Response};
+use crate::pattern::{MatchResult, RequestPattern, View};
 use crate::source::{Diagnostic, Span};
 
 static NOT_ARRIVED: Body = Body::unfinished(bytes::Bytes::new());
@@ -19,7 +18,7 @@ pub struct Call {
     /// The service's place in its environment, which is the order of misses in an execution.
     pub service_place: usize,
     pub head: RequestHead,
-    pub protocol: Protocol,
+    pub protocol: Arc<dyn Protocol>,
     pub started_at: Timestamp,
     pub arrived: Instant,
     pub tag: Tag,
@@ -64,13 +63,6 @@ impl Strays {
     }
 }
 
-#[derive(Clone, Debug)]
-pub enum Protocol {
-    Http,
-    /// With the method, if the schema has it.
-    Grpc(Option<MethodDescriptor>),
-}
-
 /// Why a mock could not answer as it should.
 #[derive(Debug)]
 pub enum MockError {
@@ -94,41 +86,9 @@ pub struct CallOutcome {
     pub elapsed: Duration,
 }
 
-impl Protocol {
-    pub fn streams_both_ways(&self) -> bool {
-        self.method().is_some_and(|method| method.is_client_streaming() && method.is_server_streaming())
-    }
-
-    pub fn of_request(&self) -> Encoding {
-        match self {
-            Self::Http => Encoding::Plain,
-            Self::Grpc(method) => Encoding::Grpc(method.as_ref().map(MethodDescriptor::input)),
-        }
-    }
-
-    pub fn of_response(&self) -> Encoding {
-        match self {
-            Self::Http => Encoding::Plain,
-            Self::Grpc(method) => Encoding::Grpc(method.as_ref().map(MethodDescriptor::output)),
-        }
-    }
-
-    pub fn response(&self, http_status: u16, headers: Headers, body: Body) -> Response {
-        let status = match self {
-            Self::Http => Status::Http(http_status),
-            Self::Grpc(_) => Status::Grpc(Code::of_response(http_status, &headers)),
-        };
-        Response { status, headers, body, elapsed: Duration::ZERO }
-    }
-
-    pub fn method(&self) -> Option<&MethodDescriptor> {
-        if let Self::Grpc(method) = self { method.as_ref() } else { None }
-    }
-}
-
 impl Call {
     /// One whose head has just arrived from the service under test.
-    pub fn new(service: Arc<str>, head: RequestHead, protocol: Protocol, tag: Tag) -> Self {
+    pub fn new(service: Arc<str>, head: RequestHead, protocol: Arc<dyn Protocol>, tag: Tag) -> Self {
         Self {
             service,
             service_place: 0,
@@ -183,12 +143,8 @@ impl Call {
         self.outcome.get().is_some()
     }
 
-    /// `POST /path` or `/package.Service/Method`.
     pub fn headline(&self) -> String {
-        match self.protocol {
-            Protocol::Http => format!("{} {}", self.head.method, self.head.path()),
-            Protocol::Grpc(_) => self.head.path().into_owned(),
-        }
+        self.protocol.headline(&self.head)
     }
 
     pub fn size(&self) -> usize {

@@ -12,6 +12,7 @@ mod load;
 mod merge;
 mod parts;
 mod plan;
+mod protocol;
 mod reached;
 mod shard;
 mod split;
@@ -20,7 +21,7 @@ mod verdict;
 
 use sha2::{Digest, Sha256};
 
-pub use call::{Call, CallOutcome, MockError, NearMiss, Protocol, Strays, Tag};
+pub use call::{Call, CallOutcome, MockError, NearMiss, Strays, Tag};
 pub use coverage::Coverage;
 pub use deviation::{DeviationKind, DeviationRecord, DifferenceRecord};
 pub use environment::{
@@ -33,6 +34,7 @@ pub use fixture::{Fault, Fixture, Reply};
 pub use load::{Bucket, Cause, Latency, LoadReport, StepThroughput, ThresholdResult, Throughput, TimeSlice};
 pub use parts::{CommandLine, Content, FilePath, Interval, Pairs, Part, Proto, ProtoSource, TlsSpec};
 pub use plan::{Case, Plan, SuiteMembers};
+pub use protocol::{Protocol, ProtocolName};
 pub use reached::Reached;
 pub use shard::{Shard, id_of_run};
 pub use test::{

@@ -123,6 +123,17 @@ pub enum Action {
     Exec(Box<ExecAction>),
 }
 
+impl Action {
+    /// Whether its request is wrong on purpose.
+    pub fn breaks_contract(&self) -> bool {
+        matches!(self, Self::Http(http) if http.breaks_contract)
+    }
+
+    pub fn command_line(&self) -> Option<&CommandLine> {
+        if let Self::Exec(exec) = self { Some(&exec.command) } else { None }
+    }
+}
+
 impl fmt::Display for Action {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
@@ -147,6 +158,8 @@ pub struct HttpAction {
     /// For when no header says. The default suits the content.
     pub media_type: Option<&'static str>,
     pub max_redirects: usize,
+    /// Whether 301 and 302 turn every method into GET, and not only POST.
+    pub redirects_as_get: bool,
     pub keeps_cookies: bool,
     /// HTTP/2 by prior knowledge. Over TLS it is negotiated anyway.
     pub http2: bool,
@@ -168,6 +181,7 @@ impl HttpAction {
             content: Content::None,
             media_type: None,
             max_redirects: Self::USUAL_REDIRECTS,
+            redirects_as_get: false,
             keeps_cookies: false,
             http2: false,
             breaks_contract: false,

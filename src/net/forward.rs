@@ -5,7 +5,7 @@ use futures_util::{FutureExt, StreamExt, stream};
 use http::header::{CONNECTION, CONTENT_LENGTH, HOST, TE, TRANSFER_ENCODING, UPGRADE};
 use http::{HeaderMap, HeaderValue, Request, Response, StatusCode};
 use http_body_util::{BodyExt, BodyStream};
-use hyper::body::Body;
+use hyper::body::{Body, Frame};
 use url::Url;
 
 use super::http1::{Payload, RawTarget, RequestToSend, Spellings};
@@ -73,13 +73,13 @@ fn payload_of(mut body: Stream, headers: &HeaderMap) -> Payload {
         return Payload::Whole(Bytes::new());
     }
     let length = headers.get(CONTENT_LENGTH).and_then(|length| length.to_str().ok()?.parse::<usize>().ok());
-    match length.and_then(|_| body.frame().now_or_never().flatten()) {
-        Some(Ok(first)) if let Some(all) = first.data_ref().filter(|data| Some(data.len()) == length) => {
-            Payload::Whole(all.clone())
-        }
-        Some(first) => Payload::Streamed(scripted(stream::iter([first]).chain(BodyStream::new(body)))),
-        None => Payload::Streamed(body),
+    let Some(first) = length.and_then(|_| body.frame().now_or_never().flatten()) else {
+        return Payload::Streamed(body);
+    };
+    if let Some(all) = first.as_ref().ok().and_then(Frame::data_ref).filter(|data| Some(data.len()) == length) {
+        return Payload::Whole(all.clone());
     }
+    Payload::Streamed(scripted(stream::iter([first]).chain(BodyStream::new(body))))
 }
 
 fn drop_hop_headers(headers: &mut HeaderMap, upgrades: bool) {

@@ -15,6 +15,8 @@ pub enum Domain {
     /// Compared in milliseconds.
     Duration,
     Message(Shape),
+    /// Base64 whose padding may be left out.
+    Base64,
 }
 
 impl Pattern {
@@ -31,6 +33,9 @@ impl Pattern {
 
     /// Spells keys and values as `domain` does, and refuses those that it cannot hold. Placeholders are left.
     pub fn conform(&self, domain: &Domain) -> Result<Self, Diagnostic> {
+        if let (Rule::Compare(Comparison::Ne, value), Domain::Base64) = (&self.0.rule, domain) {
+            return Ok(self.with_rule(Rule::Not(Self::equal_to(value.clone(), self.span()).conform(domain)?)));
+        }
         Ok(self.with_rule(self.0.rule.conform(domain).map_err(|problem| problem.at(self.span()))?))
     }
 }
@@ -65,6 +70,10 @@ impl Rule {
 
     fn conform(&self, domain: &Domain) -> Result<Self, Diagnostic> {
         match (self, domain) {
+            (Self::Compare(Comparison::Eq, Value::String(text)), Domain::Base64) => {
+                Ok(Self::Compare(Comparison::In, paddings_of(text)))
+            }
+            (_, Domain::Base64) => self.map(|part| part.conform(domain)),
             (Self::Compare(comparison, value), _) => domain.comparison(*comparison, value),
             (Self::All(_) | Self::Not(_) | Self::Loose(_), _) => self.map(|part| part.conform(domain)),
             (Self::Fields(fields), Domain::Message(shape)) => {
@@ -115,8 +124,14 @@ impl Domain {
             Self::GrpcStatus => Code::named(&text).map(|code| code.to_string().into()),
             Self::Duration => value::duration_in(&text).map(milliseconds).map_err(Diagnostic::error),
             Self::Message(shape) => shape.canonical(value),
+            Self::Base64 => Ok(value.clone()),
         }
     }
+}
+
+fn paddings_of(base64: &str) -> Value {
+    let bare = base64.trim_end_matches('=');
+    Value::from(vec![bare.to_owned(), format!("{bare:=<0$}", bare.len().next_multiple_of(4))])
 }
 
 pub(super) fn milliseconds(duration: Duration) -> Value {

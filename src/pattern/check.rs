@@ -3,7 +3,7 @@ use std::borrow::Cow;
 use super::truth::{Doubt, Truth};
 use super::{Domain, Mismatch, Pattern, Rule, Subject, View, shape};
 use crate::message::Unreadable;
-use crate::schema::{MessageDescriptor, Shape, Spelling};
+use crate::schema::Spelling;
 use crate::source::{Diagnostic, Span};
 use crate::template::Variables;
 use crate::value::{self, Path, Segment, Value};
@@ -48,34 +48,12 @@ impl Check {
         Self { field: field.into(), subject, pattern: if is_text { pattern.loose() } else { pattern } }
     }
 
-    /// Fills the placeholders, if there are `variables` yet, and holds the pattern against what it will see.
-    pub fn bind(
-        &self,
-        variables: Option<&dyn Variables>,
-        message: Option<&MessageDescriptor>,
-    ) -> Result<Self, Diagnostic> {
+    /// Fills the placeholders, if there are `variables` yet.
+    pub fn bind(&self, variables: Option<&dyn Variables>) -> Result<Self, Diagnostic> {
         let pattern = variables.map_or_else(|| Ok(self.pattern.clone()), |variables| self.pattern.bind(variables))?;
-        let mut subject = self.subject.clone();
-        let domain = match (&mut subject, message) {
-            (Subject::Status, Some(_)) => Some(Domain::GrpcStatus),
-            (Subject::Duration, _) => Some(Domain::Duration),
-            (Subject::Json(path), Some(message)) => {
-                Some(Domain::Message(follow(path, Shape::of(message)).map_err(|problem| problem.at(pattern.span()))?))
-            }
-            (Subject::Messages(_), Some(message)) => Some(Domain::Message(Shape::stream_of(message))),
-            (Subject::JsonPath(query), Some(message)) => {
-                for name in query.names() {
-                    Shape::reaches(message, name).map_err(|problem| problem.at(pattern.span()))?;
-                }
-                None
-            }
-            (Subject::Messages(_) | Subject::Details, None) => {
-                return Err(pattern.span().error(format!("only gRPC has `{}`", self.field)));
-            }
-            _ => None,
-        };
-        let pattern = domain.map_or_else(|| Ok(pattern.clone()), |domain| pattern.conform(&domain))?;
-        Ok(Self { field: self.field.clone(), subject, pattern })
+        let pattern =
+            if matches!(self.subject, Subject::Duration) { pattern.conform(&Domain::Duration)? } else { pattern };
+        Ok(Self { field: self.field.clone(), subject: self.subject.clone(), pattern })
     }
 
     pub fn answer(&self, view: &View) -> MatchResult {
@@ -105,7 +83,8 @@ impl Check {
         };
         let pattern = self.pattern.clone();
         let whole = Mismatch { path: root, pattern, actual: None, note: Some(cause), differences: Vec::new() };
-        let text = view.text().ok().filter(|text| !text.is_empty() && !view.is_grpc() && self.subject.needs_body());
+        let text =
+            view.text().ok().filter(|text| !text.is_empty() && !view.codec.has_schema() && self.subject.needs_body());
         Ok(vec![Finding { actual: text.map(Into::into), ..self.word(whole) }])
     }
 
@@ -200,22 +179,6 @@ impl Check {
             span,
         }
     }
-}
-
-/// Respells the keys of `path` as the proto does, and gives what lies at its end.
-fn follow(path: &mut Path, from: Shape) -> Result<Shape, Diagnostic> {
-    let mut shape = from;
-    for segment in &mut path.0 {
-        shape = match segment {
-            Segment::Index(_) => shape.item()?,
-            Segment::Key(key) | Segment::Word(key) => {
-                let (name, below) = shape.field(key)?;
-                *key = name;
-                below
-            }
-        };
-    }
-    Ok(shape)
 }
 
 impl Finding {

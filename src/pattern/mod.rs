@@ -37,7 +37,7 @@ pub use request::{RequestPattern, RequestSpec, RouteSpec};
 pub use route::{MAX_FIXED_SEGMENTS, Route};
 pub use segment::InnerStar;
 pub use subject::Subject;
-pub use view::{Encoding, View};
+pub use view::{Codec, FIXED_BOUNDARY, Plain, Spelt, View};
 
 use crate::source::{Diagnostic, Span};
 use crate::template::Expr;

@@ -1,14 +1,10 @@
 use std::fmt;
 
-use itertools::Itertools;
-
 use super::segment::InnerStar;
-use super::{Check, MatchResult, Pattern, Route, Subject, View};
+use super::{Check, MatchResult, Route, View};
 use crate::message::Method;
-use crate::schema::{self, MethodDescriptor, Schema};
-use crate::source::{Diagnostic, Span};
-use crate::template::{Scope, Template, Variables};
-use crate::value::Value;
+use crate::source::Span;
+use crate::template::Template;
 
 /// A fixture's `when` or an expected call, as its file has it.
 #[derive(Clone, Debug)]
@@ -52,93 +48,12 @@ impl fmt::Display for RouteSpec {
     }
 }
 
-/// A [`RequestSpec`] with its placeholders filled and its method found in the schema.
+/// A [`RequestSpec`] with its placeholders filled.
 #[derive(Clone, Debug)]
 pub struct RequestPattern {
     pub route: Route,
-    pub method: Option<MethodDescriptor>,
     pub checks: Vec<Check>,
     pub span: Span,
-}
-
-impl RequestSpec {
-    /// `schema` is the service's, if it speaks gRPC. Without `variables` the result serves only to find faults early.
-    pub fn bind(
-        &self,
-        variables: Option<&dyn Variables>,
-        schema: Option<&Schema>,
-    ) -> Result<RequestPattern, Diagnostic> {
-        let mut checks = Vec::new();
-        let (route, method) = match (&self.route, schema) {
-            (RouteSpec::Any, None) => (Route::default(), None),
-            (RouteSpec::Any, Some(schema)) => self.any_method(schema)?,
-            (RouteSpec::ExactHttp { method, path }, None) => (Route::exact(Some(method.clone()), path), None),
-            (RouteSpec::Http { method, path, inner_star }, None) => match path.as_ref().zip(variables) {
-                Some((path, variables)) => {
-                    let (route, of_query) = http_route(method, path, *inner_star, variables)?;
-                    checks.extend(of_query);
-                    (route, None)
-                }
-                None => (Route::any_path(method.clone()), None),
-            },
-            (RouteSpec::Grpc { method, span, may_be_unknown }, Some(schema)) => match schema.method(method) {
-                Ok(method) => (Route::exact(None, schema::path_of(&method)), Some(method)),
-                Err(_) if *may_be_unknown => (Route::exact(None, format!("/{method}")), None),
-                Err(problem) => return Err(problem.at(span)),
-            },
-            (RouteSpec::Grpc { .. }, None) => {
-                return Err(self.span.error("this is about gRPC, but the service speaks HTTP"));
-            }
-            (_, Some(_)) => return Err(self.span.error("this is about HTTP, but the service speaks gRPC")),
-        };
-        let message = method.as_ref().map(MethodDescriptor::input);
-        for check in &self.checks {
-            checks.push(check.bind(variables, message.as_ref())?);
-        }
-        Ok(RequestPattern { route, method, checks, span: self.span.clone() })
-    }
-
-    /// The route that holds whatever the placeholders get.
-    pub fn steady_route(&self, schema: Option<&Schema>) -> Route {
-        let bare = Self { checks: Vec::new(), ..self.clone() };
-        match &self.route {
-            RouteSpec::Http { method, path: Some(path), .. } if path.as_literal().is_none() => {
-                Route::any_path(method.clone())
-            }
-            _ => bare.bind(Some(&Scope::default()), schema).map(|pattern| pattern.route).unwrap_or_default(),
-        }
-    }
-
-    /// A message pattern has a meaning only for a known method.
-    fn any_method(&self, schema: &Schema) -> Result<(Route, Option<MethodDescriptor>), Diagnostic> {
-        match schema.methods().collect::<Vec<_>>().as_slice() {
-            [only] => Ok((Route::default(), Some((*only).clone()))),
-            _ if !self.checks.iter().any(|check| check.subject.needs_body()) => Ok((Route::default(), None)),
-            _ => Err(self.span.error("a pattern for a gRPC message needs its method").help("add `grpc: METHOD`")),
-        }
-    }
-}
-
-/// Also gives the checks of the query that the path holds.
-fn http_route(
-    method: &Option<Method>,
-    path: &Template,
-    inner_star: InnerStar,
-    variables: &dyn Variables,
-) -> Result<(Route, Vec<Check>), Diagnostic> {
-    let filled = path.route(variables)?;
-    let (route, query) = filled.split_once('?').unwrap_or((&filled, ""));
-    if !route.starts_with('/') && route != "*" {
-        return Err(path.span.error(format!("a path starts with `/`, and `{route}` does not")));
-    }
-    let pairs: Vec<_> = form_urlencoded::parse(query.as_bytes()).collect();
-    let check = |name: &str| {
-        let values: Vec<&str> = pairs.iter().filter(|(key, _)| key == name).map(|(_, value)| &**value).collect();
-        let expected = if let [only] = values[..] { Value::from(only) } else { values.into() };
-        Check::new(format!("query.{name}"), Subject::Query(name.to_owned()), Pattern::equal_to(expected, &path.span))
-    };
-    let checks = pairs.iter().map(|(name, _)| &**name).unique().map(check).collect();
-    Ok((Route::parse(method.clone(), route, inner_star), checks))
 }
 
 impl MatchResult {
@@ -183,8 +98,10 @@ impl RequestPattern {
         }
         if let Some(path) = self.route.path().filter(|_| !self.route.matches_path(head)) {
             let actual = head.path();
-            differences
-                .push(format!("the {} is {actual}, not {path}", if request.is_grpc() { "method" } else { "path" }));
+            differences.push(format!(
+                "the {} is {actual}, not {path}",
+                if request.codec.has_schema() { "method" } else { "path" }
+            ));
             let start = &actual[..actual.floor_char_boundary(200)];
             return (distance + OTHER_PATH + strsim::levenshtein(&path, start), differences);
         }

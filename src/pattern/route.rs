@@ -108,7 +108,7 @@ impl Route {
     }
 
     /// `None` unless it is just one path.
-    pub(super) fn encoded_path(&self) -> Option<String> {
+    pub fn encoded_path(&self) -> Option<String> {
         const IN_SEGMENT: &AsciiSet =
             &URL_COMPONENT.remove(b':').remove(b'@').remove(b',').remove(b'=').remove(b';').remove(b'+');
         let encoded =

@@ -32,7 +32,7 @@ fn in_path(Path(segments): &Path, required: usize, view: &View) -> Option<String
         (_, Value::Null) | (Segment::Index(_), Value::Array(_)) => None,
         (Segment::Word(word), Value::Array(_)) if word.parse::<usize>().is_ok() => None,
         (Segment::Key(key) | Segment::Word(key), Value::Object(_)) => {
-            let is_on_the_way = length < required && !view.is_grpc();
+            let is_on_the_way = length < required && !view.codec.has_schema();
             // `root` may have only the members that the checks name.
             let whole = is_on_the_way.then(|| view.whole_json())??;
             let members = place.find(&whole)?.as_object()?.clone();
@@ -51,7 +51,7 @@ fn in_path(Path(segments): &Path, required: usize, view: &View) -> Option<String
 fn slip_in_last_key(Path(segments): &Path, view: &View) -> Option<String> {
     let (Segment::Key(key) | Segment::Word(key), way) = segments.split_last()? else { return None };
     let place = Path(way.to_vec());
-    let whole = view.whole_json().filter(|_| !view.is_grpc())?;
+    let whole = view.whole_json().filter(|_| !view.codec.has_schema())?;
     let parent = place.find(&whole)?;
     let near = parent.as_object()?.keys().find(|other| is_slip(key, other))?;
     Some(format!("${place} has no `{key}`, but `{near}`"))

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::View;
 use super::bind::milliseconds;
 use super::query::Query;
-use crate::message::{Status, Unreadable};
+use crate::message::Unreadable;
 use crate::schema::Spelling;
 use crate::source::Diagnostic;
 use crate::value::{Path, Value};
@@ -120,11 +120,7 @@ impl Subject {
             values(pairs.filter(|(key, _)| key == name).map(|(_, value)| value.into()).collect())
         };
         let value = match self {
-            Self::Status => view.response.map(|response| match response.status {
-                Status::Http(code) => code.into(),
-                Status::Exit(code) => code.into(),
-                Status::Grpc(code) => code.to_string().into(),
-            }),
+            Self::Status => view.response.map(|response| response.status.to_value()),
             Self::Duration => view.response.map(|response| milliseconds(response.elapsed)),
             Self::Method => view.request.map(|head| head.method.as_str().into()),
             Self::Path => view.request.map(|head| head.path().into()),
@@ -137,10 +133,12 @@ impl Subject {
             Self::Base64 => Some(BASE64_STANDARD.encode(view.bytes()?).into()),
             Self::Text => Some(view.text()?.into()),
             Self::Json(path) => match path.find(view.json()?) {
-                None if view.is_grpc() => path.find(&view.spelt(Spelling::FullCamel)?).map(Cow::into_owned),
+                None if view.codec.has_schema() => path.find(&view.spelt(Spelling::FullCamel)?).map(Cow::into_owned),
                 found => return Ok(found),
             },
-            Self::JsonPath(query) if view.is_grpc() && query.names().any(|name| name.contains(char::is_uppercase)) => {
+            Self::JsonPath(query)
+                if view.codec.has_schema() && query.names().any(|name| name.contains(char::is_uppercase)) =>
+            {
                 query.select(&view.spelt(Spelling::FullCamel)?)?
             }
             Self::JsonPath(query) => query.select(view.json()?)?,

@@ -114,7 +114,7 @@ impl DriftCheck {
         secrets.learn(&recorded.head.headers);
         secrets.learn(&answer.headers);
         let parts_of = |response: &Response| {
-            let parts = View::of_response(response, recorded.protocol.of_response()).parts(recorded.protocol.method());
+            let parts = View::of_response(response, recorded.endpoint.of_response()).parts();
             parts.map(|parts| ignored.strip_response(parts))
         };
         let actual = parts_of(&answer)?;

@@ -7,13 +7,13 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use itertools::Itertools;
 
-use crate::environment::{ForwardedCall, Instance};
+use crate::environment::Instance;
 use crate::formats::recording::{self, RevisedRecording, TranscribeError, Update};
 use crate::mask::Secrets;
-use crate::message::Status;
-use crate::model::{Call, Event, Plan, Protocol, Recordings, Summary};
+use crate::model::{Call, Event, Plan, Recordings, Summary};
 use crate::pattern::{Ignored, View};
 use crate::report::counted;
+use crate::seam::ForwardedCall;
 use crate::source::{self, Diagnostic, shown};
 use crate::value::{self, Map, Value};
 
@@ -28,10 +28,8 @@ enum Unrecordable {
     Unfinished,
     #[error("{0}")]
     Faulty(String),
-    #[error("the proto does not have this method")]
-    UnknownMethod,
-    #[error("it got no ordinary answer")]
-    Upgraded,
+    #[error("{0}")]
+    Unplayable(&'static str),
     #[error(transparent)]
     Unspellable(#[from] TranscribeError),
 }
@@ -113,9 +111,7 @@ fn save(path: &Path, fixtures: Vec<(Value, Vec<Value>)>, update: Update) -> Resu
 fn transcribe(calls: &[ForwardedCall], ignored: &Ignored, secrets: &Secrets) -> (Vec<Answers>, Vec<String>) {
     let mut by_request = BTreeMap::new();
     let mut faults = Vec::new();
-    // A replay answers health checks and reflection by itself.
-    let is_built_in =
-        |call: &Call| matches!(call.protocol, Protocol::Grpc(None)) && call.head.raw_path().starts_with("/grpc.");
+    let is_built_in = |call: &Call| call.protocol.is_built_in(&call.head);
     for ForwardedCall { mock_state, call } in calls.iter().filter(|forwarded| !is_built_in(&forwarded.call)) {
         match fixture_of(call, ignored, secrets) {
             Err(cause) => faults.push(format!("{} to `{}` cannot be recorded: {cause}", call.headline(), call.service)),
@@ -133,15 +129,16 @@ fn transcribe(calls: &[ForwardedCall], ignored: &Ignored, secrets: &Secrets) -> 
 
 fn fixture_of(call: &Call, ignored: &Ignored, secrets: &Secrets) -> Result<(Value, Map), Unrecordable> {
     let outcome = call.outcome.get().ok_or(Unrecordable::Unfinished)?;
-    let response = match (&outcome.fault, &outcome.response, &call.protocol) {
-        (Some(fault), ..) => return Err(Unrecordable::Faulty(fault.clone())),
-        (.., Protocol::Grpc(None)) => return Err(Unrecordable::UnknownMethod),
-        (_, Some(response), _) if response.status != Status::Http(101) => response,
-        _ => return Err(Unrecordable::Upgraded),
+    let response = match (&outcome.fault, &outcome.response) {
+        (Some(fault), _) => return Err(Unrecordable::Faulty(fault.clone())),
+        (None, response) => response.as_ref().ok_or(Unrecordable::Unfinished)?,
     };
+    if let Some(cause) = call.protocol.why_unrecordable(response) {
+        return Err(Unrecordable::Unplayable(cause));
+    }
     let when = recording::when(&call.head, &call.request(), call.protocol.method(), ignored, secrets)?;
     let answer = View::of_response(response, call.protocol.of_response());
-    Ok((when, recording::then(&answer, call.protocol.method(), secrets)?))
+    Ok((when, recording::then(&call.head, &answer, call.protocol.method(), secrets)?))
 }
 
 impl Answers {

@@ -10,7 +10,8 @@ use itertools::Itertools;
 use jiff::Timestamp;
 use tokio::sync::watch;
 
-use crate::environment::{RunResources, SchemaCache};
+use crate::drivers::SchemaCache;
+use crate::environment::RunResources;
 use crate::mask::Secrets;
 use crate::model::{Attempt, Environment, Event, Isolation, Plan, Summary, Verdict};
 use crate::recording::{DriftCheck, RecordingWriter};

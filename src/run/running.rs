@@ -6,13 +6,11 @@ use crate::environment::{EnvironmentError, Instance};
 use crate::judge::RunError;
 use crate::model::{Plan, Strays};
 use crate::template::{Layer, Scope};
-use crate::validate::ServiceSchemas;
 
 pub struct RunningEnvironment {
     pub instance: Instance,
     /// The environment's variables, with what `setup` captured.
     pub layers: Vec<Layer>,
-    pub schemas: ServiceSchemas,
     /// The name of the test that started last.
     pub last_test: RefCell<Option<String>>,
     /// Set once a test has been blamed for a process's death.
@@ -21,13 +19,7 @@ pub struct RunningEnvironment {
 
 impl RunningEnvironment {
     pub fn new(instance: Instance) -> Self {
-        Self {
-            instance,
-            layers: Vec::new(),
-            schemas: ServiceSchemas::default(),
-            last_test: RefCell::default(),
-            lost: OnceCell::new(),
-        }
+        Self { instance, layers: Vec::new(), last_test: RefCell::default(), lost: OnceCell::new() }
     }
 
     /// The environment's variables, with `layers` on top.

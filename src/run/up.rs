@@ -7,10 +7,11 @@ use tokio::sync::mpsc;
 use super::engine::Engine;
 use super::evidence::{self, EvidenceBuilder};
 use super::pool::Lifecycle;
-use crate::environment::{CallRouter, Instance};
+use crate::environment::Instance;
 use crate::judge::judge_calls;
 use crate::limits;
 use crate::model::{Call, CallRecord, DeviationKind, Environment, Event, Isolation, Verdict};
+use crate::seam::CallRouter;
 
 pub enum UpEvent {
     /// Everything runs. These are the ids and the URLs.

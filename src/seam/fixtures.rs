@@ -4,27 +4,28 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
+use super::driver::{Driver, Endpoint};
 use super::reply::Replies;
 use crate::message::RequestHead;
 use crate::model::{Call, Fixture, NearMiss, Reached};
 use crate::pattern::{Ignored, MAX_FIXED_SEGMENTS, MatchResult, RequestPattern, View};
-use crate::schema::Schema;
 use crate::source::Diagnostic;
 use crate::template::Scope;
 
 #[derive(Default)]
 pub struct Fixtures {
-    pub(super) all: Vec<BoundFixture>,
+    pub all: Vec<BoundFixture>,
     /// Places in `all`, in order, so that a call looks only at the fixtures that its path can match.
     by_path: HashMap<String, Vec<usize>>,
     /// Those with a wildcard, by the segments before it.
     by_start: HashMap<String, Vec<usize>>,
 }
 
-pub(super) struct BoundFixture {
+pub struct BoundFixture {
     /// Its place in the list that it was written in.
     pub place: usize,
     pub when: RequestPattern,
+    pub endpoint: Arc<dyn Endpoint>,
     pub replies: Replies,
     pub background: bool,
     pub exact: Option<Arc<Ignored>>,
@@ -41,12 +42,12 @@ impl Fixtures {
     pub fn bind<'a>(
         fixtures: impl IntoIterator<Item = (usize, &'a Fixture)>,
         scope: &Scope,
-        schema: Option<&Schema>,
+        driver: &dyn Driver,
     ) -> Result<Self, Diagnostic> {
         let mut bound = Self::default();
         for (place, fixture) in fixtures {
-            let when = fixture.when.bind(Some(scope), schema)?;
-            let replies = Replies::bind(fixture, scope, &super::reply::protocol_of(&when, schema))?;
+            let (when, endpoint) = driver.bind(&fixture.when, Some(scope))?;
+            let replies = Replies::bind(fixture, scope, &*endpoint)?;
             let (fixed, is_whole) = when.route.fixed_start();
             let index = if is_whole { &mut bound.by_path } else { &mut bound.by_start };
             index.entry(fixed).or_default().push(bound.all.len());
@@ -54,6 +55,7 @@ impl Fixtures {
             bound.all.push(BoundFixture {
                 place,
                 when,
+                endpoint,
                 replies,
                 background: fixture.background,
                 exact: fixture.exact.clone(),

@@ -1,39 +1,29 @@
-//! What the listener of one service knows.
+//! The place between a service and one of its dependencies. Every call passes here: it is given to a test, recorded, and
+//! met by fixtures and faults. A driver brings the calls, and carries out what was decided.
 
-use std::sync::{Arc, OnceLock};
+mod call_log;
+mod decide;
+mod driver;
+mod fixtures;
+mod open_call;
+mod recorder;
+mod reply;
+mod router;
+mod state;
+mod tag;
 
-use super::MockState;
-use super::fixtures::Fixtures;
-use super::recorder::CallRecorder;
-use super::router::CallRouter;
-use crate::contract::Contract;
-use crate::model::Reached;
-use crate::net::{Client, Upstream};
-use crate::schema::Schema;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
-pub(super) struct Seam {
-    pub id: Arc<str>,
-    /// Among its environment's services.
-    pub place: usize,
-    pub is_grpc: bool,
-    pub trusts_tags: bool,
-    /// Where calls go that no fixture answers.
-    pub upstream: Option<Upstream>,
-    pub recorder: CallRecorder,
-    /// How to add a call to its recording.
-    pub remedy: Option<Arc<str>>,
-    pub contract: Option<Arc<Contract>>,
-    /// Unset until a schema that comes by reflection is there.
-    pub mock: OnceLock<Mock>,
-    pub router: Arc<CallRouter>,
-    pub client: Arc<Client>,
-    /// For the calls that are no test's.
-    pub common_mock_state: Arc<MockState>,
-}
+pub use call_log::CallLog;
+pub use decide::{Candidates, Decision, Responder};
+pub use driver::{BrokeOff, Driver, Endpoint, PreparedReply, Refusal};
+pub use fixtures::{BoundFixture, Fixtures};
+pub use open_call::OpenCall;
+pub use recorder::{CallRecorder, ForwardedCall};
+pub use router::{CallRouter, Owner};
+pub use state::{Mock, Seam, mark_as_own};
+pub use tag::traceparent;
 
-pub(super) struct Mock {
-    pub schema: Option<Schema>,
-    pub fixtures: Fixtures,
-    /// By path.
-    pub reached: Vec<(String, Reached)>,
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -2,22 +2,17 @@
 
 use std::sync::{Arc, OnceLock};
 
-use futures_util::{StreamExt, stream};
-use http::header::{CONTENT_LENGTH, TRAILER};
-use http::{HeaderMap, HeaderValue};
-use hyper::body::Frame;
-
-use super::MockState;
-use super::reply::PreparedReply;
+use super::call_log::MockState;
+use super::driver::{BrokeOff, Endpoint};
 use super::router::{CallRouter, Owner};
-use crate::message::grpc::Code;
-use crate::message::{Body, Headers, Response, Status};
-use crate::model::{Call, CallOutcome, Fault, Protocol};
-use crate::net::{self, Abort, Connection, Stream};
+use crate::message::{Body, Headers, Response};
+use crate::model::{Call, CallOutcome};
+use crate::net::{self, Stream};
 
 /// Dropping it ends the call, so one whose caller has gone is recorded too.
-pub(super) struct OpenCall {
+pub struct OpenCall {
     pub call: Arc<Call>,
+    pub endpoint: Arc<dyn Endpoint>,
     pub mock_state: Arc<MockState>,
     owner: Owner,
     router: Arc<CallRouter>,
@@ -25,8 +20,14 @@ pub(super) struct OpenCall {
 }
 
 impl OpenCall {
-    pub fn new(call: Call, owner: Owner, mock_state: Arc<MockState>, router: Arc<CallRouter>) -> Self {
-        Self { call: Arc::new(call), mock_state, owner, router, recorded: OnceLock::new() }
+    pub(super) fn new(
+        call: Call,
+        endpoint: Arc<dyn Endpoint>,
+        owner: Owner,
+        mock_state: Arc<MockState>,
+        router: Arc<CallRouter>,
+    ) -> Self {
+        Self { call: Arc::new(call), endpoint, mock_state, owner, router, recorded: OnceLock::new() }
     }
 
     pub fn record(&self) {
@@ -46,57 +47,26 @@ impl OpenCall {
     /// Passes a response on, and ends the call when its body has ended.
     pub fn relay(self: Arc<Self>, response: http::Response<Stream>) -> http::Response<Stream> {
         self.release();
-        let (status, mut headers) = (response.status().as_u16(), Headers::from(response.headers()));
+        let status = response.status().as_u16();
+        let mut headers = Headers::from(response.headers());
         response.map(|body| {
             net::tee(body, move |ending| {
-                ending.trailers.iter().for_each(|trailers| headers.add_trailers(trailers));
-                let abandoned = ending.abandoned.then(|| "the caller left before the answer had ended".to_owned());
-                let mut response = self.call.protocol.response(status, headers, ending.body);
-                if ending.abandoned && matches!(response.status, Status::Grpc(_)) {
-                    response.status = Status::Grpc(Code::CANCELED);
+                if let Some(trailers) = &ending.trailers {
+                    headers.add_trailers(trailers);
                 }
-                self.end(Some(response), ending.fault.map(|fault| fault.to_string()).or(abandoned));
+                let broke_off =
+                    ending.fault.as_ref().map(BrokeOff::Target).or(ending.abandoned.then_some(BrokeOff::CallerLeft));
+                let cause = broke_off.map(|how| match how {
+                    BrokeOff::Target(fault) => fault.to_string(),
+                    BrokeOff::CallerLeft => "the caller left before the answer had ended".to_owned(),
+                });
+                self.end(Some(self.endpoint.response(status, headers, ending.body, broke_off)), cause);
             })
         })
     }
 
-    /// `fault` says why an answer of our own stands in for a real one.
-    pub async fn answer(
-        &self,
-        reply: &PreparedReply,
-        fault: Option<String>,
-        connection: &Connection,
-    ) -> Result<http::Response<Stream>, Abort> {
-        if let Some(delay) = reply.delay {
-            tokio::time::sleep(delay).await;
-        }
-        self.release();
-        let (mut headers, is_http) = (reply.headers.clone(), matches!(self.call.protocol, Protocol::Http));
-        let (body, kept) = match reply.fault {
-            Some(Fault::Hang) => {
-                connection.closed_by_caller().await;
-                return Err(Abort);
-            }
-            Some(Fault::Reset) => {
-                self.end(None, Some("the fixture reset the connection".to_owned()));
-                connection.reset_on_close();
-                return Err(Abort);
-            }
-            Some(Fault::Truncate) => {
-                headers.extend(is_http.then(|| (CONTENT_LENGTH, reply.body.len().max(1).into())));
-                let half = reply.body.slice(..reply.body.len() / 2);
-                (cut_off(half.clone()), Body::unfinished(half))
-            }
-            None => (with_trailers(reply, &mut headers, is_http), Body::whole(reply.body.clone())),
-        };
-        let fault = fault.or(kept.gap.map(|_| "the fixture cut the answer off".to_owned()));
-        self.end(Some(Response { body: kept, ..reply.to_response(&self.call.protocol) }), fault);
-        let mut response = http::Response::new(body);
-        (*response.status_mut(), *response.headers_mut()) = (reply.status, headers);
-        Ok(response)
-    }
-
-    fn end(&self, response: Option<Response>, fault: Option<String>) {
+    /// `fault` says why the answer is missing, not whole, or one of our own in the place of a real one.
+    pub fn end(&self, response: Option<Response>, fault: Option<String>) {
         let size = response.as_ref().map_or(0, |response| response.body.bytes.len());
         let elapsed = self.call.arrived.elapsed();
         let response = response.map(|response| Response { elapsed, ..response });
@@ -107,7 +77,8 @@ impl OpenCall {
         }
     }
 
-    fn release(&self) {
+    /// The caller has no more to wait for.
+    pub fn release(&self) {
         if self.call.released.set(()).is_ok() && self.recorded.get().is_some() {
             self.router.released();
         }
@@ -127,31 +98,4 @@ impl Drop for OpenCall {
             self.end(None, Some("the caller left before there was an answer".to_owned()));
         }
     }
-}
-
-fn with_trailers(reply: &PreparedReply, headers: &mut HeaderMap, is_http: bool) -> Stream {
-    // A gRPC status with no message and no metadata before it goes out as headers alone.
-    let is_trailers_only = !is_http && reply.body.is_empty() && headers.len() == 1;
-    if is_trailers_only {
-        headers.extend(reply.trailers.clone());
-    }
-    if is_trailers_only || reply.trailers.is_empty() {
-        return net::whole(reply.body.clone());
-    }
-    // HTTP/1 sends only the trailers that were announced.
-    reply
-        .trailers
-        .keys()
-        .filter(|_| is_http)
-        .for_each(|name| _ = headers.append(TRAILER, HeaderValue::from(name.clone())));
-    net::scripted(stream::iter([Frame::data(reply.body.clone()), Frame::trailers(reply.trailers.clone())].map(Ok)))
-}
-
-fn cut_off(start: bytes::Bytes) -> Stream {
-    let failure = stream::once(async {
-        // Lets the start go out first.
-        tokio::task::yield_now().await;
-        Err(Abort.into())
-    });
-    net::scripted(stream::iter([Ok(Frame::data(start))]).chain(failure))
 }

@@ -2,12 +2,13 @@
 
 use std::sync::{Arc, Mutex};
 
+use super::call_log::MockState;
+use super::locked;
 use super::open_call::OpenCall;
-use super::{MockState, locked};
 use crate::model::Call;
 use crate::net::Upstream;
 
-pub(super) enum CallRecorder {
+pub enum CallRecorder {
     Off,
     Recording(Mutex<Vec<ForwardedCall>>),
     Checking(Box<Upstream>),
@@ -20,7 +21,15 @@ pub struct ForwardedCall {
 }
 
 impl CallRecorder {
-    pub fn add(&self, open_call: &OpenCall) {
+    pub fn take(&self) -> Vec<ForwardedCall> {
+        if let Self::Recording(forwarded_calls) = self {
+            std::mem::take(&mut locked(forwarded_calls))
+        } else {
+            Vec::new()
+        }
+    }
+
+    pub(super) fn add(&self, open_call: &OpenCall) {
         if let Self::Recording(forwarded_calls) = self {
             locked(forwarded_calls)
                 .push(ForwardedCall { mock_state: open_call.mock_state.clone(), call: open_call.call.clone() });

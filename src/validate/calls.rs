@@ -2,27 +2,28 @@
 
 use itertools::Itertools;
 
-use super::{ServiceSchemas, contract_checks, requests};
-use crate::environment;
+use super::{contract_checks, headers};
+use crate::drivers::Services;
 use crate::message::{Headers, RequestHead};
-use crate::model::{Action, CallCheck, CallChecks, Environment, Fixture, Reference, Test};
-use crate::pattern::{Count, Pattern};
+use crate::model::{CallCheck, CallChecks, Environment, Fixture, Reference, Test};
+use crate::pattern::{Count, Pattern, RequestSpec};
+use crate::seam::Driver;
 use crate::source::Diagnostic;
 use crate::template::Scope;
 
-pub fn expected_by(test: &Test, schemas: &ServiceSchemas) -> Vec<Diagnostic> {
+pub fn expected_by(test: &Test, services: &Services) -> Vec<Diagnostic> {
     let own_fixtures = test.fixtures.iter().flat_map(|(_, fixtures)| fixtures);
     let may_break_contracts = own_fixtures.into_iter().any(|fixture| fixture.breaks_contract)
-        || test.all_steps().any(|step| matches!(&step.action, Action::Http(http) if http.breaks_contract));
+        || test.all_steps().any(|step| step.action.breaks_contract());
     let mut problems = Vec::new();
     for calls in test.all_call_checks() {
-        if let Some(only) = calls.only.as_ref().filter(|_| schemas.is_empty()) {
+        if let Some(only) = calls.only.as_ref().filter(|_| services.is_empty()) {
             problems.push(only.error("`only` can see no call, since the environment has no service"));
         }
-        for entry in calls.entries.iter().filter(|entry| !schemas.is_unknown(&entry.service)) {
-            problems.extend(check_entry(entry, calls, schemas).err());
+        for entry in calls.entries.iter().filter(|entry| !services.is_unknown(&entry.service)) {
+            problems.extend(check_entry(entry, calls, services).err());
             // A call that no operation allows could only ever be counted as none.
-            if let Some(contract) = schemas.contract(&entry.service).filter(|_| !may_break_contracts) {
+            if let Some(contract) = services.contract(&entry.service).filter(|_| !may_break_contracts) {
                 problems.extend(contract_checks::of_expected_call(&entry.request, contract));
             }
         }
@@ -31,15 +32,16 @@ pub fn expected_by(test: &Test, schemas: &ServiceSchemas) -> Vec<Diagnostic> {
 }
 
 /// The untagged calls that a background fixture answers are in no count.
-pub fn hidden_by_background(test: &Test, environment: &Environment) -> Vec<Diagnostic> {
+pub fn hidden_by_background(test: &Test, environment: &Environment, services: &Services) -> Vec<Diagnostic> {
     let warning = |entry: &CallCheck| {
         let service = environment.services.iter().find(|service| service.id.name == entry.service.name)?;
         let mut fixtures = service.fixtures.iter();
         fixtures.clone().find(|fixture| fixture.background)?;
         Count::new(entry.count.clone().filter(Pattern::is_bound)?).ok().filter(|count| count.has_upper_bound)?;
-        let route = entry.request.steady_route(None);
-        let head = RequestHead::new(route.method.clone()?, &route.path()?, Headers::default());
-        let first = fixtures.find(|fixture| fixture.when.steady_route(None).matches(&head))?;
+        let driver = services.driver(&entry.service).ok()?;
+        let route = driver.steady_route(&entry.request);
+        let head = RequestHead::new(route.method.clone().unwrap_or_default(), &route.path()?, Headers::default());
+        let first = fixtures.find(|fixture| driver.steady_route(&fixture.when).matches(&head))?;
         let problem = entry.request.span.error("this does not see the calls that come without a tag");
         let help = format!("the fixture at {} has `background: true`", first.when.span);
         first.background.then(|| problem.help(help).into_warning())
@@ -47,10 +49,10 @@ pub fn hidden_by_background(test: &Test, environment: &Environment) -> Vec<Diagn
     test.all_call_checks().flat_map(|calls| &calls.entries).filter_map(warning).collect()
 }
 
-fn check_entry(entry: &CallCheck, calls: &CallChecks, schemas: &ServiceSchemas) -> Result<(), Diagnostic> {
-    let schema = schemas.schema(&entry.service)?;
-    let pattern = entry.request.bind(None, schema)?;
-    requests::refuse_impossible(&entry.request, schema.is_some())?;
+fn check_entry(entry: &CallCheck, calls: &CallChecks, services: &Services) -> Result<(), Diagnostic> {
+    let driver = services.driver(&entry.service)?;
+    let (pattern, _) = driver.bind(&entry.request, None)?;
+    refuse_impossible(&entry.request, driver)?;
     if let Some(vacuity) = pattern.checks.iter().find_map(|check| check.vacuity(None)) {
         return Err(vacuity.into());
     }
@@ -70,31 +72,34 @@ fn check_entry(entry: &CallCheck, calls: &CallChecks, schemas: &ServiceSchemas) 
     Ok(())
 }
 
-pub fn fixtures(service: &Reference, fixtures: &[Fixture], schemas: &ServiceSchemas) -> Vec<Diagnostic> {
-    if schemas.is_unknown(service) {
-        return Vec::new();
-    }
-    let problems = fixtures.iter().filter_map(|fixture| check_fixture(service, fixture, schemas).err());
-    // Each fixture of a service that does not exist would say so.
-    problems.dedup_by(|left, right| left.message == right.message && schemas.schema(service).is_err()).collect()
+fn refuse_impossible(request: &RequestSpec, driver: &dyn Driver) -> Result<(), Diagnostic> {
+    driver.refuse_impossible(request)?;
+    request.checks.iter().try_for_each(headers::refuse_unfit_header)
 }
 
-fn check_fixture(service: &Reference, fixture: &Fixture, schemas: &ServiceSchemas) -> Result<(), Diagnostic> {
-    let schema = schemas.schema(service)?;
-    let when = fixture.when.bind(None, schema)?;
+pub fn fixtures(service: &Reference, fixtures: &[Fixture], services: &Services) -> Vec<Diagnostic> {
+    if services.is_unknown(service) {
+        return Vec::new();
+    }
+    let problems = fixtures.iter().filter_map(|fixture| check_fixture(service, fixture, services).err());
+    // Each fixture of a service that does not exist would say so.
+    problems.dedup_by(|left, right| left.message == right.message && services.driver(service).is_err()).collect()
+}
+
+fn check_fixture(service: &Reference, fixture: &Fixture, services: &Services) -> Result<(), Diagnostic> {
+    let driver = services.driver(service)?;
+    let (when, endpoint) = driver.bind(&fixture.when, None)?;
     // A recording spells what was really sent, however odd.
     if fixture.exact.is_none() {
-        requests::refuse_impossible(&fixture.when, schema.is_some())?;
+        refuse_impossible(&fixture.when, driver)?;
     }
     if let Some(vacuity) = when.checks.iter().filter_map(|check| check.vacuity(None)).find(|found| !found.holds) {
         return Err(vacuity.into());
     }
-    let protocol = environment::protocol_of(&when, schema);
-    let is_constant = fixture.uses.is_empty() && (schema.is_none() || protocol.method().is_some());
+    let is_constant = fixture.uses.is_empty() && endpoint.is_known();
     let replies = fixture.replies.iter().filter(|_| is_constant);
-    let replies: Vec<_> =
-        replies.map(|reply| environment::prepare(reply, &Scope::default(), &protocol)).try_collect()?;
-    schemas
+    let replies: Vec<_> = replies.map(|reply| endpoint.prepare(reply, &Scope::default())).try_collect()?;
+    services
         .contract(service)
         .and_then(|contract| contract_checks::of_fixture(fixture, &replies, contract))
         .map_or(Ok(()), Err)

@@ -3,9 +3,10 @@
 use itertools::Itertools;
 
 use crate::contract::{Breach, Contract, Operation};
-use crate::environment::PreparedReply;
-use crate::model::{Fixture, Protocol};
+use crate::drivers::Http;
+use crate::model::Fixture;
 use crate::pattern::{RequestSpec, Subject};
+use crate::seam::{Driver, Endpoint, PreparedReply};
 use crate::source::{Diagnostic, Span};
 
 /// `replies` are those of its replies that have no placeholder.
@@ -23,7 +24,7 @@ pub fn of_fixture(fixture: &Fixture, replies: &[PreparedReply], contract: &Contr
     };
     // A fixture for several operations need suit only one. Its calls show which it answers.
     replies.iter().zip(&fixture.replies).filter(|(reply, _)| reply.fault.is_none()).find_map(|(reply, written)| {
-        let response = reply.to_response(&Protocol::Http);
+        let response = Http.response_of(reply);
         let nearest =
             operations.iter().map(|operation| contract.check_response(operation, &response)).min_by_key(Vec::len)?;
         Some(refusal(&written.span, "answer", nearest.into_iter().next()?))
@@ -42,7 +43,7 @@ pub fn of_expected_call(request: &RequestSpec, contract: &Contract) -> Option<Di
 
 /// Those whose requests can match.
 fn operations_of<'a>(request: &RequestSpec, contract: &'a Contract) -> Result<Vec<&'a Operation>, Breach> {
-    let route = request.steady_route(None);
+    let route = Http.steady_route(request);
     let operations = contract.operations_on(route.method.as_ref(), route.path().as_deref())?;
     let whole = request.checks.iter().find(|check| matches!(&check.subject, Subject::Json(path) if path.0.is_empty()));
     let Some(json) = whole.and_then(|check| check.pattern.literal()) else { return Ok(operations) };

@@ -2,9 +2,8 @@
 
 mod calls;
 mod contract_checks;
-mod requests;
+mod headers;
 mod rows;
-mod schemas;
 mod shell;
 mod steps;
 mod variables;
@@ -12,10 +11,9 @@ mod variables;
 use std::sync::Arc;
 
 use itertools::Itertools;
-pub use schemas::ServiceSchemas;
 pub use variables::undefined_variables;
 
-use crate::environment::SchemaCache;
+use crate::drivers::{SchemaCache, Services};
 use crate::model::{Environment, Plan, Probe, Recordings, Test};
 use crate::source::Diagnostic;
 
@@ -34,12 +32,12 @@ pub fn check_plan(plan: &Plan, other_environments: &[Arc<Environment>], schema_c
         plan.cases.iter().unique_by(|case| case.place).into_group_map_by(|case| Arc::as_ptr(&case.environment));
     for environment in plan.environments(other_environments) {
         let at = |place| move |diagnostic| Problem { environment: environment.clone(), place, diagnostic };
-        let (schemas, of_protos) = ServiceSchemas::before_start(environment, schema_cache);
+        let (services, of_protos) = Services::before_start(environment, schema_cache);
         problems.extend(of_protos.into_iter().map(at(None)));
-        problems.extend(check_environment(environment, &schemas, schema_cache).into_iter().map(at(None)));
+        problems.extend(check_environment(environment, &services, schema_cache).into_iter().map(at(None)));
         for case in cases.remove(&Arc::as_ptr(environment)).unwrap_or_default() {
-            let warnings = calls::hidden_by_background(&case.test, environment);
-            let of_test = check_test(&case.test, &schemas, schema_cache).into_iter().chain(warnings);
+            let warnings = calls::hidden_by_background(&case.test, environment, &services);
+            let of_test = check_test(&case.test, &services, schema_cache).into_iter().chain(warnings);
             problems.extend(of_test.map(at(Some(case.place))));
         }
     }
@@ -70,10 +68,10 @@ pub fn refuse_unsound_cases(plan: &mut Plan, problems: &[Problem]) {
     }
 }
 
-fn check_environment(environment: &Environment, schemas: &ServiceSchemas, cache: &SchemaCache) -> Vec<Diagnostic> {
+fn check_environment(environment: &Environment, services: &Services, cache: &SchemaCache) -> Vec<Diagnostic> {
     let mut problems = Vec::new();
     for service in &environment.services {
-        problems.extend(calls::fixtures(&service.id, &service.fixtures, schemas));
+        problems.extend(calls::fixtures(&service.id, &service.fixtures, services));
     }
     for process in &environment.processes {
         let probe = if let Probe::Command(command) = &process.ready { Some(command) } else { None };
@@ -81,14 +79,14 @@ fn check_environment(environment: &Environment, schemas: &ServiceSchemas, cache:
         problems.extend(commands.chain(probe).filter_map(shell::unseen_failure));
     }
     for lifecycle_steps in [environment.setup_as_test(), environment.teardown_as_test()] {
-        problems.extend(check_test(&lifecycle_steps, schemas, cache));
+        problems.extend(check_test(&lifecycle_steps, services, cache));
     }
     problems
 }
 
 /// It is asked again once the environment runs, if a schema could only be fetched then.
-pub fn check_test(test: &Test, schemas: &ServiceSchemas, schema_cache: &SchemaCache) -> Vec<Diagnostic> {
-    let of_fixtures = test.fixtures.iter().flat_map(|(service, fixtures)| calls::fixtures(service, fixtures, schemas));
-    let of_steps = test.all_steps().flat_map(|step| steps::check(step, schemas, schema_cache));
-    of_fixtures.chain(of_steps).chain(calls::expected_by(test, schemas)).collect()
+pub fn check_test(test: &Test, services: &Services, schema_cache: &SchemaCache) -> Vec<Diagnostic> {
+    let of_fixtures = test.fixtures.iter().flat_map(|(service, fixtures)| calls::fixtures(service, fixtures, services));
+    let of_steps = test.all_steps().flat_map(|step| steps::check(step, services, schema_cache));
+    of_fixtures.chain(of_steps).chain(calls::expected_by(test, services)).collect()
 }

@@ -8,14 +8,12 @@ use futures_util::{StreamExt, stream};
 use http::Response;
 use hyper::body::Frame;
 
-use super::matcher::FixtureMatcher;
-use super::open_call::OpenCall;
-use super::reply::PreparedReply;
-use super::seam::Seam;
 use crate::message::Body;
 use crate::message::grpc::Code;
 use crate::net::grpc::{self, Messages};
 use crate::net::{self, Stream};
+use crate::pattern::Subject;
+use crate::seam::{BoundFixture, Candidates, OpenCall, PreparedReply, Seam};
 
 struct BidiStream {
     seam: Arc<Seam>,
@@ -26,10 +24,18 @@ struct BidiStream {
     trailers: http::HeaderMap,
 }
 
-pub(super) async fn hold(seam: Arc<Seam>, open_call: Arc<OpenCall>, body: Stream) -> Response<Stream> {
+/// Whether fixtures answer before the caller's stream has ended.
+pub fn is_answered_as_it_goes(candidates: &Candidates) -> bool {
+    let needs_the_end = |fixture: &BoundFixture| {
+        fixture.replies.has_fault()
+            || fixture.when.checks.iter().any(|check| matches!(check.subject, Subject::Messages(_)))
+    };
+    candidates.on_route().next().is_some() && !candidates.on_route().any(needs_the_end)
+}
+
+pub async fn hold(seam: Arc<Seam>, open_call: Arc<OpenCall>, body: Stream) -> Response<Stream> {
     let own = open_call.mock_state.own(&seam.id);
-    let answers_each =
-        FixtureMatcher::new(&seam, own.as_deref(), &open_call).on_route.iter().any(|(it, _)| it.reads_body);
+    let answers_each = Candidates::of(&open_call, &seam, own.as_deref()).on_route().any(|fixture| fixture.reads_body);
     let incoming = Messages::new(open_call.copying(body));
     let mut bidi_stream =
         BidiStream { seam, open_call: open_call.clone(), incoming, answers_each, trailers: grpc::status(Code::OK, "") };
@@ -60,10 +66,7 @@ impl BidiStream {
 
     async fn reply_to(&mut self, message: &Body) -> PreparedReply {
         let own = self.open_call.mock_state.own(&self.seam.id);
-        let reply = FixtureMatcher::new(&self.seam, own.as_deref(), &self.open_call)
-            .reply(message, false)
-            .map(|reply| reply.into_owned());
-        let reply = reply.unwrap_or_else(|| PreparedReply::miss(&self.open_call.call.protocol));
+        let reply = Candidates::of(&self.open_call, &self.seam, own.as_deref()).reply_to_message(message);
         if let Some(delay) = reply.delay {
             tokio::time::sleep(delay).await;
         }

@@ -1,6 +1,6 @@
-//! Finds the patterns that no request can match.
+//! Finds the methods and paths that no request can match.
 
-use crate::pattern::{Check, RequestSpec, RouteSpec, Subject};
+use crate::pattern::{RequestSpec, RouteSpec};
 use crate::source::Diagnostic;
 use crate::template::Template;
 
@@ -11,7 +11,7 @@ const ANY_METHOD: [&str; 3] = ["*", "ANY", "ALL"];
 /// The starts of regular expressions, which a path cannot hold.
 const REGEX_MARKS: [&str; 8] = ["\\d", "\\w", "[0-9", "[a-z", "[^", ".+", "(.", "/.*/"];
 
-pub fn refuse_impossible(request: &RequestSpec, is_grpc: bool) -> Result<(), Diagnostic> {
+pub fn refuse(request: &RequestSpec) -> Result<(), Diagnostic> {
     if let RouteSpec::Http { method, path, .. } = &request.route {
         if let Some(method) = method {
             refuse_slip_in_method(method.as_str()).map_err(|problem| problem.at(&request.span))?;
@@ -20,25 +20,7 @@ pub fn refuse_impossible(request: &RequestSpec, is_grpc: bool) -> Result<(), Dia
             refuse_foreign_syntax(path)?;
         }
     }
-    for check in &request.checks {
-        refuse_unfit_header(check)?;
-        if is_grpc && matches!(check.subject, Subject::Query(_) | Subject::Form(_) | Subject::Text) {
-            let problem = check.pattern.span().error(format!("a gRPC call has no `{}`", check.field));
-            return Err(problem.help("use `json` for its message, and `headers` for its metadata"));
-        }
-    }
     Ok(())
-}
-
-pub fn refuse_unfit_header(check: &Check) -> Result<(), Diagnostic> {
-    match &check.subject {
-        Subject::Header(name) if http::HeaderName::from_bytes(name.as_bytes()).is_err() => {
-            let plain = name.trim_matches([':', ' ']).replace(' ', "-");
-            let problem = check.pattern.span().error(format!("`{name}` is not a header name, so no message has it"));
-            Err(problem.help(format!("write it like `{plain}`")))
-        }
-        _ => Ok(()),
-    }
 }
 
 fn refuse_slip_in_method(method: &str) -> Result<(), Diagnostic> {

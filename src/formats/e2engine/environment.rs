@@ -135,7 +135,7 @@ fn grpc_reply(field: Field, generation: Generation) -> Option<Reply> {
         None if generation == Generation::First => Some("OK"),
         _ => table.required("status", grpc_status),
     };
-    let headers = table.or_empty("metadata", pairs);
+    let headers = table.or_empty("metadata", values::metadata);
     let message = values::message(table);
     let status = Template::literal(status?, field.span());
     let content = if status.as_literal() == Some("OK") { message } else { Content::Text(status.clone()) };

@@ -63,12 +63,13 @@ fn same_values(mut values: Vec<String>, span: &Span) -> Pattern {
     }
 }
 
-fn matcher_list(field: Field) -> Option<Pattern> {
+fn matcher_list(field: Field, spell: impl Fn(String) -> String) -> Option<Pattern> {
     let matchers = field.each(matcher);
     let span = field.span();
     let values: Vec<_> = matchers
         .iter()
         .filter_map(|matcher| if let Matcher::Equals(value) = matcher { value.string() } else { None })
+        .map(spell)
         .collect();
     match matchers.as_slice() {
         [] if matches!(&field.node.data, Data::List(items) if items.is_empty()) => {
@@ -101,9 +102,10 @@ impl Generation {
     pub fn headers(self, table: Table, key: &str) -> Vec<Check> {
         table.or_empty(key, |headers| {
             headers.entries(|entry, values| {
+                let spell = |value| if key == "metadata" { super::values::on_wire(&entry.key, value) } else { value };
                 let pattern = match self {
-                    Self::First => same_values(values.each(Field::string), values.span()),
-                    Self::Later => matcher_list(values)?,
+                    Self::First => same_values(values.each(|value| value.string().map(spell)), values.span()),
+                    Self::Later => matcher_list(values, spell)?,
                 };
                 Some(Check::new(format!("{key}.{}", entry.key), Subject::Header(entry.key.clone()), pattern))
             })

@@ -1,9 +1,12 @@
+use url::Position;
+
 use super::Generation;
 use super::matchers::Place;
 use super::values::{self, filled, grpc_status, host_and_port, http_status, http_url, pairs, short_name};
 use crate::formats::reader::{Field, refuse_repeats};
 use crate::limits;
 use crate::model::{Action, CallCheck, Content, GrpcAction, HttpAction, Identity, Reference, Step, Test, Url};
+use crate::net::written_path;
 use crate::pattern::{Check, Pattern, Subject};
 use crate::source::Span;
 use crate::template::Template;
@@ -50,16 +53,21 @@ fn http_request(field: Field, generation: Generation) -> Option<Action> {
         headers.default_to("Content-Type", "application/json");
     }
     headers.default_to("Accept-Encoding", "gzip");
-    let url = Template::literal(with_query(url?, query, generation), table.get("url")?.span());
+    let written = table.get("url")?;
+    let url = with_query(url?, query, generation);
+    let path = written_path(written.text()?).unwrap_or_else(|| url.path().to_owned());
+    let url =
+        Template::literal([&url[..Position::BeforePath], &path, &url[Position::AfterPath..]].concat(), written.span());
     Some(Action::Http(Box::new(HttpAction {
         headers,
+        redirects_as_get: true,
         content: body.map_or(Content::None, |(text, _)| Content::Text(text)),
         ..HttpAction::new(method?, Url { template: url, skips_repeats: false })
     })))
 }
 
 /// The first generation replaces the URL's own values of a key, and later ones add to them. Keys end up sorted.
-fn with_query(mut url: url::Url, query: Vec<(String, Vec<String>)>, generation: Generation) -> String {
+fn with_query(mut url: url::Url, query: Vec<(String, Vec<String>)>, generation: Generation) -> url::Url {
     if !query.is_empty() {
         let is_replaced = |key: &str| generation == Generation::First && query.iter().any(|(name, _)| name == key);
         let mut pairs: Vec<_> = url.query_pairs().into_owned().filter(|(key, _)| !is_replaced(key)).collect();
@@ -67,7 +75,7 @@ fn with_query(mut url: url::Url, query: Vec<(String, Vec<String>)>, generation: 
         pairs.sort_by(|left, right| left.0.cmp(&right.0));
         url.query_pairs_mut().clear().extend_pairs(pairs);
     }
-    url.into()
+    url
 }
 
 fn grpc_request(field: Field, generation: Generation) -> Option<Action> {
@@ -78,7 +86,7 @@ fn grpc_request(field: Field, generation: Generation) -> Option<Action> {
     let method = table.required("method", filled);
     Some(Action::Grpc(Box::new(GrpcAction {
         proto: table.read("proto", |proto| values::proto(proto, true)),
-        metadata: table.or_empty("metadata", pairs),
+        metadata: table.or_empty("metadata", values::metadata),
         content: values::message(table),
         method: Reference { name: format!("{}/{}", service?, method?), span: table.get("method")?.span().clone() },
         target: Some(target?),

@@ -2,6 +2,7 @@
 
 use std::ops::RangeInclusive;
 
+use base64::prelude::{BASE64_STANDARD_NO_PAD, Engine};
 use url::Url;
 
 use super::Generation;
@@ -94,6 +95,19 @@ pub fn multimap(field: Field) -> Vec<(String, Vec<String>)> {
 
 pub fn pairs(field: Field) -> Pairs {
     Pairs(multimap(field).into_iter().map(|(name, values)| (name, Expr::constant(values))).collect())
+}
+
+pub fn metadata(field: Field) -> Pairs {
+    let pair = |(name, values): (String, Vec<String>)| {
+        let values: Vec<_> = values.into_iter().map(|value| on_wire(&name, value)).collect();
+        (name, Expr::constant(values))
+    };
+    Pairs(multimap(field).into_iter().map(pair).collect())
+}
+
+/// A file has binary metadata as it is, and it travels in base64.
+pub fn on_wire(name: &str, value: String) -> String {
+    if name.to_ascii_lowercase().ends_with("-bin") { BASE64_STANDARD_NO_PAD.encode(value) } else { value }
 }
 
 /// A string that holds JSON. An empty one counts as left out.

@@ -9,7 +9,7 @@ use crate::message::grpc::Code;
 use crate::message::{Body, Headers, Response, Status};
 use crate::model::Verdict::{Error, Failed, Passed};
 use crate::model::{Capture, Certainty, Tag};
-use crate::pattern::{Check, Comparison, Encoding, Pattern, Subject, View};
+use crate::pattern::{Check, Comparison, Pattern, Plain, Subject, View};
 
 fn response(status: Status, body: Body) -> Response {
     Response { status, headers: Headers::default(), body, elapsed: Duration::ZERO }
@@ -18,7 +18,7 @@ fn response(status: Status, body: Body) -> Response {
 /// `None` if the answer cannot be judged.
 fn count_deviations(checks: &[Check], status: Status, body: Body) -> Option<usize> {
     let response = response(status, body);
-    let answer = Answer { status, view: &View::of_response(&response, Encoding::Plain), is_after_redirect: false };
+    let answer = Answer { status, view: &View::of_response(&response, &Plain), is_after_redirect: false };
     answer::deviations(checks, &answer, &span()).ok().map(|deviations| deviations.len())
 }
 
@@ -67,7 +67,7 @@ fn a_required_capture_that_finds_nothing_is_a_deviation() {
             span: span(),
         };
         let response = body.map(|body| response(Status::Http(200), body));
-        let view = response.as_ref().map(|response| View::of_response(response, Encoding::Plain));
+        let view = response.as_ref().map(|response| View::of_response(response, &Plain));
         match answer::capture(&capture, view.as_ref()) {
             Ok(Captured::Value(value)) => value.to_string(),
             Ok(Captured::Nothing) => "nothing".to_owned(),

@@ -9,9 +9,18 @@ use std::time::{Duration, Instant};
 
 use super::{CallWindow, ExpectedCalls, Judgement, Observations, StepSequence, judge};
 use crate::message::{Body, Headers, Method, RequestHead};
-use crate::model::{Call, CallOutcome, MockError, Protocol, Strays, Tag, Verdict};
+use crate::model::{Call, CallOutcome, MockError, Protocol, ProtocolName, Strays, Tag, Verdict};
 use crate::pattern::{Check, Comparison, Count, Pattern, RequestPattern, Route, Subject};
 use crate::source::Span;
+
+#[derive(Debug)]
+struct PlainCalls;
+
+impl Protocol for PlainCalls {
+    fn name(&self) -> ProtocolName {
+        ProtocolName::Http
+    }
+}
 
 const SERVICE: &str = "bank";
 
@@ -58,7 +67,7 @@ impl Entry {
     fn pattern(&self) -> RequestPattern {
         let check = Check::new("body", Subject::whole_json(), Pattern::equal_to(5, &span()));
         let checks = Vec::from_iter(self.reads_body.then_some(check));
-        RequestPattern { route: Route::exact(None, self.path), method: None, checks, span: span() }
+        RequestPattern { route: Route::exact(None, self.path), checks, span: span() }
     }
 
     fn expected(&self, now: Instant) -> ExpectedCalls {
@@ -137,7 +146,7 @@ impl Attempt {
     /// Only its head has come.
     fn open_call(&self, path: &str, tag: Tag) -> Call {
         let head = RequestHead::new(Method::POST, path, Headers::default());
-        Call { arrived: self.now, ..Call::new(SERVICE.into(), head, Protocol::Http, tag) }
+        Call { arrived: self.now, ..Call::new(SERVICE.into(), head, Arc::new(PlainCalls), tag) }
     }
 
     fn call_with(&self, path: &str, tag: Tag, body: Body) -> Call {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::{pattern, rows, span};
 use crate::message::{Body, Gap, Headers, Method, RequestHead, Response, Status};
-use crate::pattern::{Check, Encoding, Ignored, MatchResult, RequestPattern, Route, Subject, View};
+use crate::pattern::{Check, Ignored, MatchResult, Plain, RequestPattern, Route, Subject, View};
 
 const JSON: &str = "application/json";
 const FORM: &str = "application/x-www-form-urlencoded";
@@ -18,7 +18,7 @@ fn check_of(subject: &str, written: &str) -> Check {
 }
 
 fn request_pattern(checks: Vec<Check>) -> RequestPattern {
-    RequestPattern { route: Route::exact(Some(Method::POST), "/a"), method: None, checks, span: span() }
+    RequestPattern { route: Route::exact(Some(Method::POST), "/a"), checks, span: span() }
 }
 
 fn in_a_word(result: &MatchResult) -> &'static str {
@@ -33,9 +33,9 @@ fn in_a_word(result: &MatchResult) -> &'static str {
 /// A check must say the same of a call as of an answer, and of a narrowed body as of the whole.
 #[track_caller]
 fn assert_answer(check: &Check, head: &RequestHead, body: &Body, expected: &str) {
-    let whole = View::of_request(head, body, Encoding::Plain);
+    let whole = View::of_request(head, body, &Plain);
     let keys = Check::keys_needed_by(std::slice::from_ref(check)).unwrap_or_default();
-    let narrowed = View::of_request(head, body, Encoding::Plain).narrowed_to(&keys);
+    let narrowed = View::of_request(head, body, &Plain).narrowed_to(&keys);
     for view in [whole, narrowed] {
         assert_eq!(in_a_word(&check.answer(&view)), expected, "{} {} on {body:?}", check.field, check.pattern);
         let holds = check.findings(&view).map(|findings| findings.is_empty()).ok();
@@ -188,7 +188,7 @@ fn a_body_is_read_in_its_charset_and_one_that_cannot_be_seen_has_no_answer() {
 fn a_request_matches_only_if_its_route_and_every_check_do() {
     let head = RequestHead::new(Method::POST, "/a?n=1&id[]=5", Headers::default());
     let body = Body::unfinished(Default::default());
-    let request = View::of_request(&head, &body, Encoding::Plain);
+    let request = View::of_request(&head, &body, &Plain);
     let [yes, no, undecided, unknown] = [("query.n", "1"), ("query.n", "2"), ("query.id", "5"), ("text", "1")];
     let answer = |checks: &[(&str, &str)]| {
         let checks = checks.iter().map(|(subject, written)| check_of(subject, written)).collect();
@@ -207,7 +207,7 @@ fn an_exact_pattern_names_what_it_does_not_list() {
     let pairs = [("content-type", JSON), ("x-a", "1"), ("x-b", "1")];
     let head = RequestHead::new(Method::POST, "/a?n=1&m=2", headers(&pairs));
     let body = Body::whole(r#"{"a": [{"b": 1, "c": 2}], "d": 3}"#);
-    let request = View::of_request(&head, &body, Encoding::Plain);
+    let request = View::of_request(&head, &body, &Plain);
     let unlisted = |checks| request_pattern(checks).unlisted(&request, &Ignored::default()).join(" ");
     let named = vec![check_of("query.n", "1"), check_of("headers.X-A", "1")];
     assert_eq!(unlisted(named.clone()), "query.m headers.x-b json");
@@ -217,12 +217,12 @@ fn an_exact_pattern_names_what_it_does_not_list() {
 
 #[test]
 fn a_bare_duration_is_a_limit() {
-    let limit = Check::new("duration", Subject::Duration, pattern(r#""200ms""#)).bind(None, None).unwrap();
+    let limit = Check::new("duration", Subject::Duration, pattern(r#""200ms""#)).bind(None).unwrap();
     let holds = |micros| {
         let elapsed = Duration::from_micros(micros);
         let response =
             Response { status: Status::Http(200), headers: Headers::default(), body: Body::default(), elapsed };
-        limit.answer(&View::of_response(&response, Encoding::Plain)) == MatchResult::Yes
+        limit.answer(&View::of_response(&response, &Plain)) == MatchResult::Yes
     };
     assert_eq!([1_500, 200_000, 200_001, 5_000_000].map(holds), [true, true, false, false]);
 }

@@ -1,47 +1,43 @@
+mod codec;
+mod plain;
+
 use std::borrow::Cow;
 use std::cell::OnceCell;
-use std::sync::LazyLock;
+use std::collections::BTreeMap;
 
 use bytes::Bytes;
-use regex::{Captures, Regex};
+pub use codec::{Codec, Spelt};
+pub use plain::Plain;
 
 use super::Route;
 use crate::message::{
-    Body, FORM_TYPE, Headers, RequestHead, Response, Unreadable, essence, grpc, parameter, percent_decoded,
+    Body, FORM_TYPE, Headers, RequestHead, Response, Unreadable, essence, parameter, percent_decoded,
 };
-use crate::schema::{self, MessageDescriptor, Spelling};
+use crate::schema::Spelling;
 use crate::value::{self, Value};
 
-pub(super) const FIXED_BOUNDARY: &str = "BOUNDARY";
-
-/// How a body holds its value.
-#[derive(Clone, Debug)]
-pub enum Encoding {
-    Plain,
-    /// A gRPC message, of this type if the schema has its method.
-    Grpc(Option<MessageDescriptor>),
-}
+pub const FIXED_BOUNDARY: &str = "BOUNDARY";
 
 /// A request or a response as patterns see it. Its body is decoded once, and only if one of them asks.
 pub struct View<'a> {
-    pub(super) request: Option<&'a RequestHead>,
-    pub(super) response: Option<&'a Response>,
+    pub request: Option<&'a RequestHead>,
+    pub response: Option<&'a Response>,
     /// Names the segments of the request's path.
     pub(super) route: Option<&'a Route>,
-    pub(super) headers: &'a Headers,
-    body: &'a Body,
-    encoding: Encoding,
+    pub headers: &'a Headers,
+    pub body: &'a Body,
+    pub codec: &'a dyn Codec,
     bytes: OnceCell<Result<Bytes, Unreadable>>,
     json: OnceCell<Result<Value, Unreadable>>,
 }
 
 impl<'a> View<'a> {
-    pub fn of_request(head: &'a RequestHead, body: &'a Body, encoding: Encoding) -> Self {
-        Self { request: Some(head), ..Self::new(&head.headers, body, encoding) }
+    pub fn of_request(head: &'a RequestHead, body: &'a Body, codec: &'a dyn Codec) -> Self {
+        Self { request: Some(head), ..Self::new(&head.headers, body, codec) }
     }
 
-    pub fn of_response(response: &'a Response, encoding: Encoding) -> Self {
-        Self { response: Some(response), ..Self::new(&response.headers, &response.body, encoding) }
+    pub fn of_response(response: &'a Response, codec: &'a dyn Codec) -> Self {
+        Self { response: Some(response), ..Self::new(&response.headers, &response.body, codec) }
     }
 
     pub fn matched_by(self, route: &'a Route) -> Self {
@@ -50,7 +46,7 @@ impl<'a> View<'a> {
 
     /// Of a JSON object, it then builds only the members that `keys` names.
     pub fn narrowed_to(self, keys: &[&str]) -> Self {
-        if !self.is_grpc()
+        if !self.codec.has_schema()
             && !keys.is_empty()
             && let Some(members) = self.bytes().ok().and_then(|bytes| value::members_in(bytes, keys))
         {
@@ -65,20 +61,17 @@ impl<'a> View<'a> {
         let mark =
             regex::bytes::Regex::new(&regex::escape(&format!("--{}", parameter(&media_type, "boundary")?))).ok()?;
         let bytes = mark.replace_all(self.bytes().ok()?, format!("--{FIXED_BOUNDARY}").as_bytes()).into_owned();
-        Some(Self {
-            bytes: OnceCell::from(Ok(bytes.into())),
-            ..Self::of_request(self.request?, self.body, Encoding::Plain)
-        })
+        Some(Self { bytes: OnceCell::from(Ok(bytes.into())), ..Self::of_request(self.request?, self.body, &Plain) })
     }
 
-    fn new(headers: &'a Headers, body: &'a Body, encoding: Encoding) -> Self {
+    fn new(headers: &'a Headers, body: &'a Body, codec: &'a dyn Codec) -> Self {
         Self {
             request: None,
             response: None,
             route: None,
             headers,
             body,
-            encoding,
+            codec,
             bytes: OnceCell::new(),
             json: OnceCell::new(),
         }
@@ -88,29 +81,12 @@ impl<'a> View<'a> {
         self.request.is_some_and(|head| route.matches(head))
     }
 
-    pub fn is_grpc(&self) -> bool {
-        matches!(self.encoding, Encoding::Grpc(_))
-    }
-
-    /// The body without its compression, or the one gRPC message. A status that came with none has an empty one.
     pub fn bytes(&self) -> Result<&Bytes, Unreadable> {
-        let decode = || match self.encoding {
-            Encoding::Plain => self.body.decoded(self.headers),
-            Encoding::Grpc(_) => match grpc::unframe(self.body, self.headers)?.as_slice() {
-                [] => Ok(Bytes::new()),
-                [only] => Ok(only.clone()),
-                several => Err(Unreadable::Unknown(format!("there are {} messages; use `messages`", several.len()))),
-            },
-        };
-        self.bytes.get_or_init(decode).as_ref().map_err(Clone::clone)
+        self.bytes.get_or_init(|| self.codec.bytes(self)).as_ref().map_err(Clone::clone)
     }
 
-    /// For gRPC, the text that came with the status.
     pub fn text(&self) -> Result<Cow<'_, str>, Unreadable> {
-        Ok(match self.encoding {
-            Encoding::Plain => self.headers.charset().decode(self.bytes()?).0,
-            Encoding::Grpc(_) => grpc::status_text(self.headers).unwrap_or_default().into(),
-        })
+        self.codec.text(self)
     }
 
     pub(super) fn has_empty_body(&self) -> bool {
@@ -137,40 +113,28 @@ impl<'a> View<'a> {
         self.json.get_or_init(|| self.spelt(Spelling::Full)).as_ref().map_err(Clone::clone)
     }
 
-    /// `spelling` matters to gRPC messages only.
+    /// `spelling` matters only where there is a schema.
     pub fn spelt(&self, spelling: Spelling) -> Result<Value, Unreadable> {
-        self.decode(self.bytes()?, spelling)
+        self.codec.value(self, spelling)
     }
 
     pub fn messages(&self, spelling: Spelling) -> Result<Value, Unreadable> {
-        grpc::unframe(self.body, self.headers)?.iter().map(|message| self.decode(message, spelling)).collect()
+        self.codec.messages(self, spelling)
     }
 
     pub fn details(&self, spelling: Spelling) -> Option<Value> {
-        let Encoding::Grpc(Some(message)) = &self.encoding else { return None };
-        schema::decode_details(&grpc::status_details(self.headers)?, message.parent_pool(), spelling)
-    }
-
-    fn decode(&self, bytes: &[u8], spelling: Spelling) -> Result<Value, Unreadable> {
-        match &self.encoding {
-            Encoding::Grpc(Some(message)) => {
-                schema::decode(message, bytes, spelling).map_err(|cause| Unreadable::Malformed(cause.to_string()))
-            }
-            Encoding::Grpc(None) => Err(Unreadable::Unknown("the schema does not have this method".to_owned())),
-            Encoding::Plain if bytes.is_empty() => Err(Unreadable::Malformed("the body is empty".to_owned())),
-            // JSON is UTF-8 whatever its header says, unless it cannot be.
-            Encoding::Plain => serde_json::from_slice(bytes)
-                .or_else(|_| serde_json::from_str(&without_lone_surrogates(&self.headers.charset().decode(bytes).0)))
-                .map_err(|cause| Unreadable::Malformed(format!("the body is not valid JSON: {cause}"))),
-        }
+        self.codec.details(self, spelling)
     }
 }
 
-/// JSON's grammar allows half a character, as in a text that was cut inside an emoji. It becomes U+FFFD.
-fn without_lone_surrogates(json: &str) -> Cow<'_, str> {
-    #[expect(clippy::unwrap_used, reason = "the expression is a constant")]
-    static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"\\\\|\\u[dD][89abAB]..\\u[dD][c-fC-F]..|(?<lone>\\u[dD][89a-fA-F][[:xdigit:]]{2})").unwrap()
-    });
-    ESCAPE.replace_all(json, |found: &Captures| found.name("lone").map_or(&found[0], |_| "\u{fffd}").to_owned())
+/// Sorted by name. A name that came more than once has a list.
+pub(super) fn by_name(pairs: impl Iterator<Item = (impl Into<String>, impl Into<Value>)>) -> Value {
+    let mut grouped = BTreeMap::<String, Vec<Value>>::new();
+    for (name, value) in pairs {
+        grouped.entry(name.into()).or_default().push(value.into());
+    }
+    grouped
+        .into_iter()
+        .map(|(name, mut values)| (name, if values.len() == 1 { values.remove(0) } else { values.into() }))
+        .collect()
 }

@@ -8,13 +8,13 @@ use jiff::Timestamp;
 use super::ended::EndedAttempt;
 use super::secret_captures::SecretCaptures;
 use super::summary::AttemptOutcome;
-use crate::environment::{CallLog, Fixtures};
 use crate::judge::{Observations, RunError, StepSequence, judge};
 use crate::model::{Capture, Fixture, Step, Test, new_tag};
 use crate::net::CookieStore;
 use crate::run::engine::Engine;
 use crate::run::running::RunningEnvironment;
 use crate::run::step::{Reusable, StepRun, StepRunner};
+use crate::seam::{CallLog, Fixtures};
 use crate::source::Diagnostic;
 use crate::template::{Scope, root_of};
 use crate::validate;
@@ -70,7 +70,7 @@ impl<'a> AttemptRunner<'a> {
         }
         self.seen.ended = Some(Instant::now());
         let StepRunner { engine, scope, jar, .. } = self.steps;
-        let secret_captures = SecretCaptures::of(self.test, &scope, &environment.schemas);
+        let secret_captures = SecretCaptures::of(self.test, &scope, &environment.instance.drivers);
         let calls = [self.seen.steps.calls.take_calls(), self.seen.cleanup.calls.take_calls()].concat();
         let judgement = judge(&self.seen, &environment.strays_so_far());
         AttemptOutcome {
@@ -160,7 +160,7 @@ impl<'a> AttemptRunner<'a> {
 
     /// Validation could not hold the test against a schema that comes over the network.
     fn check_against_fetched_schemas(&self) -> Result<(), Diagnostic> {
-        let RunningEnvironment { instance, schemas, .. } = self.steps.environment;
+        let instance = &self.steps.environment.instance;
         if !instance
             .environment
             .services
@@ -170,7 +170,7 @@ impl<'a> AttemptRunner<'a> {
         {
             return Ok(());
         }
-        let problems = validate::check_test(self.test, schemas, &self.steps.engine.resources.schema_cache);
+        let problems = validate::check_test(self.test, &instance.drivers, &self.steps.engine.resources.schema_cache);
         problems.into_iter().find(Diagnostic::is_error).map_or(Ok(()), Err)
     }
 
@@ -184,7 +184,7 @@ impl<'a> AttemptRunner<'a> {
         self.seen.own_fixtures.clear();
         for (service, fixtures) in &self.test.fixtures {
             let ready = fixtures.iter().enumerate().filter(|(_, fixture)| is_ready(fixture));
-            let bound = Fixtures::bind(ready, scope, environment.schemas.schema(service)?)?;
+            let bound = Fixtures::bind(ready, scope, environment.instance.drivers.driver(service)?)?;
             self.seen.own_fixtures.extend(bound.patterns().map(|when| (service.name.clone(), when.clone())));
             log.mock_state.set_own(&service.name, bound);
         }

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use super::secret_captures::SecretCaptures;
-use crate::environment::{CallLog, CallRouter};
 use crate::judge::{Judgement, Observations, judge, judge_calls};
 use crate::model::{Call, Revision, Strays, Summary, Verdict};
 use crate::run::engine::Engine;
 use crate::run::evidence::{self, EvidenceBuilder};
+use crate::seam::{CallLog, CallRouter};
 
 pub struct EndedAttempt {
     pub seen: Observations,

@@ -19,9 +19,9 @@ pub use summary::AttemptOutcome;
 use super::engine::Engine;
 use super::evidence::EvidenceBuilder;
 use super::running::RunningEnvironment;
-use crate::environment::CallLog;
 use crate::judge::RunError;
 use crate::model::{Attempt, Event, Summary, Verdict, new_tag};
+use crate::seam::CallLog;
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(100);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(1);

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
+use crate::drivers::Services;
 use crate::judge::answer::{self, Captured};
 use crate::model::{Call, CallCheck, Capture, Test};
 use crate::pattern::Route;
 use crate::run::step::message_for;
 use crate::template::{Scope, texts_in};
-use crate::validate::ServiceSchemas;
 
 pub struct SecretCaptures(Vec<SecretCapture>);
 
@@ -18,13 +18,12 @@ struct SecretCapture {
 }
 
 impl SecretCaptures {
-    pub fn of(test: &Test, scope: &Scope, schemas: &ServiceSchemas) -> Self {
+    pub fn of(test: &Test, scope: &Scope, services: &Services) -> Self {
         let route_of = |entry: &CallCheck| {
-            let schema = schemas.schema(&entry.service).ok().flatten();
-            entry
-                .request
-                .bind(Some(scope), schema)
-                .map_or_else(|_| entry.request.steady_route(schema), |bound| bound.route)
+            let Ok(driver) = services.driver(&entry.service) else { return Route::default() };
+            driver
+                .bind(&entry.request, Some(scope))
+                .map_or_else(|_| driver.steady_route(&entry.request), |(bound, _)| bound.route)
         };
         let mut all = Vec::new();
         for entry in test.all_call_checks().flat_map(|calls| &calls.entries) {

@@ -46,7 +46,11 @@ impl AttemptOutcome<'_> {
 
     pub fn is_brief(&self) -> bool {
         let answers = self.runs.iter().flat_map(|run| &run.answered).map(|answered| answered.response.body.bytes.len());
-        let requests = self.runs.iter().flat_map(|run| &run.request).map(|request| request.size());
+        let requests = self
+            .runs
+            .iter()
+            .flat_map(|run| &run.request)
+            .filter_map(|request| Some(request.headers_and_body()?.1.len()));
         answers.chain(requests).chain(self.calls.iter().map(|call| call.size())).sum::<usize>() <= BRIEF_BYTES
     }
 
@@ -63,8 +67,12 @@ impl AttemptOutcome<'_> {
         for answered in self.runs.iter().flat_map(|run| &run.answered) {
             secrets.learn(&answered.response.headers);
         }
-        for (name, value) in
-            self.runs.iter().flat_map(|run| &run.request).filter_map(|request| request.headers()).flatten()
+        for (name, value) in self
+            .runs
+            .iter()
+            .flat_map(|run| &run.request)
+            .filter_map(|request| Some(request.headers_and_body()?.0))
+            .flatten()
         {
             secrets.learn_header(name.as_str(), &String::from_utf8_lossy(value.as_bytes()));
         }

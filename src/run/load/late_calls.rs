@@ -102,8 +102,9 @@ fn review(engine: &Engine, copy: &RunningEnvironment, mut attempt: EndedAttempt,
 
 /// What differs between iterations, such as a body or a path with a placeholder, is taken to match anything.
 fn watch_routes_of(test: &Test, copy: &RunningEnvironment, watched: &mut WatchedRoutes) {
-    let route_of =
-        |service: &Reference, request: &RequestSpec| request.steady_route(copy.schemas.schema(service).ok().flatten());
+    let route_of = |service: &Reference, request: &RequestSpec| {
+        copy.instance.drivers.driver(service).map(|driver| driver.steady_route(request)).unwrap_or_default()
+    };
     let is_open_ended = |entry: &CallCheck| {
         entry
             .count

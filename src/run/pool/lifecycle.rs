@@ -5,14 +5,14 @@ use std::time::Instant;
 
 use super::incident::incident_of;
 use super::{review, settle};
-use crate::environment::{CallLog, CallRouter, EnvironmentError, Instance};
+use crate::environment::{EnvironmentError, Instance};
 use crate::judge::{Judgement, RunError, judge_calls};
 use crate::model::{Call, Environment, Event, Strays, Summary, Test, Verdict, new_tag};
 use crate::run::case::{AttemptOutcome, AttemptRunner, EndedAttempt};
 use crate::run::engine::Engine;
 use crate::run::running::RunningEnvironment;
+use crate::seam::{CallLog, CallRouter};
 use crate::template::Scope;
-use crate::validate::ServiceSchemas;
 
 pub struct Lifecycle {
     pub running: RunningEnvironment,
@@ -60,7 +60,6 @@ impl Lifecycle {
             () = engine.interrupted() => return Err(Box::default()),
         }
         self.running.layers = self.running.instance.layers();
-        self.running.schemas = ServiceSchemas::of(&self.running.instance);
         self.has_started = true;
         let setup = self.running.instance.environment.setup_as_test();
         if setup.steps.is_empty() {

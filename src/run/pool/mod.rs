@@ -20,9 +20,9 @@ use super::case::{self, EndedAttempt, FinishedCase, Sessions};
 use super::engine::Engine;
 use super::evidence::EvidenceBuilder;
 use super::running::RunningEnvironment;
-use crate::environment::CallRouter;
 use crate::judge::RunError;
 use crate::model::{Environment, Event, Isolation, Recordings, Summary, Verdict};
+use crate::seam::CallRouter;
 
 pub struct EnvironmentPool<'a> {
     engine: &'a Engine<'a>,

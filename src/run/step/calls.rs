@@ -4,10 +4,10 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::StepRunner;
-use crate::environment::Owner;
 use crate::judge::{CallCounter, CallWindow, Deviation, ExpectedCalls, Progress, StepSequence};
 use crate::model::{Call, CallCheck, CallChecks, Capture, Interval, Step};
 use crate::pattern::{Count, Route, View};
+use crate::seam::Owner;
 use crate::source::Diagnostic;
 
 impl StepRunner<'_> {
@@ -73,7 +73,7 @@ impl StepRunner<'_> {
 
     fn expected_by(&self, entry: &CallCheck, all: &CallChecks, now: Instant) -> Result<ExpectedCalls, Diagnostic> {
         let instance = &self.environment.instance;
-        let pattern = entry.request.bind(Some(&self.scope), self.environment.schemas.schema(&entry.service)?)?;
+        let (pattern, _) = instance.drivers.driver(&entry.service)?.bind(&entry.request, Some(&self.scope))?;
         let count = match &entry.count {
             Some(count) => count.bind(&self.scope)?,
             None => Count::at_least_one(&pattern.span),

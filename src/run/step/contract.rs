@@ -1,10 +1,9 @@
 //! Holds a step's exchange with a process against that process's contract.
 
 use http::header::COOKIE;
-use url::Position;
 
-use super::request::Request;
 use crate::contract::Side;
+use crate::drivers::{Request, Surroundings};
 use crate::environment::Instance;
 use crate::judge::{ContractBreach, Deviation};
 use crate::message::{Body, RequestHead, Response};
@@ -13,10 +12,10 @@ use crate::net::CookieStore;
 pub fn breaches(
     instance: &Instance,
     jar: &CookieStore,
-    request: &Request,
+    request: &dyn Request,
     response: Option<&Response>,
 ) -> Vec<Deviation> {
-    let Request::Http { outgoing, breaks_contract, .. } = request else { return Vec::new() };
+    let Some((outgoing, breaks_contract)) = request.under_contract() else { return Vec::new() };
     let mut with_contracts =
         instance.processes.iter().filter_map(|process| Some((process, process.spec.contract.as_ref()?)));
     let Some((process, contract)) = with_contracts.find(|(process, _)| process.is_at(&outgoing.url)) else {
@@ -27,12 +26,12 @@ pub fn breaches(
     for cookie in jar.get_request_values(&outgoing.url).flat_map(|(name, value)| format!("{name}={value}").try_into()) {
         headers.append(COOKIE, cookie);
     }
-    let target = &outgoing.url[Position::BeforePath..Position::AfterQuery];
+    let target = &outgoing.target();
     let head = RequestHead::new(outgoing.method.clone(), target, (&headers).into());
     let deviation = |breach| {
         let request = format!("{} {}", head.method, head.path());
         Deviation::StepBreach(ContractBreach { breach, process: process.spec.id.name.clone(), request })
     };
     let breaches = contract.check(&head, &Body::whole(outgoing.body.clone()), response).into_iter();
-    breaches.filter(|breach| !(*breaks_contract && breach.side == Side::Request)).map(deviation).collect()
+    breaches.filter(|breach| !(breaks_contract && breach.side == Side::Request)).map(deviation).collect()
 }

@@ -2,8 +2,6 @@
 
 mod calls;
 mod contract;
-mod request;
-mod send;
 
 use std::cell::OnceCell;
 use std::rc::Rc;
@@ -12,20 +10,17 @@ use std::time::{Duration, Instant};
 
 pub use calls::message_for;
 use jiff::Timestamp;
-pub use request::Request;
-use request::Sender;
-use send::{Answered, Unanswered};
 
 use super::engine::Engine;
 use super::running::RunningEnvironment;
-use crate::environment::CallLog;
+use crate::drivers::{self, Answered, Request, StepContext, Unanswered};
 use crate::judge::answer::{self, Answer, Captured};
 use crate::judge::{Deviation, StepSequence};
-use crate::message::grpc::Code;
-use crate::message::{Body, Headers, Response, Status};
-use crate::model::{Action, Call, Capture, Interval, Step};
-use crate::net::{CookieStore, grpc};
+use crate::message::{Response, Status};
+use crate::model::{Call, Capture, Interval, Step};
+use crate::net::CookieStore;
 use crate::pattern::{Check, View};
+use crate::seam::CallLog;
 use crate::source::Diagnostic;
 use crate::template::{Scope, Variable};
 
@@ -39,7 +34,7 @@ pub type Reusable = Option<OnceCell<Filled>>;
 /// A step with its placeholders filled.
 #[derive(Clone)]
 pub struct Filled {
-    request: Rc<Request>,
+    request: Rc<dyn Request>,
     checks: Rc<[Check]>,
 }
 
@@ -65,7 +60,7 @@ pub struct StepRun<'a> {
     pub latencies: Vec<Duration>,
     pub sent_at: Option<Timestamp>,
     pub answered_at: Option<Timestamp>,
-    pub request: Option<Rc<Request>>,
+    pub request: Option<Rc<dyn Request>>,
     pub answered: Option<Answered>,
     /// `None` until they are bound.
     pub checks: Option<Rc<[Check]>>,
@@ -126,16 +121,17 @@ impl StepRunner<'_> {
     }
 
     async fn fill(&self, run: &mut StepRun<'_>) -> Result<Filled, Diagnostic> {
+        let context = context(self.engine, self.environment, &self.log, run.number);
+        let services = &self.environment.instance.drivers;
         let request =
-            Rc::new(sender(self.engine, self.environment, &self.log, run.number).prepare(run.step, &self.scope).await?);
+            drivers::prepare(run.step, &self.scope, &context, services, &self.engine.resources.schema_cache).await?;
         run.request = Some(request.clone());
         // The service may log them while another test takes its evidence.
         self.engine.hide(&self.scope.secrets_so_far());
-        for (name, value) in request.headers().into_iter().flatten() {
+        for (name, value) in request.headers_and_body().into_iter().flat_map(|(headers, _)| headers) {
             self.engine.secrets.borrow_mut().learn_header(name.as_str(), &String::from_utf8_lossy(value.as_bytes()));
         }
-        let output = request.protocol().method().map(|method| method.output());
-        let checks = run.step.expect.iter().map(|check| check.bind(Some(&self.scope), output.as_ref()));
+        let checks = run.step.expect.iter().map(|check| request.conform(check.bind(Some(&self.scope))?));
         Ok(Filled { checks: checks.collect::<Result<_, _>>()?, request })
     }
 
@@ -155,10 +151,10 @@ impl StepRunner<'_> {
         run.answered = None;
         run.answered_at = None;
 
-        let sender = sender(self.engine, self.environment, &self.log, run.number);
-        let sent = sender.send(&filled.request, &mut self.jar, timeout).await;
+        let context = context(self.engine, self.environment, &self.log, run.number);
+        let sent = context.send(&*filled.request, &mut self.jar, timeout).await;
         run.latencies.push(sent_at.elapsed());
-        let answered = sent.or_else(|unanswered| stand_in(step, &filled.checks, &unanswered, sent_at.elapsed()))?;
+        let answered = sent.or_else(|unanswered| stand_in(step, filled, &unanswered, sent_at.elapsed()))?;
         run.answered_at = Some(Timestamp::now());
         let answered = run.answered.insert(answered);
 
@@ -168,9 +164,11 @@ impl StepRunner<'_> {
         self.take_calls(seen);
         let own_calls =
             seen.calls.calls().iter().rev().take_while(|call| call.arrived >= sent_at).filter(|call| call.is_own);
-        if let Some(cause) = why_no_real_answer(answered.response.status, own_calls.map(Arc::as_ref))
+        let status = answered.response.status;
+        if let Some(cause) =
+            filled.request.why_no_real_answer(status).or_else(|| why_target_gave_none(status, own_calls))
             && is_right
-            && !answer::names_status(&filled.checks, answered.response.status)
+            && !answer::names_status(&filled.checks, status)
         {
             return Err(step.span.error(cause).help("to expect just that, name its status"));
         }
@@ -194,7 +192,7 @@ impl StepRunner<'_> {
         let answer = Answer { status: response.status, view: &view, is_after_redirect: *was_redirected };
         let mut deviations = answer::deviations(&filled.checks, &answer, &step.span)?;
         let unredirected = (!was_redirected).then_some(response);
-        deviations.extend(contract::breaches(&self.environment.instance, &self.jar, &filled.request, unredirected));
+        deviations.extend(contract::breaches(&self.environment.instance, &self.jar, &*filled.request, unredirected));
         if deviations.is_empty() {
             for miss in captured {
                 deviations.extend(miss?);
@@ -221,37 +219,32 @@ impl StepRunner<'_> {
     }
 }
 
-fn sender<'a>(engine: &'a Engine, environment: &'a RunningEnvironment, log: &'a CallLog, step: usize) -> Sender<'a> {
-    let RunningEnvironment { instance, schemas, .. } = environment;
-    Sender { resources: &engine.resources, instance, schemas, tag: &log.tag, step }
+fn context<'a>(
+    engine: &'a Engine,
+    environment: &'a RunningEnvironment,
+    log: &'a CallLog,
+    step: usize,
+) -> StepContext<'a> {
+    StepContext { client: &engine.resources.client, surroundings: &environment.instance, tag: &log.tag, step }
 }
 
-/// A gRPC call without an answer has a status too, but that counts as an answer only for a step that names it.
-fn stand_in(step: &Step, checks: &[Check], unanswered: &Unanswered, elapsed: Duration) -> Result<Answered, Diagnostic> {
-    let code = if unanswered.is_timeout() { Code::DEADLINE_EXCEEDED } else { Code::UNAVAILABLE };
-    let status = Status::Grpc(code);
-    match &step.action {
-        Action::Grpc(_) if answer::names_status(checks, status) => {}
-        Action::Grpc(grpc) if grpc.unreachable_is_status && code == Code::UNAVAILABLE => {}
+/// Some protocols have a status for the lack of an answer. That counts as an answer only for a step that names it.
+fn stand_in(step: &Step, filled: &Filled, unanswered: &Unanswered, elapsed: Duration) -> Result<Answered, Diagnostic> {
+    match filled.request.stand_in(unanswered) {
+        Some((response, needs_no_name)) if needs_no_name || answer::names_status(&filled.checks, response.status) => {
+            Ok(Answered::with(Response { elapsed, ..response }))
+        }
         _ if unanswered.is_timeout() => {
-            let help = "its `timeout`, or `request_timeout` in seamtest.toml, allows more";
-            return Err(step.span.error(unanswered).help(help));
+            Err(step.span.error(unanswered).help("its `timeout`, or `request_timeout` in seamtest.toml, allows more"))
         }
-        _ => return Err(step.span.error(unanswered)),
+        _ => Err(step.span.error(unanswered)),
     }
-    let headers = Headers::from(&grpc::status(code, &unanswered.to_string()));
-    Ok(Answered::with(Response { status, headers, body: Body::default(), elapsed }))
 }
 
-/// For a status that the shell or one of our proxies gave in the place of what was to be tested.
-fn why_no_real_answer<'a>(status: Status, mut own_calls: impl Iterator<Item = &'a Call>) -> Option<String> {
-    match status {
-        Status::Exit(126) => Some("the command could not be run (exit code 126)".to_owned()),
-        Status::Exit(127) => Some("the command was not found (exit code 127)".to_owned()),
-        Status::Exit(code @ (134 | 139)) => Some(format!("the command crashed (exit code {code})")),
-        Status::Http(502) | Status::Grpc(Code::UNAVAILABLE) => {
-            own_calls.find_map(|call| call.outcome.get()?.fault.clone())
-        }
-        _ => None,
-    }
+/// For a status that one of our proxies gave in the place of its target.
+fn why_target_gave_none<'a>(status: Status, own_calls: impl Iterator<Item = &'a Arc<Call>>) -> Option<String> {
+    let mut outcomes = own_calls.filter_map(|call| call.outcome.get());
+    outcomes.find_map(|outcome| {
+        outcome.fault.clone().filter(|_| outcome.response.as_ref().is_some_and(|own| own.status == status))
+    })
 }

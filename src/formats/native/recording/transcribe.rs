@@ -6,7 +6,7 @@ use serde_json::json;
 
 use crate::formats::native::parts::METHODS;
 use crate::mask::{MASK, Secrets, is_credential};
-use crate::message::{RequestHead, Unreadable, percent_decoded};
+use crate::message::{Method, RequestHead, Unreadable, percent_decoded};
 use crate::pattern::{IGNORED_ITEM, Ignored, View};
 use crate::schema::{self, MessageDescriptor, MethodDescriptor};
 use crate::value::{Map, Value};
@@ -39,7 +39,7 @@ pub fn when(
     secrets: &Secrets,
 ) -> Result<Value, TranscribeError> {
     let normalised = request.with_fixed_boundary();
-    let parts = ignored.strip_request(normalised.as_ref().unwrap_or(request).parts(method)?);
+    let parts = ignored.strip_request(normalised.as_ref().unwrap_or(request).parts()?);
     refuse_hidden_secrets(&parts, secrets)?;
     if parts.get("json").is_some_and(|json| has_unmatchable_secret(json, secrets)) {
         return Err(TranscribeError::SecretBesideOperator);
@@ -67,8 +67,17 @@ pub fn when(
 }
 
 /// The `then` of a fixture that gives this response.
-pub fn then(response: &View, method: Option<&MethodDescriptor>, secrets: &Secrets) -> Result<Map, TranscribeError> {
-    let mut parts = response.parts(method)?;
+pub fn then(
+    head: &RequestHead,
+    response: &View,
+    method: Option<&MethodDescriptor>,
+    secrets: &Secrets,
+) -> Result<Map, TranscribeError> {
+    let mut parts = response.parts()?;
+    // No body tells a replay the length that a HEAD asks for.
+    if let Some(length) = response.headers.first("content-length").filter(|_| head.method == Method::HEAD) {
+        parts.entry("headers").or_insert(json!({}))["content-length"] = length.into();
+    }
     refuse_hidden_secrets(&parts, secrets)?;
     for (key, part) in parts.iter_mut().filter(|(key, _)| !matches!(key.as_str(), "status" | "base64")) {
         if matches!(key.as_str(), "headers" | "trailers")

@@ -1,0 +1,54 @@
+//! The protocols. Each driver sends a step's request and serves a seam. Outside this module, no code tells them apart.
+
+mod exchange;
+mod exec;
+mod grpc;
+mod http;
+pub mod payload;
+mod request;
+mod service;
+mod services;
+
+use std::rc::Rc;
+
+#[cfg(feature = "fuzz")]
+pub use self::grpc::MessageCodec;
+pub use self::grpc::SchemaCache;
+pub use self::http::Http;
+pub use request::{AnswerShape, Answered, Request, StepContext, Surroundings, Unanswered};
+pub use service::ServiceDriver;
+pub use services::Services;
+
+use crate::model::{Action, Step};
+use crate::source::Diagnostic;
+use crate::template::Scope;
+
+/// Fills the placeholders of a step's action.
+pub async fn prepare(
+    step: &Step,
+    scope: &Scope,
+    context: &StepContext<'_>,
+    services: &Services,
+    cache: &SchemaCache,
+) -> Result<Rc<dyn Request>, Diagnostic> {
+    Ok(match &step.action {
+        Action::Http(action) => Rc::new(http::prepare(action, scope, &step.span, context)?),
+        Action::Grpc(action) => {
+            Rc::new(Box::pin(grpc::prepare(action, scope, &step.span, context, &services.schemas(), cache)).await?)
+        }
+        Action::Exec(action) => Rc::new(exec::prepare(action, scope)?),
+    })
+}
+
+/// What is known of a step's answer before anything runs, and what is wrong with its request. `None` if only the run can tell.
+pub fn answer_shape(
+    step: &Step,
+    services: &Services,
+    cache: &SchemaCache,
+) -> (Option<AnswerShape>, Option<Diagnostic>) {
+    match &step.action {
+        Action::Http(action) => (Some(http::answer_shape(action)), None),
+        Action::Grpc(action) => grpc::answer_shape(action, step, &services.schemas(), cache),
+        Action::Exec(_) => (Some(exec::answer_shape()), None),
+    }
+}

@@ -1,0 +1,163 @@
+//! What a step asks of a protocol.
+
+use std::cell::Cell;
+use std::ops::RangeInclusive;
+use std::path::Path;
+use std::time::Duration;
+
+use bytes::Bytes;
+use futures_util::future::LocalBoxFuture;
+use http::{HeaderMap, HeaderValue};
+use url::Url;
+
+use crate::message::{Body, EXECUTION_HEADER, Response, Status, TRACE_HEADER};
+use crate::model::{MessageRecord, Protocol};
+use crate::net::{Client, CookieStore, Outgoing, TransportError};
+use crate::pattern::{Check, Subject};
+use crate::seam;
+use crate::source::Diagnostic;
+
+/// A step's action with its placeholders filled.
+pub trait Request {
+    fn protocol(&self) -> &dyn Protocol;
+
+    fn send<'a>(
+        &'a self,
+        context: &'a StepContext,
+        sending: Sending<'a>,
+    ) -> LocalBoxFuture<'a, Result<Answered, Unanswered>>;
+
+    /// Where it goes, as executions have it. It is not masked.
+    fn record(&self) -> MessageRecord;
+
+    fn headers_and_body(&self) -> Option<(&HeaderMap, &Bytes)> {
+        None
+    }
+
+    /// Holds a check against what it will see, and spells it as the values will be.
+    fn conform(&self, check: Check) -> Result<Check, Diagnostic> {
+        without_schema(check)
+    }
+
+    /// What the protocol's clients report when no answer came, and whether a step may take that without naming it.
+    fn stand_in(&self, _: &Unanswered) -> Option<(Response, bool)> {
+        None
+    }
+
+    /// For a status that does not come from what was to be tested.
+    fn why_no_real_answer(&self, _: Status) -> Option<String> {
+        None
+    }
+
+    /// The request that an OpenAPI contract can speak of, and whether it is wrong on purpose.
+    fn under_contract(&self) -> Option<(&Outgoing, bool)> {
+        None
+    }
+}
+
+/// What a request needs to know of the running environment.
+pub trait Surroundings {
+    /// Adds what a test's request to `url` gets from the environment.
+    fn add_headers(&self, url: &Url, headers: &mut HeaderMap, breaks_contract: bool);
+
+    /// The file of the authority that signed the listeners' certificates.
+    fn authority(&self) -> Option<&Path>;
+
+    fn url_of_service(&self, id: &str) -> Option<&Url>;
+
+    fn service_at(&self, url: &Url) -> Option<&str>;
+}
+
+pub struct StepContext<'a> {
+    pub client: &'a Client,
+    pub surroundings: &'a dyn Surroundings,
+    /// The test's.
+    pub tag: &'a str,
+    /// The step's number.
+    pub step: usize,
+}
+
+/// What belongs to one send.
+pub struct Sending<'a> {
+    pub jar: &'a mut CookieStore,
+    pub limit: Duration,
+    /// Gets the status of an answer while its body is being read.
+    pub begun_with: &'a Cell<Option<u16>>,
+}
+
+pub struct Answered {
+    pub response: Response,
+    pub stderr: Body,
+    pub was_redirected: bool,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Unanswered {
+    #[error("no answer within {0:?}")]
+    TimedOut(Duration),
+    #[error("the answer began with the status {status}, but its body had not ended within {limit:?}")]
+    BodyTimedOut { status: u16, limit: Duration },
+    #[error(transparent)]
+    Transport(#[from] TransportError),
+    #[error("cannot start `{program}`: {cause}")]
+    CannotStart { program: String, cause: std::io::Error },
+}
+
+/// What the checks of a step will see.
+pub struct AnswerShape {
+    /// The numbers that its status can be, if that is a number.
+    pub statuses: Option<RangeInclusive<i64>>,
+    /// Why its `text` is always empty, if it is.
+    pub why_no_text: Option<&'static str>,
+    pub conform: Box<dyn Fn(Check) -> Result<Check, Diagnostic>>,
+}
+
+/// For a check of an answer or a call that has no schema.
+pub(super) fn without_schema(check: Check) -> Result<Check, Diagnostic> {
+    match check.subject {
+        Subject::Messages(_) | Subject::Details => {
+            Err(check.pattern.span().error(format!("only gRPC has `{}`", check.field)))
+        }
+        _ => Ok(check),
+    }
+}
+
+impl StepContext<'_> {
+    pub async fn send(
+        &self,
+        request: &dyn Request,
+        jar: &mut CookieStore,
+        limit: Duration,
+    ) -> Result<Answered, Unanswered> {
+        let begun_with = Cell::new(None);
+        let answered =
+            tokio::time::timeout(limit, request.send(self, Sending { jar, limit, begun_with: &begun_with })).await;
+        let late = |status| Unanswered::BodyTimedOut { status, limit };
+        answered.map_err(|_| begun_with.get().map_or(Unanswered::TimedOut(limit), late))?
+    }
+
+    pub(super) fn traceparent(&self) -> String {
+        seam::traceparent(self.tag, self.step)
+    }
+
+    /// A `traceparent` that the test wrote itself stays.
+    pub(super) fn mark(&self, url: &Url, headers: &mut HeaderMap, breaks_contract: bool) {
+        if let (Ok(tag), Ok(parent)) = (HeaderValue::from_str(self.tag), self.traceparent().try_into()) {
+            headers.insert(&EXECUTION_HEADER, tag);
+            headers.entry(&TRACE_HEADER).or_insert(parent);
+        }
+        self.surroundings.add_headers(url, headers, breaks_contract);
+    }
+}
+
+impl Answered {
+    pub fn with(response: Response) -> Self {
+        Self { response, stderr: Body::default(), was_redirected: false }
+    }
+}
+
+impl Unanswered {
+    pub fn is_timeout(&self) -> bool {
+        matches!(self, Self::TimedOut(_) | Self::BodyTimedOut { .. })
+    }
+}

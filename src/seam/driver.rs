@@ -1,0 +1,97 @@
+//! What a seam asks of a protocol.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use http::{HeaderMap, StatusCode};
+
+use crate::message::{Body, Headers, RequestHead, Response};
+use crate::model::{Fault, Protocol, Reply};
+use crate::net::TransportError;
+use crate::pattern::{RequestPattern, RequestSpec, Route};
+use crate::source::Diagnostic;
+use crate::template::Variables;
+
+/// The protocol of one service.
+pub trait Driver: Send + Sync {
+    /// Fills a `when` or an expected call. Without `variables` the result serves only to find faults early.
+    fn bind(
+        &self,
+        request: &RequestSpec,
+        variables: Option<&dyn Variables>,
+    ) -> Result<(RequestPattern, Arc<dyn Endpoint>), Diagnostic>;
+
+    /// The route that holds whatever the placeholders get.
+    fn steady_route(&self, request: &RequestSpec) -> Route;
+
+    /// Refuses a pattern that no call of this protocol can match.
+    fn refuse_impossible(&self, request: &RequestSpec) -> Result<(), Diagnostic>;
+
+    /// The paths of the operations that its schema lists, for coverage.
+    fn operations(&self) -> Vec<String> {
+        Vec::new()
+    }
+}
+
+/// One kind of call to a service.
+pub trait Endpoint: Protocol {
+    fn prepare(&self, reply: &Reply, variables: &dyn Variables) -> Result<PreparedReply, Diagnostic>;
+
+    /// An answer of our own.
+    fn refusal(&self, why: Refusal) -> PreparedReply;
+
+    /// What a caller makes of an answer. `broke_off` says why it is not whole.
+    fn response(&self, status: u16, headers: Headers, body: Body, broke_off: Option<BrokeOff>) -> Response;
+
+    /// The request that `when` spells out. `None` if an operator or a wildcard leaves some of it open.
+    fn spelt_out(&self, when: &RequestPattern) -> Option<(RequestHead, Bytes)>;
+
+    /// Whether such a request changes nothing.
+    fn is_safe(&self, when: &RequestPattern) -> bool;
+
+    /// False where a reply's form depends on an operation that is not known.
+    fn is_known(&self) -> bool {
+        true
+    }
+
+    /// Whether a caller may wait for an answer before it ends its request.
+    fn is_open_ended(&self) -> bool {
+        false
+    }
+
+    /// What a caller gets of a reply of ours, which needs no check.
+    fn response_of(&self, reply: &PreparedReply) -> Response;
+}
+
+pub enum Refusal<'a> {
+    NoFixture,
+    BrokenFixture(&'a str),
+    NoAnswerFromTarget(&'a TransportError),
+}
+
+#[derive(Clone, Copy)]
+pub enum BrokeOff<'a> {
+    CallerLeft,
+    Target(&'a TransportError),
+}
+
+/// A reply as it goes on the wire.
+#[derive(Clone, Debug, Default)]
+pub struct PreparedReply {
+    pub status: StatusCode,
+    pub headers: HeaderMap,
+    /// With the protocol's framing.
+    pub body: Bytes,
+    pub trailers: HeaderMap,
+    pub delay: Option<Duration>,
+    pub fault: Option<Fault>,
+}
+
+impl PreparedReply {
+    pub fn headers_and_trailers(&self) -> Headers {
+        let mut headers = Headers::from(&self.headers);
+        headers.add_trailers(&self.trailers);
+        headers
+    }
+}
