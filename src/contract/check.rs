@@ -4,14 +4,13 @@ use std::sync::atomic::Ordering;
 
 use itertools::Itertools;
 
-use super::schemas::{SchemaViolation, Schemas};
-use super::{Breach, Content, Contract, Operation, Parameter, Place, Side, Style, below};
-use crate::mask::{MASK, is_credential};
-use crate::message::{Body, Gap, Headers, Method, RequestHead, Response, Status, essence, is_json};
+use super::document::below;
+use super::operation::{Operation, Parameter, Place};
+use super::security::Lack;
+use super::style::{Pairs, form_pairs, grouped, pairs_in};
+use super::{Breach, Contract, Side};
+use crate::message::{Body, Method, RequestHead, Response, Status};
 use crate::source::listing;
-use crate::value::Value;
-
-type Pairs = Vec<(String, Vec<String>)>;
 
 impl Contract {
     /// It also notes that the operation was reached.
@@ -30,20 +29,26 @@ impl Contract {
             )];
         };
         operation.is_reached.store(true, Ordering::Relaxed);
-        let query = grouped(head.query());
-        let cookies: Vec<_> = head.headers.all("cookie").collect();
-        let cookies =
-            grouped(cookies.iter().flat_map(|list| list.split(';')).flat_map(|pair| pair.trim().split_once('=')));
+        let in_path = grouped(in_path);
+        let query = form_pairs(head.raw_query());
+        let cookies = cookies_of(head);
         let mut breaches = Vec::new();
         for parameter in &operation.parameters {
-            let pairs = match parameter.place {
-                Place::Path => &in_path,
-                Place::Query if matches!(parameter.style, Style::Spread) => &operation.unlisted(&query),
-                Place::Query => &query,
-                Place::Header => &parameter.among(&head.headers),
-                Place::Cookie => &cookies,
-            };
-            breaches.extend(self.check_parameter(parameter, pairs, Side::Request));
+            let is_spare = |name: &str| self.is_spare(operation, parameter, name);
+            let among = |pairs| self.check_parameter(parameter, pairs, &is_spare, Side::Request);
+            breaches.extend(match parameter.place {
+                Place::Path => among(&in_path),
+                Place::Query | Place::Form => among(&query),
+                Place::Cookie => among(&cookies),
+                Place::Header => self.check_header(parameter, &head.headers, Side::Request),
+            });
+        }
+        if !response.is_some_and(|response| matches!(response.status, Status::Http(401 | 403))) {
+            let security = &operation.security;
+            breaches.extend(security.lack(head, &query, &cookies).map(|lack| match lack {
+                Lack::Missing(what) => self.breach(Side::Request, "security", what, &security.pointer),
+                Lack::Unknown(why) => self.undecided(Side::Request, "security", why, &security.pointer),
+            }));
         }
         if let Some(content) = &operation.body {
             breaches.extend(self.check_body(content, &head.headers, body, Side::Request));
@@ -74,7 +79,7 @@ impl Contract {
         let has_body = operation.method != Method::HEAD && !matches!(status, Status::Http(101 | 204 | 304));
         let mut breaches = Vec::new();
         for header in &response_spec.headers {
-            breaches.extend(self.check_parameter(header, &header.among(headers), Side::Response));
+            breaches.extend(self.check_header(header, headers, Side::Response));
         }
         if has_body && let Some(content) = &response_spec.body {
             breaches.extend(self.check_body(content, headers, body, Side::Response));
@@ -82,138 +87,24 @@ impl Contract {
         breaches
     }
 
-    /// For a pattern's JSON, which need not list every member.
-    pub fn check_part_of_request(&self, operation: &Operation, json: &Value) -> Vec<Breach> {
-        let schemas = operation.body.iter().flat_map(|content| &content.schemas);
-        let schema = schemas.filter(|(media_type, _)| is_json(media_type)).find_map(|(_, schema)| *schema);
-        let mut violations = schema.map(|schema| self.of_requests.violations(schema, json.clone())).unwrap_or_default();
-        violations.retain(|violation| {
-            !matches!(&*violation.rule, "required" | "anyOf" | "oneOf" | "not" | "minProperties" | "dependentRequired")
-        });
-        self.breaches(violations, "the body", Side::Request)
+    /// Whether nothing beside `parameter` claims the pair of this name.
+    fn is_spare(&self, operation: &Operation, parameter: &Parameter, name: &str) -> bool {
+        let claims = |other: &Parameter| {
+            other.style.is_some_and(|style| style.claims(&other.name, &self.shape(other.schema, Side::Request), name))
+        };
+        let mut others =
+            operation.parameters.iter().filter(|other| other.place == parameter.place && other.name != parameter.name);
+        !others.any(claims) && !operation.security.claims(name)
     }
+}
 
-    fn check_parameter(&self, parameter: &Parameter, pairs: &Pairs, side: Side) -> Vec<Breach> {
-        let name = &parameter.name;
-        let schemas = self.schemas(side);
-        let subject = match parameter.place {
-            Place::Path => format!("the path parameter `{name}`"),
-            Place::Query => format!("the query parameter `{name}`"),
-            Place::Header => format!("the header `{name}`"),
-            Place::Cookie => format!("the cookie `{name}`"),
-        };
-        let key_of = |key: &str| match parameter.style {
-            Style::Deep => Some(key.strip_prefix(name)?.strip_prefix('[')?.strip_suffix(']')?.to_owned()),
-            Style::Spread => Some(key.to_owned()),
-            Style::Plain(_) | Style::Json => (key == name).then(String::new),
-        };
-        let own: Pairs = pairs.iter().flat_map(|(key, texts)| Some((key_of(key)?, texts.clone()))).collect();
-        let mut violations = match (own.first(), parameter.schema, parameter.style) {
-            (None, ..) if parameter.is_required => {
-                return vec![self.breach(
-                    side,
-                    "required",
-                    format!("{subject} is missing"),
-                    &below(&parameter.pointer, "required"),
-                )];
-            }
-            (None, ..) | (_, None, _) => Vec::new(),
-            (Some((_, texts)), Some(schema), Style::Plain(separator)) => {
-                schemas.violations_of_texts(schema, texts, separator)
-            }
-            (Some((_, texts)), Some(schema), Style::Json) => {
-                schemas.violations(schema, serde_json::from_str(&texts[0]).unwrap_or_else(|_| texts[0].as_str().into()))
-            }
-            (_, Some(schema), Style::Deep) => schemas.violations_of_pairs(schema, &own),
-            // `own` also has the parameters that are not its members, so most rules on the whole object cannot apply.
-            (_, Some(schema), Style::Spread) => {
-                let all = schemas.violations_of_pairs(schema, &own).into_iter();
-                all.filter(|violation| {
-                    !violation.path.0.is_empty() || parameter.is_required && violation.rule == "required"
-                })
-                .collect()
-            }
-        };
-        if parameter.place == Place::Cookie || is_credential(name) {
-            for violation in &mut violations {
-                violation.what = format!("{MASK} does not fit");
-            }
+/// The quotes around a value are no part of it.
+fn cookies_of(head: &RequestHead) -> Pairs {
+    let mut cookies = pairs_in(&head.headers.all("cookie").join(";"), ';');
+    for text in cookies.values_mut().flatten() {
+        if let Some(unquoted) = text.strip_prefix('"').and_then(|open| open.strip_suffix('"')) {
+            *text = unquoted.to_owned();
         }
-        self.breaches(violations, &subject, side)
     }
-
-    fn check_body(&self, content: &Content, headers: &Headers, body: &Body, side: Side) -> Vec<Breach> {
-        let breach = |rule, what: String| vec![self.breach(side, rule, what, &below(&content.pointer, rule))];
-        if body.gap == Some(Gap::Unfinished) || body.bytes.is_empty() && !content.is_required {
-            return Vec::new();
-        }
-        let media_type = essence(&headers.first("content-type").unwrap_or_default());
-        let ranges =
-            [media_type.clone(), format!("{}/*", media_type.split('/').next().unwrap_or_default()), "*/*".to_owned()];
-        let listed = ranges.iter().find_map(|range| content.schemas.iter().find(|(known, _)| known == range));
-        let is_form = media_type == "application/x-www-form-urlencoded";
-        let schema = match listed {
-            _ if body.bytes.is_empty() && side == Side::Request => {
-                return breach("required", "the body is missing".to_owned());
-            }
-            None => {
-                let known = listing(content.schemas.iter().map(|(known, _)| known));
-                let actual = if media_type.is_empty() { "missing" } else { &media_type };
-                return breach("content", format!("the Content-Type is {actual}, not {known}"));
-            }
-            Some((_, Some(schema))) if is_json(&media_type) || is_form => *schema,
-            Some(_) => return Vec::new(),
-        };
-        let violations = match body.decoded(headers) {
-            Err(unreadable) => return breach("content", unreadable.into_cause()),
-            Ok(bytes) if is_form => {
-                self.schemas(side).violations_of_pairs(schema, &grouped(form_urlencoded::parse(&bytes)))
-            }
-            Ok(bytes) => match serde_json::from_slice(&bytes) {
-                Ok(json) => self.schemas(side).violations(schema, json),
-                Err(cause) => return breach("content", format!("the body is not valid JSON: {cause}")),
-            },
-        };
-        self.breaches(violations, "the body", side)
-    }
-
-    fn breaches(&self, violations: Vec<SchemaViolation>, subject: &str, side: Side) -> Vec<Breach> {
-        let breach = |SchemaViolation { path, rule, what, pointer }| {
-            let place = if path.0.is_empty() { String::new() } else { format!(" at ${path}") };
-            self.breach(side, &rule, format!("in {subject}{place}, {what}"), &pointer)
-        };
-        violations.into_iter().map(breach).collect()
-    }
-
-    fn schemas(&self, side: Side) -> &Schemas {
-        if side == Side::Request { &self.of_requests } else { &self.of_responses }
-    }
-}
-
-impl Operation {
-    /// Without the parameters that go by their own names.
-    fn unlisted(&self, query: &Pairs) -> Pairs {
-        let named = || {
-            self.parameters
-                .iter()
-                .filter(|parameter| parameter.place == Place::Query && !matches!(parameter.style, Style::Spread))
-        };
-        query.iter().filter(|(key, _)| named().all(|parameter| parameter.name != *key)).cloned().collect()
-    }
-
-    /// The path parameters, if `path` is this operation's.
-    fn fit(&self, path: &str) -> Option<Pairs> {
-        self.below_bases(path).find_map(|rest| self.path.parameters(rest)).map(grouped)
-    }
-}
-
-impl Parameter {
-    fn among(&self, headers: &Headers) -> Pairs {
-        grouped(headers.all(&self.name).map(|value| (&self.name, value)))
-    }
-}
-
-fn grouped(pairs: impl IntoIterator<Item = (impl Into<String>, impl Into<String>)>) -> Pairs {
-    let texts = pairs.into_iter().map(|(name, value)| (name.into(), value.into()));
-    texts.into_group_map().into_iter().sorted().collect()
+    cookies
 }

@@ -4,15 +4,17 @@ use std::sync::atomic::AtomicBool;
 
 use itertools::Itertools;
 
-use super::dialect::Dialect;
+use super::document::{Document, below};
+use super::operation::{Content, Encoding, Media, Operation, Parameter, Place, ResponseSpec};
+use super::outline::Outline;
 use super::path::PathTemplate;
-use super::schemas::{SchemaId, Schemas};
-use super::{
-    CIRCULAR_REFERENCES, Content, Contract, Document, Operation, Parameter, Place, ResponseSpec, Side, Style, below,
-};
-use crate::message::essence;
+use super::schemas::Schemas;
+use super::security::Security;
+use super::style::Style;
+use super::{Contract, Side, servers, swagger};
+use crate::message::{essence, is_json};
 use crate::source::Diagnostic;
-use crate::value::{self, Map, Value};
+use crate::value::{self, Value};
 
 const METHODS: [&str; 8] = ["get", "put", "post", "delete", "options", "head", "patch", "trace"];
 const BESIDE_METHODS: [&str; 4] = ["summary", "description", "servers", "parameters"];
@@ -33,223 +35,200 @@ const OPERATION: [&str; 12] = [
 /// OpenAPI describes these elsewhere, and says to ignore a parameter of their name.
 const RESERVED_HEADERS: [&str; 3] = ["accept", "content-type", "authorization"];
 
-struct Compiler<'a> {
-    document: &'a Document,
-    /// By side.
-    dialects: [Dialect<'a>; 2],
-    problems: Vec<Diagnostic>,
-}
-
 impl Contract {
     pub fn compile(document: Document) -> Result<Self, Vec<Diagnostic>> {
-        let version = value::text(&document.value["openapi"]);
-        if !["3.0", "3.1"].iter().any(|known| version.starts_with(known)) {
-            let problem = (document.locate)("/openapi").error("this is not an OpenAPI 3.0 or 3.1 document");
-            return Err(vec![problem.help("it must say `openapi: 3.0.x` or `openapi: 3.1.x`")]);
+        let (key, versions) =
+            if document.is_swagger() { ("swagger", &["2"][..]) } else { ("openapi", &["3.0", "3.1"][..]) };
+        if !versions.iter().any(|known| value::text(&document.value[key]).starts_with(known)) {
+            let problem = document.error(&below("", key), "this is not an OpenAPI 3.0, 3.1 or Swagger 2 document");
+            return Err(vec![problem.help("it must say `openapi: 3.0.x`, `openapi: 3.1.x` or `swagger: \"2.0\"`")]);
         }
-        let dialects =
-            [Side::Request, Side::Response].map(|side| Dialect { document: &document, side, needed: [].into() });
-        let mut compiler = Compiler { document: &document, dialects, problems: Vec::new() };
-        let operations = compiler.operations();
-        let Compiler { dialects, mut problems, .. } = compiler;
+        let mut outline = Outline::new(&document);
+        let operations = operations(&mut outline);
+        let Outline { dialects, mut problems, mut flaws, .. } = outline;
         if operations.is_empty() && problems.is_empty() {
-            problems.push((document.locate)("/paths").error("the document has no operation"));
+            problems.push(document.error("/paths", "the document has no operation"));
         }
-        match dialects.map(Schemas::compile) {
-            [Ok(of_requests), Ok(of_responses)] if problems.is_empty() => {
-                Ok(Self { operations, of_requests, of_responses, locate: document.locate })
-            }
-            compiled => Err(problems.into_iter().chain(compiled.into_iter().find_map(Result::err)).collect()),
+        if !problems.is_empty() {
+            return Err(problems.into_iter().unique_by(Diagnostic::to_string).collect());
         }
+        let [of_requests, of_responses] =
+            dialects.map(|dialect| Schemas::compile(dialect).map_err(|problem| vec![problem]));
+        let (of_requests, of_responses) = (of_requests?, of_responses?);
+        flaws.extend(of_requests.flaws.values().chain(of_responses.flaws.values()).cloned());
+        flaws.extend(document.broken_references.iter().cloned());
+        Ok(Self { operations, of_requests, of_responses, document, warnings: warnings(flaws) })
     }
 }
 
-impl<'a> Compiler<'a> {
-    fn operations(&mut self) -> Vec<Operation> {
-        let mut operations = Vec::new();
-        for (path, pointer) in self.entries("", "paths") {
-            if !path.starts_with('/') {
-                self.refuse(&pointer, "a path starts with `/`");
-            }
-            let Some((pointer, item)) = self.object(&pointer, &[&METHODS, &BESIDE_METHODS]) else { continue };
+fn warnings(flaws: Vec<Diagnostic>) -> Vec<Diagnostic> {
+    let warning = |flaw: Diagnostic| {
+        let help = flaw.help.iter().map(String::as_str).chain(["a call that needs this ends as an error"]).join("; ");
+        flaw.help(help).into_warning()
+    };
+    flaws
+        .into_iter()
+        .sorted_by_cached_key(Diagnostic::to_string)
+        .unique_by(Diagnostic::to_string)
+        .map(warning)
+        .collect()
+}
 
-            for method in item.keys().filter(|key| METHODS.contains(&key.as_str())) {
-                if let Some(operation) = self.operation(method, path, &pointer) {
-                    operations.push(operation);
-                }
-            }
+fn operations(outline: &mut Outline) -> Vec<Operation> {
+    let mut operations = Vec::new();
+    for (path, pointer) in outline.entries("", "paths") {
+        if !path.starts_with('/') {
+            outline.refuse(&pointer, "a path starts with `/`");
         }
-        operations
-    }
-
-    fn operation(&mut self, method: &str, path: &str, item: &str) -> Option<Operation> {
-        let (pointer, operation) = self.object(&below(item, method), &[&OPERATION])?;
-
-        // Its own come first, since they replace those of its path.
-        let mut parameters = Vec::<Parameter>::new();
-        for listed in [self.items(&pointer, "parameters"), self.items(item, "parameters")].concat() {
-            if let Some(parameter) = self.parameter(&listed, None)
-                && !parameters.iter().any(|known| known.name == parameter.name && known.place == parameter.place)
-            {
-                parameters.push(parameter);
-            }
+        let Some((pointer, item)) = outline.object(&pointer, &[&METHODS, &BESIDE_METHODS]) else { continue };
+        for method in item.keys().filter(|key| METHODS.contains(&key.as_str())) {
+            operations.extend(operation(outline, method, path, &pointer));
         }
-        let mut responses = Vec::new();
-        for (status, at) in self.entries(&pointer, "responses") {
-            if let Some(response) = self.response_spec(status, &at) {
-                responses.push((status.to_uppercase(), response));
-            }
-        }
-        let body = if operation.contains_key("requestBody") {
-            self.content(&below(&pointer, "requestBody"), Side::Request)
-        } else {
-            None
-        };
-        Some(Operation {
-            method: method.to_uppercase().parse().ok()?,
-            path: PathTemplate(path.to_owned()),
-            bases: self.bases([&pointer, item, ""]),
-            parameters,
-            responses,
-            body,
-            is_reached: AtomicBool::new(false),
-            pointer,
-        })
     }
+    operations
+}
 
-    fn response_spec(&mut self, status: &str, pointer: &str) -> Option<ResponseSpec> {
-        if !matches!(
-            status.as_bytes(),
-            b"default" | [b'1'..=b'5', b'0'..=b'9', b'0'..=b'9'] | [b'1'..=b'5', b'X' | b'x', b'X' | b'x']
-        ) {
-            self.refuse(pointer, &format!("`{status}` is not a status such as 200, 4XX or default"));
-        }
-        let (pointer, _) = self.object(pointer, &[&["description", "summary", "headers", "content", "links"]])?;
-        let mut headers = Vec::new();
-        for (name, at) in self.entries(&pointer, "headers") {
-            if let Some(header) = self.parameter(&at, Some(name)) {
-                headers.push(header);
-            }
-        }
-        let body = self.content(&pointer, Side::Response);
-        Some(ResponseSpec { headers, body })
-    }
+fn operation(outline: &mut Outline, method: &str, path: &str, item: &str) -> Option<Operation> {
+    let document = outline.document;
+    let of_swagger: &[&str] = if document.is_swagger() { &["consumes", "produces", "schemes"] } else { &[] };
+    let (pointer, written) = outline.object(&below(item, method), &[&OPERATION, of_swagger])?;
 
-    /// `header` is the name of a response's header, which is written like a parameter but has no `name` or `in`.
-    fn parameter(&mut self, pointer: &str, header: Option<&str>) -> Option<Parameter> {
-        let (pointer, parameter) = self.object(pointer, &[])?;
-        let text = |key| parameter.get(key).and_then(Value::as_str);
-        let (name, place) = match (header.or(text("name")), header.and(Some("header")).or(text("in"))) {
-            (Some(name), Some("path")) => (name, Place::Path),
-            (Some(name), Some("query")) => (name, Place::Query),
-            (Some(name), Some("cookie")) => (name, Place::Cookie),
-            (Some(name), Some("header")) if RESERVED_HEADERS.contains(&&*name.to_lowercase()) => return None,
-            (Some(name), Some("header")) => (name, Place::Header),
-            _ => {
-                self.refuse(&pointer, "a parameter has a `name`, and is `in` the path, query, header or cookie");
-                return None;
-            }
-        };
-        let side = if header.is_some() { Side::Response } else { Side::Request };
-        let usual_style = if matches!(place, Place::Query | Place::Cookie) { "form" } else { "simple" };
-        let style_name = text("style").unwrap_or(usual_style);
-        let explodes = parameter.get("explode").and_then(Value::as_bool).unwrap_or(style_name == "form");
-        let is_object =
-            self.document.resolve(&below(&pointer, "schema")).is_some_and(|(_, schema)| schema["type"] == "object");
-        let media = self.entries(&pointer, "content").pop();
-        let (style, is_understood) = match style_name {
-            _ if let Some((media_type, _)) = media => (Style::Json, media_type.contains("json")),
-            "deepObject" => (Style::Deep, true),
-            "form" if is_object && explodes => (Style::Spread, true),
-            "simple" => (Style::Plain(Some(',')), !is_object),
-            "form" => (Style::Plain((!explodes).then_some(',')), !is_object),
-            "spaceDelimited" => (Style::Plain((!explodes).then_some(' ')), !is_object),
-            "pipeDelimited" => (Style::Plain((!explodes).then_some('|')), !is_object),
-            _ => (Style::Plain(None), false),
-        };
-        let schema = self.schema(media.as_ref().map_or(&pointer, |(_, at)| at), side).filter(|_| is_understood);
-        let is_required = parameter.get("required") == Some(&Value::Bool(true));
-        Some(Parameter { name: name.to_owned(), place, is_required, style, schema, pointer })
-    }
-
-    /// `None` where it says nothing of the body.
-    fn content(&mut self, holder: &str, side: Side) -> Option<Content> {
-        let (pointer, holder) = self.object(holder, &[])?;
-        let mut schemas = Vec::new();
-        for (media_type, at) in self.entries(&pointer, "content") {
-            self.object(&at, &[&["schema", "example", "examples", "encoding"]]);
-            schemas.push((essence(media_type), self.schema(&at, side)));
-        }
-        let is_required = side == Side::Response || holder.get("required") == Some(&Value::Bool(true));
-        (!schemas.is_empty()).then_some(Content { is_required, schemas, pointer })
-    }
-
-    fn schema(&mut self, holder: &str, side: Side) -> Option<SchemaId> {
-        let pointer = below(holder, "schema");
-        self.document.value.pointer(&pointer)?;
-        let (number, _) = self.dialects[side as usize].needed.insert_full(pointer);
-        Some(SchemaId(number))
-    }
-
-    /// The first of `holders` that has servers decides.
-    fn bases(&self, holders: [&str; 3]) -> Vec<String> {
-        let servers =
-            holders.iter().find_map(|holder| self.document.value.pointer(&below(holder, "servers"))?.as_array());
-        let base = |server: &Value| {
-            let variables = server["variables"].as_object().into_iter().flatten();
-            let url = variables.fold(value::text(&server["url"]).into_owned(), |url, (name, variable)| {
-                url.replace(&format!("{{{name}}}"), &value::text(&variable["default"]))
-            });
-            let path = url.split_once("//").map_or(&*url, |(_, rest)| rest.find('/').map_or("", |at| &rest[at..]));
-            path.trim_end_matches('/').to_owned()
-        };
-        servers.into_iter().flatten().map(base).chain([String::new()]).sorted().rev().dedup().collect()
-    }
-
-    /// Follows references. Unless `known` is empty, any other key is refused, since a misspelt one would drop checks.
-    fn object(&mut self, pointer: &str, known: &[&[&str]]) -> Option<(String, &'a Map)> {
-        let Some((pointer, value)) = self.document.resolve(pointer) else {
-            self.refuse(pointer, CIRCULAR_REFERENCES);
-            return None;
-        };
-        let Value::Object(object) = value else {
-            self.refuse(&pointer, "this must be a map");
-            return None;
-        };
-        let known = known.concat();
-        for key in
-            object.keys().filter(|key| !known.is_empty() && !key.starts_with("x-") && !known.contains(&key.as_str()))
+    // Its own come first, since they replace those of its path.
+    let listed = [outline.items(&pointer, "parameters"), outline.items(item, "parameters")].concat();
+    let mut parameters = Vec::<Parameter>::new();
+    for at in &listed {
+        if let Some(parameter) = parameter(outline, at, None, Side::Request)
+            && !parameters.iter().any(|known| known.is_same_as(&parameter))
         {
-            let problem = (self.document.locate)(&below(&pointer, key)).error(format!("unknown key `{key}`"));
-            self.problems.push(problem.suggest(key, &known));
-        }
-        Some((pointer, object))
-    }
-
-    /// The keys of a map that may be left out, each with its pointer.
-    fn entries(&mut self, holder: &str, key: &str) -> Vec<(&'a str, String)> {
-        let pointer = below(holder, key);
-        if self.document.value.pointer(&pointer).is_none() {
-            return Vec::new();
-        }
-        let Some((pointer, map)) = self.object(&pointer, &[]) else { return Vec::new() };
-        let is_entry = |name: &&String| key == "headers" || !name.starts_with("x-");
-        map.keys().filter(is_entry).map(|name| (name.as_str(), below(&pointer, name))).collect()
-    }
-
-    fn items(&mut self, holder: &str, key: &str) -> Vec<String> {
-        let pointer = below(holder, key);
-        match self.document.value.pointer(&pointer) {
-            Some(Value::Array(items)) => (0..items.len()).map(|place| format!("{pointer}/{place}")).collect(),
-            Some(_) => {
-                self.refuse(&pointer, "this must be a list");
-                Vec::new()
-            }
-            None => Vec::new(),
+            parameters.push(parameter);
         }
     }
+    let (fields, parameters) = parameters.into_iter().partition(|parameter| parameter.place == Place::Form);
+    let mut responses = Vec::new();
+    for (status, at) in outline.entries(&pointer, "responses") {
+        if let Some(response) = response_spec(outline, &pointer, status, &at) {
+            responses.push((status.to_uppercase(), response));
+        }
+    }
+    let body = if written.contains_key("requestBody") {
+        content(outline, &below(&pointer, "requestBody"), Side::Request)
+    } else {
+        swagger::request_body(outline, &pointer, &listed, fields)
+    };
+    Some(Operation {
+        method: method.to_uppercase().parse().ok()?,
+        path: PathTemplate(path.to_owned()),
+        bases: servers::bases(document, [&pointer, item, ""]),
+        security: Security::of(document, &pointer, &mut outline.flaws),
+        parameters,
+        responses,
+        body,
+        is_reached: AtomicBool::new(false),
+        pointer,
+    })
+}
 
-    fn refuse(&mut self, pointer: &str, message: &str) {
-        self.problems.push((self.document.locate)(pointer).error(message));
+fn response_spec(outline: &mut Outline, operation: &str, status: &str, pointer: &str) -> Option<ResponseSpec> {
+    if !matches!(
+        status.as_bytes(),
+        b"default" | [b'1'..=b'5', b'0'..=b'9', b'0'..=b'9'] | [b'1'..=b'5', b'X' | b'x', b'X' | b'x']
+    ) {
+        outline.refuse(pointer, &format!("`{status}` is not a status such as 200, 4XX or default"));
+    }
+    let is_swagger = outline.document.is_swagger();
+    let own_keys = if is_swagger { ["schema", "examples"] } else { ["content", "links"] };
+    let (pointer, _) = outline.object(pointer, &[&["description", "summary", "headers"], &own_keys])?;
+    let headers = headers(outline, &pointer, Side::Response);
+    let body = if is_swagger {
+        swagger::response_body(outline, operation, pointer)
+    } else {
+        content(outline, &pointer, Side::Response)
+    };
+    Some(ResponseSpec { headers, body })
+}
+
+/// Of a response or a part. Its `Content-Type` is described elsewhere.
+fn headers(outline: &mut Outline, holder: &str, side: Side) -> Vec<Parameter> {
+    let mut headers = Vec::new();
+    for (name, at) in outline.entries(holder, "headers") {
+        if !name.eq_ignore_ascii_case("content-type") {
+            headers.extend(parameter(outline, &at, Some(name), side));
+        }
+    }
+    headers
+}
+
+/// `header` is the name of a header that is written like a parameter but has no `name` or `in`.
+fn parameter(outline: &mut Outline, pointer: &str, header: Option<&str>, side: Side) -> Option<Parameter> {
+    if outline.document.is_swagger() {
+        return swagger::parameter(outline, pointer, header);
+    }
+    let (pointer, written) = outline.object(pointer, &[])?;
+    let text = |key| written.get(key).and_then(Value::as_str);
+    let (name, place) = match (header, text("name"), text("in")) {
+        (Some(name), ..) => (name, Place::Header),
+        (_, Some(name), Some("path")) => (name, Place::Path),
+        (_, Some(name), Some("query")) => (name, Place::Query),
+        (_, Some(name), Some("cookie")) => (name, Place::Cookie),
+        (_, Some(name), Some("header")) if RESERVED_HEADERS.contains(&&*name.to_lowercase()) => return None,
+        (_, Some(name), Some("header")) => (name, Place::Header),
+        _ => {
+            outline.refuse(&pointer, "a parameter has a `name`, and is `in` the path, query, header or cookie");
+            return None;
+        }
+    };
+    let usual_style = if matches!(place, Place::Query | Place::Cookie) { "form" } else { "simple" };
+    let (style, holder) = match outline.entries(&pointer, "content").pop() {
+        Some((media_type, at)) => (Some(if is_json(&essence(media_type)) { Style::Json } else { Style::Whole }), at),
+        None => (style(outline, &pointer, usual_style), pointer.clone()),
+    };
+    let is_set = |key| written.get(key) == Some(&Value::Bool(true));
+    Some(Parameter {
+        name: name.to_owned(),
+        place,
+        is_required: is_set("required"),
+        may_be_empty: is_set("allowEmptyValue"),
+        style,
+        schema: outline.schema(below(&holder, "schema"), side),
+        pointer,
+    })
+}
+
+fn style(outline: &mut Outline, holder: &str, usual: &str) -> Option<Style> {
+    let written = outline.document.at(holder);
+    let name = written["style"].as_str().unwrap_or(usual);
+    let style = Style::named(name, written["explode"].as_bool());
+    if style.is_none() {
+        outline.flaws.push(outline.document.error(&below(holder, "style"), format!("`{name}` is not a style")));
+    }
+    style
+}
+
+/// `None` where it says nothing of the body.
+fn content(outline: &mut Outline, holder: &str, side: Side) -> Option<Content> {
+    let (pointer, holder) = outline.object(holder, &[])?;
+    let mut media = Vec::new();
+    for (range, at) in outline.entries(&pointer, "content") {
+        let Some((at, _)) = outline.object(&at, &[&["schema", "example", "examples", "encoding"]]) else { continue };
+        let mut encodings = Vec::new();
+        for (name, at) in outline.entries(&at, "encoding") {
+            encodings.push(encoding(outline, name, at, side));
+        }
+        media.push(Media { range: range.to_owned(), schema: outline.schema(below(&at, "schema"), side), encodings });
+    }
+    let is_required = side == Side::Response || holder.get("required") == Some(&Value::Bool(true));
+    (!media.is_empty()).then_some(Content { is_required, media, fields: Vec::new(), pointer })
+}
+
+fn encoding(outline: &mut Outline, name: &str, pointer: String, side: Side) -> Encoding {
+    let written = outline.document.at(&pointer);
+    let has_style = ["style", "explode", "allowReserved"].iter().any(|key| written.get(key).is_some());
+    let ranges = written["contentType"].as_str().filter(|_| !has_style).into_iter().flat_map(|list| list.split(','));
+    Encoding {
+        name: name.to_owned(),
+        style: if has_style { style(outline, &pointer, "form") } else { None },
+        ranges: ranges.map(|range| range.trim().to_owned()).collect(),
+        headers: headers(outline, &pointer, side),
+        pointer,
     }
 }

@@ -6,14 +6,25 @@ use crate::message::percent_decoded;
 pub struct PathTemplate(pub String);
 
 impl PathTemplate {
-    /// The decoded values of its parameters, if a path from the wire fits it.
-    pub fn parameters(&self, path: &str) -> Option<Vec<(&str, String)>> {
+    /// The values of its parameters, still percent-encoded, if a path from the wire fits it.
+    pub fn parameters(&self, path: &str) -> Option<Vec<(String, String)>> {
         let mut values = Vec::new();
         let mut segments = path.split('/');
         for template in self.0.split('/') {
-            fit(template, &percent_decoded(segments.next()?), &mut values)?;
+            let segment = segments.next()?;
+            // The template's own text may be encoded on the wire.
+            let decoded = || fit(template, &percent_decoded(segment).replace('%', "%25"));
+            values.extend(fit(template, segment).or_else(decoded)?);
         }
         segments.next().is_none().then_some(values)
+    }
+
+    /// Cuts `path` after as many segments as this has.
+    pub fn split<'a>(&self, path: &'a str) -> (&'a str, &'a str) {
+        match path.match_indices('/').nth(self.0.matches('/').count()) {
+            Some((end, _)) => path.split_at(end),
+            None => (path, "/"),
+        }
     }
 
     /// Whether some path may fit both this and a route, in which `{name}` and `*` match anything.
@@ -43,7 +54,7 @@ impl PathTemplate {
 /// Of two segments with wildcards, only the text before the first and after the last is compared.
 fn may_overlap(template: &str, segment: &str) -> bool {
     let Some((start, _)) = segment.split_once(['{', '*']) else {
-        return fit(template, segment, &mut Vec::new()).is_some();
+        return fit(template, segment).is_some();
     };
     let end = segment.rsplit(['}', '*']).next().unwrap_or_default();
     match template.split_once('{').zip(template.rsplit_once('}')) {
@@ -55,7 +66,8 @@ fn may_overlap(template: &str, segment: &str) -> bool {
     }
 }
 
-fn fit<'a>(mut template: &'a str, mut segment: &str, values: &mut Vec<(&'a str, String)>) -> Option<()> {
+fn fit(mut template: &str, mut segment: &str) -> Option<Vec<(String, String)>> {
+    let mut values = Vec::new();
     while let Some((literal, (name, rest))) =
         template.split_once('{').and_then(|(literal, open)| Some((literal, open.split_once('}')?)))
     {
@@ -64,11 +76,11 @@ fn fit<'a>(mut template: &'a str, mut segment: &str, values: &mut Vec<(&'a str, 
             Some((next_literal, _)) => segment.find(next_literal)?,
             None => segment.strip_suffix(rest)?.len(),
         };
-        values.push((name, Some(&segment[..end]).filter(|value| !value.is_empty())?.to_owned()));
+        values.push((name.to_owned(), Some(&segment[..end]).filter(|value| !value.is_empty())?.to_owned()));
         template = rest;
         segment = &segment[end..];
     }
-    (template == segment).then_some(())
+    (template == segment).then_some(values)
 }
 
 impl fmt::Display for PathTemplate {

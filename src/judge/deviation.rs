@@ -99,6 +99,12 @@ pub(super) fn breaches_of<'a>(calls: impl Iterator<Item = &'a Arc<Call>>) -> Vec
 }
 
 impl Deviation {
+    /// The rule of a contract that could not be checked, if that is what this is.
+    pub(super) fn undecided(&self) -> Option<&Breach> {
+        let (Self::CallBreach(_, breach) | Self::StepBreach(ContractBreach { breach, .. })) = self else { return None };
+        breach.is_undecided.then_some(breach)
+    }
+
     /// Whether it rests on a call that is this test's only because it came while this test ran.
     pub fn rests_on_untagged_call(&self) -> bool {
         match self {
@@ -222,5 +228,6 @@ fn with_breach(record: DeviationRecord, breach: &Breach, request: &str, is_own: 
         Side::Request => (format!("the caller's request {request}"), None),
         Side::Response => (format!("the answer of `{server}` to {request}"), None),
     };
-    DeviationRecord { message: format!("{culprit} breaks {breach}"), hints: Vec::from_iter(hint), ..record }
+    let verb = if breach.is_undecided { "cannot be held to" } else { "breaks" };
+    DeviationRecord { message: format!("{culprit} {verb} {breach}"), hints: Vec::from_iter(hint), ..record }
 }

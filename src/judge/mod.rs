@@ -73,7 +73,7 @@ pub fn judge(seen: &Observations, strays: &Strays) -> Judgement {
 /// Calls that no test expects anything of: those during start-up and shutdown, and those that `up` shows.
 pub fn judge_calls(calls: &[Arc<Call>]) -> Judgement {
     let deviations = deviation::of_calls(calls.iter());
-    Judgement { error: error::of_calls(calls.iter()), deviations, ..Judgement::default() }
+    Judgement { error: error::of_calls(calls.iter()), deviations, ..Judgement::default() }.with_undecided_as_error()
 }
 
 /// A stray that misses every fixture is held against the tests. Its breach of a contract is held against the run.
@@ -92,6 +92,7 @@ fn judge_sequence(sequence: &StepSequence, ended: Option<Instant>, halt: Option<
         of_cleanup: None,
         warnings: sequence.calls.warnings().collect(),
     }
+    .with_undecided_as_error()
 }
 
 impl Observations {
@@ -140,6 +141,13 @@ impl Judgement {
             _ if self.deviations.is_empty() => Verdict::Passed,
             _ => Verdict::Failed,
         }
+    }
+
+    fn with_undecided_as_error(mut self) -> Self {
+        let undecided: Vec<_> = self.deviations.extract_if(.., |deviation| deviation.undecided().is_some()).collect();
+        let error =
+            |first: &Deviation| Some(RunError::Stopped(first.undecided()?.span.error(first.to_record().message)));
+        Self { error: self.error.or_else(|| error(undecided.first()?)), ..self }
     }
 
     pub fn of_error(error: RunError) -> Self {

@@ -168,6 +168,7 @@ impl Call {
         let response = self.outcome.get().filter(is_real).and_then(|outcome| outcome.response.as_ref());
         let mut breaches = contract.check(&self.head, self.request_body(), response);
         breaches.retain(|breach| !(self.is_wrong_on_purpose && breach.side == Side::Request));
+        breaches.retain(|breach| self.has_ended() || !breach.depends_on_answer());
         breaches
     }
 

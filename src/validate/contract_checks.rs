@@ -24,8 +24,8 @@ pub fn of_fixture(fixture: &Fixture, replies: &[PreparedReply], contract: &Contr
     // A fixture for several operations need suit only one. Its calls show which it answers.
     replies.iter().zip(&fixture.replies).filter(|(reply, _)| reply.fault.is_none()).find_map(|(reply, written)| {
         let response = reply.to_response(&Protocol::Http);
-        let nearest =
-            operations.iter().map(|operation| contract.check_response(operation, &response)).min_by_key(Vec::len)?;
+        let checked = operations.iter().map(|operation| decided(contract.check_response(operation, &response)));
+        let nearest = checked.min_by_key(Vec::len)?;
         Some(refusal(&written.span, "answer", nearest.into_iter().next()?))
     })
 }
@@ -40,14 +40,21 @@ pub fn of_expected_call(request: &RequestSpec, contract: &Contract) -> Option<Di
     )
 }
 
+/// What cannot be checked is an error only for a call that needs it.
+fn decided(mut breaches: Vec<Breach>) -> Vec<Breach> {
+    breaches.retain(|breach| !breach.is_undecided);
+    breaches
+}
+
 /// Those whose requests can match.
 fn operations_of<'a>(request: &RequestSpec, contract: &'a Contract) -> Result<Vec<&'a Operation>, Breach> {
     let route = request.steady_route(None);
     let operations = contract.operations_on(route.method.as_ref(), route.path().as_deref())?;
     let whole = request.checks.iter().find(|check| matches!(&check.subject, Subject::Json(path) if path.0.is_empty()));
     let Some(json) = whole.and_then(|check| check.pattern.literal()) else { return Ok(operations) };
-    let checked =
-        |operation| contract.check_part_of_request(operation, &json).into_iter().next().map_or(Ok(operation), Err);
+    let checked = |operation| {
+        decided(contract.check_part_of_request(operation, &json)).into_iter().next().map_or(Ok(operation), Err)
+    };
     let (fitting, breaches): (Vec<_>, Vec<_>) = operations.into_iter().map(checked).partition_result();
     breaches.into_iter().next().filter(|_| fitting.is_empty()).map_or(Ok(fitting), Err)
 }

@@ -172,7 +172,12 @@ fn service(entry: &Entry, field: Field, reading: Reading) -> Option<Service> {
 
 fn contract(file: Field) -> Option<Arc<Contract>> {
     match openapi::read(&path_in(file)?) {
-        Ok(contract) => Some(Arc::new(contract)),
+        Ok(contract) => {
+            for warning in &contract.warnings {
+                file.reader.report(warning.clone().at(file.span()));
+            }
+            Some(Arc::new(contract))
+        }
         Err(problems) => {
             for problem in problems {
                 file.reject::<()>(problem);

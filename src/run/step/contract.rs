@@ -1,5 +1,6 @@
 //! Holds a step's exchange with a process against that process's contract.
 
+use http::HeaderValue;
 use http::header::COOKIE;
 use url::Position;
 
@@ -10,9 +11,15 @@ use crate::judge::{ContractBreach, Deviation};
 use crate::message::{Body, RequestHead, Response};
 use crate::net::CookieStore;
 
+/// Those that `request` is about to get from the jar. Its answer may change them.
+pub fn cookies_for(request: &Request, jar: &CookieStore) -> Vec<HeaderValue> {
+    let Request::Http { outgoing, keeps_cookies: true, .. } = request else { return Vec::new() };
+    jar.get_request_values(&outgoing.url).flat_map(|(name, value)| format!("{name}={value}").try_into()).collect()
+}
+
 pub fn breaches(
     instance: &Instance,
-    jar: &CookieStore,
+    cookies: &[HeaderValue],
     request: &Request,
     response: Option<&Response>,
 ) -> Vec<Deviation> {
@@ -24,8 +31,8 @@ pub fn breaches(
     };
     let mut headers = outgoing.headers.clone();
     instance.add_headers(&outgoing.url, &mut headers, false);
-    for cookie in jar.get_request_values(&outgoing.url).flat_map(|(name, value)| format!("{name}={value}").try_into()) {
-        headers.append(COOKIE, cookie);
+    for cookie in cookies {
+        headers.append(COOKIE, cookie.clone());
     }
     let target = &outgoing.url[Position::BeforePath..Position::AfterQuery];
     let head = RequestHead::new(outgoing.method.clone(), target, (&headers).into());

@@ -148,6 +148,7 @@ impl StepRunner<'_> {
     ) -> Result<(), Diagnostic> {
         let step = run.step;
         self.take_calls(seen);
+        let cookies = contract::cookies_for(&filled.request, &self.jar);
         let sent_at = Instant::now();
         seen.begin_send(sent_at);
         run.sends += 1;
@@ -162,7 +163,7 @@ impl StepRunner<'_> {
         run.answered_at = Some(Timestamp::now());
         let answered = run.answered.insert(answered);
 
-        let deviations = self.check_answer(step, filled, answered)?;
+        let deviations = self.check_answer(step, filled, &cookies, answered)?;
         let is_right = deviations.is_empty();
         seen.add_deviations(deviations);
         self.take_calls(seen);
@@ -181,6 +182,7 @@ impl StepRunner<'_> {
         &mut self,
         step: &Step,
         filled: &Filled,
+        cookies: &[http::HeaderValue],
         answered: &Answered,
     ) -> Result<Vec<Deviation>, Diagnostic> {
         let Answered { response, was_redirected, .. } = answered;
@@ -194,7 +196,7 @@ impl StepRunner<'_> {
         let answer = Answer { status: response.status, view: &view, is_after_redirect: *was_redirected };
         let mut deviations = answer::deviations(&filled.checks, &answer, &step.span)?;
         let unredirected = (!was_redirected).then_some(response);
-        deviations.extend(contract::breaches(&self.environment.instance, &self.jar, &filled.request, unredirected));
+        deviations.extend(contract::breaches(&self.environment.instance, cookies, &filled.request, unredirected));
         if deviations.is_empty() {
             for miss in captured {
                 deviations.extend(miss?);

@@ -1,0 +1,73 @@
+//! Splits a multipart body into its parts.
+
+use memchr::memmem;
+
+use crate::message::{Headers, parameter};
+
+pub struct Part<'a> {
+    pub name: String,
+    pub headers: Headers,
+    pub content: &'a [u8],
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Malformed {
+    #[error("its Content-Type has no boundary")]
+    NoBoundary,
+    #[error("its closing boundary is missing")]
+    Unclosed,
+    #[error("the headers of a part cannot be read")]
+    Headers,
+    #[error("a part has no name")]
+    Nameless,
+}
+
+pub fn parts<'a>(body: &'a [u8], media_type: &str) -> Result<Vec<Part<'a>>, Malformed> {
+    let boundary = parameter(media_type, "boundary").filter(|text| !text.is_empty()).ok_or(Malformed::NoBoundary)?;
+    let delimiter = format!("--{boundary}");
+    let mut parts = Vec::new();
+    let mut start = None;
+    for place in memmem::find_iter(body, &delimiter) {
+        let (before, after) = (&body[..place], &body[place + delimiter.len()..]);
+        let padding = after.iter().take_while(|byte| matches!(byte, b' ' | b'\t')).count();
+        let is_last = after.starts_with(b"--");
+        if !(place == 0 || before.ends_with(b"\r\n")) || !(is_last || after[padding..].starts_with(b"\r\n")) {
+            continue;
+        }
+        if let Some(start) = start {
+            parts.push(part(body.get(start..place.saturating_sub(2)).unwrap_or_default())?);
+        }
+        if is_last {
+            return Ok(parts);
+        }
+        start = Some(place + delimiter.len() + padding + 2);
+    }
+    Err(Malformed::Unclosed)
+}
+
+fn part(bytes: &[u8]) -> Result<Part<'_>, Malformed> {
+    let mut slots = [httparse::EMPTY_HEADER; 64];
+    let Ok(httparse::Status::Complete((length, pairs))) = httparse::parse_headers(bytes, &mut slots) else {
+        return Err(Malformed::Headers);
+    };
+    let headers = Headers::new(|| pairs.iter().map(|header| (header.name, header.value)));
+    let disposition = headers.first("content-disposition").unwrap_or_default();
+    let name = parameter(&disposition, "name").ok_or(Malformed::Nameless)?.to_owned();
+    Ok(Part { name, headers, content: &bytes[length..] })
+}
+
+impl Part<'_> {
+    pub fn media_type(&self) -> String {
+        self.headers.first("content-type").unwrap_or("text/plain".into()).into_owned()
+    }
+
+    pub fn is_file(&self) -> bool {
+        self.headers.first("content-disposition").is_some_and(|text| parameter(&text, "filename").is_some())
+    }
+
+    /// Binary content has one character for each byte, so that its length can be checked.
+    pub fn text(&self) -> String {
+        str::from_utf8(self.content)
+            .map_or_else(|_| self.content.iter().copied().map(char::from).collect(), str::to_owned)
+    }
+}
