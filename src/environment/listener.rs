@@ -81,7 +81,8 @@ impl Seam {
         // A caller may wait for an answer before it ends its stream.
         let is_open_ended = open_call.call.protocol.streams_both_ways();
         let has_candidates = !matcher.on_route.is_empty();
-        let body = if has_candidates || (self.upstream.is_none() && !is_open_ended) {
+        // A contract needs the body even where the target does not read it.
+        let body = if has_candidates || self.contract.is_some() || (self.upstream.is_none() && !is_open_ended) {
             let (ending, replay) = net::read_ahead(body).await;
             open_call.received(ending.body);
             replay
