@@ -4,6 +4,7 @@
 
 mod bench;
 mod cases;
+mod contracts;
 mod crashes;
 mod docs;
 mod encodings;
