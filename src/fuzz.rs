@@ -60,7 +60,7 @@ fn pattern(text: &str) {
     let (resources, _) = formats::read_text(&Source::new("/none/a.yaml", test));
     let response = answer(body.as_bytes());
     for check in resources.iter().flat_map(Resource::test).flat_map(|test| &test.steps).flat_map(|step| &step.expect) {
-        let Ok(check) = check.bind(Some(&scope()), None) else { continue };
+        let Ok(check) = check.bind(Some(&scope())) else { continue };
         let whole = || View::of_response(&response, &Plain);
         let views =
             [whole(), whole().narrowed_to(&Check::keys_needed_by(std::slice::from_ref(&check)).unwrap_or_default())];

@@ -54,7 +54,10 @@ impl<'a> Candidates<'a> {
 
     /// Whether the request's body is to be read before [`Self::decide`].
     pub fn need_the_body(&self) -> bool {
-        !self.on_route.is_empty() || self.seam.upstream.is_none() && !self.open_call.endpoint.is_open_ended()
+        // A contract needs it even where the target does not read it.
+        !self.on_route.is_empty()
+            || self.seam.contract.is_some()
+            || self.seam.upstream.is_none() && !self.open_call.endpoint.is_open_ended()
     }
 
     pub fn decide(&self, body: &Body) -> Decision<'a> {
