@@ -4,7 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::{Attempt, Entry, at_least, at_most, exactly, span};
-use crate::judge::{CallWindow, ExpectedCalls, Progress, StepSequence, judge_calls};
+use crate::contract::{Contract, Document};
+use crate::judge::{CallWindow, ExpectedCalls, Progress, StepSequence, judge_calls, judge_strays};
 use crate::message::Body;
 use crate::model::Verdict::{Error, Failed, Passed};
 use crate::model::{Call, MockError, Tag};
@@ -202,5 +203,45 @@ fn a_step_waits_only_where_a_later_call_would_be_charged_to_something_else() {
         attempt.wait(5);
         let holds = tags.len() == entry.count.1;
         assert_eq!(progress(&mut attempt, is_last_step), if holds { Progress::Met } else { Progress::Failed });
+    }
+}
+
+#[test]
+fn a_capture_gets_the_first_call_that_matched_in_time() {
+    let mut attempt = Attempt::of_steps(1);
+    attempt.send();
+    attempt.expect(&[at_least(1, "/pay"), at_least(0, "/mail")], false);
+    for target in ["/pay?first", "/pay?second"] {
+        attempt.receive(attempt.call(target, Tag::Step(0)));
+    }
+    attempt.end_step();
+    attempt.receive(attempt.call("/mail", Tag::Step(0)));
+    let counters = &attempt.seen.steps.calls.current_window().unwrap().counters;
+    let firsts: Vec<_> = counters.iter().map(|counter| Some(counter.first.as_ref()?.head.target())).collect();
+    assert_eq!(firsts, [Some("/pay?first"), None]);
+    assert_eq!(attempt.seen.steps.calls.calls().len(), 3);
+}
+
+#[test]
+fn each_step_has_its_own_number() {
+    let mut steps = StepSequence::default();
+    assert_eq!([steps.begin_step(), steps.begin_step()], [0, 1]);
+}
+
+#[test]
+fn a_breach_of_a_contract_fails_its_step_or_else_the_run() {
+    let value = serde_json::json!({"openapi": "3.1.0", "paths": {"/pay": {"post": {"responses": {"200": {}}}}}});
+    let document = Document { value, broken_references: Vec::new(), locate: Box::new(|_| span()) };
+    let contract = Some(Arc::new(Contract::compile(document).unwrap()));
+    for (path, verdict) in [("/pay", Passed), ("/other", Failed)] {
+        let mut attempt = Attempt::of_steps(1);
+        attempt.send();
+        let call =
+            Arc::new(Call { contract: contract.clone(), ..attempt.call_with(path, Tag::Step(0), Body::default()) });
+        attempt.receive(call.clone());
+        attempt.end_step();
+        assert_eq!((attempt.verdict(), attempt.seen.step_verdicts()), (verdict, vec![verdict]));
+        attempt.strays.ignored.push(call);
+        assert_eq!(judge_strays(&attempt.strays).verdict(), verdict);
     }
 }

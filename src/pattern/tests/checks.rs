@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::{pattern, rows, span};
 use crate::message::{Body, Gap, Headers, Method, RequestHead, Response, Status};
+use crate::pattern::bind::milliseconds;
 use crate::pattern::{Check, Ignored, MatchResult, Plain, RequestPattern, Route, Subject, View};
 
 const JSON: &str = "application/json";
@@ -89,6 +90,7 @@ fn a_query_that_selects_nothing_proves_nothing_of_another_shape() {
     on_bodies(
         JSON,
         r#"
+        no        | $..a              | []                          | {"b": {"a": 1}}
         yes       | $.a[*].b          | [1, 2]                      | {"a": [{"b": 1}, {"b": 2}]}
         yes       | $.a[*].b          | []                          | {"a": [{"c": 1}, 5]}
         yes       | $.a[*].b          | []                          | {"a": [null]}
@@ -210,6 +212,8 @@ fn an_exact_pattern_names_what_it_does_not_list() {
     let request = View::of_request(&head, &body, &Plain);
     let unlisted = |checks| request_pattern(checks).unlisted(&request, &Ignored::default()).join(" ");
     let named = vec![check_of("query.n", "1"), check_of("headers.X-A", "1")];
+    let with_path = [named.clone(), vec![check_of("json.d", r#"{"$gt": 1}"#)]].concat();
+    assert_eq!(unlisted(with_path), "query.m headers.x-b");
     assert_eq!(unlisted(named.clone()), "query.m headers.x-b json");
     let with_body = [named, vec![check_of("json", r#"{"a": [{"b": 1}]}"#)]].concat();
     assert_eq!(unlisted(with_body), "query.m headers.x-b json.a[0].c json.d");
@@ -225,4 +229,20 @@ fn a_bare_duration_is_a_limit() {
         limit.answer(&View::of_response(&response, &Plain)) == MatchResult::Yes
     };
     assert_eq!([1_500, 200_000, 200_001, 5_000_000].map(holds), [true, true, false, false]);
+    assert_eq!(milliseconds(Duration::from_micros(1_000_500)), 1000.5);
+}
+
+#[test]
+fn a_body_is_narrowed_only_if_every_check_names_its_members() {
+    let by_name = check_of("json.a", "1");
+    assert_eq!(Check::keys_needed_by(&[by_name.clone(), check_of("json", r#"{"b": 1}"#)]), Some(vec!["a", "b"]));
+    assert_eq!(Check::keys_needed_by(&[by_name, check_of("$..b", "[]")]), None);
+}
+
+#[test]
+fn an_exact_pattern_without_a_body_does_not_take_an_empty_object() {
+    let head = RequestHead::new(Method::POST, "/a", headers(&[("content-type", JSON)]));
+    let unlisted =
+        request_pattern(Vec::new()).unlisted(&View::of_request(&head, &Body::whole("{}"), &Plain), &Ignored::default());
+    assert_eq!(unlisted, ["json"]);
 }

@@ -1,3 +1,4 @@
+mod binding;
 mod checks;
 mod properties;
 mod routes;

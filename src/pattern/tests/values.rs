@@ -187,6 +187,7 @@ fn searches_need_a_text_and_types_are_always_decided() {
         no        | {"$is": "integer"}                    | 5.5
         no        | {"$is": "number"}                     | "5"
         no        | {"$is": "string"}                     | 5
+        no        | {"$is": "string"}                     | []
         no        | {"$is": "array"}                      | {}
         no        | {"$is": "object"}                     | []
         no        | {"$is": "object"}                     | null
@@ -216,6 +217,7 @@ fn in_headers_a_number_is_its_text_and_a_list_is_a_repeated_name() {
         yes       | {"$is": "number"}       | "5"
         no        | {"$is": "number"}       | "five"
         no        | {"$is": "boolean"}      | "5"
+        yes       | {"$is": "array"}        | ["a", "b"]
         undecided | "a"                     | ["a", "b"]
         undecided | {"$ne": "a"}            | ["a", "b"]
         yes       | {"$ne": "c"}            | ["a", "b"]
