@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::grpc::{SchemaCache, Schemas};
+use super::grpc::{SchemaCache, ServiceSchemas};
 use super::service::ServiceDriver;
 use crate::contract::Contract;
 use crate::model::{Environment, Reference, Service};
@@ -66,8 +66,8 @@ impl Services {
         self.find(service).is_some_and(|entry| !entry.driver.is_ready())
     }
 
-    pub(super) fn schemas(&self) -> Schemas<'_> {
-        Schemas {
+    pub(super) fn schemas(&self) -> ServiceSchemas<'_> {
+        ServiceSchemas {
             known: self.0.iter().filter_map(|entry| Some((&*entry.id, entry.driver.grpc()?.schema()?))).collect(),
             has_unknown: self.in_order().any(|driver| !driver.is_ready()),
         }

@@ -30,6 +30,15 @@ impl Outgoing {
         Self { method: Method::GET, url, written_path: None, headers: HeaderMap::new(), body: Bytes::new() }
     }
 
+    /// A URL parser leaves these in a query, although RFC 3986 forbids them and strict servers refuse them.
+    pub fn escape_query(&mut self) {
+        const NOT_IN_QUERY: &AsciiSet = &CONTROLS.add(b'{').add(b'}').add(b'|').add(b'^').add(b'`').add(b'\\');
+        if let Some(Cow::Owned(escaped)) = self.url.query().map(|query| utf8_percent_encode(query, NOT_IN_QUERY).into())
+        {
+            self.url.set_query(Some(&escaped));
+        }
+    }
+
     /// The path and the query.
     pub fn target(&self) -> Cow<'_, str> {
         match &self.written_path {

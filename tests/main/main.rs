@@ -20,3 +20,4 @@ mod scale;
 mod shards;
 mod stored;
 mod support;
+mod wire;

@@ -1,10 +1,10 @@
 //! What a proxied service and its caller see, byte for byte.
 
-use std::io::{BufRead, BufReader, Read, Write};
-use std::net::{TcpListener, TcpStream};
+use std::io::{BufReader, Read};
+use std::net::{Shutdown, TcpListener, TcpStream};
 use std::time::Duration;
 
-use crate::support::{Background, Project};
+use crate::support::{Background, Project, Wire};
 
 /// A proxy with the test itself on both sides.
 struct Proxy {
@@ -13,8 +13,6 @@ struct Proxy {
     caller: Wire,
     _project: Project,
 }
-
-struct Wire(BufReader<TcpStream>);
 
 impl Proxy {
     fn new() -> Self {
@@ -35,35 +33,6 @@ impl Proxy {
         let mut target = Wire::new(self.target.accept().unwrap().0);
         let arrived = target.head().split_inclusive('\n').filter(|line| !line.starts_with("Host:")).collect();
         (target, arrived)
-    }
-}
-
-impl Wire {
-    fn new(stream: TcpStream) -> Self {
-        stream.set_read_timeout(Some(Duration::from_secs(60))).unwrap();
-        Self(BufReader::new(stream))
-    }
-
-    fn send(&mut self, bytes: impl AsRef<[u8]>) {
-        self.0.get_mut().write_all(bytes.as_ref()).unwrap();
-    }
-
-    fn head(&mut self) -> String {
-        self.until("\r\n\r\n")
-    }
-
-    fn until(&mut self, end: &str) -> String {
-        let mut text = String::new();
-        while !text.ends_with(end) {
-            assert_ne!(self.0.read_line(&mut text).unwrap(), 0, "the connection ended after {text:?}");
-        }
-        text
-    }
-
-    fn bytes(&mut self, count: usize) -> Vec<u8> {
-        let mut bytes = vec![0; count];
-        self.0.read_exact(&mut bytes).unwrap();
-        bytes
     }
 }
 
@@ -171,6 +140,42 @@ fn a_caller_that_gives_up_on_a_slow_target_is_recorded() {
     proxy.caller.0.read(&mut [0]).unwrap_err();
     drop(proxy.caller);
     proxy.up.wait_for("the caller left before there was an answer");
+}
+
+#[test]
+fn a_request_line_that_strict_parsers_refuse_is_seen_and_passes_as_it_came() {
+    for target in [r#"/find?q="a"<5"#, "/a b/`c`", "/caf\u{e9}#part"] {
+        let mut proxy = Proxy::new();
+        let (mut answering, arrived) =
+            proxy.pass(&format!("GET {target} HTTP/1.1\r\nbad name: 1\r\nX-A: 1\r\n 2\r\n\r\n"));
+        assert_eq!(arrived, format!("GET {target} HTTP/1.1\r\nX-A: 1 2\r\n\r\n"));
+        answering.send("HTTP/1.1 204 No Content\r\n\r\n");
+        proxy.up.wait_for("-> 204");
+    }
+}
+
+#[test]
+fn a_caller_that_half_closes_gets_its_answer_with_trailers_that_nobody_announced() {
+    let mut proxy = Proxy::new();
+    proxy.caller.send("POST /event HTTP/1.1\r\nContent-Length: 2\r\n\r\n{}");
+    proxy.caller.0.get_ref().shutdown(Shutdown::Write).unwrap();
+    let mut target = Wire::new(proxy.target.accept().unwrap().0);
+    target.head();
+    assert_eq!(target.bytes(2), b"{}");
+    let answer = "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n2\r\nhi\r\n0\r\nX-Sum: 42\r\n\r\n";
+    target.send(answer);
+    assert_eq!(proxy.caller.until("42\r\n\r\n"), answer);
+}
+
+#[test]
+fn every_caller_that_hangs_up_reaches_the_target() {
+    let proxy = Proxy::new();
+    let address = proxy.caller.0.get_ref().peer_addr().unwrap();
+    for number in 0..50 {
+        Wire::new(TcpStream::connect(address).unwrap())
+            .send(format!("POST /{number} HTTP/1.1\r\nContent-Length: 0\r\n\r\n"));
+        assert!(Wire::new(proxy.target.accept().unwrap().0).head().starts_with(&format!("POST /{number} ")));
+    }
 }
 
 #[test]

@@ -165,6 +165,16 @@ fn a_rewrite_never_loses_fixtures_unsaid() {
 }
 
 #[test]
+fn a_recorded_head_keeps_its_length() {
+    let project = with_recording("");
+    let real = start_real(&project, "fixtures: [then: {text: hello}]");
+    steps(&project, "- {HEAD: '@/a', expect: {headers: {content-length: 5}}}");
+    project.run("seamtest run tests --update-recordings").exits(0);
+    stop(real);
+    project.run("seamtest run tests").exits(0);
+}
+
+#[test]
 fn a_rewrite_waits_for_late_calls_and_keeps_what_other_tests_use() {
     let project = with_recording("");
     let _real = start_real(&project, "fixtures: [then: {}]");

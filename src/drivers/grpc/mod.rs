@@ -12,6 +12,6 @@ mod status;
 #[cfg(feature = "fuzz")]
 pub use codec::MessageCodec;
 pub use schema_cache::SchemaCache;
-pub(super) use schemas::Schemas;
+pub(super) use schemas::ServiceSchemas;
 pub(super) use send::{answer_shape, prepare};
 pub(super) use service::{GrpcListener, GrpcService};

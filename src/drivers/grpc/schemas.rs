@@ -6,14 +6,14 @@ use crate::model::Reference;
 use crate::schema::{self, MethodDescriptor, Schema};
 use crate::source::Diagnostic;
 
-pub struct Schemas<'a> {
+pub struct ServiceSchemas<'a> {
     /// By the ids of their services.
     pub known: Vec<(&'a str, &'a Schema)>,
     /// Whether a further one is broken, or has yet to be fetched.
     pub has_unknown: bool,
 }
 
-impl<'a> Schemas<'a> {
+impl<'a> ServiceSchemas<'a> {
     pub fn method(&self, method: &Reference) -> Result<MethodDescriptor, Diagnostic> {
         if self.known.is_empty() {
             let problem =

@@ -8,7 +8,7 @@ use url::Url;
 
 use super::method::GrpcMethod;
 use super::schema_cache::SchemaCache;
-use super::schemas::Schemas;
+use super::schemas::ServiceSchemas;
 use super::{codec, status};
 use crate::drivers::payload;
 use crate::drivers::request::{AnswerShape, Answered, Request, Sending, StepContext, Unanswered};
@@ -37,7 +37,7 @@ pub async fn prepare(
     scope: &Scope,
     span: &Span,
     context: &StepContext<'_>,
-    schemas: &Schemas<'_>,
+    schemas: &ServiceSchemas<'_>,
     cache: &SchemaCache,
 ) -> Result<GrpcRequest, Diagnostic> {
     let StepContext { client, surroundings, .. } = *context;
@@ -88,7 +88,7 @@ pub async fn prepare(
 pub fn answer_shape(
     action: &GrpcAction,
     step: &Step,
-    schemas: &Schemas,
+    schemas: &ServiceSchemas,
     cache: &SchemaCache,
 ) -> (Option<AnswerShape>, Option<Diagnostic>) {
     let descriptor = match known_method(action, schemas, cache) {
@@ -113,7 +113,7 @@ fn unfit_message(content: &Content, method: &MethodDescriptor, span: &Span) -> O
 /// `None` when only the run can tell.
 fn known_method(
     action: &GrpcAction,
-    schemas: &Schemas,
+    schemas: &ServiceSchemas,
     cache: &SchemaCache,
 ) -> Option<Result<MethodDescriptor, Diagnostic>> {
     if let Some(proto) = &action.proto {

@@ -53,6 +53,7 @@ pub fn prepare(
     let mut outgoing =
         Outgoing { method: action.method.clone(), url, written_path: net::written_path(&text), headers, body };
     outgoing.lift_credentials();
+    outgoing.escape_query();
     let version = if action.http2 { HttpVersion::Http2 } else { HttpVersion::Negotiated };
     Ok(HttpRequest {
         outgoing,

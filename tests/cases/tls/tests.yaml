@@ -10,7 +10,7 @@ seamtest: 1
 name: passes-since-another-process-verifies-unless-told-not-to
 steps:
   - exec: seamtest run alone --no-store -V url={{secure.url}} -V ca={{tls.ca}}
-    expect: {code: 3, text: {$regex: '(?s)invalid peer certificate.*PASS  GET.*PASS  GET.*ERROR GET'}}
+    expect: {code: 3, text: {$regex: '(?s)not from an authority that is trusted.*PASS  GET.*PASS  GET.*ERROR GET'}}
 ---
 seamtest: 1
 name: errs-on-a-file-that-is-no-certificate

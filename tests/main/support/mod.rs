@@ -1,5 +1,6 @@
 mod background;
 mod puppet;
+mod wire;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -7,6 +8,7 @@ use std::process::{Command, Stdio};
 pub use background::Background;
 use serde_json::Value;
 use tempfile::TempDir;
+pub use wire::Wire;
 
 pub const SEAMTEST: &str = env!("CARGO_BIN_EXE_seamtest");
 pub const REPOSITORY: &str = env!("CARGO_MANIFEST_DIR");
