@@ -22,6 +22,8 @@ pub fn feed(parser: &str, input: &[u8]) {
         "template" => template(&text),
         "pattern" => pattern(&text),
         "grpc" => grpc_frames(input),
+        "proto" => use_protos(schema::compile_source(&Source::new("/none/a.proto", text))),
+        "descriptors" => use_protos(schema::decode_set(input)),
         "http" => http_response(input),
         "openapi" => openapi(&text),
         "rumour" => {
@@ -97,6 +99,24 @@ fn grpc_frames(input: &[u8]) {
     let mut messages = net::grpc::Messages::new(net::whole(input.to_vec()));
     while let Some(framed) = messages.next().now_or_never().flatten() {
         drop(grpc::unframe(&framed, &response.headers));
+    }
+}
+
+/// Publishes each file, and converts a few messages of each type.
+fn use_protos(pool: Result<schema::DescriptorPool, Diagnostic>) {
+    const MESSAGES: [&[u8]; 5] =
+        [b"", b"\x08\x07\x10\x00", b"\x0a\x02\x08\x01\x12\x00", b"\x0b\x0c\x1a\x00", b"\x50\x01"];
+    let pool = match pool {
+        Ok(pool) => pool,
+        Err(problem) => return show(&[problem]),
+    };
+    for file in pool.files() {
+        drop(schema::decode_file(&schema::published(&file)));
+    }
+    for message in pool.all_messages() {
+        for value in MESSAGES.iter().flat_map(|bytes| schema::decode(&message, bytes, schema::Spelling::Full)) {
+            drop(schema::encode(&message, &value));
+        }
     }
 }
 

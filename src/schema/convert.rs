@@ -1,7 +1,7 @@
 use prost::Message;
-use prost_reflect::{DynamicMessage, Kind, MessageDescriptor, ReflectMessage, SerializeOptions};
+use prost_reflect::{DynamicMessage, Kind, MessageDescriptor, ReflectMessage, SerializeOptions, Value as Field};
 
-use super::Shape;
+use super::{Shape, closed_enums};
 use crate::source::Diagnostic;
 use crate::value::{Decimal, Number, Value};
 
@@ -31,9 +31,18 @@ pub fn encode(descriptor: &MessageDescriptor, value: &Value) -> Result<Vec<u8>, 
 }
 
 pub fn decode(descriptor: &MessageDescriptor, bytes: &[u8], spelling: Spelling) -> Result<Value, DecodeError> {
-    let message = DynamicMessage::decode(descriptor.clone(), bytes)
+    let mut message = DynamicMessage::decode(descriptor.clone(), bytes)
         .map_err(|cause| DecodeError::WrongType { type_name: descriptor.full_name().to_owned(), cause })?;
-    to_json(&message, spelling)
+    let mut unknown = unknown_fields(&message);
+    unknown.extend(closed_enums::remove_undeclared(&mut message).into_iter().map(|undeclared| undeclared.path));
+    let mut value = to_json(&message, spelling)?;
+    // Fields that the schema lacks must make two messages unequal.
+    if !unknown.is_empty()
+        && let Value::Object(fields) = &mut value
+    {
+        fields.insert("(unknown fields)".to_owned(), unknown.into());
+    }
+    Ok(value)
 }
 
 impl Shape {
@@ -54,12 +63,16 @@ impl Shape {
 }
 
 fn from_json(descriptor: &MessageDescriptor, value: &Value) -> Result<DynamicMessage, Diagnostic> {
-    DynamicMessage::deserialize(descriptor.clone(), with_plain_numbers(value)).map_err(|cause| {
+    let mut message = DynamicMessage::deserialize(descriptor.clone(), with_plain_numbers(value)).map_err(|cause| {
         // The parser does not say which field is wrong, nor what might have been meant.
         Shape::of(descriptor).violation_in(value).unwrap_or_else(|| {
             Diagnostic::error(format!("the message does not fit {}: {cause}", descriptor.full_name()))
         })
-    })
+    })?;
+    match closed_enums::remove_undeclared(&mut message).first() {
+        Some(undeclared) => Err(Diagnostic::error(undeclared)),
+        None => Ok(message),
+    }
 }
 
 fn to_json(message: &DynamicMessage, spelling: Spelling) -> Result<Value, DecodeError> {
@@ -68,33 +81,31 @@ fn to_json(message: &DynamicMessage, spelling: Spelling) -> Result<Value, Decode
         .use_proto_field_name(matches!(spelling, Spelling::Full | Spelling::Sparse))
         .stringify_64_bit_integers(standard)
         .skip_default_fields(standard || spelling == Spelling::Sparse);
-    let mut value = message
+    message
         .serialize_with_options(serde_json::value::Serializer, &options)
-        .map_err(|cause| DecodeError::NoJsonForm { type_name: message.descriptor().full_name().to_owned(), cause })?;
-    // Fields that the schema lacks must make two messages unequal.
-    let unknown = unknown_fields(message);
-    if !unknown.is_empty()
-        && let Value::Object(fields) = &mut value
-    {
-        fields.insert("(unknown fields)".to_owned(), unknown.into());
-    }
-    Ok(value)
+        .map_err(|cause| DecodeError::NoJsonForm { type_name: message.descriptor().full_name().to_owned(), cause })
 }
 
 /// The numbers of the fields that the schema lacks, at any depth, as `5` or `address.3`.
 fn unknown_fields(message: &DynamicMessage) -> Vec<String> {
-    use prost_reflect::Value as Field;
     let mut found: Vec<String> = message.unknown_fields().map(|field| field.number().to_string()).collect();
     for (field, value) in message.fields() {
-        let held = match value {
-            Field::List(items) => items.iter().collect(),
-            Field::Map(entries) => entries.values().collect(),
-            single => vec![single],
-        };
-        let below = held.into_iter().filter_map(Field::as_message).flat_map(unknown_fields);
-        found.extend(below.map(|path| format!("{}.{path}", field.name())));
+        found.extend(unknown_fields_below(field.name(), value));
+    }
+    for (extension, value) in message.extensions() {
+        found.extend(unknown_fields_below(extension.json_name(), value));
     }
     found
+}
+
+fn unknown_fields_below(name: &str, value: &Field) -> Vec<String> {
+    let held = match value {
+        Field::List(items) => items.iter().collect(),
+        Field::Map(entries) => entries.values().collect(),
+        single => vec![single],
+    };
+    let below = held.into_iter().filter_map(Field::as_message).flat_map(unknown_fields);
+    below.map(|path| format!("{name}.{path}")).collect()
 }
 
 /// serde hands a number such as `1.50` to the parser as a private map, unless it is spelt as Rust would spell it.

@@ -7,16 +7,15 @@ use prost::Message;
 use prost_reflect::prost_types::Any;
 use prost_reflect::{DescriptorPool, MessageDescriptor};
 
-use super::{Spelling, decode, encode, link_files};
-use crate::source::Diagnostic;
+use super::compile::compile_source;
+use super::{Spelling, decode, encode};
+use crate::source::{Diagnostic, Source};
 use crate::value::{Map, Value};
 
 const TYPE_KEY: &str = "@type";
 
-static STANDARD: LazyLock<Option<DescriptorPool>> = LazyLock::new(|| {
-    let file = protox::file::File::from_source("status_details.proto", include_str!("status_details.proto")).ok()?;
-    link_files(vec![file.into()]).ok()
-});
+static STANDARD: LazyLock<Option<DescriptorPool>> =
+    LazyLock::new(|| compile_source(&Source::new("status_details.proto", include_str!("status_details.proto"))).ok());
 
 #[derive(Message)]
 struct RichStatus {

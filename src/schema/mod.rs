@@ -1,14 +1,31 @@
 //! Protobuf schemas: compile them, and convert their messages to and from JSON.
 
+mod binary;
+mod check;
+mod closed_enums;
 mod compile;
 mod convert;
 mod details;
+mod editions;
+mod features;
+mod file;
+mod inline;
+mod link;
+mod publish;
 mod shape;
+mod text;
 
-pub use compile::{FieldSpec, MethodSpec, SCALAR_TYPES, ServiceSpec, compile_files, decode_set, link_files};
+pub use binary::{decode_file, decode_set};
+pub use compile::compile_files;
+#[cfg(feature = "fuzz")]
+pub use compile::compile_source;
 pub use convert::{Spelling, decode, encode};
 pub use details::{decode_details, encode_details};
+pub use file::ProtoFile;
+pub use inline::{FieldSpec, MethodSpec, SCALAR_TYPES, ServiceSpec};
+pub use link::link_files;
 pub use prost_reflect::{DescriptorPool, MessageDescriptor, MethodDescriptor};
+pub use publish::published;
 pub use shape::Shape;
 
 use itertools::Itertools;

@@ -1,8 +1,9 @@
 use std::ops::RangeInclusive;
 
 use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD, Engine};
-use prost_reflect::{FieldDescriptor, Kind, MessageDescriptor};
+use prost_reflect::{ExtensionDescriptor, FieldDescriptor, Kind, MessageDescriptor};
 
+use super::closed_enums;
 use crate::source::Diagnostic;
 use crate::value::{self, Decimal, Number, Value};
 
@@ -38,16 +39,24 @@ impl Shape {
         }
     }
 
+    fn of_extension(extension: &ExtensionDescriptor) -> Self {
+        if extension.is_list() { Self::List(extension.kind()) } else { Self::one(extension.kind()) }
+    }
+
     /// The proto's name for the field `name`, which may be in either spelling, and what it holds.
     pub fn field(&self, name: &str) -> Result<(String, Self), Diagnostic> {
         match self {
             Self::Free => Ok((name.to_owned(), Self::Free)),
             Self::Map(kind) => Ok((name.to_owned(), Self::one(kind.clone()))),
             Self::One(Kind::Message(message)) => {
+                if let Some(extension) = message.get_extension_by_json_name(name) {
+                    return Ok((name.to_owned(), Self::of_extension(&extension)));
+                }
                 let field = message.get_field_by_name(name).or_else(|| message.get_field_by_json_name(name));
                 field.map(|field| (field.name().to_owned(), Self::of_field(&field))).ok_or_else(|| {
+                    let extensions = message.extensions().map(|extension| extension.json_name().to_owned());
                     Diagnostic::error(format!("{} has no field `{name}`", message.full_name()))
-                        .suggest(name, message.fields().map(|field| field.name().to_owned()))
+                        .suggest(name, message.fields().map(|field| field.name().to_owned()).chain(extensions))
                 })
             }
             Self::One(_) | Self::List(_) => Err(self.mismatch(&format!("a message with a field `{name}`"))),
@@ -81,6 +90,16 @@ impl Shape {
                     messages.push(held);
                 }
             }
+            for extension in next.extensions() {
+                if extension.json_name() == name || matches!(Self::one(extension.kind()), Self::Free) {
+                    return Ok(());
+                }
+                if let Kind::Message(held) = extension.kind()
+                    && !messages.contains(&held)
+                {
+                    messages.push(held);
+                }
+            }
         }
         Err(Diagnostic::error(format!("{} has no field `{name}`", message.full_name())).suggest(name, names))
     }
@@ -95,7 +114,8 @@ impl Shape {
         scalar(kind, value).ok_or_else(|| {
             let problem = self.mismatch(&value.to_string());
             let names = kind.as_enum().into_iter().flat_map(|names| names.values().collect::<Vec<_>>());
-            problem.suggest(&value::text(value), names.map(|name| name.name().to_owned()))
+            let declared = names.filter(|name| !closed_enums::is_stand_in(name));
+            problem.suggest(&value::text(value), declared.map(|name| name.name().to_owned()))
         })
     }
 
@@ -150,6 +170,7 @@ fn scalar(kind: &Kind, value: &Value) -> Option<Value> {
             Some(BASE64_STANDARD.encode(BASE64_URL_SAFE_NO_PAD.decode(url_safe).ok()?).into())
         }
         Kind::Enum(names) => match value.as_i64() {
+            Some(number) if !closed_enums::allows(names, number.try_into().ok()?) => None,
             Some(number) => {
                 Some(names.get_value(number.try_into().ok()?).map_or(value.clone(), |name| name.name().into()))
             }

@@ -1,18 +1,19 @@
 //! Server reflection, as a client and as a server. Versions v1 and v1alpha have the same messages.
 
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 
 use futures_util::{StreamExt, stream};
 use http::{HeaderMap, Request};
 use hyper::body::Frame;
 use prost::{Message, Oneof};
-use prost_reflect::prost_types::FileDescriptorProto;
 use prost_reflect::{DescriptorPool, FileDescriptor};
 
 use super::{Channel, Messages, decoded, respond, status};
 use crate::message::grpc::{Code, frame, unframe};
 use crate::message::{Headers, Status};
 use crate::net::{Stream, TransportError, scripted};
+use crate::schema::{self, ProtoFile};
 
 const PATHS: [&str; 2] = [
     "/grpc.reflection.v1.ServerReflection/ServerReflectionInfo",
@@ -23,7 +24,7 @@ const MAX_IMPORT_DEPTH: usize = 100;
 
 #[derive(Clone, Message)]
 struct Question {
-    #[prost(oneof = "Topic", tags = "3, 4, 7")]
+    #[prost(oneof = "Topic", tags = "3, 4, 5, 6, 7")]
     topic: Option<Topic>,
 }
 
@@ -33,8 +34,28 @@ enum Topic {
     File(String),
     #[prost(string, tag = "4")]
     Symbol(String),
+    #[prost(message, tag = "5")]
+    Extension(Extension),
+    #[prost(string, tag = "6")]
+    ExtensionsOf(String),
     #[prost(string, tag = "7")]
     Services(String),
+}
+
+#[derive(Clone, Message)]
+struct Extension {
+    #[prost(string, tag = "1")]
+    extended: String,
+    #[prost(int32, tag = "2")]
+    number: i32,
+}
+
+#[derive(Message)]
+struct Extensions {
+    #[prost(string, tag = "1")]
+    extended: String,
+    #[prost(int32, repeated, tag = "2")]
+    numbers: Vec<i32>,
 }
 
 #[derive(Message)]
@@ -43,6 +64,8 @@ struct Answer {
     question: Option<Question>,
     #[prost(message, tag = "4")]
     files: Option<Files>,
+    #[prost(message, tag = "5")]
+    extensions: Option<Extensions>,
     #[prost(message, tag = "6")]
     services: Option<Services>,
     #[prost(message, tag = "7")]
@@ -75,8 +98,8 @@ struct Refusal {
     message: String,
 }
 
-/// The files of every service that the server lists, with their imports.
-pub async fn fetch(channel: Channel<'_>, metadata: &HeaderMap) -> Result<Vec<FileDescriptorProto>, TransportError> {
+/// The files of every service that the server lists, with their imports and the extensions of their messages.
+pub async fn fetch(channel: Channel<'_>, metadata: &HeaderMap) -> Result<Vec<ProtoFile>, TransportError> {
     let ask = async |path, topics: Vec<Topic>| {
         let framed = topics.into_iter().flat_map(|topic| frame(&Question { topic: Some(topic) }.encode_to_vec()));
         channel.call(path, metadata.clone(), framed.collect()).await
@@ -97,12 +120,25 @@ pub async fn fetch(channel: Channel<'_>, metadata: &HeaderMap) -> Result<Vec<Fil
     for _ in 0..MAX_IMPORT_DEPTH {
         let answers = decoded::<Answer>(&ask(path, wanted).await?);
         let descriptors = answers.into_iter().flat_map(|answer| answer.files).flat_map(|files| files.descriptors);
+        let mut extendable = Vec::new();
         let known = files.len();
-        for file in descriptors.flat_map(|bytes| FileDescriptorProto::decode(&*bytes)) {
-            files.insert(file.name().to_owned(), file);
+        for file in descriptors.flat_map(|bytes| schema::decode_file(&bytes)) {
+            if let Entry::Vacant(slot) = files.entry(file.name().to_owned()) {
+                extendable.extend(file.extendable_messages().into_iter().map(Topic::ExtensionsOf));
+                slot.insert(file);
+            }
         }
-        let missing = files.values().flat_map(|file| &file.dependency).filter(|name| !files.contains_key(*name));
+        let missing = files.values().flat_map(ProtoFile::imports).filter(|name| !files.contains_key(*name));
         wanted = missing.cloned().map(Topic::File).collect();
+        // No import leads to the file of an extension. A server need not list them, so a refusal is no error.
+        if !extendable.is_empty() {
+            let lists =
+                decoded::<Answer>(&ask(path, extendable).await?).into_iter().flat_map(|answer| answer.extensions);
+            for Extensions { extended, numbers } in lists {
+                let topic = |number| Topic::Extension(Extension { extended: extended.clone(), number });
+                wanted.extend(numbers.into_iter().map(topic));
+            }
+        }
         if wanted.is_empty() || files.len() == known {
             break;
         }
@@ -135,7 +171,15 @@ fn look_up(question: Question, pool: &DescriptorPool, services: &[String]) -> An
         }
         Some(Topic::File(name)) => pool.get_file_by_name(&name),
         Some(Topic::Symbol(name)) => file_of(&name, pool).or_else(|| file_of(name.rsplit_once('.')?.0, pool)),
-        None => None,
+        Some(Topic::Extension(Extension { extended, number })) => {
+            let message = pool.get_message_by_name(&extended);
+            message.and_then(|message| message.get_extension(number as u32)).map(|extension| extension.parent_file())
+        }
+        Some(Topic::ExtensionsOf(extended)) if let Some(message) = pool.get_message_by_name(&extended) => {
+            let numbers = message.extensions().map(|extension| extension.number() as i32).collect();
+            return Answer { extensions: Some(Extensions { extended, numbers }), ..answer };
+        }
+        Some(Topic::ExtensionsOf(_)) | None => None,
     };
     match file {
         Some(file) => answer.files = Some(with_imports(file)),
@@ -149,6 +193,7 @@ fn file_of(symbol: &str, pool: &DescriptorPool) -> Option<FileDescriptor> {
     service
         .or_else(|| pool.get_message_by_name(symbol).map(|message| message.parent_file()))
         .or_else(|| pool.get_enum_by_name(symbol).map(|names| names.parent_file()))
+        .or_else(|| pool.get_extension_by_name(symbol).map(|extension| extension.parent_file()))
 }
 
 fn with_imports(file: FileDescriptor) -> Files {
@@ -159,5 +204,5 @@ fn with_imports(file: FileDescriptor) -> Files {
         let fresh: Vec<_> = next.dependencies().filter(|import| !files.contains(import)).collect();
         files.extend(fresh);
     }
-    Files { descriptors: files.iter().map(FileDescriptor::encode_to_vec).collect() }
+    Files { descriptors: files.iter().map(schema::published).collect() }
 }
