@@ -39,7 +39,9 @@ impl Sqlite {
         db.execute_batch(
             "PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON; PRAGMA cache_size = -6000; PRAGMA wal_autocheckpoint = 300",
         )?;
-        Ok(Self { db, path: path.to_owned(), held: Vec::new() })
+        // Every name of the file must lead to the same locks.
+        let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+        Ok(Self { db, path, held: Vec::new() })
     }
 
     fn lock_file(&self, name: &str) -> Result<PathBuf> {

@@ -17,5 +17,6 @@ mod proxy;
 mod recordings;
 mod scale;
 mod shards;
+mod store_paths;
 mod stored;
 mod support;
