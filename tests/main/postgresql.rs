@@ -60,3 +60,22 @@ fn a_newer_store_is_refused_untouched() {
     sql(url, "DELETE FROM seamtest_format WHERE format = 99");
     assert_eq!(project.run("seamtest get testsuiteexecutions --no-headers").exits(0).out.lines().count(), 1);
 }
+
+#[test]
+#[ignore = "needs tests/postgres"]
+fn variables_fill_in_what_the_url_leaves_out() {
+    let project = Project::new();
+    let url = url::Url::parse(project.postgres.as_ref().unwrap()).unwrap();
+    project.write("test.yaml", TEST).write("passwords", "other:*:*:*:no\n127.0.0.1:*:*:careful:pass/word\n");
+    let server = format!("PGHOST=127.0.0.1 PGPORT={} PGDATABASE={}", url.port().unwrap(), &url.path()[1..]);
+    let run = |variables: &str, more: &str| {
+        let line = format!("seamtest run --store 'postgres://?{}{more}'", url.query().unwrap_or_default());
+        project.run(&format!("{server} PGUSER=careful PGPASSFILE=passwords {variables} {line}"))
+    };
+    run("", "").exits(0);
+    run("PGSSLMODE=verify-full", "").exits(3).says("certificate");
+    run("PGSSLMODE=verify-full", "&sslmode=require").exits(0);
+    run(&format!("PGSSLMODE=verify-full PGSSLROOTCERT={}", std::env::var("TEST_POSTGRES_CA").unwrap()), "").exits(0);
+    run("PGSSLMODE=disable", "").exits(3).says("no encryption");
+    run("PGSSLMODE=requir", "").exits(3).says("sslmode");
+}

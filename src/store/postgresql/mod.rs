@@ -1,20 +1,19 @@
 //! A server that several machines can share. Its locks are advisory ones, which end with their session.
 
+mod settings;
+
 use std::cell::RefCell;
-use std::collections::HashMap;
-use std::path::PathBuf;
 use std::time::Duration;
 
+use postgres::Client;
 use postgres::error::SqlState;
 use postgres::types::{ToSql, Type};
-use postgres::{Client, Config};
 use tokio_postgres_rustls::MakeRustlsConnect;
 use url::Url;
 
 use super::database::{Cell, Database, Row};
 use super::{BUSY_TIMEOUT, Error, Result};
-use crate::message::percent_decoded;
-use crate::net::{Trust, root_cause};
+use crate::net::root_cause;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// How long either end takes to notice that the other's machine has gone.
@@ -26,12 +25,7 @@ pub struct Postgres(RefCell<Client>);
 
 impl Postgres {
     pub fn open(url: &str) -> Result<Self> {
-        let (mut config, trust) = settings(url)?;
-        if config.get_password().is_none()
-            && let Ok(password) = std::env::var("PGPASSWORD")
-        {
-            config.password(password);
-        }
+        let (mut config, trust) = settings::of(url)?;
         let limit = config.get_connect_timeout().copied().unwrap_or(CONNECT_TIMEOUT);
         config.connect_timeout(limit);
         config
@@ -77,28 +71,6 @@ impl Postgres {
         let parameters: Vec<_> = owned.iter().map(|(value, kind)| (&**value, kind.clone())).collect();
         run(&mut self.0.borrow_mut(), &sql.replace('?', "$").replace("instr(", "strpos("), &parameters)
     }
-}
-
-/// Takes libpq's TLS parameters out of the URL, since the client does not know them all, and lets it parse the rest.
-fn settings(url: &str) -> Result<(Config, Trust)> {
-    let (base, query) = url.split_once('?').unwrap_or((url, ""));
-    let is_about_tls =
-        |pair: &&str| ["sslmode=", "sslrootcert=", "sslcert=", "sslkey="].iter().any(|key| pair.starts_with(key));
-    let (tls, mut others): (Vec<_>, Vec<_>) = query.split('&').filter(|pair| !pair.is_empty()).partition(is_about_tls);
-    let tls: HashMap<_, _> = tls.iter().flat_map(|pair| pair.split_once('=')).collect();
-    let file = |key| tls.get(key).filter(|path| **path != "system").map(|path| PathBuf::from(&*percent_decoded(path)));
-    let mode = tls.get("sslmode").copied().unwrap_or("prefer");
-    let is_verified =
-        matches!(mode, "verify-ca" | "verify-full") || mode != "disable" && tls.contains_key("sslrootcert");
-    let mode = format!("sslmode={}", if is_verified { "require" } else { mode });
-    others.push(&mode);
-    let trust = Trust {
-        ca: file("sslrootcert"),
-        also: None,
-        identity: file("sslcert").zip(file("sslkey")),
-        insecure: !is_verified,
-    };
-    Ok((format!("{base}?{}", others.join("&")).parse()?, trust))
 }
 
 /// Without what can hold a password.
