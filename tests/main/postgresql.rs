@@ -79,3 +79,19 @@ fn variables_fill_in_what_the_url_leaves_out() {
     run("PGSSLMODE=disable", "").exits(3).says("no encryption");
     run("PGSSLMODE=requir", "").exits(3).says("sslmode");
 }
+
+#[test]
+#[ignore = "needs tests/postgres"]
+fn shards_start_together_under_any_default_isolation() {
+    let project = Project::new();
+    let url = project.postgres.as_ref().unwrap();
+    let strict = url.replace("options=", "options=-cdefault_transaction_isolation%3Dserializable%20");
+    assert_ne!(*url, strict);
+    for number in 1..=4 {
+        project.write(format!("test{number}.yaml"), TEST);
+    }
+    let start = |index| project.start(&format!("seamtest run --shard {index}/4 --run-id build --store '{strict}'"));
+    for mut shard in [1, 2, 3, 4].map(start) {
+        assert_eq!(shard.finish(), Some(0), "{}", shard.seen);
+    }
+}

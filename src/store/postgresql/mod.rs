@@ -43,8 +43,10 @@ impl Postgres {
             receiver.recv_timeout(limit).map_err(|_| Error::Database(format!("no answer within {limit:?}")))??;
         let busy = BUSY_TIMEOUT.as_millis();
         let idle = DEAD_PEER_TIMEOUT.as_secs() / 3;
+        // Under a stricter level, a writer that has waited for its turn would not see what the one before it wrote.
         client.batch_execute(&format!(
-            "SET lock_timeout = {busy}; SET idle_in_transaction_session_timeout = {busy};
+            "SET default_transaction_isolation = 'read committed';
+             SET lock_timeout = {busy}; SET idle_in_transaction_session_timeout = {busy};
              SET tcp_keepalives_idle = {idle}; SET tcp_keepalives_interval = {idle}; SET tcp_keepalives_count = 2"
         ))?;
         Ok(Self(RefCell::new(client)))
@@ -148,13 +150,12 @@ impl Database for Postgres {
             &[name.into()],
             Client::execute_typed,
         );
-        let is_free = match waited {
-            Ok(_) => true,
-            Err(cause) if cause.code() == Some(&SqlState::LOCK_NOT_AVAILABLE) => false,
-            Err(cause) => return Err(cause.into()),
-        };
-        self.script("ROLLBACK")?;
-        Ok(is_free)
+        let rolled_back = self.script("ROLLBACK");
+        match waited {
+            Ok(_) => rolled_back.map(|()| true),
+            Err(cause) if cause.code() == Some(&SqlState::LOCK_NOT_AVAILABLE) => rolled_back.map(|()| false),
+            Err(cause) => Err(cause.into()),
+        }
     }
 
     fn compact(&self) -> Result<()> {
