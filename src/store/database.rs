@@ -1,8 +1,9 @@
-//! What the store needs of a database. Its SQL is what SQLite and PostgreSQL have in common, with `?1` for a parameter.
+//! What the store needs of a database. Its SQL is common to both but for the words of a dialect, with `?1` for a parameter.
 
 use std::time::Duration;
 
 use super::Result;
+use super::dialect::SqlDialect;
 
 #[derive(Clone, Copy)]
 pub enum Cell<'a> {
@@ -14,6 +15,8 @@ pub enum Cell<'a> {
 pub type Row = Vec<String>;
 
 pub trait Database: Send {
+    fn dialect(&self) -> &'static SqlDialect;
+
     /// Gives the number of rows that it changed.
     fn execute(&self, statement: &str, cells: &[Cell]) -> Result<usize>;
 

@@ -39,12 +39,13 @@ impl Store {
 
     /// The id of the test that has run under this name, else whose id starts so, else whose name contains it.
     pub fn test_that_ran(&self, reference: &str) -> Result<String> {
+        let position = self.db.dialect().position;
         let lower = reference.to_ascii_lowercase();
         let mut found = Vec::new();
         for (condition, text) in [
             ("test_name = ?1", reference),
-            ("instr(test_id, ?1) = 1 AND length(?1) > 5", reference),
-            ("instr(lower(test_name), ?1) > 0", &lower),
+            (&format!("{position}(test_id, ?1) = 1 AND length(?1) > 5"), reference),
+            (&format!("{position}(lower(test_name), ?1) > 0"), &lower),
         ] {
             if found.is_empty() {
                 found = self.texts(

@@ -1,50 +1,60 @@
 //! The schema. A released step is never edited: a change is a new step.
 
+use super::dialect::SqlDialect;
 use super::{Error, Result, Store};
 
-const STEPS: [&str; 2] = [
-    "
+const STEPS: [fn(&SqlDialect) -> String; 2] = [first_tables, shards];
+
+fn first_tables(SqlDialect { text, integer, rowid, .. }: &SqlDialect) -> String {
+    format!(
+        "
     CREATE TABLE resources (
-        id TEXT PRIMARY KEY,
-        kind TEXT NOT NULL,
-        name TEXT NOT NULL,
-        version TEXT NOT NULL,
-        description TEXT,
-        origin TEXT NOT NULL,
-        text TEXT NOT NULL,
-        created_at TEXT NOT NULL,
-        updated_at TEXT NOT NULL,
+        id {text} PRIMARY KEY,{rowid}
+        kind {text} NOT NULL,
+        name {text} NOT NULL,
+        version {text} NOT NULL,
+        description {text},
+        origin {text} NOT NULL,
+        text {text} NOT NULL,
+        created_at {text} NOT NULL,
+        updated_at {text} NOT NULL,
         UNIQUE (kind, name)
     );
     CREATE TABLE runs (
-        id TEXT PRIMARY KEY,
-        is_listed INTEGER NOT NULL,
-        status TEXT NOT NULL,
-        started_at TEXT NOT NULL,
-        finished_at TEXT NOT NULL,
-        record TEXT NOT NULL
+        id {text} PRIMARY KEY,{rowid}
+        is_listed {integer} NOT NULL,
+        status {text} NOT NULL,
+        started_at {text} NOT NULL,
+        finished_at {text} NOT NULL,
+        record {text} NOT NULL
     );
     CREATE INDEX open_runs ON runs (status) WHERE status IN ('scheduled', 'running');
     CREATE TABLE test_executions (
-        id TEXT PRIMARY KEY,
-        run_id TEXT NOT NULL REFERENCES runs ON DELETE CASCADE,
-        test_id TEXT NOT NULL,
-        test_name TEXT NOT NULL,
-        data_row INTEGER,
-        flaky INTEGER NOT NULL,
-        status TEXT NOT NULL,
-        started_at TEXT NOT NULL,
-        finished_at TEXT NOT NULL,
-        record TEXT NOT NULL
+        id {text} PRIMARY KEY,{rowid}
+        run_id {text} NOT NULL REFERENCES runs ON DELETE CASCADE,
+        test_id {text} NOT NULL,
+        test_name {text} NOT NULL,
+        data_row {integer},
+        flaky {integer} NOT NULL,
+        status {text} NOT NULL,
+        started_at {text} NOT NULL,
+        finished_at {text} NOT NULL,
+        record {text} NOT NULL
     );
     CREATE INDEX executions_of_run ON test_executions (run_id);
     CREATE INDEX executions_of_test ON test_executions (test_id);
-",
-    "
-    ALTER TABLE runs ADD COLUMN parent TEXT REFERENCES runs ON DELETE CASCADE;
+"
+    )
+}
+
+fn shards(SqlDialect { text, .. }: &SqlDialect) -> String {
+    format!(
+        "
+    ALTER TABLE runs ADD COLUMN parent {text} REFERENCES runs ON DELETE CASCADE;
     CREATE INDEX shards_of_run ON runs (parent) WHERE parent IS NOT NULL;
-",
-];
+"
+    )
+}
 
 impl Store {
     pub(super) fn migrate(&self) -> Result<()> {
@@ -56,7 +66,7 @@ impl Store {
             // Another process may have migrated it in the meantime.
             let applied = self.known_format()?;
             for (format, step) in (1..).zip(STEPS).skip(applied) {
-                self.db.upgrade(step, format)?;
+                self.db.upgrade(&step(self.db.dialect()), format)?;
             }
             Ok(())
         })

@@ -1,6 +1,7 @@
 //! Resources and executions, in SQLite or PostgreSQL. Several runs can share a store.
 
 mod database;
+mod dialect;
 mod executions;
 mod history;
 mod liveness;

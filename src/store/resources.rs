@@ -59,12 +59,13 @@ impl Store {
 
     /// By its exact name, else by the start of its id, else by the start of its name in any letter case.
     pub fn resource(&self, kind: Kind, reference: &str) -> Result<StoredResource> {
+        let position = self.db.dialect().position;
         let lower = reference.to_ascii_lowercase();
         let mut several = Vec::new();
         for (condition, text) in [
             ("AND name = ?2", reference),
-            ("AND instr(id, ?2) = 1", &lower),
-            ("AND instr(lower(name), ?2) = 1", &lower),
+            (&format!("AND {position}(id, ?2) = 1"), &lower),
+            (&format!("AND {position}(lower(name), ?2) = 1"), &lower),
         ] {
             match self.resources_where(kind, condition, text)? {
                 found if found.len() == 1 => return the_only(found, kind.noun(), reference),

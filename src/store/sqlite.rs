@@ -9,6 +9,7 @@ use rusqlite::types::{Assign, ValueRef};
 use rusqlite::{Connection, ToSql, params_from_iter};
 
 use super::database::{Cell, Database, Row};
+use super::dialect::SqlDialect;
 use super::{BUSY_TIMEOUT, Error, Result};
 
 /// "SEAM" in ASCII.
@@ -52,6 +53,10 @@ impl Sqlite {
 }
 
 impl Database for Sqlite {
+    fn dialect(&self) -> &'static SqlDialect {
+        &SqlDialect::SQLITE
+    }
+
     fn execute(&self, statement: &str, cells: &[Cell]) -> Result<usize> {
         Ok(self.db.prepare_cached(statement)?.execute(params_from_iter(cells))?)
     }

@@ -12,6 +12,7 @@ use tokio_postgres_rustls::MakeRustlsConnect;
 use url::Url;
 
 use super::database::{Cell, Database, Row};
+use super::dialect::SqlDialect;
 use super::{BUSY_TIMEOUT, Error, Result};
 use crate::net::root_cause;
 
@@ -71,7 +72,7 @@ impl Postgres {
         };
         let owned: Vec<_> = cells.iter().map(typed).collect();
         let parameters: Vec<_> = owned.iter().map(|(value, kind)| (&**value, kind.clone())).collect();
-        run(&mut self.0.borrow_mut(), &sql.replace('?', "$").replace("instr(", "strpos("), &parameters)
+        run(&mut self.0.borrow_mut(), &self.dialect().with_own_parameters(sql), &parameters)
     }
 }
 
@@ -85,6 +86,10 @@ pub fn shown(url: &str) -> String {
 }
 
 impl Database for Postgres {
+    fn dialect(&self) -> &'static SqlDialect {
+        &SqlDialect::POSTGRESQL
+    }
+
     fn execute(&self, statement: &str, cells: &[Cell]) -> Result<usize> {
         Ok(self.with_cells(statement, cells, Client::execute_typed)? as usize)
     }
@@ -126,10 +131,8 @@ impl Database for Postgres {
         Ok(())
     }
 
-    /// Each table gets the order of writing, and the order of texts, that SQLite has by itself.
     fn upgrade(&self, step: &str, to_format: usize) -> Result<()> {
-        let step = step.replace("PRIMARY KEY,", "PRIMARY KEY, rowid BIGSERIAL UNIQUE,");
-        self.script(&step.replace(" TEXT", r#" TEXT COLLATE "C""#).replace(" INTEGER", " BIGINT"))?;
+        self.script(step)?;
         self.script(&format!(
             "CREATE TABLE IF NOT EXISTS seamtest_format (format BIGINT); INSERT INTO seamtest_format VALUES ({to_format})"
         ))
