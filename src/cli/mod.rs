@@ -1,11 +1,8 @@
 //! Arguments and exit codes.
 
 mod bench;
-mod check;
-mod create;
-mod delete;
+mod compat;
 mod diff;
-mod get;
 mod graph;
 mod history;
 mod init;
@@ -19,12 +16,10 @@ mod report_files;
 mod reports;
 mod run;
 mod run_flags;
-mod run_stored;
 mod selecting;
 mod sharding;
 mod show;
 mod ui;
-mod unsupported;
 mod up;
 mod validate;
 
@@ -32,6 +27,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
+use compat::{check, create, delete, exit_codes, get, unsupported};
 use output::say;
 use printable::OutputFormat;
 
@@ -161,7 +157,7 @@ pub fn main() -> ExitCode {
         Ok(cli) => cli,
         Err(message) => {
             let _ = message.print();
-            let misuse = if nouns::is_e2engine_command(&words) { Exit::Failed } else { Exit::Usage };
+            let misuse = if exit_codes::is_e2engine_command(&words) { Exit::Failed } else { Exit::Usage };
             let exit = if message.use_stderr() { misuse } else { Exit::Passed };
             return ExitCode::from(exit as u8);
         }
@@ -180,18 +176,6 @@ pub fn main() -> ExitCode {
 }
 
 impl Command {
-    /// Scripts written for E2Engine know only 0 and 1.
-    fn keeps_e2engine_codes(&self) -> bool {
-        match self {
-            Self::Run(run) => run.stored_form().is_some() && !run.check,
-            Self::Validate(validate) => validate.single_form().is_some(),
-            other => matches!(
-                other,
-                Self::Create(_) | Self::Apply(_) | Self::Get(_) | Self::Delete(_) | Self::Check(_) | Self::Version
-            ),
-        }
-    }
-
     fn run(self, globals: Globals) -> CommandResult {
         let context = |globals| Settings::load().map(|settings| Context { globals, settings });
         match self {

@@ -50,15 +50,6 @@ pub fn noun(word: &str) -> Result<Noun, InvalidValue> {
     kind_named(word).map(Noun::Resource).or_else(execution).ok_or(InvalidValue::Noun)
 }
 
-/// For arguments that did not parse, and so only a guess.
-pub fn is_e2engine_command(words: &[String]) -> bool {
-    let takes_kind = |pair: &[String]| matches!(pair[0].as_str(), "run" | "validate") && kind_named(&pair[1]).is_some();
-    let command = words.iter().find(|word| {
-        ["run", "validate", "create", "apply", "get", "delete", "check", "version"].contains(&word.as_str())
-    });
-    command.is_some_and(|command| !matches!(command.as_str(), "run" | "validate")) || words.windows(2).any(takes_kind)
-}
-
 /// E2Engine's bounds, which also keep a stray letter from matching, and deleting, something.
 pub fn reference(text: &str) -> Result<String, InvalidValue> {
     if (3..=200).contains(&text.chars().count()) { Ok(text.to_owned()) } else { Err(InvalidValue::Reference) }

@@ -2,9 +2,10 @@
 
 use std::path::PathBuf;
 
+use super::compat::run_stored;
 use super::output::{Workflow, print_problems, say, say_on_stderr};
 use super::run_flags::RunFlags;
-use super::{CommandResult, Context, Exit, Refusal, run_stored};
+use super::{CommandResult, Context, Exit, Refusal};
 use crate::invocation::{self, Loaded, Outputs, Watcher};
 use crate::mask::Secrets;
 use crate::model::{Plan, Recordings};

@@ -1,6 +1,7 @@
 //! Executions and problems as people and other tools read them.
 
 pub mod annotations;
+mod compat;
 mod details;
 mod graph;
 pub mod html;

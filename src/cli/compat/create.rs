@@ -2,9 +2,9 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::nouns::{self, ResourceNoun};
-use super::output::{print_problems, say};
-use super::{Context, Refusal};
+use crate::cli::nouns::{self, ResourceNoun};
+use crate::cli::output::{print_problems, say};
+use crate::cli::{Context, Refusal};
 use crate::formats::{self, Reading, Resource};
 use crate::invocation::{secrets_of, stored};
 use crate::select::read_all;

@@ -3,9 +3,9 @@
 use std::io::{BufRead, BufReader, Read};
 use std::process::{Command, Stdio};
 
-use super::output::{say, say_on_stderr};
-use super::run_flags::RunFlags;
-use super::{CommandResult, Context, Exit, Refusal, nouns};
+use crate::cli::output::{say, say_on_stderr};
+use crate::cli::run_flags::RunFlags;
+use crate::cli::{CommandResult, Context, Exit, Refusal, nouns};
 use crate::invocation::{self, Outputs, stored};
 use crate::model::{Kind, SuiteExecution};
 use crate::process;

@@ -1,8 +1,8 @@
 use clap::Args;
 
 use super::create::receipt;
-use super::nouns::{self, ExecutionNoun, Noun};
-use super::{Context, Refusal};
+use crate::cli::nouns::{self, ExecutionNoun, Noun};
+use crate::cli::{Context, Refusal};
 
 #[derive(Args)]
 pub struct Delete {

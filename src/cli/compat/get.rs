@@ -1,9 +1,9 @@
 use clap::{Args, ValueEnum};
 
-use super::invalid_value::InvalidValue;
-use super::nouns::{self, ExecutionNoun, Noun};
-use super::printable::OutputFormat;
-use super::{Context, Refusal};
+use crate::cli::invalid_value::InvalidValue;
+use crate::cli::nouns::{self, ExecutionNoun, Noun};
+use crate::cli::printable::OutputFormat;
+use crate::cli::{Context, Refusal};
 use crate::source::Diagnostic;
 use crate::store::Page;
 

@@ -2,8 +2,8 @@ use std::time::Duration;
 
 use clap::Args;
 
-use super::nouns::{self, ExecutionNoun};
-use super::{Context, Refusal};
+use crate::cli::nouns::{self, ExecutionNoun};
+use crate::cli::{Context, Refusal};
 use crate::model::{Summary, Verdict};
 use crate::source::Diagnostic;
 use crate::value::duration_in;
