@@ -2,7 +2,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::syntax::{Node, Syntax};
-use crate::model::{Environment, Identity, Kind, Reference, Test};
+use crate::model::{Capture, Environment, Identity, Kind, Reference, Test};
 use crate::source::{Source, Span};
 use crate::template::Layer;
 use crate::value::Value;
@@ -40,13 +40,24 @@ pub struct Selectors {
     pub tags: Vec<Reference>,
 }
 
-/// How a Rumour request depends on others, beyond the variables that it uses.
+/// A test that has these shares a session with others, and is ordered by the variables that they hand on.
 #[derive(Debug, Default)]
 pub struct Dependencies {
-    /// The files that `[[dependencies]]` names.
+    /// The files of tests that must pass first.
     pub producers: Vec<Reference>,
     /// Whether it ends a session that others may still need.
     pub goes_last: bool,
+    /// Whether a variable that is an empty text still needs a producer.
+    pub blank_is_unset: bool,
+    pub spare_capture: Option<SpareCapture>,
+}
+
+/// It is made only when a selected test lacks a variable of its kind, and no test produces that.
+#[derive(Debug)]
+pub struct SpareCapture {
+    pub capture: Capture,
+    /// Whether a variable's name is of its kind.
+    pub stands_for: fn(&str) -> bool,
 }
 
 impl Resource {

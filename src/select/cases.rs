@@ -62,7 +62,7 @@ fn numbered(rows: &[Layer]) -> impl Iterator<Item = Option<(usize, &Layer)>> {
     (1..).zip(rows).map(Some).chain(rows.is_empty().then_some(None))
 }
 
-/// Rumour's requests share the first session. An ordered suite has its own, unless it holds such a request.
+/// Tests with `Dependencies` share the first session. An ordered suite has its own, unless it holds such a test.
 fn sessions(selected_tests: &[SelectedTest], turns: &[Turn]) -> Vec<Option<usize>> {
     let requests = selected_tests.iter().filter(|selected| selected.member.dependencies.is_some());
     let mixed: HashSet<usize> = requests.flat_map(|selected| selected.member.link).map(|link| link.chain).collect();

@@ -16,7 +16,6 @@ use crate::template::{Layer, root_of};
 #[derive(Clone)]
 pub struct Member {
     pub test: Arc<Test>,
-    /// Only Rumour's requests have it.
     pub dependencies: Option<Arc<Dependencies>>,
     /// Those of the suite that was named, merged with those of its nested suites.
     pub suite_variables: Layer,

@@ -22,9 +22,9 @@ use itertools::Itertools;
 use selected_test::SelectedTest;
 pub use stored::{read_all, select_stored};
 
+use crate::formats::data;
 use crate::formats::reading::Reading;
 use crate::formats::resource::Definition;
-use crate::formats::{data, rumour};
 use crate::limits;
 use crate::model::{Environment, Identity, Kind, Pairs, Plan, Recordings};
 use crate::source::{Diagnostic, shown, working_directory};
@@ -62,7 +62,7 @@ pub struct Selection {
     pub hidden: usize,
     /// Whether a config file asks for `-p`.
     pub parallel: bool,
-    /// Whether any test is a Rumour request.
+    /// Whether any test has `Dependencies`.
     pub has_requests: bool,
     /// In a survey, every environment that was seen.
     pub environments: Vec<Arc<Environment>>,
@@ -201,11 +201,10 @@ impl<'a> Selector<'a> {
         }
         producers::pull_in(&mut self, &mut selected_tests);
         let produced: HashSet<&String> = selected_tests.iter().flat_map(SelectedTest::produces).collect();
-        let mut wanted = selected_tests.iter().flat_map(|selected| &selected.uses).filter(|used| !used.has_value);
-        if wanted.any(|used| rumour::is_token_name(&used.name) && !produced.contains(&used.name)) {
-            for selected in &mut selected_tests {
-                selected.offer_token();
-            }
+        let wanted = selected_tests.iter().flat_map(|selected| &selected.uses).filter(|used| !used.has_value);
+        let lacking = wanted.map(|used| &used.name).filter(|name| !produced.contains(name)).cloned().collect();
+        for selected in &mut selected_tests {
+            selected.add_spare_capture(&lacking);
         }
         let Self { request, mut file_cache, expansion, env_files, rows, parallel, .. } = self;
         file_cache.problems.extend(duplicate_names(&selected_tests));

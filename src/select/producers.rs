@@ -67,7 +67,7 @@ impl Growing<'_> {
     }
 }
 
-/// The request that `[[dependencies]]` names: by its path, or else by its file name in the nearest folder.
+/// The producer that a test names: by its path, or else by its file name in the nearest folder.
 fn declared(file_cache: &mut FileCache, folder: &Path, file: &Reference) -> Option<Resource> {
     let path = folder.join(&file.name).canonicalize().ok().or_else(|| {
         let mut upwards = file_cache.walker.upwards(folder).into_iter();

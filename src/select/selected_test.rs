@@ -1,11 +1,12 @@
 //! A selected test with everything that its surroundings give it.
 
+use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
 
 use super::Selector;
 use super::expand::Member;
-use crate::formats::rumour;
+use crate::formats::resource::Dependencies;
 use crate::model::{Action, Capture, Environment, Pairs, Step, Test};
 use crate::source::Source;
 use crate::template::{Layer, Scope};
@@ -17,7 +18,7 @@ pub struct SelectedTest {
     pub environment: Arc<Environment>,
     /// All its variables, from the lowest precedence to the highest. A data row's go on top.
     pub layers: Vec<Layer>,
-    /// The variables that another request could give it. Only Rumour's requests have any.
+    /// The variables that another request could give it. Only a test with `Dependencies` has any.
     pub uses: Vec<Use>,
     /// The selected tests that it names as its producers.
     pub needs: Vec<usize>,
@@ -52,8 +53,10 @@ impl Selector<'_> {
             }
         }
         self.parallel |= inherited.parallel && member.dependencies.is_some();
-        let uses =
-            if member.dependencies.is_some() { self.uses(&member.test, &layers, &environment) } else { Vec::new() };
+        let uses = match &member.dependencies {
+            Some(dependencies) => self.uses(&member.test, dependencies, &layers, &environment),
+            None => Vec::new(),
+        };
         SelectedTest { member, place, environment, layers, uses, needs: Vec::new() }
     }
 
@@ -68,17 +71,17 @@ impl Selector<'_> {
         nearest.unwrap_or_else(|| self.no_environment.clone())
     }
 
-    fn uses(&self, test: &Test, layers: &[Layer], environment: &Environment) -> Vec<Use> {
+    fn uses(&self, test: &Test, dependencies: &Dependencies, layers: &[Layer], environment: &Environment) -> Vec<Use> {
         let layers = [&environment.variables].into_iter().chain(layers).chain(self.rows.first()).cloned();
         let scope = Scope::new(layers.collect(), self.request.overrides.clone());
         let open = scope.reach(test.placeholders()).into_iter().filter(|used| !scope.is_overridden(&used.name));
         let to_use = |used: &crate::template::Placeholder| {
-            // `token = ""` in an env file only reserves the name.
-            let is_blank = scope
-                .declared(&used.name)
-                .and_then(|variable| variable.value.as_constant())
-                .is_some_and(|value| value == "");
-            let has_value = (scope.defines(&used.name) && !is_blank) || environment.made_names().contains(&used.name);
+            let is_unset = dependencies.blank_is_unset
+                && scope
+                    .declared(&used.name)
+                    .and_then(|variable| variable.value.as_constant())
+                    .is_some_and(|value| value == "");
+            let has_value = (scope.defines(&used.name) && !is_unset) || environment.made_names().contains(&used.name);
             Use { name: used.name.clone(), has_value }
         };
         open.map(to_use).collect()
@@ -140,10 +143,15 @@ impl SelectedTest {
         self.member.dependencies.is_some() || self.member.link.is_some()
     }
 
-    pub fn offer_token(&mut self) {
-        // A request that sends a token is no login. As writers of the token, such requests could not run in parallel.
-        if self.member.dependencies.is_some() && !self.uses.iter().any(|used| rumour::is_token_name(&used.name)) {
-            rumour::offer_token(Arc::make_mut(&mut self.member.test));
+    /// `lacking` has the variables that some test needs and none produces.
+    pub fn add_spare_capture(&mut self, lacking: &HashSet<String>) {
+        let Some(spare) = self.member.dependencies.as_ref().and_then(|own| own.spare_capture.as_ref()) else { return };
+        // As writers of what they read, the consumers could not run in parallel.
+        let is_consumer = self.uses.iter().any(|used| (spare.stands_for)(&used.name));
+        if !is_consumer && lacking.iter().any(|name| (spare.stands_for)(name)) {
+            for step in &mut Arc::make_mut(&mut self.member.test).steps {
+                step.captures.insert(0, spare.capture.clone());
+            }
         }
     }
 }

@@ -1,12 +1,12 @@
 //! `[extract]`, and the one value that is kept without being asked for: a login's token.
 
 use crate::formats::reader::{Field, Table};
-use crate::model::{Capture, Certainty, Test};
+use crate::model::{Capture, Certainty};
 use crate::pattern::Subject;
 use crate::source::Span;
 use crate::value::Path;
 
-const TOKEN: &str = "accessToken";
+pub const TOKEN: &str = "accessToken";
 
 pub fn read(top: Table, stem: &str) -> Vec<Capture> {
     let mut captures = top.or_empty("extract", |map| {
@@ -37,19 +37,7 @@ pub fn subject(path: &str, field: Field) -> Option<Subject> {
     }
 }
 
-pub fn is_token_name(name: &str) -> bool {
-    name.ends_with(TOKEN) || name.ends_with(".token")
-}
-
-/// Makes a request that does not look like a login keep a token too, if its answer has one.
-pub fn offer_token(test: &mut Test) {
-    let stem = test.span.source.path.file_stem().unwrap_or_default().to_string_lossy();
-    for step in test.steps.iter_mut().filter(|step| !step.captures.iter().any(|capture| capture.name == TOKEN)) {
-        step.captures.insert(0, Capture { certainty: Certainty::Incidental, ..token(&stem, &step.span) });
-    }
-}
-
-fn token(stem: &str, span: &Span) -> Capture {
+pub fn token(stem: &str, span: &Span) -> Capture {
     let places = ["token", "access_token", TOKEN].into_iter().flat_map(Path::dotted).map(Subject::Json);
     let mut capture = Capture { secret: true, ..capture(TOKEN, Subject::FirstOf(places.collect()), stem, span) };
     capture.aliases.push(format!("{stem}.token"));

@@ -3,11 +3,10 @@
 mod assertions;
 mod extract;
 mod request;
+mod wiring;
 
 use std::path::Path;
 use std::sync::Arc;
-
-pub use extract::{is_token_name, offer_token};
 
 use super::reader::{Field, Reader, Table};
 use super::reading::Reading;

@@ -3,11 +3,11 @@ use std::time::Duration;
 
 use regex::Regex;
 
-use super::{assertions, extract, pairs, refuse_unsupported, text, variables};
+use super::{assertions, extract, pairs, refuse_unsupported, text, variables, wiring};
 use crate::formats::reader::{Field, Table};
-use crate::formats::resource::{Definition, Dependencies, Resource};
+use crate::formats::resource::{Definition, Resource};
 use crate::message::Method;
-use crate::model::{Action, Content, FilePath, HttpAction, Identity, Interval, Part, Reference, Step, Test, Url};
+use crate::model::{Action, Content, FilePath, HttpAction, Identity, Interval, Part, Step, Test, Url};
 use crate::template::Template;
 
 const TABLES: [&str; 10] =
@@ -29,19 +29,14 @@ pub fn read(document: Field, identity: Identity) -> Option<Resource> {
 
     let stem = document.span().source.path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
     let (step, uses) = document.collecting(|| step(top, request, &stem));
-    let producers = top.each("dependencies", |dependency| {
-        let table = dependency.table(&[&["consumer_var", "producer_id"]])?;
-        table.read("consumer_var", Field::text);
-        let file = table.required("producer_id", Field::reference)?;
-        Some(if file.name.ends_with(".toml") { file } else { Reference { name: file.name + ".toml", ..file } })
-    });
+    let producers = wiring::producers(top);
     let variables = top.or_empty("variables", variables);
     let retries = request.read("retries", |retries| retries.whole(0..=100));
     let label = top.read("name", Field::string);
     let step = Step { uses, ..step? };
+    let dependencies = wiring::dependencies(producers, &stem, &step);
     let test = Test { variables, retries, ..Test::of_one_step(identity.clone(), &step.span.clone(), step) };
-    let goes_last = ["logout", "cleanup", "teardown"].iter().any(|word| stem.to_lowercase().contains(word));
-    let definition = Definition::Test(Arc::new(test), Some(Arc::new(Dependencies { producers, goes_last })));
+    let definition = Definition::Test(Arc::new(test), Some(Arc::new(dependencies)));
     Some(Resource { identity, description: label, span: document.span().clone(), definition })
 }
 
