@@ -61,8 +61,7 @@ impl Globals {
                 report::table(if self.no_headers { &[] } else { T::COLUMNS }, items.iter().map(T::cells))
             }
             OutputFormat::Json => format!("{:#}\n", whole()),
-            // JSON is YAML too.
-            OutputFormat::Yaml => value::to_yaml(&whole()).unwrap_or_else(|_| format!("{:#}\n", whole())),
+            OutputFormat::Yaml => value::to_yaml(&whole(), value::Style::Expanded),
         }
     }
 }

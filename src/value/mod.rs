@@ -12,7 +12,7 @@ pub use decimal::Decimal;
 pub use partial::members_in;
 pub use path::{Path, Segment};
 pub use serde_json::{Number, Value};
-pub use yaml::to_yaml;
+pub use yaml::{Style, to_yaml};
 
 pub type Map = serde_json::Map<String, Value>;
 

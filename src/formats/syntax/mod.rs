@@ -1,6 +1,8 @@
 //! One tree for YAML, JSON and TOML, in which every node knows its place and every number its digits.
 
 mod json;
+#[cfg(test)]
+mod tests;
 mod toml;
 mod yaml;
 

@@ -1,7 +1,6 @@
 //! A recording: a list of fixtures in a file of its own.
 
 mod transcribe;
-mod yaml;
 
 use std::path::Path;
 
@@ -104,7 +103,12 @@ pub fn revised(
         let heading = heading
             .filter(|_| !afresh)
             .unwrap_or_else(|| format!("{RECORDING_HEADING} These are ordinary fixtures, and can be edited.\n"));
-        let written = |value| yaml::item(&value).split_inclusive('\n').flat_map(|line| [&*indent, line]).collect();
+        let written = |value: Value| {
+            crate::value::to_yaml(&vec![value].into(), crate::value::Style::Compact)
+                .split_inclusive('\n')
+                .flat_map(|line| [&*indent, line])
+                .collect()
+        };
         all.fold(heading, |text, entry| text + &entry.text.unwrap_or_else(|| written(entry.value)))
     };
     // What could not be read again must not replace what can.
