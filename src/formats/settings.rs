@@ -14,6 +14,7 @@ use crate::value;
 
 const PROJECT_FILE: &str = "seamtest.toml";
 const MAX_TESTS_KEY: &str = "runtime.max_resolved_tests";
+const WORKER_TIMEOUT_KEY: &str = "runner.worker.test_timeout";
 const PROJECT_KEYS: [&str; 3] = ["test_timeout", "request_timeout", "listen_interface"];
 
 #[derive(Clone, Debug)]
@@ -86,6 +87,15 @@ fn ip_address(field: Field) -> Option<IpAddr> {
     }
 }
 
+/// The `E2ENGINE_` variable for a key of the config file.
+fn variable(config_key: &str) -> Option<Node> {
+    let name = format!("E2ENGINE_{}", config_key.replace('.', "_").to_uppercase());
+    let text = std::env::var(&name).ok().filter(|text| !text.is_empty() && !config_key.is_empty())?;
+    let source = Source::new("(environment)", format!("{name}={text}"));
+    let data = value::scalar_in(&text).map_or(Data::Text(text.clone()), |scalar| Data::Scalar(Box::new(scalar), text));
+    Some(Node { span: source.span(name.len() + 1..source.text.len()), data })
+}
+
 struct Sources<'a> {
     reader: &'a Reader,
     /// E2Engine's. Its keys that mean nothing here are passed over.
@@ -104,7 +114,10 @@ impl Sources<'_> {
                 limit.set(amount);
             }
         }
-        let test_timeout = self.get("runner.worker.test_timeout", "test_timeout", |field| field.duration());
+        let worker_timeout = self.get(WORKER_TIMEOUT_KEY, "", |field| field.duration());
+        let project_timeout = self.get("", "test_timeout", |field| field.duration());
+        let is_overridden = variable(WORKER_TIMEOUT_KEY).is_some();
+        let test_timeout = if is_overridden { worker_timeout } else { project_timeout.or(worker_timeout) };
         let request_timeout = self.get("", "request_timeout", |field| field.duration());
         Settings {
             list_max_size: self.get("output.list_max_size", "", positive).unwrap_or(50),
@@ -112,9 +125,7 @@ impl Sources<'_> {
             workers: self.get("runner.workers_pool_size", "", positive).unwrap_or(8),
             test_timeout: test_timeout.unwrap_or(Duration::from_secs(300)),
             // In E2Engine a test is one request, so its limit is the request's too.
-            request_timeout: request_timeout
-                .or(self.get("runner.worker.test_timeout", "", |field| field.duration()))
-                .unwrap_or(Duration::from_secs(30)),
+            request_timeout: request_timeout.or(worker_timeout).unwrap_or(Duration::from_secs(30)),
             check_timeout: self
                 .get("runtime.execution_check_timeout", "", |field| field.duration())
                 .unwrap_or(Duration::from_secs(30)),
@@ -132,14 +143,7 @@ impl Sources<'_> {
 
     /// An empty key stands for a setting that the file cannot have.
     fn get<T>(&self, config_key: &str, project_key: &str, read: impl FnOnce(Field) -> Option<T>) -> Option<T> {
-        let name = format!("E2ENGINE_{}", config_key.replace('.', "_").to_uppercase());
-        let variable =
-            std::env::var(&name).ok().filter(|text| !text.is_empty() && !config_key.is_empty()).map(|text| {
-                let source = Source::new("(environment)", format!("{name}={text}"));
-                let data = value::scalar_in(&text)
-                    .map_or(Data::Text(text.clone()), |scalar| Data::Scalar(Box::new(scalar), text));
-                Node { span: source.span(name.len() + 1..source.text.len()), data }
-            });
+        let variable = variable(config_key);
         let configured = || config_key.split('.').try_fold(self.config.as_ref()?, Node::get);
         let node = variable.as_ref().or_else(|| self.project.as_ref()?.get(project_key)).or_else(configured)?;
         if matches!(node.data, Data::Null) { None } else { read(self.reader.field(node)) }

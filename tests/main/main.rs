@@ -4,6 +4,7 @@
 
 mod bench;
 mod cases;
+mod compat;
 mod crashes;
 mod docs;
 mod encodings;

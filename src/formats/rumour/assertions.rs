@@ -8,6 +8,9 @@ const OPERATORS: [&str; 7] = ["equal", "not_equal", "exists", "contains", "great
 
 pub fn read(table: Field) -> Vec<Check> {
     table.refuse_slipped_headers();
+    for key in ["body_contains", "json"] {
+        warn_if_empty(table, key);
+    }
     let mut checks = table
         .entries(|entry, value| match entry.key.as_str() {
             "status" => {
@@ -30,6 +33,18 @@ pub fn read(table: Field) -> Vec<Check> {
         .concat();
     checks.sort_by_key(|check| !matches!(check.subject, Subject::Status));
     checks
+}
+
+fn warn_if_empty(table: Field, key: &str) {
+    let Some(node) = table.node.get(key) else { return };
+    let is_empty = match &node.data {
+        Data::Map(entries) => entries.is_empty(),
+        Data::List(items) => items.is_empty(),
+        _ => false,
+    };
+    if is_empty {
+        table.reader.report(node.span.error(format!("`{key}` is empty, so it checks nothing")).into_warning());
+    }
 }
 
 /// `rules` is a table of operators, or a value that must be equal.
