@@ -4,13 +4,16 @@ use jiff::Timestamp;
 
 use super::Loaded;
 use crate::environment::SchemaCache;
+use crate::formats::resource::Selectors;
 use crate::formats::{Definition, Resource, Settings, read_stored};
-use crate::model::Kind;
+use crate::model::{Kind, Reference};
 use crate::select::{self, Selection, SelectionRequest};
 use crate::source::Diagnostic;
-use crate::store::{Page, Store, StoredResource};
+use crate::store::{self, Page, Store, StoredResource};
 use crate::validate;
 
+/// As on the command line, so that a stray letter selects nothing.
+const SHORTEST_PREFIX: usize = 3;
 /// Every stored resource has it, as in E2Engine.
 const VERSION: &str = "1.0.0";
 const USUAL_MAX_TESTS: usize = 1000;
@@ -84,7 +87,8 @@ fn tests_of(subject: &Resource, store: &Store) -> Result<(Vec<Resource>, Vec<Dia
             let all = store.resources(Kind::Test, &everything).map_err(|cause| vec![cause.into()])?;
             let all: Vec<Resource> = all.iter().map(read).collect::<Result<_, _>>()?;
             let mut problems = Vec::new();
-            let selected = suite.selectors.resolve(&all, &mut problems);
+            let selectors = spelt_out(&suite.selectors, store, &mut problems).map_err(|cause| vec![cause.into()])?;
+            let selected = selectors.resolve(&all, &mut problems);
             if problems.iter().any(Diagnostic::is_error) {
                 return Err(problems);
             }
@@ -96,6 +100,26 @@ fn tests_of(subject: &Resource, store: &Store) -> Result<(Vec<Resource>, Vec<Dia
         }
         _ => Ok((vec![subject.clone()], Vec::new())),
     }
+}
+
+/// An id or a name is a reference, as on the command line. One that fits a single test becomes that test's id.
+fn spelt_out(written: &Selectors, store: &Store, problems: &mut Vec<Diagnostic>) -> Result<Selectors, store::Error> {
+    let mut selectors = Selectors { tags: written.tags.clone(), ..Selectors::default() };
+    let mut found = Vec::new();
+    for (references, unresolved) in [(&written.ids, &mut selectors.ids), (&written.names, &mut selectors.names)] {
+        for reference in references {
+            let may_be_prefix = reference.name.chars().count() >= SHORTEST_PREFIX;
+            let fitting =
+                if may_be_prefix { store.resources_fitting(Kind::Test, &reference.name)? } else { Vec::new() };
+            match fitting.as_slice() {
+                [] => unresolved.push(reference.clone()),
+                [only] => found.push(Reference { name: only.identity.id.clone(), ..reference.clone() }),
+                _ => problems.push(reference.span.error(format!("more than one test fits `{}`", reference.name))),
+            }
+        }
+    }
+    selectors.ids.extend(found);
+    Ok(selectors)
 }
 
 fn read(stored: &StoredResource) -> Result<Resource, Vec<Diagnostic>> {

@@ -57,8 +57,12 @@ impl Store {
         Ok((self.resource(*kind, name)?, is_new))
     }
 
-    /// By its exact name, else by the start of its id, else by the start of its name in any letter case.
     pub fn resource(&self, kind: Kind, reference: &str) -> Result<StoredResource> {
+        the_only(self.resources_fitting(kind, reference)?, kind.noun(), reference)
+    }
+
+    /// By the exact name, else by the start of the id, else by the start of the name in any letter case.
+    pub fn resources_fitting(&self, kind: Kind, reference: &str) -> Result<Vec<StoredResource>> {
         let position = self.db.dialect().position;
         let lower = reference.to_ascii_lowercase();
         let mut several = Vec::new();
@@ -68,11 +72,11 @@ impl Store {
             (&format!("AND {position}(lower(name), ?2) = 1"), &lower),
         ] {
             match self.resources_where(kind, condition, text)? {
-                found if found.len() == 1 => return the_only(found, kind.noun(), reference),
+                found if found.len() == 1 => return Ok(found),
                 found => several.extend(found),
             }
         }
-        the_only(several, kind.noun(), reference)
+        Ok(several)
     }
 
     pub fn resources(&self, kind: Kind, page: &Page) -> Result<Vec<StoredResource>> {
