@@ -14,6 +14,7 @@ mod layering;
 mod lifecycle;
 mod limits;
 mod postgresql;
+mod protos;
 mod proxy;
 mod recordings;
 mod scale;
