@@ -24,7 +24,10 @@ fn a_stored_suite_selects_by_a_prefix_that_fits_one_test() {
     project
         .write("env.yaml", "{seamtest: 1, kind: Environment, name: local, services: {shop: {target: '127.0.0.1:1'}}}");
     let run = |prefix: &str| {
-        project.write("suite.yaml", &format!("{{seamtest: 1, name: some, selectors: {{names: [{prefix}]}}}}"));
+        project.write(
+            "suite.yaml",
+            &format!("{{seamtest: 1, kind: TestSuite, name: some, selectors: {{names: [{prefix}]}}}}"),
+        );
         project.run("seamtest apply .").exits(0);
         project.run("seamtest run testsuite some local --check")
     };

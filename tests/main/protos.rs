@@ -9,14 +9,17 @@ const SERVICE: &str = "service S { rpc Do(M) returns (M); }";
 /// One call to a mock with the proto `mock`, by a step with the proto `client`.
 fn exchange(project: &Project, mock: &str, client: &str, fixture: &str, step: &str) -> crate::support::Ran {
     let service = format!("{{address: {}, proto: {mock}, fixtures: [{fixture}]}}", project.ports[0]);
-    project.write("environment.yaml", &format!("{{seamtest: 1, services: {{dep: {service}}}}}"));
+    project.write("environment.yaml", &format!("{{seamtest: 1, kind: Environment, services: {{dep: {service}}}}}"));
     let target = format!("target: '127.0.0.1:{}', proto: {client}", project.ports[0]);
     project.write("test.yaml", &format!("{{seamtest: 1, steps: [{{grpc: p.S/Do, {target}, {step}}}]}}"));
     project.run("seamtest run test.yaml --no-store")
 }
 
 fn validate(project: &Project, proto: &str) -> crate::support::Ran {
-    project.write("environment.yaml", &format!("{{seamtest: 1, services: {{dep: {{proto: {proto}}}}}}}"));
+    project.write(
+        "environment.yaml",
+        &format!("{{seamtest: 1, kind: Environment, services: {{dep: {{proto: {proto}}}}}}}"),
+    );
     project.run("seamtest validate environment.yaml")
 }
 
@@ -105,6 +108,7 @@ fn a_damaged_descriptor_set_never_panics() {
         project.write_bytes(format!("{number}.binpb"), &damaged);
         writeln!(services, "  s{number}: {{proto: {number}.binpb}}").unwrap();
     }
-    project.write_bytes("environment.yaml", &[b"seamtest: 1\nservices:\n".to_vec(), services].concat());
+    project
+        .write_bytes("environment.yaml", &[b"seamtest: 1\nkind: Environment\nservices:\n".to_vec(), services].concat());
     project.run("seamtest validate environment.yaml").exits(2).says("the proto is not valid");
 }

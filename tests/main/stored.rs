@@ -244,12 +244,10 @@ fn a_newer_store_is_refused_untouched() {
 #[test]
 fn a_buf_module_is_fetched_with_its_token() {
     let project = Project::new();
-    project.write(
-        "ping.proto",
-        "syntax = 'proto3'; package p; service S { rpc Ping(M) returns (M); } message M { int32 n = 1; }",
-    );
-    let set = protox::compile(["ping.proto"], [project.path()]).unwrap();
-    project.write_bytes("ping.binpb", &prost::Message::encode_to_vec(&set));
+    let proto = "syntax = 'proto3'; package p; service S { rpc Ping(M) returns (M); } message M { int32 n = 1; }";
+    let mut set = prost_reflect::DescriptorPool::new();
+    set.add_file_descriptor_proto(protox_parse::parse("ping.proto", proto).unwrap()).unwrap();
+    project.write_bytes("ping.binpb", &set.encode_to_vec());
     let when = "{GET: /acme/ping/descriptor/main, headers: {Authorization: Bearer open}}";
     project.write("buf.yaml", &format!("{{seamtest: 1, kind: Environment, services: {{buf: {{fixtures: [{{when: {when}, then: {{file: ping.binpb}}}}]}}}}}}"));
     project.write(
