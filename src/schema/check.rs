@@ -3,12 +3,15 @@
 use prost_reflect::prost_types::field_descriptor_proto::{Label, Type};
 use prost_reflect::prost_types::{
     DescriptorProto, EnumOptions, FieldDescriptorProto, FieldOptions, FileDescriptorProto, MessageOptions,
+    MethodOptions,
 };
 
 use super::file::{Declaration, Flaw, walk};
 
 /// The only options that bear on a message's form: the type that has each, and its number there.
 const KEPT_OPTIONS: [(&str, i32); 3] = [("FieldOptions", 2), ("MessageOptions", 7), ("EnumOptions", 2)];
+/// Its number in `MethodOptions`. It is kept too, since it says whether a recorded call may be sent again.
+const IDEMPOTENCY_LEVEL: i32 = 34;
 
 pub fn make_safe(file: &mut FileDescriptorProto) -> Result<(), Flaw> {
     file.syntax.take_if(|syntax| syntax.is_empty());
@@ -43,7 +46,9 @@ pub fn make_safe(file: &mut FileDescriptorProto) -> Result<(), Flaw> {
         Declaration::Service(service) => {
             service.options = None;
             for method in &mut service.method {
-                method.options = None;
+                let idempotency_level = method.options.take().and_then(|options| options.idempotency_level);
+                method.options =
+                    idempotency_level.map(|_| MethodOptions { idempotency_level, ..MethodOptions::default() });
             }
             check_names(service.method.iter().map(|method| method.name()).chain([service.name()]), path)
         }
@@ -59,12 +64,28 @@ fn check_names<'a>(names: impl IntoIterator<Item = &'a str>, path: &[i32]) -> Re
 
 /// The kept options are read with the types of a vendored `descriptor.proto`.
 fn check_options_type(message: &DescriptorProto, path: &[i32]) -> Result<(), Flaw> {
+    if message.name() == "MethodOptions" {
+        return check_method_options_type(message, path);
+    }
     let Some((name, number)) = KEPT_OPTIONS.iter().find(|(name, _)| *name == message.name()) else { return Ok(()) };
     let is_flag = |field: &FieldDescriptorProto| field.r#type() == Type::Bool && field.label() == Label::Optional;
     match message.field.iter().find(|field| field.number() == *number) {
         Some(field) if is_flag(field) && field.type_name().is_empty() => Ok(()),
         _ => Err(Flaw::at(path, format!("field {number} of google.protobuf.{name} must be an optional bool"))),
     }
+}
+
+fn check_method_options_type(message: &DescriptorProto, path: &[i32]) -> Result<(), Flaw> {
+    let is_level = |field: &FieldDescriptorProto| {
+        let name = field.type_name().trim_start_matches(".google.protobuf.MethodOptions.");
+        field.label() == Label::Optional
+            && (field.r#type.is_none() || field.r#type() == Type::Enum)
+            && message.enum_type.iter().any(|names| names.name() == name)
+    };
+    if message.field.iter().filter(|field| field.number() == IDEMPOTENCY_LEVEL).all(is_level) {
+        return Ok(());
+    }
+    Err(Flaw::at(path, format!("field {IDEMPOTENCY_LEVEL} of google.protobuf.MethodOptions must be an optional enum")))
 }
 
 fn check_message(message: &mut DescriptorProto, path: &[i32]) -> Result<(), Flaw> {

@@ -66,9 +66,11 @@ fn supplied_for(own: &[FileDescriptorProto]) -> Vec<FileDescriptorProto> {
     let names: HashSet<&str> = own.iter().map(|file| file.name()).collect();
     let imports = || own.iter().flat_map(|file| &file.dependency);
     // A copy of descriptor.proto under another name declares the same types.
-    let has_copy = own.iter().any(|file| {
-        file.package() == "google.protobuf" && file.message_type.iter().any(|message| message.name() == "FileOptions")
-    });
+    let has_copy = names.contains(DESCRIPTOR_PROTO)
+        || own.iter().any(|file| {
+            file.package() == "google.protobuf"
+                && file.message_type.iter().any(|message| message.name() == "FileOptions")
+        });
     let is_wanted = |file: &FileDescriptorProto| {
         let needs_original =
             file.name() == DESCRIPTOR_PROTO || file.dependency.iter().any(|name| name == DESCRIPTOR_PROTO);

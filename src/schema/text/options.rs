@@ -1,8 +1,9 @@
-//! Reads the options that bear on a message's form. Of the others only a standard one's name is checked.
+//! Reads the options that bear on a message's form or a method's safety. Of the others only a standard one's name is checked.
 
 use std::collections::HashMap;
 
 use prost_reflect::DescriptorPool;
+use prost_reflect::prost_types::method_options::IdempotencyLevel;
 use prost_reflect::prost_types::{DescriptorProto, EnumDescriptorProto, FieldDescriptorProto, UninterpretedOption};
 
 use super::tokens::tokens;
@@ -63,16 +64,33 @@ pub fn interpret(file: &mut ProtoFile) -> Result<(), Flaw> {
                 interpreter.read(&options.uninterpreted_option, Owner("EnumOptions", 3), path)?;
                 options.allow_alias = flag(&options.uninterpreted_option, "allow_alias", path)?;
             }
+            Declaration::Service(service) => {
+                for options in service.method.iter_mut().flat_map(|method| &mut method.options) {
+                    options.idempotency_level = idempotency_level(&options.uninterpreted_option, path)?;
+                }
+            }
             _ => {}
         }
         Ok(())
     })
 }
 
-fn flag(options: &[UninterpretedOption], name: &str, path: &[i32]) -> Result<Option<bool>, Flaw> {
+fn value_of<'a>(options: &'a [UninterpretedOption], name: &str) -> Option<&'a str> {
     let is_it = |option: &&UninterpretedOption| matches!(option.name.as_slice(), [only] if !only.is_extension && only.name_part == name);
-    let value = options.iter().find(is_it).map(|option| option.identifier_value().parse());
-    value.transpose().map_err(|_| Flaw::at(path, format!("`{name}` is true or false")))
+    options.iter().find(is_it).map(UninterpretedOption::identifier_value)
+}
+
+fn flag(options: &[UninterpretedOption], name: &str, path: &[i32]) -> Result<Option<bool>, Flaw> {
+    value_of(options, name)
+        .map(str::parse)
+        .transpose()
+        .map_err(|_| Flaw::at(path, format!("`{name}` is true or false")))
+}
+
+fn idempotency_level(options: &[UninterpretedOption], path: &[i32]) -> Result<Option<i32>, Flaw> {
+    let Some(name) = value_of(options, "idempotency_level") else { return Ok(None) };
+    let unknown = || Flaw::at(path, "`idempotency_level` is IDEMPOTENCY_UNKNOWN, NO_SIDE_EFFECTS or IDEMPOTENT");
+    Ok(Some(IdempotencyLevel::from_str_name(name).ok_or_else(unknown)?.into()))
 }
 
 impl Interpreter<'_> {
