@@ -9,6 +9,7 @@ use rusqlite::types::{Assign, ValueRef};
 use rusqlite::{Connection, ToSql, params_from_iter};
 
 use super::database::{Cell, Database, Row};
+use super::dialect::SqlDialect;
 use super::{BUSY_TIMEOUT, Error, Result};
 
 /// "SEAM" in ASCII.
@@ -39,7 +40,9 @@ impl Sqlite {
         db.execute_batch(
             "PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON; PRAGMA cache_size = -6000; PRAGMA wal_autocheckpoint = 300",
         )?;
-        Ok(Self { db, path: path.to_owned(), held: Vec::new() })
+        // Every name of the file must lead to the same locks.
+        let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+        Ok(Self { db, path, held: Vec::new() })
     }
 
     fn lock_file(&self, name: &str) -> Result<PathBuf> {
@@ -50,6 +53,10 @@ impl Sqlite {
 }
 
 impl Database for Sqlite {
+    fn dialect(&self) -> &'static SqlDialect {
+        &SqlDialect::SQLITE
+    }
+
     fn execute(&self, statement: &str, cells: &[Cell]) -> Result<usize> {
         Ok(self.db.prepare_cached(statement)?.execute(params_from_iter(cells))?)
     }

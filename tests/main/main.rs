@@ -4,6 +4,7 @@
 
 mod bench;
 mod cases;
+mod compat;
 mod contracts;
 mod crashes;
 mod docs;
@@ -14,10 +15,12 @@ mod layering;
 mod lifecycle;
 mod limits;
 mod postgresql;
+mod protos;
 mod proxy;
 mod recordings;
 mod scale;
 mod shards;
+mod store_paths;
 mod stored;
 mod support;
 mod wire;

@@ -1,20 +1,20 @@
 //! A server that several machines can share. Its locks are advisory ones, which end with their session.
 
+mod settings;
+
 use std::cell::RefCell;
-use std::collections::HashMap;
-use std::path::PathBuf;
 use std::time::Duration;
 
+use postgres::Client;
 use postgres::error::SqlState;
 use postgres::types::{ToSql, Type};
-use postgres::{Client, Config};
 use tokio_postgres_rustls::MakeRustlsConnect;
 use url::Url;
 
 use super::database::{Cell, Database, Row};
+use super::dialect::SqlDialect;
 use super::{BUSY_TIMEOUT, Error, Result};
-use crate::message::percent_decoded;
-use crate::net::{Trust, root_cause};
+use crate::net::root_cause;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// How long either end takes to notice that the other's machine has gone.
@@ -26,12 +26,7 @@ pub struct Postgres(RefCell<Client>);
 
 impl Postgres {
     pub fn open(url: &str) -> Result<Self> {
-        let (mut config, trust) = settings(url)?;
-        if config.get_password().is_none()
-            && let Ok(password) = std::env::var("PGPASSWORD")
-        {
-            config.password(password);
-        }
+        let (mut config, trust) = settings::of(url)?;
         let limit = config.get_connect_timeout().copied().unwrap_or(CONNECT_TIMEOUT);
         config.connect_timeout(limit);
         config
@@ -48,8 +43,10 @@ impl Postgres {
             receiver.recv_timeout(limit).map_err(|_| Error::Database(format!("no answer within {limit:?}")))??;
         let busy = BUSY_TIMEOUT.as_millis();
         let idle = DEAD_PEER_TIMEOUT.as_secs() / 3;
+        // Under a stricter level, a writer that has waited for its turn would not see what the one before it wrote.
         client.batch_execute(&format!(
-            "SET lock_timeout = {busy}; SET idle_in_transaction_session_timeout = {busy};
+            "SET default_transaction_isolation = 'read committed';
+             SET lock_timeout = {busy}; SET idle_in_transaction_session_timeout = {busy};
              SET tcp_keepalives_idle = {idle}; SET tcp_keepalives_interval = {idle}; SET tcp_keepalives_count = 2"
         ))?;
         Ok(Self(RefCell::new(client)))
@@ -74,30 +71,8 @@ impl Postgres {
         };
         let owned: Vec<_> = cells.iter().map(typed).collect();
         let parameters: Vec<_> = owned.iter().map(|(value, kind)| (&**value, kind.clone())).collect();
-        run(&mut self.0.borrow_mut(), &sql.replace('?', "$").replace("instr(", "strpos("), &parameters)
+        run(&mut self.0.borrow_mut(), &self.dialect().with_own_parameters(sql), &parameters)
     }
-}
-
-/// Takes libpq's TLS parameters out of the URL, since the client does not know them all, and lets it parse the rest.
-fn settings(url: &str) -> Result<(Config, Trust)> {
-    let (base, query) = url.split_once('?').unwrap_or((url, ""));
-    let is_about_tls =
-        |pair: &&str| ["sslmode=", "sslrootcert=", "sslcert=", "sslkey="].iter().any(|key| pair.starts_with(key));
-    let (tls, mut others): (Vec<_>, Vec<_>) = query.split('&').filter(|pair| !pair.is_empty()).partition(is_about_tls);
-    let tls: HashMap<_, _> = tls.iter().flat_map(|pair| pair.split_once('=')).collect();
-    let file = |key| tls.get(key).filter(|path| **path != "system").map(|path| PathBuf::from(&*percent_decoded(path)));
-    let mode = tls.get("sslmode").copied().unwrap_or("prefer");
-    let is_verified =
-        matches!(mode, "verify-ca" | "verify-full") || mode != "disable" && tls.contains_key("sslrootcert");
-    let mode = format!("sslmode={}", if is_verified { "require" } else { mode });
-    others.push(&mode);
-    let trust = Trust {
-        ca: file("sslrootcert"),
-        also: None,
-        identity: file("sslcert").zip(file("sslkey")),
-        insecure: !is_verified,
-    };
-    Ok((format!("{base}?{}", others.join("&")).parse()?, trust))
 }
 
 /// Without what can hold a password.
@@ -110,6 +85,10 @@ pub fn shown(url: &str) -> String {
 }
 
 impl Database for Postgres {
+    fn dialect(&self) -> &'static SqlDialect {
+        &SqlDialect::POSTGRESQL
+    }
+
     fn execute(&self, statement: &str, cells: &[Cell]) -> Result<usize> {
         Ok(self.with_cells(statement, cells, Client::execute_typed)? as usize)
     }
@@ -151,10 +130,8 @@ impl Database for Postgres {
         Ok(())
     }
 
-    /// Each table gets the order of writing, and the order of texts, that SQLite has by itself.
     fn upgrade(&self, step: &str, to_format: usize) -> Result<()> {
-        let step = step.replace("PRIMARY KEY,", "PRIMARY KEY, rowid BIGSERIAL UNIQUE,");
-        self.script(&step.replace(" TEXT", r#" TEXT COLLATE "C""#).replace(" INTEGER", " BIGINT"))?;
+        self.script(step)?;
         self.script(&format!(
             "CREATE TABLE IF NOT EXISTS seamtest_format (format BIGINT); INSERT INTO seamtest_format VALUES ({to_format})"
         ))
@@ -175,13 +152,12 @@ impl Database for Postgres {
             &[name.into()],
             Client::execute_typed,
         );
-        let is_free = match waited {
-            Ok(_) => true,
-            Err(cause) if cause.code() == Some(&SqlState::LOCK_NOT_AVAILABLE) => false,
-            Err(cause) => return Err(cause.into()),
-        };
-        self.script("ROLLBACK")?;
-        Ok(is_free)
+        let rolled_back = self.script("ROLLBACK");
+        match waited {
+            Ok(_) => rolled_back.map(|()| true),
+            Err(cause) if cause.code() == Some(&SqlState::LOCK_NOT_AVAILABLE) => rolled_back.map(|()| false),
+            Err(cause) => Err(cause.into()),
+        }
     }
 
     fn compact(&self) -> Result<()> {
