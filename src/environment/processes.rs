@@ -50,7 +50,8 @@ impl RunningProcess {
     }
 
     pub(super) async fn build(&self, scope: &Scope, resources: &RunResources) -> Result<(), EnvironmentError> {
-        let Some((launch, line)) = self.spec.launch.as_ref().and_then(|it| Some((it, it.build.as_ref()?))) else {
+        let Some((launch, line)) = self.spec.launch.as_ref().and_then(|launch| Some((launch, launch.build.as_ref()?)))
+        else {
             return Ok(());
         };
         let build = command(launch, line, scope)?;
@@ -81,7 +82,8 @@ impl RunningProcess {
             let child = start(&command(launch, &launch.command, scope)?, launch.command.span())?;
             self.child.get_or_init(|| child);
         }
-        let (limit, mut obstacle) = (self.spec.ready_timeout.fill(scope)?, "it did not answer".to_owned());
+        let limit = self.spec.ready_timeout.fill(scope)?;
+        let mut obstacle = "it did not answer".to_owned();
         tokio::select! {
             biased;
             failure = self.death() => return Err(failure),
@@ -191,7 +193,8 @@ impl RunningProcess {
     }
 
     async fn probe(&self, scope: &Scope, resources: &RunResources) -> Result<Result<(), String>, Diagnostic> {
-        let (url, client) = (&self.urls[0], &resources.client);
+        let url = &self.urls[0];
+        let client = &resources.client;
         // A process that we started often signs its own certificate.
         let trust = Trust { insecure: self.spec.launch.is_some(), ..Trust::default() };
         Ok(match &self.spec.ready {
@@ -222,7 +225,7 @@ impl RunningProcess {
                 let launch = self.spec.launch.as_ref();
                 let check = launch.map_or_else(
                     || payload::command(line, &Default::default(), None, scope),
-                    |it| command(it, line, scope),
+                    |launch| command(launch, line, scope),
                 )?;
                 let output = check.output(None).await.map_err(|cause| unstartable(&check, line.span(), &cause))?;
                 let failure = || format!("`{}` exits with {}", check.shown, process::exit_code(output.status));

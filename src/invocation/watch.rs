@@ -59,7 +59,7 @@ impl Watcher {
         let changed: HashSet<_> = before
             .into_iter()
             .filter(|(path, state)| self.seen.get(path).is_some_and(|now| now != state))
-            .map(|it| it.0)
+            .map(|(path, _)| path)
             .collect();
         let was_edited = !changed.is_subset(&self.written);
         self.written = changed;
@@ -85,7 +85,7 @@ impl Watcher {
             ignore::WalkBuilder::new(root)
                 .hidden(false)
                 .require_git(false)
-                .filter_entry(|it| it.file_name() != ".git")
+                .filter_entry(|entry| entry.file_name() != ".git")
                 .build()
         };
         let mut snapshot = Snapshot::new();

@@ -123,7 +123,8 @@ pub fn framed_length(bytes: &[u8]) -> Option<usize> {
 /// The messages of a request or a response, decompressed.
 pub fn unframe(body: &Body, metadata: &Headers) -> Result<Vec<Bytes>, Unreadable> {
     let mut rest = body.complete()?.clone();
-    let (mut messages, mut size) = (Vec::new(), 0);
+    let mut messages = Vec::new();
+    let mut size = 0;
     while !rest.is_empty() {
         let cut_off = || Unreadable::Malformed("the body is not a whole gRPC message".to_owned());
         let framed = rest.split_to(framed_length(&rest).filter(|length| *length <= rest.len()).ok_or_else(cut_off)?);

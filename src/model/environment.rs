@@ -60,8 +60,12 @@ impl Environment {
 
     /// The variables that it makes when it starts: addresses, and what `setup` captures.
     pub fn made_names(&self) -> Vec<String> {
-        let ports = self.processes.iter().flat_map(|it| it.ports.iter().map(|port| format!("{}.{port}", it.id.name)));
-        let ids = self.processes.iter().map(|it| &it.id).chain(self.services.iter().map(|it| &it.id));
+        let ports = self
+            .processes
+            .iter()
+            .flat_map(|process| process.ports.iter().map(|port| format!("{}.{port}", process.id.name)));
+        let ids =
+            self.processes.iter().map(|process| &process.id).chain(self.services.iter().map(|service| &service.id));
         let places = ids.map(|id| id.name.clone()).chain(ports);
         let addresses =
             places.flat_map(|place| ["host", "port", "address", "url"].map(|part| format!("{place}.{part}")));
@@ -73,8 +77,8 @@ impl Environment {
     /// The places of its processes in the order of their start. Those of one wave start together.
     pub fn waves(&self) -> Result<Vec<Vec<usize>>, Diagnostic> {
         let ids = || self.processes.iter().map(|process| &process.id.name);
-        if let Some(unknown) = self.processes.iter().flat_map(|it| &it.after).find(|it| !ids().any(|id| *id == it.name))
-        {
+        let mut awaited = self.processes.iter().flat_map(|process| &process.after);
+        if let Some(unknown) = awaited.find(|earlier| !ids().any(|id| *id == earlier.name)) {
             return Err(unknown
                 .span
                 .error(format!("there is no process `{}`", unknown.name))

@@ -7,25 +7,44 @@ use itertools::Itertools;
 
 use super::{Coverage, Shard, SuiteExecution, SuiteSummary, Totals, Verdict};
 
+#[derive(Debug, thiserror::Error)]
+pub enum MergeError {
+    #[error("only runs with --shard can be merged")]
+    NotShards,
+    /// Each with its index and its count.
+    #[error("the shards {}/{} and {}/{} {fault}", one.0, one.1, other.0, other.1)]
+    Disagree { one: (usize, usize), other: (usize, usize), fault: &'static str },
+}
+
 impl SuiteExecution {
     /// Fails unless they are different shards of one run. One that is missing makes the result an `error`.
-    pub fn merged(mut shards: Vec<Self>) -> Result<Self, String> {
+    pub fn merged(mut shards: Vec<Self>) -> Result<Self, MergeError> {
         shards.sort_by_key(|run| run.shard.as_ref().map(|shard| shard.index));
         let Shard { count, tests_count, .. } = agreed(&shards)?;
         let indexes: HashSet<_> = shards.iter().flat_map(|run| &run.shard).map(|shard| shard.index).collect();
         let missing: Vec<_> = (1..=count).filter(|index| !indexes.contains(index)).take(30).collect();
         let mut summary = SuiteSummary {
             error: (!missing.is_empty()).then(|| {
-                format!("there is no result of shard {}", missing.iter().map(|it| format!("{it}/{count}")).join(", "))
+                format!(
+                    "there is no result of shard {}",
+                    missing.iter().map(|index| format!("{index}/{count}")).join(", ")
+                )
             }),
             missing_shards: missing,
             ..SuiteSummary::default()
         };
         let mut tests: Vec<_> = shards.iter_mut().flat_map(|run| std::mem::take(&mut run.tests)).collect();
         tests.sort_by_key(|test| test.position);
-        tests.iter_mut().for_each(|test| test.run_id.clone_from(&shards[0].id));
-        shards.iter_mut().flat_map(|run| run.summary.take()).for_each(|part| summary.add(part));
-        (summary.suites, summary.coverage) = (summed(summary.suites), united(summary.coverage));
+        for test in &mut tests {
+            test.run_id.clone_from(&shards[0].id);
+        }
+        for run in &mut shards {
+            if let Some(part) = run.summary.take() {
+                summary.add(part);
+            }
+        }
+        summary.suites = summed(summary.suites);
+        summary.coverage = united(summary.coverage);
         let has = |status| shards.iter().any(|run| run.status == status);
         let status = match shards.iter().all(|run| run.status.is_final()) {
             false => Verdict::Running,
@@ -55,9 +74,9 @@ impl SuiteExecution {
 }
 
 /// What all of them say alike. They are in the order of their indexes.
-fn agreed(runs: &[SuiteExecution]) -> Result<Shard, String> {
+fn agreed(runs: &[SuiteExecution]) -> Result<Shard, MergeError> {
     let shards: Option<Vec<&Shard>> = runs.iter().map(|run| run.shard.as_ref()).collect();
-    let shards = shards.filter(|all| !all.is_empty()).ok_or("only runs with --shard can be merged")?;
+    let shards = shards.filter(|all| !all.is_empty()).ok_or(MergeError::NotShards)?;
     for (one, other) in shards.iter().tuple_windows() {
         let fault = match () {
             () if one.run_id != other.run_id => "have different run ids",
@@ -66,7 +85,7 @@ fn agreed(runs: &[SuiteExecution]) -> Result<Shard, String> {
             () if one.index == other.index => "are the same",
             () => continue,
         };
-        return Err(format!("the shards {}/{} and {}/{} {fault}", one.index, one.count, other.index, other.count));
+        return Err(MergeError::Disagree { one: (one.index, one.count), other: (other.index, other.count), fault });
     }
     Ok(shards[0].clone())
 }
@@ -89,7 +108,9 @@ impl SuiteSummary {
 
 fn summed(parts: Vec<Totals>) -> Vec<Totals> {
     let mut by_file = IndexMap::<_, super::Counts>::new();
-    parts.into_iter().for_each(|part| *by_file.entry(part.file).or_default() += part.counts);
+    for part in parts {
+        *by_file.entry(part.file).or_default() += part.counts;
+    }
     by_file.into_iter().flat_map(|(file, counts)| Totals::new(file, counts)).collect()
 }
 
@@ -102,7 +123,7 @@ fn united(parts: Vec<Coverage>) -> Vec<Coverage> {
         whole.reached = whole.reached.drain(..).chain(part.reached).unique().collect();
         let reached: HashSet<_> = whole.reached.iter().collect();
         whole.unreached =
-            whole.unreached.drain(..).chain(part.unreached).unique().filter(|it| !reached.contains(it)).collect();
+            whole.unreached.drain(..).chain(part.unreached).unique().filter(|name| !reached.contains(name)).collect();
     }
     by_subject.into_values().collect()
 }

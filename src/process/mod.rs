@@ -43,7 +43,9 @@ impl Command {
     pub async fn output(&self, stdin: Option<String>) -> io::Result<Output> {
         let input = if stdin.is_some() { Stdio::piped() } else { Stdio::null() };
         let (mut child, group) = self.spawn(input, Stdio::piped(), Stdio::piped())?;
-        let (input, stdout, stderr) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
+        let input = child.stdin.take();
+        let stdout = child.stdout.take();
+        let stderr = child.stderr.take();
         let feed = async {
             if let Some((mut pipe, text)) = input.zip(stdin) {
                 // A command need not read what it is given.
@@ -70,9 +72,11 @@ impl Command {
         let mut command = tokio::process::Command::new(program);
         // Under `cargo run` these describe seamtest itself, and would make a child's cargo rebuild its dependencies.
         let is_about_us = |name: &OsString| {
-            name.to_str().is_some_and(|it| it.starts_with("CARGO_PKG_") || it.starts_with("CARGO_MANIFEST_"))
+            name.to_str().is_some_and(|name| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_"))
         };
-        std::env::vars_os().map(|(name, _)| name).filter(is_about_us).for_each(|name| _ = command.env_remove(name));
+        for name in std::env::vars_os().map(|(name, _)| name).filter(is_about_us) {
+            command.env_remove(name);
+        }
         os::guard(command.as_std_mut())?;
         os::set_apart(command.as_std_mut());
         let child = command

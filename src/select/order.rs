@@ -191,7 +191,8 @@ fn turns_in_order(selected_tests: &[SelectedTest], order: &[usize]) -> Vec<Turn>
     }
     let mut variables: HashMap<&str, Access> =
         selected_tests.iter().flat_map(SelectedTest::writes).map(|name| (name, Access::default())).collect();
-    let (mut turn_of, mut chain_ends) = (vec![0; selected_tests.len()], HashMap::new());
+    let mut turn_of = vec![0; selected_tests.len()];
+    let mut chain_ends = HashMap::new();
     let mut turns = Vec::with_capacity(order.len());
     for (turn, &index) in order.iter().enumerate() {
         let selected = &selected_tests[index];

@@ -39,7 +39,9 @@ impl Store {
             return Ok(());
         };
         let open: Vec<_> = (0..run.tests.len()).filter(|&place| !run.tests[place].status.is_final()).collect();
-        open.iter().for_each(|&place| run.tests[place].abandon(DEAD));
+        for &place in &open {
+            run.tests[place].abandon(DEAD);
+        }
         let shard = run.shard.as_ref().map(|shard| format!("shard {}/{}: ", shard.index, shard.count));
         run.conclude(SuiteSummary { error: Some(shard.unwrap_or_default() + DEAD), ..SuiteSummary::default() });
         self.update(&mut run, open)

@@ -13,6 +13,13 @@ pub enum Filter {
     Raw,
 }
 
+#[derive(Debug, thiserror::Error)]
+#[error("is {value}, which is not {wanted}")]
+pub struct CastError {
+    value: String,
+    wanted: &'static str,
+}
+
 const PLAIN: [(&str, Filter); 5] = [
     ("int", Filter::Int),
     ("number", Filter::Number),
@@ -38,7 +45,7 @@ impl Filter {
         }
     }
 
-    pub fn apply(&self, value: Option<Value>) -> Result<Option<Value>, String> {
+    pub fn apply(&self, value: Option<Value>) -> Result<Option<Value>, CastError> {
         let value = match (self, value) {
             (Self::Default(fallback), None) => return Ok(Some((**fallback).clone())),
             (_, None) => return Ok(None),
@@ -52,7 +59,7 @@ impl Filter {
             Self::Number => (value::number_in(text.trim()).map(Value::Number), "a number"),
             Self::Bool => (text.trim().to_lowercase().parse().ok().map(Value::Bool), "true or false"),
         };
-        cast.map(Some).ok_or_else(|| format!("is {value}, which is not {wanted}"))
+        cast.map(Some).ok_or_else(|| CastError { value: value.to_string(), wanted })
     }
 }
 

@@ -57,8 +57,11 @@ impl Scope {
     }
 
     pub fn capture(&mut self, name: &str, variable: Variable) {
-        let resolved =
-            self.resolved.get_mut().swap_remove(name).filter(|_| self.exact(name).is_some_and(|it| it.secret));
+        let resolved = self
+            .resolved
+            .get_mut()
+            .swap_remove(name)
+            .filter(|_| self.exact(name).is_some_and(|variable| variable.secret));
         let replaced = self.captured.insert(name.to_owned(), variable).filter(|old| old.secret);
         self.former_secrets.extend(replaced.and_then(|old| old.value.as_constant()).into_iter().chain(resolved));
     }
@@ -87,7 +90,8 @@ impl Scope {
         let mut unvisited: VecDeque<_> = used.into_iter().collect();
         while let Some(next) = unvisited.pop_front() {
             let known = reached.entry(&next.name).or_insert_with(|| {
-                unvisited.extend(self.declared(&next.name).into_iter().flat_map(|it| it.value.placeholders()));
+                unvisited
+                    .extend(self.declared(&next.name).into_iter().flat_map(|variable| variable.value.placeholders()));
                 next
             });
             // The use that has no default is the one that can fail.
@@ -100,7 +104,7 @@ impl Scope {
 
     /// Those that `used` reaches and that cannot be filled.
     pub fn unset<'a>(&'a self, used: impl IntoIterator<Item = &'a Placeholder>) -> Vec<&'a Placeholder> {
-        self.reach(used).into_iter().filter(|it| !it.has_default() && !self.defines(&it.name)).collect()
+        self.reach(used).into_iter().filter(|used| !used.has_default() && !self.defines(&used.name)).collect()
     }
 
     /// What has been resolved or captured so far, as constants.

@@ -79,7 +79,7 @@ pub async fn run<'a>(
             engine.set_verdict(index, verdict);
             return Some(Box::new(FinishedCase { index, outcome, earlier_attempts, earlier_logs }));
         }
-        earlier_attempts.push(outcome.to_attempt());
+        earlier_attempts.push(outcome.take_attempt());
         earlier_logs.append(&mut outcome.ended.logs);
         tokio::time::sleep(backoff).await;
         backoff = LONGEST_BACKOFF.min(backoff * 2);
@@ -110,7 +110,7 @@ impl FinishedCase<'_> {
     /// Makes the evidence, and gives what a late call could still count against.
     pub fn report(self, engine: &Engine) -> EndedAttempt {
         let Self { index, mut outcome, earlier_attempts: mut attempts, earlier_logs } = self;
-        attempts.push(outcome.to_attempt());
+        attempts.push(outcome.take_attempt());
         let is_provisional = outcome.ended.is_provisional();
         engine.emit(Event::Finished { case: index, attempts, is_provisional });
         outcome.ended.retried_logs = earlier_logs;

@@ -54,7 +54,7 @@ impl AttemptOutcome<'_> {
         answers.chain(requests).chain(self.calls.iter().map(|call| call.size())).sum::<usize>() <= BRIEF_BYTES
     }
 
-    pub fn to_attempt(&mut self) -> Attempt {
+    pub fn take_attempt(&mut self) -> Attempt {
         let summary = Box::new(self.summary());
         Attempt { started_at: self.started_at, finished_at: self.finished_at, status: self.verdict(), summary }
     }

@@ -125,7 +125,8 @@ impl EvidenceBuilder<'_> {
         let (text, _, has_errors) = headers.charset().decode(bytes);
         // A body can be cut off inside a character.
         let whole_characters = text.strip_suffix(char::REPLACEMENT_CHARACTER).filter(|_| is_cut_off).unwrap_or(&text);
-        let is_text = !codec.has_schema() && !(has_errors && whole_characters.contains(char::REPLACEMENT_CHARACTER));
+        let is_garbled = has_errors && whole_characters.contains(char::REPLACEMENT_CHARACTER);
+        let is_text = !codec.has_schema() && !is_garbled;
         let masked = || self.secrets.start_of(whole_characters, self.kept_bytes, is_cut_off);
         match (is_text, record.truncated) {
             _ if bytes.is_empty() => {}
