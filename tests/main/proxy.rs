@@ -155,6 +155,12 @@ fn a_request_line_that_strict_parsers_refuse_is_seen_and_passes_as_it_came() {
 }
 
 #[test]
+fn a_request_line_without_a_version_is_seen() {
+    let mut proxy = Proxy::new();
+    assert_eq!(proxy.pass("GET /old\r\n\r\n").1, "GET /old HTTP/1.1\r\n\r\n");
+}
+
+#[test]
 fn a_caller_that_half_closes_gets_its_answer_with_trailers_that_nobody_announced() {
     let mut proxy = Proxy::new();
     proxy.caller.send("POST /event HTTP/1.1\r\nContent-Length: 2\r\n\r\n{}");

@@ -67,7 +67,10 @@ fn parse(head: &Bytes, keeps_spellings: bool) -> Option<Request<()>> {
     let line = lines.next()?;
     // The target is all between the first and the last word, since it may have spaces of its own.
     let (method, rest) = line.split_at(line.iter().position(u8::is_ascii_whitespace)?);
-    let (target, version) = rest.split_at(rest.iter().rposition(u8::is_ascii_whitespace)?);
+    let (target, version) = match rest.split_at(rest.iter().rposition(u8::is_ascii_whitespace)?) {
+        ([], [_, b'/', ..]) => (rest, &b"HTTP/1.0"[..]),
+        words => words,
+    };
     let mut request = Request::new(());
     *request.method_mut() = Method::from_bytes(method).ok()?;
     *request.version_mut() = match version.trim_ascii() {

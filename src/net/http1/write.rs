@@ -7,6 +7,7 @@ use http::HeaderMap;
 use http_body_util::BodyExt;
 use tokio::io::AsyncWriteExt;
 
+use super::MAX_HEADERS;
 use super::framing::Framing;
 use crate::net::Stream;
 use crate::net::socket::Socket;
@@ -25,7 +26,7 @@ pub struct Spellings {
 
 impl Spellings {
     pub fn note(&mut self, name: &[u8]) {
-        if !title_case(name).eq(name.iter().copied()) {
+        if self.names.len() < MAX_HEADERS && !title_case(name).eq(name.iter().copied()) {
             self.names.push(name.into());
         }
     }
