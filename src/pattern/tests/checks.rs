@@ -246,3 +246,12 @@ fn an_exact_pattern_without_a_body_does_not_take_an_empty_object() {
         request_pattern(Vec::new()).unlisted(&View::of_request(&head, &Body::whole("{}"), &Plain), &Ignored::default());
     assert_eq!(unlisted, ["json"]);
 }
+
+#[test]
+fn a_choice_of_subjects_needs_the_body_and_doubts_its_shape_as_each_would() {
+    let subject = Subject::FirstOf(vec![Subject::parse("json.a.b", true).unwrap()]);
+    assert!(subject.needs_body());
+    let check = Check::new("body", subject, pattern(r#"{"$exists": false}"#));
+    let head = RequestHead::new(Method::POST, "/a", Headers::default());
+    assert_answer(&check, &head, &Body::whole(r#"{"a": [{"b": 1}]}"#), "undecided");
+}

@@ -22,6 +22,8 @@ fn a_path_matches_or_is_one_slip_away_or_is_another() {
         match | /u/{id}:lock    | /u/7%3Alock
         match | /f/{a}-{b}.txt  | /f/--x-y.txt
         other | /f/{a}-{b}.txt  | /f/xy.txt
+        other | /f/{a}--{b}     | /f/x--
+        other | /f/{a}-{b}      | /f/xyz-
         match | /a/{id}         | /a/x%2Fy?n=1
         other | /a/{id}         | /a/x/y
         other | /a/*.json       | /a/x.json/y

@@ -63,3 +63,12 @@ fn a_pattern_whose_answer_is_known_beforehand_is_found() {
         assert_eq!(found, expected, "{subject}: {written}");
     }
 }
+
+#[test]
+fn a_duration_and_a_named_status_have_their_own_ranges() {
+    let holds = |subject, written| Check::new("any", subject, pattern(written)).vacuity(None).map(|found| found.holds);
+    assert_eq!(holds(Subject::Duration, r#"{"$gte": 0}"#), Some(true));
+    assert_eq!(holds(Subject::Status, r#"{"$not": {"$regex": "NOT_FOUND"}}"#), Some(true));
+    assert_eq!(holds(Subject::Status, r#"{"$not": {"$regex": "NotFound"}}"#), None);
+    assert_eq!(holds(Subject::whole_json(), r#"{"$in": [1]}"#), None);
+}
