@@ -9,7 +9,7 @@ use crate::formats::{self, Resource};
 use crate::mask::Secrets;
 use crate::message::{Body, Headers, Method, RequestHead, Response, Status, grpc};
 use crate::model::{Case, Environment, Plan, Test};
-use crate::net::socket::Reader;
+use crate::net::socket::ReadBuffer;
 use crate::net::{self, http1};
 use crate::pattern::{Check, Plain, View};
 use crate::source::{Diagnostic, Source, Span};
@@ -123,8 +123,8 @@ fn use_protos(pool: Result<schema::DescriptorPool, Diagnostic>) {
 
 /// As a request, and as a response with its body.
 fn http_message(input: &[u8]) {
-    drop(http1::read_request(&mut Reader::new(input), true).now_or_never());
-    let mut reader = Reader::new(input);
+    drop(http1::read_request(&mut ReadBuffer::new(input), true).now_or_never());
+    let mut reader = ReadBuffer::new(input);
     if let Some(Ok(mut head)) = http1::read_response(&mut reader, false, true).now_or_never() {
         while head.decoder.next(&mut reader).now_or_never().flatten().is_some() {}
     }

@@ -3,9 +3,9 @@
 use super::document::below;
 use super::form::Form;
 use super::media::closeness;
-use super::multipart::{self, Part};
-use super::operation::{Content, Media, Operation};
-use super::shape::Kind;
+use super::multipart::{self, FormPart};
+use super::operation::{Media, MediaContent, Operation};
+use super::shape::ValueKind;
 use super::style::{form_pairs, grouped};
 use super::written::{Written, escaped};
 use super::{Breach, Contract, Side};
@@ -36,7 +36,7 @@ impl Contract {
         checked.min_by_key(Vec::len).unwrap_or_default()
     }
 
-    pub(super) fn check_body(&self, content: &Content, headers: &Headers, body: &Body, side: Side) -> Vec<Breach> {
+    pub(super) fn check_body(&self, content: &MediaContent, headers: &Headers, body: &Body, side: Side) -> Vec<Breach> {
         let pointer = || below(&content.pointer, "content");
         let malformed = |what: String| vec![self.breach(side, "content", what, &pointer())];
         let unseen = |why: String| vec![self.undecided(side, "content", why, &pointer())];
@@ -82,7 +82,7 @@ impl Contract {
             },
             (Syntax::Text, Some(schema)) => {
                 let (text, ..) = headers.charset().decode(&bytes);
-                let is_text = self.shape(Some(schema), side).has(Kind::Text);
+                let is_text = self.shape(Some(schema), side).has(ValueKind::Text);
                 let written = Written::Text(escaped(if is_text { &text } else { text.trim() }));
                 self.breaches(self.judge(&written, schema, side), "the body", side)
             }
@@ -91,7 +91,7 @@ impl Contract {
     }
 
     /// `None` if there is nothing to check in the bytes.
-    fn syntax(&self, content: &Content, media: &Media, media_type: &str, side: Side) -> Option<Syntax> {
+    fn syntax(&self, content: &MediaContent, media: &Media, media_type: &str, side: Side) -> Option<Syntax> {
         let shape = || self.shape(media.schema, side);
         let syntax = match essence(media_type).as_str() {
             FORM_TYPE => Syntax::Form,
@@ -103,7 +103,7 @@ impl Contract {
         (media.schema.is_some() || !content.fields.is_empty() || !media.encodings.is_empty()).then_some(syntax)
     }
 
-    fn check_parts(&self, content: &Content, media: &Media, parts: &[Part], side: Side) -> Vec<Breach> {
+    fn check_parts(&self, content: &MediaContent, media: &Media, parts: &[FormPart], side: Side) -> Vec<Breach> {
         let mut breaches = Vec::new();
         for encoding in &media.encodings {
             for part in parts.iter().filter(|part| part.name == encoding.name) {
@@ -125,7 +125,7 @@ impl Contract {
         breaches
     }
 
-    fn check_form(&self, content: &Content, media: &Media, form: &Form, side: Side) -> Vec<Breach> {
+    fn check_form(&self, content: &MediaContent, media: &Media, form: &Form, side: Side) -> Vec<Breach> {
         let Some(schema) = media.schema else {
             return content
                 .fields

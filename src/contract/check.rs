@@ -5,9 +5,9 @@ use std::sync::atomic::Ordering;
 use itertools::Itertools;
 
 use super::document::below;
-use super::operation::{Operation, Parameter, Place};
+use super::operation::{Operation, Parameter, ParameterPlace};
 use super::security::Lack;
-use super::style::{Pairs, form_pairs, grouped, pairs_in};
+use super::style::{NamedTexts, form_pairs, grouped, pairs_in};
 use super::{Breach, Contract, Side};
 use crate::message::{Body, Method, RequestHead, Response, Status};
 use crate::source::listing;
@@ -37,10 +37,10 @@ impl Contract {
             let is_spare = |name: &str| self.is_spare(operation, parameter, name);
             let among = |pairs| self.check_parameter(parameter, pairs, &is_spare, Side::Request);
             breaches.extend(match parameter.place {
-                Place::Path => among(&in_path),
-                Place::Query | Place::Form => among(&query),
-                Place::Cookie => among(&cookies),
-                Place::Header => self.check_header(parameter, &head.headers, Side::Request),
+                ParameterPlace::Path => among(&in_path),
+                ParameterPlace::Query | ParameterPlace::Form => among(&query),
+                ParameterPlace::Cookie => among(&cookies),
+                ParameterPlace::Header => self.check_header(parameter, &head.headers, Side::Request),
             });
         }
         if !response.is_some_and(|response| matches!(response.status, Status::Http(401 | 403))) {
@@ -99,7 +99,7 @@ impl Contract {
 }
 
 /// The quotes around a value are no part of it.
-fn cookies_of(head: &RequestHead) -> Pairs {
+fn cookies_of(head: &RequestHead) -> NamedTexts {
     let mut cookies = pairs_in(&head.headers.all("cookie").join(";"), ';');
     for text in cookies.values_mut().flatten() {
         if let Some(unquoted) = text.strip_prefix('"').and_then(|open| open.strip_suffix('"')) {

@@ -5,12 +5,12 @@ use std::sync::atomic::AtomicBool;
 use itertools::Itertools;
 
 use super::document::{Document, below};
-use super::operation::{Content, Encoding, Media, Operation, Parameter, Place, ResponseSpec};
+use super::operation::{Encoding, Media, MediaContent, Operation, Parameter, ParameterPlace, ResponseSpec};
 use super::outline::Outline;
 use super::path::PathTemplate;
 use super::schemas::Schemas;
 use super::security::Security;
-use super::style::Style;
+use super::style::ParameterStyle;
 use super::{Contract, Side, servers, swagger};
 use crate::message::{essence, is_json};
 use crate::source::Diagnostic;
@@ -103,7 +103,7 @@ fn operation(outline: &mut Outline, method: &str, path: &str, item: &str) -> Opt
             parameters.push(parameter);
         }
     }
-    let (fields, parameters) = parameters.into_iter().partition(|parameter| parameter.place == Place::Form);
+    let (fields, parameters) = parameters.into_iter().partition(|parameter| parameter.place == ParameterPlace::Form);
     let mut responses = Vec::new();
     for (status, at) in outline.entries(&pointer, "responses") {
         if let Some(response) = response_spec(outline, &pointer, status, &at) {
@@ -166,20 +166,22 @@ fn parameter(outline: &mut Outline, pointer: &str, header: Option<&str>, side: S
     let (pointer, written) = outline.object(pointer, &[])?;
     let text = |key| written.get(key).and_then(Value::as_str);
     let (name, place) = match (header, text("name"), text("in")) {
-        (Some(name), ..) => (name, Place::Header),
-        (_, Some(name), Some("path")) => (name, Place::Path),
-        (_, Some(name), Some("query")) => (name, Place::Query),
-        (_, Some(name), Some("cookie")) => (name, Place::Cookie),
+        (Some(name), ..) => (name, ParameterPlace::Header),
+        (_, Some(name), Some("path")) => (name, ParameterPlace::Path),
+        (_, Some(name), Some("query")) => (name, ParameterPlace::Query),
+        (_, Some(name), Some("cookie")) => (name, ParameterPlace::Cookie),
         (_, Some(name), Some("header")) if RESERVED_HEADERS.contains(&&*name.to_lowercase()) => return None,
-        (_, Some(name), Some("header")) => (name, Place::Header),
+        (_, Some(name), Some("header")) => (name, ParameterPlace::Header),
         _ => {
             outline.refuse(&pointer, "a parameter has a `name`, and is `in` the path, query, header or cookie");
             return None;
         }
     };
-    let usual_style = if matches!(place, Place::Query | Place::Cookie) { "form" } else { "simple" };
+    let usual_style = if matches!(place, ParameterPlace::Query | ParameterPlace::Cookie) { "form" } else { "simple" };
     let (style, holder) = match outline.entries(&pointer, "content").pop() {
-        Some((media_type, at)) => (Some(if is_json(&essence(media_type)) { Style::Json } else { Style::Whole }), at),
+        Some((media_type, at)) => {
+            (Some(if is_json(&essence(media_type)) { ParameterStyle::Json } else { ParameterStyle::Whole }), at)
+        }
         None => (style(outline, &pointer, usual_style), pointer.clone()),
     };
     let is_set = |key| written.get(key) == Some(&Value::Bool(true));
@@ -194,10 +196,10 @@ fn parameter(outline: &mut Outline, pointer: &str, header: Option<&str>, side: S
     })
 }
 
-fn style(outline: &mut Outline, holder: &str, usual: &str) -> Option<Style> {
+fn style(outline: &mut Outline, holder: &str, usual: &str) -> Option<ParameterStyle> {
     let written = outline.document.at(holder);
     let name = written["style"].as_str().unwrap_or(usual);
-    let style = Style::named(name, written["explode"].as_bool());
+    let style = ParameterStyle::named(name, written["explode"].as_bool());
     if style.is_none() {
         outline.flaws.push(outline.document.error(&below(holder, "style"), format!("`{name}` is not a style")));
     }
@@ -205,7 +207,7 @@ fn style(outline: &mut Outline, holder: &str, usual: &str) -> Option<Style> {
 }
 
 /// `None` where it says nothing of the body.
-fn content(outline: &mut Outline, holder: &str, side: Side) -> Option<Content> {
+fn content(outline: &mut Outline, holder: &str, side: Side) -> Option<MediaContent> {
     let (pointer, holder) = outline.object(holder, &[])?;
     let mut media = Vec::new();
     for (range, at) in outline.entries(&pointer, "content") {
@@ -217,7 +219,7 @@ fn content(outline: &mut Outline, holder: &str, side: Side) -> Option<Content> {
         media.push(Media { range: range.to_owned(), schema: outline.schema(below(&at, "schema"), side), encodings });
     }
     let is_required = side == Side::Response || holder.get("required") == Some(&Value::Bool(true));
-    (!media.is_empty()).then_some(Content { is_required, media, fields: Vec::new(), pointer })
+    (!media.is_empty()).then_some(MediaContent { is_required, media, fields: Vec::new(), pointer })
 }
 
 fn encoding(outline: &mut Outline, name: &str, pointer: String, side: Side) -> Encoding {

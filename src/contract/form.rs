@@ -5,20 +5,20 @@ use std::collections::HashSet;
 use itertools::Itertools;
 
 use super::operation::Encoding;
-use super::shape::{Kind, Shape};
-use super::style::{Misspelt, Pairs, Style, repeated};
+use super::shape::{ValueKind, ValueShape};
+use super::style::{Misspelt, NamedTexts, ParameterStyle, repeated};
 use super::written::Written;
 use crate::message::{essence, is_json, percent_decoded};
 
 pub struct Form {
-    pub pairs: Pairs,
+    pub pairs: NamedTexts,
     /// The names of the parts that say they are JSON.
     pub json_parts: HashSet<String>,
 }
 
 impl Form {
     /// An error comes with the name of its field.
-    pub fn object(&self, shape: &Shape, encodings: &[Encoding]) -> Result<Written, (String, Misspelt)> {
+    pub fn object(&self, shape: &ValueShape, encodings: &[Encoding]) -> Result<Written, (String, Misspelt)> {
         let encoding_of = |name: &str| encodings.iter().find(|encoding| encoding.name == name);
         let mut members = Vec::new();
         let mut claimed = HashSet::new();
@@ -31,9 +31,10 @@ impl Form {
                     self.by_content(name, texts, &member, encoding).map(Some)
                 }
                 _ => {
-                    let style = stated.unwrap_or(Style::Exploded);
-                    let takes_spare =
-                        stated == Some(Style::Exploded) && member.has(Kind::Object) && member.is_free_form();
+                    let style = stated.unwrap_or(ParameterStyle::Exploded);
+                    let takes_spare = stated == Some(ParameterStyle::Exploded)
+                        && member.has(ValueKind::Object)
+                        && member.is_free_form();
                     let is_own = |key: &str| {
                         key == name
                             || !shape.declares(key)
@@ -60,18 +61,18 @@ impl Form {
         &self,
         name: &str,
         texts: &[String],
-        shape: &Shape,
+        shape: &ValueShape,
         encoding: Option<&Encoding>,
     ) -> Result<Written, Misspelt> {
         let item = shape.item(0);
-        let one = if shape.has(Kind::List) { &item } else { shape };
+        let one = if shape.has(ValueKind::List) { &item } else { shape };
         let ranges = encoding.map_or(&[][..], |encoding| &encoding.ranges);
         let is_declared = !ranges.is_empty() && ranges.iter().all(|range| is_json(&essence(range)));
         let is_called_json = is_declared || self.json_parts.contains(name);
-        if one.is_file() || !(is_called_json || one.has(Kind::Object)) {
+        if one.is_file() || !(is_called_json || one.has(ValueKind::Object)) {
             return Ok(repeated(texts));
         }
-        let may_be_text = one.is_open() || one.has(Kind::Text) || !is_called_json && one.has_scalar();
+        let may_be_text = one.is_open() || one.has(ValueKind::Text) || !is_called_json && one.has_scalar();
         let read = |text: &String| match serde_json::from_str::<crate::value::Value>(&percent_decoded(text)) {
             Ok(json) if is_called_json || json.is_object() || json.is_array() => Ok(Written::Json(json)),
             Err(cause) if is_declared || !may_be_text => Err(Misspelt::Json(cause)),

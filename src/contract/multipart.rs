@@ -4,7 +4,7 @@ use memchr::memmem;
 
 use crate::message::{Headers, parameter};
 
-pub struct Part<'a> {
+pub struct FormPart<'a> {
     pub name: String,
     pub headers: Headers,
     pub content: &'a [u8],
@@ -22,7 +22,7 @@ pub enum Malformed {
     Nameless,
 }
 
-pub fn parts<'a>(body: &'a [u8], media_type: &str) -> Result<Vec<Part<'a>>, Malformed> {
+pub fn parts<'a>(body: &'a [u8], media_type: &str) -> Result<Vec<FormPart<'a>>, Malformed> {
     let boundary = parameter(media_type, "boundary").filter(|text| !text.is_empty()).ok_or(Malformed::NoBoundary)?;
     let delimiter = format!("--{boundary}");
     let mut parts = Vec::new();
@@ -45,7 +45,7 @@ pub fn parts<'a>(body: &'a [u8], media_type: &str) -> Result<Vec<Part<'a>>, Malf
     Err(Malformed::Unclosed)
 }
 
-fn part(bytes: &[u8]) -> Result<Part<'_>, Malformed> {
+fn part(bytes: &[u8]) -> Result<FormPart<'_>, Malformed> {
     let mut slots = [httparse::EMPTY_HEADER; 64];
     let Ok(httparse::Status::Complete((length, pairs))) = httparse::parse_headers(bytes, &mut slots) else {
         return Err(Malformed::Headers);
@@ -53,10 +53,10 @@ fn part(bytes: &[u8]) -> Result<Part<'_>, Malformed> {
     let headers = Headers::new(|| pairs.iter().map(|header| (header.name, header.value)));
     let disposition = headers.first("content-disposition").unwrap_or_default();
     let name = parameter(&disposition, "name").ok_or(Malformed::Nameless)?.to_owned();
-    Ok(Part { name, headers, content: &bytes[length..] })
+    Ok(FormPart { name, headers, content: &bytes[length..] })
 }
 
-impl Part<'_> {
+impl FormPart<'_> {
     pub fn media_type(&self) -> String {
         self.headers.first("content-type").unwrap_or("text/plain".into()).into_owned()
     }

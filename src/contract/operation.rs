@@ -6,7 +6,7 @@ use std::sync::atomic::AtomicBool;
 use super::path::PathTemplate;
 use super::schemas::SchemaId;
 use super::security::Security;
-use super::style::Style;
+use super::style::ParameterStyle;
 use crate::message::Method;
 
 pub struct Operation {
@@ -16,7 +16,7 @@ pub struct Operation {
     pub(super) bases: Vec<PathTemplate>,
     pub(super) pointer: String,
     pub(super) parameters: Vec<Parameter>,
-    pub(super) body: Option<Content>,
+    pub(super) body: Option<MediaContent>,
     pub(super) security: Security,
     /// By `200`, `2XX` or `DEFAULT`.
     pub(super) responses: Vec<(String, ResponseSpec)>,
@@ -26,17 +26,17 @@ pub struct Operation {
 /// Also the header of a response or a part, and a field of Swagger's forms.
 pub struct Parameter {
     pub name: String,
-    pub place: Place,
+    pub place: ParameterPlace,
     pub is_required: bool,
     pub may_be_empty: bool,
     /// `None` if the document names an unknown one.
-    pub style: Option<Style>,
+    pub style: Option<ParameterStyle>,
     pub schema: Option<SchemaId>,
     pub pointer: String,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Place {
+pub enum ParameterPlace {
     Path,
     Query,
     Header,
@@ -44,7 +44,7 @@ pub enum Place {
     Form,
 }
 
-pub struct Content {
+pub struct MediaContent {
     pub is_required: bool,
     pub media: Vec<Media>,
     /// Swagger describes a form field by field, where OpenAPI has a schema.
@@ -62,7 +62,7 @@ pub struct Media {
 /// How one member of a form is sent.
 pub struct Encoding {
     pub name: String,
-    pub style: Option<Style>,
+    pub style: Option<ParameterStyle>,
     /// Media types or ranges. Empty allows any.
     pub ranges: Vec<String>,
     pub headers: Vec<Parameter>,
@@ -71,7 +71,7 @@ pub struct Encoding {
 
 pub struct ResponseSpec {
     pub headers: Vec<Parameter>,
-    pub body: Option<Content>,
+    pub body: Option<MediaContent>,
 }
 
 impl Operation {
@@ -94,7 +94,7 @@ impl Operation {
 
 impl Parameter {
     pub fn is_same_as(&self, other: &Self) -> bool {
-        let ignores_case = self.place == Place::Header;
+        let ignores_case = self.place == ParameterPlace::Header;
         self.place == other.place
             && (self.name == other.name || ignores_case && self.name.eq_ignore_ascii_case(&other.name))
     }
@@ -103,11 +103,11 @@ impl Parameter {
 impl fmt::Display for Parameter {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let kind = match self.place {
-            Place::Path => "path parameter",
-            Place::Query => "query parameter",
-            Place::Header => "header",
-            Place::Cookie => "cookie",
-            Place::Form => "form field",
+            ParameterPlace::Path => "path parameter",
+            ParameterPlace::Query => "query parameter",
+            ParameterPlace::Header => "header",
+            ParameterPlace::Cookie => "cookie",
+            ParameterPlace::Form => "form field",
         };
         write!(f, "the {kind} `{}`", self.name)
     }

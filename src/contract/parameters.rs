@@ -3,10 +3,10 @@
 use itertools::Itertools;
 
 use super::document::below;
-use super::operation::{Parameter, Place};
+use super::operation::{Parameter, ParameterPlace};
 use super::schemas::SchemaId;
-use super::shape::{Kind, Shape};
-use super::style::{Pairs, Style, repeated};
+use super::shape::{ValueKind, ValueShape};
+use super::style::{NamedTexts, ParameterStyle, repeated};
 use super::violation::{Violation, severity};
 use super::written::{Written, escaped};
 use super::{Breach, Contract, Side};
@@ -15,24 +15,28 @@ use crate::message::Headers;
 use crate::source::Diagnostic;
 
 impl Contract {
-    pub(super) fn shape(&self, schema: Option<SchemaId>, side: Side) -> Shape<'_> {
+    pub(super) fn shape(&self, schema: Option<SchemaId>, side: Side) -> ValueShape<'_> {
         let written = schema.map(|schema| self.document.at(self.schemas(side).pointer(schema)));
-        Shape::of(&self.document, written.as_slice())
+        ValueShape::of(&self.document, written.as_slice())
     }
 
     /// `is_spare` tells the names that no parameter claims.
     pub(super) fn check_parameter(
         &self,
         parameter: &Parameter,
-        pairs: &Pairs,
+        pairs: &NamedTexts,
         is_spare: &dyn Fn(&str) -> bool,
         side: Side,
     ) -> Vec<Breach> {
         let Parameter { name, pointer, .. } = parameter;
         let breach = |rule, what| vec![self.breach(side, rule, format!("{parameter} {what}"), &below(pointer, rule))];
         let is_empty = pairs.get(name).is_some_and(|texts| texts.iter().all(String::is_empty));
-        let found =
-            parameter.style.unwrap_or(Style::Deep).find(name, &self.shape(parameter.schema, side), pairs, is_spare);
+        let found = parameter.style.unwrap_or(ParameterStyle::Deep).find(
+            name,
+            &self.shape(parameter.schema, side),
+            pairs,
+            is_spare,
+        );
         match found {
             _ if is_empty && parameter.may_be_empty => Vec::new(),
             Ok(None) if parameter.is_required => breach("required", "is missing".to_owned()),
@@ -41,9 +45,10 @@ impl Contract {
                 vec![self.undecided(side, "style", format!("the style of {parameter} is unknown"), pointer)]
             }
             Ok(Some(written)) => self.check_value(parameter, &written, side),
-            Err(cause) => {
-                breach(if parameter.style == Some(Style::Json) { "content" } else { "style" }, cause.to_string())
-            }
+            Err(cause) => breach(
+                if parameter.style == Some(ParameterStyle::Json) { "content" } else { "style" },
+                cause.to_string(),
+            ),
         }
     }
 
@@ -52,16 +57,17 @@ impl Contract {
         let lines: Vec<_> = headers.all(&header.name).map(|line| escaped(&line)).collect();
         // It is the one header whose lines cannot be joined.
         if header.name.eq_ignore_ascii_case("set-cookie") && !lines.is_empty() {
-            let groups = lines.chunks(if shape.has(Kind::List) { lines.len() } else { 1 });
+            let groups = lines.chunks(if shape.has(ValueKind::List) { lines.len() } else { 1 });
             return groups.flat_map(|group| self.check_value(header, &repeated(group), side)).collect();
         }
-        let has_items = header.style != Some(Style::Json) && (shape.has(Kind::List) || shape.has(Kind::Object));
+        let has_items =
+            header.style != Some(ParameterStyle::Json) && (shape.has(ValueKind::List) || shape.has(ValueKind::Object));
         let text = if has_items {
             lines.iter().flat_map(|line| line.split(',')).map(str::trim).join(",")
         } else {
             lines.join(", ")
         };
-        let pairs = Pairs::from_iter(lines.first().map(|_| (header.name.clone(), vec![text])));
+        let pairs = NamedTexts::from_iter(lines.first().map(|_| (header.name.clone(), vec![text])));
         self.check_parameter(header, &pairs, &|_| false, side)
     }
 
@@ -71,7 +77,7 @@ impl Contract {
             Written::Json(json) => self.schemas(side).violations(&self.document, schema, json.clone(), |_| true),
             _ => self.judge(written, schema, side),
         };
-        if parameter.place == Place::Cookie || is_credential(&parameter.name) {
+        if parameter.place == ParameterPlace::Cookie || is_credential(&parameter.name) {
             for violation in judged.iter_mut().flatten() {
                 violation.what = format!("{MASK} does not fit");
             }

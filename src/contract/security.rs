@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::document::{Document, below, entries_of, items_of};
-use super::style::Pairs;
+use super::style::NamedTexts;
 use crate::message::RequestHead;
 use crate::source::Diagnostic;
 use crate::value::Value;
@@ -54,7 +54,7 @@ impl Security {
             .any(|credential| matches!(credential, Credential::Query(own) | Credential::Cookie(own) if own == name))
     }
 
-    pub fn lack(&self, head: &RequestHead, query: &Pairs, cookies: &Pairs) -> Option<Lack> {
+    pub fn lack(&self, head: &RequestHead, query: &NamedTexts, cookies: &NamedTexts) -> Option<Lack> {
         let mut unknown = None;
         let mut wanted = Vec::new();
         for credentials in &self.alternatives {
@@ -105,8 +105,8 @@ impl Credential {
     }
 
     /// What to call it, if the request lacks it.
-    fn missing(&self, head: &RequestHead, query: &Pairs, cookies: &Pairs) -> Option<String> {
-        let has = |pairs: &Pairs, name: &str| pairs.get(name).into_iter().flatten().any(|text| !text.is_empty());
+    fn missing(&self, head: &RequestHead, query: &NamedTexts, cookies: &NamedTexts) -> Option<String> {
+        let has = |pairs: &NamedTexts, name: &str| pairs.get(name).into_iter().flatten().any(|text| !text.is_empty());
         let has_scheme = |scheme: &str| {
             let mut values = head.headers.all("authorization");
             values.any(|value| value.trim().split_once(' ').is_some_and(|(own, _)| own.eq_ignore_ascii_case(scheme)))

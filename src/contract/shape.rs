@@ -4,7 +4,7 @@ use super::document::{Document, entries_of, items_of};
 use crate::value::Value;
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Kind {
+pub enum ValueKind {
     Null,
     Boolean,
     Number,
@@ -14,40 +14,40 @@ pub enum Kind {
 }
 
 /// For a schema without a `type`.
-const HINTS: [(Kind, &[&str]); 4] = [
-    (Kind::Number, &["minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"]),
-    (Kind::Text, &["minLength", "maxLength", "pattern"]),
-    (Kind::List, &["items", "prefixItems", "minItems", "maxItems", "uniqueItems", "contains"]),
-    (Kind::Object, &["properties", "additionalProperties", "patternProperties", "minProperties", "maxProperties"]),
+const HINTS: [(ValueKind, &[&str]); 4] = [
+    (ValueKind::Number, &["minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"]),
+    (ValueKind::Text, &["minLength", "maxLength", "pattern"]),
+    (ValueKind::List, &["items", "prefixItems", "minItems", "maxItems", "uniqueItems", "contains"]),
+    (ValueKind::Object, &["properties", "additionalProperties", "patternProperties", "minProperties", "maxProperties"]),
 ];
 
-pub struct Shape<'a> {
+pub struct ValueShape<'a> {
     document: &'a Document,
     schemas: Vec<&'a Value>,
-    kinds: Vec<Kind>,
+    kinds: Vec<ValueKind>,
 }
 
-impl<'a> Shape<'a> {
+impl<'a> ValueShape<'a> {
     pub fn of(document: &'a Document, schemas: &[&'a Value]) -> Self {
         let schemas = document.kin(schemas);
         let mut kinds: Vec<_> = schemas.iter().flat_map(|schema| stated_kinds(schema)).collect();
-        if kinds.iter().all(|kind| *kind == Kind::Null) {
+        if kinds.iter().all(|kind| *kind == ValueKind::Null) {
             let is_used = |keyword: &&str| schemas.iter().any(|schema| schema.get(keyword).is_some());
             kinds.extend(HINTS.iter().filter(|(_, keywords)| keywords.iter().any(is_used)).map(|(kind, _)| *kind));
         }
         Self { document, schemas, kinds }
     }
 
-    pub fn has(&self, kind: Kind) -> bool {
+    pub fn has(&self, kind: ValueKind) -> bool {
         self.kinds.contains(&kind)
     }
 
     pub fn is_open(&self) -> bool {
-        self.kinds.iter().all(|kind| *kind == Kind::Null)
+        self.kinds.iter().all(|kind| *kind == ValueKind::Null)
     }
 
     pub fn has_scalar(&self) -> bool {
-        self.has(Kind::Text) || self.has(Kind::Number) || self.has(Kind::Boolean)
+        self.has(ValueKind::Text) || self.has(ValueKind::Number) || self.has(ValueKind::Boolean)
     }
 
     /// Its content is not looked into, whatever its media type.
@@ -94,7 +94,7 @@ impl<'a> Shape<'a> {
     /// Between the items of a list in a list, which only Swagger can describe.
     pub fn inner_separator(&self) -> Option<char> {
         let format = self.schemas.iter().find_map(|schema| schema["collectionFormat"].as_str());
-        (self.document.is_swagger() && self.has(Kind::List)).then(|| separator_of_collection(format))
+        (self.document.is_swagger() && self.has(ValueKind::List)).then(|| separator_of_collection(format))
     }
 }
 
@@ -107,23 +107,23 @@ pub fn separator_of_collection(format: Option<&str>) -> char {
     }
 }
 
-fn stated_kinds(schema: &Value) -> impl Iterator<Item = Kind> {
+fn stated_kinds(schema: &Value) -> impl Iterator<Item = ValueKind> {
     let names = items_of(&schema["type"]).iter().chain([&schema["type"]]).filter_map(Value::as_str);
     let named = names.map(|name| match name {
-        "null" => Kind::Null,
-        "boolean" => Kind::Boolean,
-        "integer" | "number" => Kind::Number,
-        "array" => Kind::List,
-        "object" => Kind::Object,
-        _ => Kind::Text,
+        "null" => ValueKind::Null,
+        "boolean" => ValueKind::Boolean,
+        "integer" | "number" => ValueKind::Number,
+        "array" => ValueKind::List,
+        "object" => ValueKind::Object,
+        _ => ValueKind::Text,
     });
     let listed = items_of(&schema["enum"]).iter().chain(schema.get("const")).map(|value| match value {
-        Value::Null => Kind::Null,
-        Value::Bool(_) => Kind::Boolean,
-        Value::Number(_) => Kind::Number,
-        Value::String(_) => Kind::Text,
-        Value::Array(_) => Kind::List,
-        Value::Object(_) => Kind::Object,
+        Value::Null => ValueKind::Null,
+        Value::Bool(_) => ValueKind::Boolean,
+        Value::Number(_) => ValueKind::Number,
+        Value::String(_) => ValueKind::Text,
+        Value::Array(_) => ValueKind::List,
+        Value::Object(_) => ValueKind::Object,
     });
-    named.chain(listed).chain((schema["nullable"] == true).then_some(Kind::Null))
+    named.chain(listed).chain((schema["nullable"] == true).then_some(ValueKind::Null))
 }

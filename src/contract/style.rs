@@ -3,18 +3,18 @@
 use indexmap::IndexMap;
 use itertools::Itertools;
 
-use super::shape::{Kind, Shape};
+use super::shape::{ValueKind, ValueShape};
 use super::written::{Written, escaped};
 use crate::message::percent_decoded;
 
 /// Decoded names, each with its values. Those are still percent-encoded.
-pub type Pairs = IndexMap<String, Vec<String>>;
+pub type NamedTexts = IndexMap<String, Vec<String>>;
 
 /// Of `name[a][b]`. Beyond it, the brackets are part of a name.
 const MOST_BRACKETS: usize = 16;
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Style {
+pub enum ParameterStyle {
     /// `a,b`. An exploded object is `x=1,y=2`.
     Simple {
         explodes: bool,
@@ -46,8 +46,8 @@ pub enum Misspelt {
     Json(#[from] serde_json::Error),
 }
 
-pub fn grouped(pairs: impl IntoIterator<Item = (String, String)>) -> Pairs {
-    let mut groups = Pairs::new();
+pub fn grouped(pairs: impl IntoIterator<Item = (String, String)>) -> NamedTexts {
+    let mut groups = NamedTexts::new();
     for (name, text) in pairs {
         groups.entry(name).or_default().push(text);
     }
@@ -55,17 +55,17 @@ pub fn grouped(pairs: impl IntoIterator<Item = (String, String)>) -> Pairs {
 }
 
 /// Of a query or a URL-encoded form.
-pub fn form_pairs(text: &str) -> Pairs {
+pub fn form_pairs(text: &str) -> NamedTexts {
     pairs_in(&text.replace('+', "%20"), '&')
 }
 
-pub fn pairs_in(text: &str, separator: char) -> Pairs {
+pub fn pairs_in(text: &str, separator: char) -> NamedTexts {
     let pairs = text.split(separator).map(str::trim).filter(|pair| !pair.is_empty());
     let split = pairs.map(|pair| pair.split_once('=').unwrap_or((pair, "")));
     grouped(split.map(|(name, text)| (percent_decoded(name).into_owned(), text.to_owned())))
 }
 
-impl Style {
+impl ParameterStyle {
     pub fn named(name: &str, explode: Option<bool>) -> Option<Self> {
         let explodes = explode.unwrap_or(name == "form");
         Some(match name {
@@ -82,11 +82,11 @@ impl Style {
     }
 
     /// Whether the pair named `key` is part of the parameter `name`.
-    pub fn claims(self, name: &str, shape: &Shape, key: &str) -> bool {
+    pub fn claims(self, name: &str, shape: &ValueShape, key: &str) -> bool {
         match self {
             _ if key == name => true,
             Self::Deep => key.strip_prefix(name).is_some_and(|rest| rest.starts_with('[') && rest.ends_with(']')),
-            Self::Exploded => shape.has(Kind::Object) && shape.declares(key),
+            Self::Exploded => shape.has(ValueKind::Object) && shape.declares(key),
             _ => false,
         }
     }
@@ -95,12 +95,12 @@ impl Style {
     pub fn find(
         self,
         name: &str,
-        shape: &Shape,
-        pairs: &Pairs,
+        shape: &ValueShape,
+        pairs: &NamedTexts,
         is_spare: &dyn Fn(&str) -> bool,
     ) -> Result<Option<Written>, Misspelt> {
         let own = pairs.get(name);
-        if self == Self::Exploded && shape.has(Kind::Object) && (own.is_none() || shape.declares(name)) {
+        if self == Self::Exploded && shape.has(ValueKind::Object) && (own.is_none() || shape.declares(name)) {
             let is_member = |key: &str| shape.declares(key) || shape.is_free_form() && is_spare(key);
             let members = pairs.iter().filter(|(key, _)| is_member(key));
             let members: Vec<_> = members.map(|(key, texts)| (key.clone(), repeated(texts))).collect();
@@ -134,20 +134,20 @@ pub fn repeated(texts: &[String]) -> Written {
     Written::one_or_list(texts.iter().cloned().map(Written::Text).collect())
 }
 
-fn matrix(name: &str, shape: &Shape, text: &str, explodes: bool) -> Result<Written, Misspelt> {
-    let is_spread = explodes && shape.has(Kind::Object);
+fn matrix(name: &str, shape: &ValueShape, text: &str, explodes: bool) -> Result<Written, Misspelt> {
+    let is_spread = explodes && shape.has(ValueKind::Object);
     let wrong_start = || Misspelt::Start(if is_spread { ";".to_owned() } else { format!(";{name}=") });
     let plain = if text.starts_with(';') { text.to_owned() } else { escaped(&percent_decoded(text)) };
     let pairs = pairs_in(plain.strip_prefix(';').ok_or_else(wrong_start)?, ';');
     if is_spread {
         return Ok(Written::Members(pairs.iter().map(|(key, texts)| (key.clone(), repeated(texts))).collect()));
     }
-    let style = if explodes { Style::Exploded } else { Style::Delimited(',') };
+    let style = if explodes { ParameterStyle::Exploded } else { ParameterStyle::Delimited(',') };
     style.find(name, shape, &pairs, &|_| false)?.filter(|_| pairs.len() == 1).ok_or_else(wrong_start)
 }
 
 /// Each entry has the brackets that are left of its name, such as `[a][0]`.
-fn nested(entries: Vec<(&str, &[String])>, shape: &Shape, depth: usize) -> Written {
+fn nested(entries: Vec<(&str, &[String])>, shape: &ValueShape, depth: usize) -> Written {
     if let [("", texts)] = entries[..] {
         return repeated(texts);
     }
@@ -161,11 +161,11 @@ fn nested(entries: Vec<(&str, &[String])>, shape: &Shape, depth: usize) -> Writt
         groups.entry(key).or_default().push((rest, texts));
     }
     let place_of = |key: &str| if key.is_empty() { Some(0) } else { key.parse::<usize>().ok() };
-    let inner = |group: Vec<(&str, &[String])>, shape: Shape| match group.iter().all(|(rest, _)| rest.is_empty()) {
+    let inner = |group: Vec<(&str, &[String])>, shape: ValueShape| match group.iter().all(|(rest, _)| rest.is_empty()) {
         true => repeated(&group.iter().flat_map(|(_, texts)| texts.iter().cloned()).collect::<Vec<_>>()),
         false => nested(group, &shape, depth + 1),
     };
-    if shape.has(Kind::List) && groups.keys().all(|key| place_of(key).is_some()) {
+    if shape.has(ValueKind::List) && groups.keys().all(|key| place_of(key).is_some()) {
         let items = groups.into_iter().sorted_by_key(|(key, _)| place_of(key)).enumerate();
         return Written::List(items.map(|(place, (_, group))| inner(group, shape.item(place))).collect());
     }

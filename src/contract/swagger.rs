@@ -2,10 +2,10 @@
 
 use super::Side;
 use super::document::{below, items_of};
-use super::operation::{Content, Media, Parameter, Place};
+use super::operation::{Media, MediaContent, Parameter, ParameterPlace};
 use super::outline::Outline;
 use super::shape::separator_of_collection;
-use super::style::Style;
+use super::style::ParameterStyle;
 use crate::message::FORM_TYPE;
 use crate::value::Value;
 
@@ -15,20 +15,20 @@ pub fn parameter(outline: &mut Outline, pointer: &str, header: Option<&str>) -> 
     let text = |key| written.get(key).and_then(Value::as_str);
     let (name, place) = match (header.or(text("name")), header.and(Some("header")).or(text("in"))) {
         (_, Some("body")) => return None,
-        (Some(name), Some("path")) => (name, Place::Path),
-        (Some(name), Some("query")) => (name, Place::Query),
-        (Some(name), Some("header")) => (name, Place::Header),
-        (Some(name), Some("formData")) => (name, Place::Form),
+        (Some(name), Some("path")) => (name, ParameterPlace::Path),
+        (Some(name), Some("query")) => (name, ParameterPlace::Query),
+        (Some(name), Some("header")) => (name, ParameterPlace::Header),
+        (Some(name), Some("formData")) => (name, ParameterPlace::Form),
         _ => {
             outline.refuse(&pointer, "a parameter has a `name`, and is `in` the path, query, header, formData or body");
             return None;
         }
     };
     let style = match text("collectionFormat") {
-        _ if text("type") != Some("array") => Some(Style::Whole),
-        Some("multi") => Some(Style::Exploded),
+        _ if text("type") != Some("array") => Some(ParameterStyle::Whole),
+        Some("multi") => Some(ParameterStyle::Exploded),
         format @ (None | Some("csv" | "ssv" | "tsv" | "pipes")) => {
-            Some(Style::Delimited(separator_of_collection(format)))
+            Some(ParameterStyle::Delimited(separator_of_collection(format)))
         }
         Some(unknown) => {
             let message = format!("`{unknown}` is not a collection format");
@@ -56,22 +56,22 @@ pub fn request_body(
     operation: &str,
     listed: &[String],
     fields: Vec<Parameter>,
-) -> Option<Content> {
+) -> Option<MediaContent> {
     let document = outline.document;
     let mut parameters = listed.iter().filter_map(|pointer| document.resolve(pointer).ok());
     if let Some((pointer, body)) = parameters.find(|(_, parameter)| parameter["in"] == "body") {
         let media = media(outline, operation, &pointer, Side::Request, &["*/*"]);
-        return Some(Content { is_required: body["required"] == true, media, fields, pointer });
+        return Some(MediaContent { is_required: body["required"] == true, media, fields, pointer });
     }
     let pointer = fields.iter().find(|field| field.is_required).or(fields.first())?.pointer.clone();
     let media = media(outline, operation, operation, Side::Request, &[FORM_TYPE, "multipart/form-data"]);
-    Some(Content { is_required: fields.iter().any(|field| field.is_required), media, fields, pointer })
+    Some(MediaContent { is_required: fields.iter().any(|field| field.is_required), media, fields, pointer })
 }
 
-pub fn response_body(outline: &mut Outline, operation: &str, response: String) -> Option<Content> {
+pub fn response_body(outline: &mut Outline, operation: &str, response: String) -> Option<MediaContent> {
     outline.document.at(&response).get("schema")?;
     let media = media(outline, operation, &response, Side::Response, &["*/*"]);
-    Some(Content { is_required: true, media, fields: Vec::new(), pointer: response })
+    Some(MediaContent { is_required: true, media, fields: Vec::new(), pointer: response })
 }
 
 /// The schema of `holder` under each media type. The operation's list replaces the document's.

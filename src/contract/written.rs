@@ -1,6 +1,6 @@
 //! From the text of a parameter or a form to the JSON values that it can mean.
 
-use super::shape::{Kind, Shape};
+use super::shape::{ValueKind, ValueShape};
 use crate::message::percent_decoded;
 use crate::value::{self, Value};
 
@@ -36,7 +36,7 @@ impl Written {
         if items.len() == 1 { items.remove(0) } else { Self::List(items) }
     }
 
-    pub fn readings(&self, shape: &Shape) -> Vec<Value> {
+    pub fn readings(&self, shape: &ValueShape) -> Vec<Value> {
         let mut readings = Vec::new();
         for (to_text, to_several) in [(false, false), (true, false), (false, true), (true, true)] {
             let reading = self.read(shape, Leaning { to_text, to_several });
@@ -47,24 +47,24 @@ impl Written {
         readings
     }
 
-    fn read(&self, shape: &Shape, leaning: Leaning) -> Value {
+    fn read(&self, shape: &ValueShape, leaning: Leaning) -> Value {
         let is_several = |kind| shape.has(kind) && (leaning.to_several || !shape.has_scalar());
         let list = |items: &[Self]| {
             items.iter().enumerate().map(|(place, item)| item.read_item(&shape.item(place), leaning)).collect()
         };
         match self {
-            Self::Json(json) if is_several(Kind::List) && !json.is_array() => Value::Array(vec![json.clone()]),
+            Self::Json(json) if is_several(ValueKind::List) && !json.is_array() => Value::Array(vec![json.clone()]),
             Self::Json(json) => json.clone(),
             Self::List(items) => list(items),
             Self::Members(members) => {
                 Value::from_iter(members.iter().map(|(name, member)| (name, member.read(&shape.member(name), leaning))))
             }
-            Self::Text(_) if is_several(Kind::List) => list(std::slice::from_ref(self)),
-            Self::Joined { text, separator, .. } if is_several(Kind::List) => {
+            Self::Text(_) if is_several(ValueKind::List) => list(std::slice::from_ref(self)),
+            Self::Joined { text, separator, .. } if is_several(ValueKind::List) => {
                 list(&pieces(text, *separator).into_iter().map(Self::Text).collect::<Vec<_>>())
             }
             Self::Joined { text, separator, has_equals }
-                if is_several(Kind::Object)
+                if is_several(ValueKind::Object)
                     && let Some(members) = members(&pieces(text, *separator), *has_equals) =>
             {
                 Self::Members(members).read(shape, leaning)
@@ -73,7 +73,7 @@ impl Written {
         }
     }
 
-    fn read_item(&self, shape: &Shape, leaning: Leaning) -> Value {
+    fn read_item(&self, shape: &ValueShape, leaning: Leaning) -> Value {
         match (self, shape.inner_separator()) {
             // A schema that is its own item would be wrapped without end, so only a separator makes an inner list.
             (Self::Text(text), Some(separator)) => {
@@ -116,14 +116,14 @@ fn members(texts: &[String], has_equals: bool) -> Option<Vec<(String, Written)>>
     }
 }
 
-fn scalar(text: &str, shape: &Shape, leaning: Leaning) -> Value {
+fn scalar(text: &str, shape: &ValueShape, leaning: Leaning) -> Value {
     let allows = |kind| shape.has(kind) || shape.is_open();
     let typed = match text {
-        _ if leaning.to_text && allows(Kind::Text) => None,
-        "" => shape.has(Kind::Null).then_some(Value::Null),
-        _ if text.eq_ignore_ascii_case("true") => allows(Kind::Boolean).then_some(true.into()),
-        _ if text.eq_ignore_ascii_case("false") => allows(Kind::Boolean).then_some(false.into()),
-        _ if allows(Kind::Number) => value::number_in(text).map(Value::Number),
+        _ if leaning.to_text && allows(ValueKind::Text) => None,
+        "" => shape.has(ValueKind::Null).then_some(Value::Null),
+        _ if text.eq_ignore_ascii_case("true") => allows(ValueKind::Boolean).then_some(true.into()),
+        _ if text.eq_ignore_ascii_case("false") => allows(ValueKind::Boolean).then_some(false.into()),
+        _ if allows(ValueKind::Number) => value::number_in(text).map(Value::Number),
         _ => None,
     };
     typed.unwrap_or_else(|| text.into())

@@ -17,7 +17,7 @@ pub static MISS_HEADER: HeaderName = HeaderName::from_static("x-e2engine-mock-mi
 /// How a protocol puts a reply of ours on the wire.
 pub type Encode = fn(&PreparedReply) -> Response<Stream>;
 
-pub struct Exchange<'a> {
+pub struct SeamExchange<'a> {
     pub seam: &'a Seam,
     pub open_call: &'a Arc<OpenCall>,
     pub connection: &'a Connection,
@@ -36,7 +36,7 @@ pub fn admit(seam: &Seam, request: Request<Stream>, endpoint: Arc<dyn Endpoint>)
     (seam.admit(&head.method, target, &mut head.headers, endpoint), Request::from_parts(head, body))
 }
 
-impl Exchange<'_> {
+impl SeamExchange<'_> {
     pub async fn answer(
         &self,
         candidates: &Candidates<'_>,

@@ -9,7 +9,7 @@ use tokio::net::{TcpListener, TcpStream};
 use url::Url;
 
 use crate::drivers::payload::{address_of, parse_url, url_in};
-use crate::model::{Endpoint, Process, Service};
+use crate::model::{Process, ProcessAddress, Service};
 use crate::net;
 use crate::source::{Diagnostic, Span};
 use crate::template::{Variable, Variables};
@@ -59,15 +59,20 @@ impl Ports {
             url
         };
         let url = match &process.endpoint {
-            Endpoint::FreePort => free()?,
-            Endpoint::Port(port) => parse_url(&format!("127.0.0.1:{}", port.text(variables)?), false, &port.span)?,
-            Endpoint::Url(url) => url_in(url, false, variables)?,
+            ProcessAddress::FreePort => free()?,
+            ProcessAddress::Port(port) => {
+                parse_url(&format!("127.0.0.1:{}", port.text(variables)?), false, &port.span)?
+            }
+            ProcessAddress::Url(url) => url_in(url, false, variables)?,
         };
         let mut urls = vec![(process.id.name.clone(), url.clone())];
         for name in &process.ports {
             urls.push((format!("{}.{name}", process.id.name), free()?));
         }
-        if process.launch.is_some() && !matches!(process.endpoint, Endpoint::FreePort) && connect(&url).await.is_ok() {
+        if process.launch.is_some()
+            && !matches!(process.endpoint, ProcessAddress::FreePort)
+            && connect(&url).await.is_ok()
+        {
             let problem = format!(
                 "something answers at {} already, so it would be tested instead of `{}`",
                 address_of(&url),

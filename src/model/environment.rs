@@ -118,7 +118,7 @@ pub enum Isolation {
 #[derive(Clone, Debug)]
 pub struct Process {
     pub id: Reference,
-    pub endpoint: Endpoint,
+    pub endpoint: ProcessAddress,
     /// The names of further free ports.
     pub ports: Vec<String>,
     /// `None` for one that is already running.
@@ -132,7 +132,7 @@ pub struct Process {
 }
 
 #[derive(Clone, Debug)]
-pub enum Endpoint {
+pub enum ProcessAddress {
     FreePort,
     Port(Template),
     Url(Template),

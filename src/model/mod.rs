@@ -25,7 +25,7 @@ pub use call::{Call, CallOutcome, MockError, NearMiss, Strays, Tag};
 pub use coverage::Coverage;
 pub use deviation::{DeviationKind, DeviationRecord, DifferenceRecord};
 pub use environment::{
-    Endpoint, Environment, Isolation, Launch, Probe, Process, Recording, Recordings, Service, Target,
+    Environment, Isolation, Launch, Probe, Process, ProcessAddress, Recording, Recordings, Service, Target,
 };
 pub use event::{Event, Revision};
 pub use evidence::{CallRecord, Exchange, LogExcerpt, MessageByProtocol, MessageRecord, StepRecord, Summary};

@@ -11,7 +11,7 @@ use hyper::client::conn::http2::SendRequest;
 use url::{Position, Url};
 
 use super::body::read_whole;
-use super::http1::{Exchange, Payload, RequestToSend, escaped_target};
+use super::http1::{Http1Exchange, Payload, RequestToSend, escaped_target};
 use super::origin::{Link, Origin, Transport};
 use super::{RequestError, Stream, TransportError, error, root_cause, tls, whole};
 use crate::message::{Body, Headers};
@@ -26,7 +26,7 @@ pub struct Client {
 
 /// An answer whose head has come.
 pub(super) enum Answering {
-    Http1(Exchange),
+    Http1(Http1Exchange),
     Http2(Response<Stream>),
 }
 

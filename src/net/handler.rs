@@ -7,7 +7,7 @@ use http::{Request, Response};
 use tokio::sync::SetOnce;
 
 use super::Stream;
-use super::socket::{Reader, Socket};
+use super::socket::{ReadBuffer, Socket};
 
 pub trait Handler: Send + Sync + 'static {
     fn handle(
@@ -58,14 +58,14 @@ impl Connection {
 
 /// In a response with the status 101: the target's connection, to which the caller's is then joined.
 #[derive(Clone)]
-pub(super) struct Switched(Arc<Mutex<Option<Reader>>>);
+pub(super) struct Switched(Arc<Mutex<Option<ReadBuffer>>>);
 
 impl Switched {
-    pub fn to(target: Reader) -> Self {
+    pub fn to(target: ReadBuffer) -> Self {
         Self(Arc::new(Mutex::new(Some(target))))
     }
 
-    pub async fn tunnel(self, caller: Reader) {
+    pub async fn tunnel(self, caller: ReadBuffer) {
         let target = self.0.lock().unwrap_or_else(PoisonError::into_inner).take();
         if let Some(target) = target {
             let _ = tokio::io::copy_bidirectional(&mut caller.into_io(), &mut target.into_io()).await;

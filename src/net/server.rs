@@ -20,7 +20,7 @@ use tokio_rustls::TlsAcceptor;
 
 use super::handler::{Connection, Handler};
 use super::http1::{self, MAX_HEADER_BYTES};
-use super::socket::{Reader, Socket};
+use super::socket::{ReadBuffer, Socket};
 
 const BACKLOG: u32 = 4096;
 const START_OF_HTTP2: &[u8] = b"PRI * HTTP/2";
@@ -86,7 +86,7 @@ async fn serve_connection(
         None => Socket::plain(stream),
     };
     let connection = Connection::new(socket.clone(), has_had_a_request);
-    let mut reader = Reader::new(socket);
+    let mut reader = ReadBuffer::new(socket);
     while reader.unread.len() < START_OF_HTTP2.len()
         && START_OF_HTTP2.starts_with(&reader.unread)
         && reader.fill().await?
@@ -99,7 +99,7 @@ async fn serve_connection(
     Ok(())
 }
 
-async fn serve_http2(reader: Reader, connection: Connection, handler: Arc<impl Handler>) {
+async fn serve_http2(reader: ReadBuffer, connection: Connection, handler: Arc<impl Handler>) {
     let service = service_fn(move |request: Request<Incoming>| {
         connection.note_request();
         handler.clone().handle(request.map(|body| body.map_err(Into::into).boxed_unsync()), connection.clone())

@@ -95,12 +95,12 @@ impl AsyncWrite for Socket {
 }
 
 /// A stream, and what has been read from it and not yet used.
-pub struct Reader<S = Socket> {
+pub struct ReadBuffer<S = Socket> {
     pub stream: S,
     pub unread: BytesMut,
 }
 
-impl<S: AsyncRead + Unpin> Reader<S> {
+impl<S: AsyncRead + Unpin> ReadBuffer<S> {
     pub fn new(stream: S) -> Self {
         Self { stream, unread: BytesMut::new() }
     }
@@ -119,7 +119,7 @@ impl<S: AsyncRead + Unpin> Reader<S> {
     }
 }
 
-impl Reader {
+impl ReadBuffer {
     /// For another protocol to go on with, from the first unread byte.
     pub fn into_io(self) -> impl AsyncRead + AsyncWrite + Unpin + Send + 'static {
         let reading = AsyncReadExt::chain(io::Cursor::new(self.unread), self.stream.clone());

@@ -8,7 +8,7 @@ use itertools::Itertools;
 
 use super::bidi_stream;
 use super::method::GrpcMethod;
-use crate::drivers::exchange::{self, Exchange};
+use crate::drivers::exchange::{self, SeamExchange};
 use crate::net::grpc::{health, reflection};
 use crate::net::{self, Abort, Connection, Handler, Stream};
 use crate::pattern::{RequestPattern, RequestSpec, Route, RouteSpec, Subject};
@@ -122,7 +122,7 @@ impl Handler for GrpcListener {
             open_call.record();
             return Ok(Box::pin(bidi_stream::hold(seam.clone(), open_call.clone(), request.into_body())).await);
         }
-        Exchange { seam, open_call: &open_call, connection: &connection, encode }.answer(&candidates, request).await
+        SeamExchange { seam, open_call: &open_call, connection: &connection, encode }.answer(&candidates, request).await
     }
 }
 

@@ -12,7 +12,7 @@ use http::header::{CONTENT_TYPE, TRAILER};
 use http::{HeaderMap, HeaderValue, StatusCode};
 pub(super) use send::{answer_shape, prepare};
 
-use super::exchange::{self, Exchange, MISS_HEADER};
+use super::exchange::{self, MISS_HEADER, SeamExchange};
 use super::payload;
 use crate::message::{Body, Headers, RequestHead, Response, Status};
 use crate::model::{Protocol, ProtocolName, Reply};
@@ -40,7 +40,7 @@ impl Handler for HttpListener {
         let (open_call, request) = exchange::admit(seam, request, ENDPOINT.clone());
         let own = open_call.mock_state.own(&seam.id);
         let candidates = Candidates::of(&open_call, seam, own.as_deref());
-        Exchange { seam, open_call: &open_call, connection: &connection, encode }.answer(&candidates, request).await
+        SeamExchange { seam, open_call: &open_call, connection: &connection, encode }.answer(&candidates, request).await
     }
 }
 

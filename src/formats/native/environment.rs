@@ -9,8 +9,8 @@ use crate::formats::reader::{Field, Table, refuse_repeats};
 use crate::formats::reading::Reading;
 use crate::formats::syntax::Entry;
 use crate::model::{
-    Endpoint, Environment, Identity, Interval, Isolation, Launch, Probe, Process, ProtoSource, Recording, Service,
-    Target,
+    Environment, Identity, Interval, Isolation, Launch, Probe, Process, ProcessAddress, ProtoSource, Recording,
+    Service, Target,
 };
 use crate::pattern::Ignored;
 use crate::source::Span;
@@ -61,9 +61,9 @@ fn process(entry: &Entry, field: Field) -> Option<Process> {
     let id = parts::identifier(entry, field);
     let table = field.table(&[&PROCESS, &LAUNCH])?;
     let endpoint = match table.either(&["url", "port"]) {
-        Some(("url", url)) => url.template().map(Endpoint::Url),
-        Some((_, port)) => port.template().map(Endpoint::Port),
-        None => Some(Endpoint::FreePort),
+        Some(("url", url)) => url.template().map(ProcessAddress::Url),
+        Some((_, port)) => port.template().map(ProcessAddress::Port),
+        None => Some(ProcessAddress::FreePort),
     };
     let launch = match table.get("command") {
         Some(command) => parts::command(command).map(|command| Launch {

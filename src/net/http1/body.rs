@@ -12,7 +12,7 @@ use tokio::io::AsyncRead;
 
 use super::framing::Framing;
 use super::{MAX_HEADER_BYTES, MAX_HEADERS};
-use crate::net::socket::Reader;
+use crate::net::socket::ReadBuffer;
 use crate::net::{BoxError, Stream};
 
 type Next = Option<Result<Frame<Bytes>, BoxError>>;
@@ -43,11 +43,11 @@ impl Decoder {
         self == Self::Length(0)
     }
 
-    pub async fn next(&mut self, reader: &mut Reader<impl AsyncRead + Unpin>) -> Next {
+    pub async fn next(&mut self, reader: &mut ReadBuffer<impl AsyncRead + Unpin>) -> Next {
         std::future::poll_fn(|context| self.poll_next(context, reader)).await
     }
 
-    fn poll_next(&mut self, context: &mut Context, reader: &mut Reader<impl AsyncRead + Unpin>) -> Poll<Next> {
+    fn poll_next(&mut self, context: &mut Context, reader: &mut ReadBuffer<impl AsyncRead + Unpin>) -> Poll<Next> {
         let next = ready!(self.poll_frame(context, reader));
         if next.is_err() {
             *self = Self::Broken;
@@ -58,7 +58,7 @@ impl Decoder {
     fn poll_frame(
         &mut self,
         context: &mut Context,
-        reader: &mut Reader<impl AsyncRead + Unpin>,
+        reader: &mut ReadBuffer<impl AsyncRead + Unpin>,
     ) -> Poll<Result<Option<Frame<Bytes>>, BoxError>> {
         while !matches!(self, Self::Length(0) | Self::Broken) {
             let before = (*self, reader.unread.len());
@@ -129,16 +129,16 @@ fn parse_trailers(bytes: &[u8]) -> Result<Option<(usize, HeaderMap)>, BoxError> 
 }
 
 /// A body that owns the reading side of its connection. It gives that to `hand_back` when it has ended or is dropped.
-pub fn streamed(reader: Reader, decoder: Decoder, hand_back: impl HandBack) -> Stream {
+pub fn streamed(reader: ReadBuffer, decoder: Decoder, hand_back: impl HandBack) -> Stream {
     Incoming { decoder, borrowed: Some((reader, hand_back)) }.boxed_unsync()
 }
 
-pub trait HandBack: FnOnce(Reader, Decoder) + Send + Unpin + 'static {}
-impl<F: FnOnce(Reader, Decoder) + Send + Unpin + 'static> HandBack for F {}
+pub trait HandBack: FnOnce(ReadBuffer, Decoder) + Send + Unpin + 'static {}
+impl<F: FnOnce(ReadBuffer, Decoder) + Send + Unpin + 'static> HandBack for F {}
 
 struct Incoming<F: HandBack> {
     decoder: Decoder,
-    borrowed: Option<(Reader, F)>,
+    borrowed: Option<(ReadBuffer, F)>,
 }
 
 impl<F: HandBack> Incoming<F> {

@@ -16,7 +16,7 @@ use super::write::{self, Spellings};
 use crate::message::{Body, Headers};
 use crate::net::body::Kept;
 use crate::net::handler::Switched;
-use crate::net::socket::{Reader, Socket};
+use crate::net::socket::{ReadBuffer, Socket};
 use crate::net::{BoxError, Stream, TransportError, whole};
 
 /// A body of this size fits a socket's buffer, so writing it never waits for a server that has begun to answer.
@@ -40,7 +40,7 @@ pub enum Payload {
 }
 
 pub struct Http1Connection {
-    reader: Reader,
+    reader: ReadBuffer,
     answers: u64,
 }
 
@@ -48,7 +48,7 @@ pub struct Http1Connection {
 pub struct IdleConnections(Arc<Mutex<Vec<Http1Connection>>>);
 
 /// A request whose answer has begun.
-pub struct Exchange {
+pub struct Http1Exchange {
     pub head: ResponseHead,
     connection: Http1Connection,
     upload: Upload,
@@ -91,7 +91,7 @@ impl IdleConnections {
 
 impl Http1Connection {
     pub fn new(socket: Socket) -> Self {
-        Self { reader: Reader::new(socket), answers: 0 }
+        Self { reader: ReadBuffer::new(socket), answers: 0 }
     }
 
     pub async fn send(
@@ -99,7 +99,7 @@ impl Http1Connection {
         request: &RequestToSend<'_>,
         payload: Payload,
         idle: &IdleConnections,
-    ) -> Result<Exchange, NoResponse> {
+    ) -> Result<Http1Exchange, NoResponse> {
         let stated = Stated::by_map(request.headers);
         let implied = match &payload {
             Payload::Whole(bytes) => Framing::Length(bytes.len() as u64),
@@ -121,7 +121,7 @@ impl Http1Connection {
         match read_response(&mut self.reader, request.method == Method::HEAD, request.spellings.is_some()).await {
             Ok(head) => {
                 let head = ResponseHead { is_reusable: head.is_reusable && !stated.closes, ..head };
-                Ok(Exchange { head, connection: self, upload, idle: idle.clone() })
+                Ok(Http1Exchange { head, connection: self, upload, idle: idle.clone() })
             }
             Err(cause) => Err(NoResponse { cause, was_stale: self.answers > 0 && self.reader.unread.is_empty() }),
         }
@@ -145,7 +145,7 @@ fn encode(request: &RequestToSend, framing: Option<Framing>) -> Vec<u8> {
     out
 }
 
-impl Exchange {
+impl Http1Exchange {
     /// The headers with the trailers, and the body.
     pub async fn read_whole(self) -> Result<(Headers, Body), TransportError> {
         let Self { head: ResponseHead { mut headers, mut decoder, is_reusable, .. }, mut connection, upload, idle } =

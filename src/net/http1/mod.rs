@@ -11,7 +11,7 @@ mod response;
 mod server;
 mod write;
 
-pub(super) use client::{Exchange, Http1Connection, IdleConnections, Payload, RequestToSend};
+pub(super) use client::{Http1Connection, Http1Exchange, IdleConnections, Payload, RequestToSend};
 #[cfg(feature = "fuzz")]
 pub use request::read_request;
 pub(super) use request::{RawTarget, escaped_target};

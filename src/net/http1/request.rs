@@ -9,7 +9,7 @@ use tokio::io::AsyncRead;
 
 use super::MAX_HEADER_BYTES;
 use super::write::Spellings;
-use crate::net::socket::Reader;
+use crate::net::socket::ReadBuffer;
 
 /// What a `Uri` cannot hold.
 const NOT_IN_URI: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b'<').add(b'>').add(b'`');
@@ -28,7 +28,7 @@ pub enum NoRequest {
 
 /// With `keeps_spellings`, the request has its [`Spellings`].
 pub async fn read_request(
-    reader: &mut Reader<impl AsyncRead + Unpin>,
+    reader: &mut ReadBuffer<impl AsyncRead + Unpin>,
     keeps_spellings: bool,
 ) -> Result<Request<()>, NoRequest> {
     let mut searched = 0;

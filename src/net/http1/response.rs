@@ -13,7 +13,7 @@ use super::write::Spellings;
 use super::{MAX_HEADER_BYTES, MAX_HEADERS};
 use crate::message::Headers;
 use crate::net::BoxError;
-use crate::net::socket::Reader;
+use crate::net::socket::ReadBuffer;
 
 pub struct ResponseHead {
     pub status: StatusCode,
@@ -26,7 +26,7 @@ pub struct ResponseHead {
 
 /// Interim answers such as `100 Continue` are passed over.
 pub async fn read_response(
-    reader: &mut Reader<impl AsyncRead + Unpin>,
+    reader: &mut ReadBuffer<impl AsyncRead + Unpin>,
     is_for_head: bool,
     keeps_spellings: bool,
 ) -> Result<ResponseHead, BoxError> {

@@ -16,7 +16,7 @@ use super::framing::{Framing, Stated, has_no_body};
 use super::request::{NoRequest, read_request};
 use super::write::{self, Spellings};
 use crate::net::handler::{Connection, Handler, Switched};
-use crate::net::socket::{Reader, Socket};
+use crate::net::socket::{ReadBuffer, Socket};
 use crate::net::{Stream, whole};
 
 /// A caller that closes its side this soon after its request has hung up or half-closed, which look the same. Its
@@ -25,9 +25,9 @@ const CLOSED_AT_ONCE: Duration = Duration::from_millis(50);
 
 /// The reading side of the connection, and how far the request's body has come.
 enum Reading {
-    Here(Reader, Decoder),
+    Here(ReadBuffer, Decoder),
     /// The request's body has it.
-    Lent(oneshot::Receiver<(Reader, Decoder)>),
+    Lent(oneshot::Receiver<(ReadBuffer, Decoder)>),
 }
 
 /// What a response depends on of its request.
@@ -46,7 +46,7 @@ struct Responder {
 }
 
 /// `forwards` says whether heads are passed on, so that they must stay as they came.
-pub async fn serve(mut reader: Reader, connection: Connection, handler: Arc<impl Handler>, forwards: bool) {
+pub async fn serve(mut reader: ReadBuffer, connection: Connection, handler: Arc<impl Handler>, forwards: bool) {
     let mut responder =
         Responder { socket: reader.stream.clone(), out: Vec::new(), date: (!forwards).then(Default::default) };
     loop {
@@ -96,7 +96,7 @@ fn waits_to_continue(request: &Request<()>) -> bool {
     request.headers().get(EXPECT).is_some_and(|expected| expected.as_bytes().eq_ignore_ascii_case(b"100-continue"))
 }
 
-fn body_of(mut reader: Reader, framing: Option<Framing>) -> (Stream, Reading) {
+fn body_of(mut reader: ReadBuffer, framing: Option<Framing>) -> (Stream, Reading) {
     match framing.unwrap_or(Framing::Length(0)) {
         Framing::Length(length) if length <= reader.unread.len() as u64 => {
             (whole(reader.unread.split_to(length as usize)), Reading::Here(reader, Decoder::Length(0)))
@@ -111,7 +111,7 @@ fn body_of(mut reader: Reader, framing: Option<Framing>) -> (Stream, Reading) {
 
 impl Reading {
     /// Takes the reader back, and passes over what the handler left of the body. `None` if the body broke off.
-    async fn finish_body(&mut self) -> Option<&mut Reader> {
+    async fn finish_body(&mut self) -> Option<&mut ReadBuffer> {
         if let Self::Lent(receiver) = self {
             let (reader, decoder) = receiver.await.ok()?;
             *self = Self::Here(reader, decoder);
@@ -121,7 +121,7 @@ impl Reading {
         decoder.has_ended().then_some(reader)
     }
 
-    async fn after_body(mut self) -> Option<Reader> {
+    async fn after_body(mut self) -> Option<ReadBuffer> {
         self.finish_body().await?;
         if let Self::Here(reader, _) = self { Some(reader) } else { None }
     }
