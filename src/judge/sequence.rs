@@ -33,12 +33,12 @@ enum StepState {
     /// A cleanup step whose variable was never captured.
     Excluded,
     Ended,
-    Stopped(Diagnostic),
+    Stopped(Box<Diagnostic>),
 }
 
 impl StepSequence {
     pub fn new(planned: usize, has_overall_calls: bool) -> Self {
-        Self { planned, awaits_overall_calls: has_overall_calls, ..Self::default() }
+        Self { planned, awaits_overall_calls: has_overall_calls, steps: Vec::with_capacity(planned), ..Self::default() }
     }
 
     /// Gives the step's number.
@@ -68,7 +68,7 @@ impl StepSequence {
     }
 
     pub fn end_step(&mut self, result: Result<(), Diagnostic>) {
-        self.set_state(result.map_or_else(StepState::Stopped, |()| StepState::Ended));
+        self.set_state(result.map_or_else(|problem| StepState::Stopped(Box::new(problem)), |()| StepState::Ended));
     }
 
     pub fn end_overall_calls(&mut self, of_captures: Vec<Deviation>) {
@@ -101,7 +101,7 @@ impl StepSequence {
 
     pub(super) fn error(&self) -> Option<RunError> {
         let of_step = self.steps.iter().find_map(|step| match &step.state {
-            StepState::Stopped(problem) => Some(RunError::Stopped(problem.clone())),
+            StepState::Stopped(problem) => Some(RunError::Stopped((**problem).clone())),
             _ => None,
         });
         of_step

@@ -19,7 +19,10 @@ pub(super) fn test_key(id: &str) -> Option<&str> {
 pub fn traceparent(tag: &str, step: usize) -> String {
     let span_id = &tag[TRACE_ID_DIGITS..TRACE_ID_DIGITS + SPAN_ID_DIGITS];
     let mixed = step_digits(tag).unwrap_or_default() ^ step as u32;
-    ["00-", &tag[..TEST_DIGITS], &hex::encode(mixed.to_be_bytes()), "-", span_id, "-01"].concat()
+    let mut digits = [0; TRACE_ID_DIGITS - TEST_DIGITS];
+    // The lengths fit.
+    let _ = hex::encode_to_slice(mixed.to_be_bytes(), &mut digits);
+    ["00-", &tag[..TEST_DIGITS], str::from_utf8(&digits).unwrap_or_default(), "-", span_id, "-01"].concat()
 }
 
 /// The keys of the tests that a call may name.

@@ -13,6 +13,7 @@ use super::body::{Decoder, streamed};
 use super::framing::{Framing, Stated};
 use super::response::{ResponseHead, read_response};
 use super::write::{self, Spellings};
+use crate::limits;
 use crate::message::{Body, Headers};
 use crate::net::body::Kept;
 use crate::net::handler::Switched;
@@ -129,7 +130,7 @@ impl Http1Connection {
 }
 
 fn encode(request: &RequestToSend, framing: Option<Framing>) -> Vec<u8> {
-    let mut out = Vec::with_capacity(1024);
+    let mut out = Vec::with_capacity(512);
     write::add_all(&mut out, [request.method.as_str().as_bytes(), b" ", request.target, b" HTTP/1.1\r\n"]);
     if !request.headers.contains_key(HOST) {
         write::add_all(
@@ -150,6 +151,15 @@ impl Http1Exchange {
     pub async fn read_whole(self) -> Result<(Headers, Body), TransportError> {
         let Self { head: ResponseHead { mut headers, mut decoder, is_reusable, .. }, mut connection, upload, idle } =
             self;
+        // Most bodies have come with their head.
+        if decoder == Decoder::Length(connection.reader.unread.len() as u64)
+            && connection.reader.unread.len() <= limits::BODY_SIZE.get()
+        {
+            let body = Body::whole(Bytes::copy_from_slice(&connection.reader.unread));
+            connection.reader.unread.clear();
+            idle.put_back(connection, Decoder::Length(0), is_reusable, upload);
+            return Ok((headers, body));
+        }
         let mut kept = Kept::default();
         let error = loop {
             match decoder.next(&mut connection.reader).await {

@@ -49,9 +49,18 @@ pub fn add_headers(out: &mut Vec<u8>, headers: &HeaderMap, spellings: Option<&Sp
         let name = name.as_str().as_bytes();
         match spelt.iter().find(|other| other.eq_ignore_ascii_case(name)) {
             Some(as_it_came) => out.extend_from_slice(as_it_came),
-            None => out.extend(title_case(name)),
+            None => add_in_title_case(out, name),
         }
         add_all(out, [b": ", value.as_bytes(), b"\r\n"]);
+    }
+}
+
+/// `name` is in lower case.
+fn add_in_title_case(out: &mut Vec<u8>, name: &[u8]) {
+    let start = out.len();
+    out.extend_from_slice(name);
+    for first_letter in out[start..].split_mut(|byte| *byte == b'-').flat_map(<[u8]>::first_mut) {
+        first_letter.make_ascii_uppercase();
     }
 }
 

@@ -65,8 +65,8 @@ impl<'a> AttemptRunner<'a> {
             logs.push(Box::pin(self.clean_up()).await);
         }
         // A process that dies in a teardown may have been told to.
-        if !self.test.steps.is_empty() {
-            self.look_for_a_death().await;
+        if !self.test.steps.is_empty() && !environment.instance.processes.is_empty() {
+            Box::pin(self.look_for_a_death()).await;
         }
         self.seen.ended = Some(Instant::now());
         let StepRunner { engine, scope, jar, .. } = self.steps;
@@ -153,7 +153,7 @@ impl<'a> AttemptRunner<'a> {
             }
         }
         if !test.calls.is_empty() {
-            self.steps.watch_overall_calls(&test.calls, &mut self.seen.steps).await?;
+            Box::pin(self.steps.watch_overall_calls(&test.calls, &mut self.seen.steps)).await?;
         }
         Ok(())
     }

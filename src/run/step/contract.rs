@@ -12,7 +12,9 @@ use crate::net::CookieStore;
 
 /// Those that `request` is about to get from the jar. Its answer may change them.
 pub fn cookies_for(request: &dyn Request, jar: &CookieStore) -> Vec<HeaderValue> {
-    let Some((outgoing, _)) = request.under_contract() else { return Vec::new() };
+    let Some((outgoing, _)) = request.under_contract().filter(|_| jar.iter_any().next().is_some()) else {
+        return Vec::new();
+    };
     jar.get_request_values(&outgoing.url).flat_map(|(name, value)| format!("{name}={value}").try_into()).collect()
 }
 

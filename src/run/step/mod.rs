@@ -99,7 +99,8 @@ impl StepRunner<'_> {
     ) -> Result<(), Diagnostic> {
         let filled = match reusable.as_ref().and_then(OnceCell::get) {
             Some(kept) => kept.clone(),
-            None => self.fill(run).await?,
+            // Boxed, so that an iteration that reuses its request does not copy a future of this size.
+            None => Box::pin(self.fill(run)).await?,
         };
         if let Some(kept) = reusable {
             kept.get_or_init(|| filled.clone());
@@ -154,9 +155,10 @@ impl StepRunner<'_> {
 
         let context = context(self.engine, self.environment, &self.log, run.number);
         let sent = context.send(&*filled.request, &mut self.jar, timeout).await;
-        run.latencies.push(sent_at.elapsed());
-        let answered = sent.or_else(|unanswered| stand_in(step, filled, &unanswered, sent_at.elapsed()))?;
-        run.answered_at = Some(Timestamp::now());
+        let latency = sent_at.elapsed();
+        run.latencies.push(latency);
+        let answered = sent.or_else(|unanswered| stand_in(step, filled, &unanswered, latency))?;
+        run.answered_at = run.sent_at.and_then(|moment| moment.checked_add(latency).ok());
         let answered = run.answered.insert(answered);
 
         let deviations = self.check_answer(step, filled, &cookies, answered)?;
@@ -173,7 +175,10 @@ impl StepRunner<'_> {
         {
             return Err(step.span.error(cause).help("to expect just that, name its status"));
         }
-        self.watch_calls_of_step(step, seen, is_right, run.is_last, timeout).await
+        if step.calls.is_empty() && step.quiet.is_none() {
+            return Ok(());
+        }
+        Box::pin(self.watch_calls_of_step(step, seen, is_right, run.is_last, timeout)).await
     }
 
     fn check_answer(
