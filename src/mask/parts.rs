@@ -6,9 +6,14 @@ use crate::message::percent_decoded;
 use crate::template::texts_in;
 use crate::value::Value;
 
-/// Of a URL these are its password, its last segment and its parameters; its host and its route stay readable.
 pub fn of(secret: &str) -> Vec<String> {
-    let secret = secret.trim();
+    // Charsets and shells spell these characters in too many ways, and leave what is between them as it is.
+    let plain_runs = secret.split(|c: char| !c.is_ascii() || c == '\'').filter(|run| run.len() < secret.len());
+    plain_runs.map(str::to_owned).chain(of_structure(secret.trim())).collect()
+}
+
+/// Of a URL these are its password, its last segment and its parameters; its host and its route stay readable.
+fn of_structure(secret: &str) -> Vec<String> {
     if !secret.contains(['{', '[', '/', '=', '%', '+']) {
         return Vec::new();
     }

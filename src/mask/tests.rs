@@ -108,6 +108,7 @@ fn the_parts_of_a_secret_are_hidden_too() {
         (r#"{"user": "u", "keys": ["Zq8wX7kLp2"]}"#, "Zq8wX7kLp2"),
         ("https://hooks.example/services/Zq8wX7kLp2", "Zq8wX7kLp2"),
         ("postgres://app:Zq8w%407kLp2@db/app", "Zq8w@7kLp2"),
+        ("é'Zq8wX7kLp2", "Zq8wX7kLp2"),
         ("sv=2024&sig=Zq8wX7kLp2", "Zq8wX7kLp2"),
         ("Zq8w+X7k%2Fp2", "Zq8w X7k/p2"),
     ] {
