@@ -75,6 +75,19 @@ impl Rule {
             }
             (_, Domain::Base64) => self.map(|part| part.conform(domain)),
             (Self::Compare(comparison, value), _) => domain.comparison(*comparison, value),
+            (Self::Not(inner), Domain::Message(shape))
+                if shape.is_bytes() && matches!(inner.0.rule, Self::Contains(_)) =>
+            {
+                Err(Diagnostic::error("bytes are seen as base64, in which a piece of them has another spelling"))
+            }
+            (Self::Schema(schema), Domain::Message(shape)) => {
+                for written in &schema.names {
+                    if let Some((name, _)) = shape.field(written).ok().filter(|(name, _)| name != written) {
+                        return Err(Diagnostic::error(format!("a schema sees `{name}`, and not `{written}`")));
+                    }
+                }
+                Ok(self.clone())
+            }
             (Self::All(_) | Self::Not(_) | Self::Loose(_), _) => self.map(|part| part.conform(domain)),
             (Self::Fields(fields), Domain::Message(shape)) => {
                 let conformed = fields.iter().map(|(key, field)| {

@@ -93,7 +93,7 @@ impl Check {
         if matches!(self.subject, Subject::Details) && self.pattern.is_in_camel_case() {
             return Ok(view.details(Spelling::FullCamel).map(Cow::Owned));
         }
-        let found = self.subject.read(view, self.pattern.wants_list())?;
+        let found = self.subject.read(view, self.pattern.wants_list() || self.counts_cookies())?;
         let selection = self.subject.selection();
         if found
             .as_deref()
@@ -108,6 +108,12 @@ impl Check {
             || selection.zip(view.json().ok()).is_some_and(|(query, root)| query.start.find(root).is_none());
         let counts_as_missing = self.pattern.asks_for_existence() || self.pattern.is_negative() && lacks_start();
         Ok(found.filter(|_| !counts_as_missing))
+    }
+
+    /// For one cookie, `$len` would count its characters.
+    fn counts_cookies(&self) -> bool {
+        matches!(&self.subject, Subject::Header(name) if name.eq_ignore_ascii_case("set-cookie"))
+            && self.pattern.on_same_value().iter().all(|inner| matches!(inner.0.rule, Rule::Len(_)))
     }
 
     fn truth(&self, actual: Option<&Value>, view: &View) -> Truth {

@@ -173,6 +173,9 @@ impl Walk {
     fn contains_piece(&self, piece: &Pattern, actual: &Value) -> Truth {
         match piece.as_piece_of_text().map(value::text) {
             Some(piece) if piece.is_empty() => Truth::Undecided(Doubt::EmptyPiece),
+            Some(piece) if actual.as_str().is_some_and(|text| lacks_only_line_break(text, &piece)) => {
+                Truth::Undecided(Doubt::LineBreak)
+            }
             Some(piece) => self.search(actual, |text| text.contains(&*piece)),
             None => other_type(actual),
         }
@@ -246,6 +249,11 @@ impl Walk {
             differences,
         });
     }
+}
+
+/// A block in YAML ends in a line break that its writer may not mean.
+fn lacks_only_line_break(text: &str, piece: &str) -> bool {
+    line_of(piece).is_some_and(|line| !line.is_empty() && text.contains(line)) && !text.contains(piece)
 }
 
 /// What expected and actual, side by side, would not make plain.

@@ -24,6 +24,8 @@ pub struct JsonSchema {
     pub validator: Validator,
     /// Whether it speaks of members and states no type, so that any text or number would fit it.
     pub assumes_an_object: bool,
+    /// The members that it speaks of at its top.
+    pub names: Vec<String>,
 }
 
 pub fn compile(schema: &Value) -> Result<JsonSchema, Diagnostic> {
@@ -37,7 +39,14 @@ pub fn compile(schema: &Value) -> Result<JsonSchema, Diagnostic> {
     let built = jsonschema::options().should_validate_formats(true).build(schema);
     let validator = built.map_err(|cause| Diagnostic::error(format!("this is not a JSON Schema: {cause}")))?;
     let has = |keyword| schema.get(keyword).is_some();
-    Ok(JsonSchema { validator, assumes_an_object: (has("properties") || has("required")) && !has("type") })
+    let required = schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str).map(str::to_owned);
+    let names = schema["properties"]
+        .as_object()
+        .into_iter()
+        .flat_map(|members| members.keys().cloned())
+        .chain(required)
+        .collect();
+    Ok(JsonSchema { validator, names, assumes_an_object: (has("properties") || has("required")) && !has("type") })
 }
 
 fn is_among(word: &str, words: &str) -> bool {
@@ -46,6 +55,9 @@ fn is_among(word: &str, words: &str) -> bool {
 
 fn refuse_unknown_keywords(schema: &Value, root: &Value) -> Result<(), Diagnostic> {
     for (keyword, operand) in schema.as_object().into_iter().flatten() {
+        if let Some(why) = why_idle(keyword, schema, root) {
+            return Err(Diagnostic::error(format!("`{keyword}` would check nothing {why}")));
+        }
         let below: Vec<&Value> = match operand {
             Value::Object(named) if is_among(keyword, OF_NAMED_SCHEMAS) => named.values().collect(),
             Value::Array(schemas) if is_among(keyword, OF_SCHEMAS) => schemas.iter().collect(),
@@ -64,6 +76,37 @@ fn refuse_unknown_keywords(schema: &Value, root: &Value) -> Result<(), Diagnosti
         }
     }
     Ok(())
+}
+
+/// For a keyword that JSON Schema passes over where it stands.
+fn why_idle(keyword: &str, schema: &Value, root: &Value) -> Option<&'static str> {
+    const SINCE_6: &str = "const contains propertyNames";
+    const SINCE_7: &str = "if";
+    const SINCE_2019: &str =
+        "prefixItems dependentRequired dependentSchemas unevaluatedItems unevaluatedProperties minContains maxContains";
+    const OF_NUMBERS: &str = "multipleOf minimum maximum exclusiveMinimum exclusiveMaximum";
+    const OF_TEXTS: &str = "pattern minLength maxLength";
+    const OF_LISTS: &str = "items prefixItems minItems maxItems uniqueItems contains";
+    let declared = root["$schema"].as_str().unwrap_or_default();
+    let draft = [4, 6, 7].into_iter().find(|number| declared.contains(&format!("draft-0{number}")));
+    let is_too_new = [(6, SINCE_6), (7, SINCE_7), (8, SINCE_2019)]
+        .iter()
+        .any(|(since, keywords)| draft.is_some_and(|draft| draft < *since) && is_among(keyword, keywords));
+    let is_for_another_type = schema["type"].as_str().is_some_and(|stated| {
+        [("number integer", OF_NUMBERS), ("string", OF_TEXTS), ("array", OF_LISTS)]
+            .iter()
+            .any(|(types, keywords)| is_among(keyword, keywords) && !is_among(stated, types))
+    });
+    let checks_something = !is_among(keyword, "$ref definitions $defs type")
+        && [OF_VALUES, OF_SCHEMAS, OF_NAMED_SCHEMAS].iter().any(|known| is_among(keyword, known));
+    match keyword {
+        _ if is_too_new => Some("in the draft that `$schema` names"),
+        _ if is_for_another_type => Some("beside this `type`"),
+        _ if draft.is_some() && schema.get("$ref").is_some() && checks_something => Some("beside `$ref` in this draft"),
+        "then" | "else" if schema.get("if").is_none() => Some("without `if`"),
+        "additionalItems" if !schema["items"].is_array() => Some("unless `items` is a list"),
+        _ => None,
+    }
 }
 
 fn refuse_unknown(keyword: &str, root: &Value) -> Result<(), Diagnostic> {

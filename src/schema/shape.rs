@@ -104,6 +104,16 @@ impl Shape {
         Err(Diagnostic::error(format!("{} has no field `{name}`", message.full_name())).suggest(name, names))
     }
 
+    /// The type of the message that it is, or that its items or values are.
+    pub fn message(&self) -> Option<&MessageDescriptor> {
+        let (Self::One(kind) | Self::List(kind) | Self::Map(kind)) = self else { return None };
+        kind.as_message().filter(|_| !matches!(Self::one(kind.clone()), Self::Free))
+    }
+
+    pub fn is_bytes(&self) -> bool {
+        matches!(self, Self::One(Kind::Bytes))
+    }
+
     pub fn is_enum(&self) -> bool {
         matches!(self, Self::One(Kind::Enum(_)))
     }

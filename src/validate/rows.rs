@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use itertools::Itertools;
 
 use crate::model::Plan;
-use crate::source::{Diagnostic, is_slip};
+use crate::source::{Diagnostic, nearest};
 use crate::template::{Layer, root_of};
 
 pub fn hidden_columns(plan: &Plan) -> Vec<Diagnostic> {
@@ -19,7 +19,7 @@ pub fn hidden_columns(plan: &Plan) -> Vec<Diagnostic> {
         let outer_row = case.row_of_flag.as_ref();
         let why_hidden = |row: &Layer, column: &str| {
             if !used.contains(column) {
-                let meant = used.iter().find(|name| !row.contains_key(**name) && is_slip(column, name))?;
+                let meant = used.iter().find(|name| !row.contains_key(**name) && nearest(column, [name]).is_some())?;
                 Some(format!("the test uses `{meant}`"))
             } else if plan.overrides.contains_key(column) {
                 Some("-V outranks it".to_owned())

@@ -32,8 +32,17 @@ impl MessageCodec {
             }
             (Subject::Messages(_), Some(message)) => Domain::Message(Shape::stream_of(message)),
             (Subject::JsonPath(query), Some(message)) => {
+                // A map elsewhere in the message could hold any name, but not one below the query's start.
+                let start = follow(&mut query.start.clone(), Shape::of(message))
+                    .ok()
+                    .filter(|shape| matches!(shape, Shape::List(_)));
+                let is_on_the_way = |name: &str| {
+                    query.start.0.iter().any(|segment| matches!(segment, Segment::Key(key) if key == name))
+                };
+                let below = start.as_ref().and_then(Shape::message).filter(|_| query.text.matches('$').count() == 1);
                 for name in query.names() {
-                    Shape::reaches(message, name).map_err(at_pattern)?;
+                    Shape::reaches(below.filter(|_| !is_on_the_way(name)).unwrap_or(message), name)
+                        .map_err(at_pattern)?;
                 }
                 return Ok(check);
             }

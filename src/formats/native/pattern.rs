@@ -85,6 +85,9 @@ pub fn checks(table: Table, body: &str) -> Vec<Check> {
         let problem = empty.key_span.error("`json` has no pattern, so it stands for null");
         table.0.reader.report(problem.help("indent the pattern under it").into_warning());
     }
+    if let Some(empty) = table.get("paths").filter(|paths| paths.node.is_map() && paths.node.entries().is_empty()) {
+        table.0.reader.report(empty.span().error("an empty `paths` checks nothing").into_warning());
+    }
     let named = |key: &str, subject: fn(String) -> Subject| {
         let check = |entry: &Entry, value| {
             Some(Check::new(format!("{key}.{}", entry.key), subject(entry.key.clone()), for_text(value)?))

@@ -12,6 +12,12 @@ pub fn in_pattern(map: Field) {
             let help =
                 "write `null` if that is meant; else check the indentation, the commas, and any `#` without quotes";
             warn(map, entry, "has no value, so it stands for null", help);
+        } else if follows_a_tag(entry) {
+            warn(map, entry, "has a YAML tag, which has no meaning here", "write `$not`, or put the value in quotes");
+        } else if entry.key == "$regex"
+            && entry.value.as_text().is_some_and(|text| text.starts_with('/') && text.ends_with("/i"))
+        {
+            warn(map, entry, "takes the slashes and the `i` as text", "write `(?i)` at the start to ignore case");
         } else if entry.key == "within" && is_duration() {
             warn(map, entry, "is taken for a member of the body", "indent it less to make it the entry's");
         }
@@ -40,6 +46,12 @@ pub fn in_headers(map: Field, methods: &[&str]) {
 pub fn is_left_empty(entry: &Entry) -> bool {
     let written = entry.value.span.source.text.get(entry.value.span.range()).unwrap_or_default();
     matches!(entry.value.data, Data::Null) && !written.eq_ignore_ascii_case("null") && written != "~"
+}
+
+fn follows_a_tag(entry: &Entry) -> bool {
+    let between = entry.key_span.source.text.get(entry.key_span.range().end..entry.value.span.range().start);
+    let first_word = between.unwrap_or_default().trim_start_matches([':', ' ']);
+    first_word.starts_with('!') && !first_word.starts_with("!!")
 }
 
 fn warn(map: Field, entry: &Entry, what: &str, help: &str) {

@@ -35,7 +35,7 @@ fn a_value_in_a_regex_matches_as_an_expression_and_as_text() {
 #[test]
 fn a_pattern_is_spelt_as_its_values_will_be() {
     let folder = tempfile::tempdir().unwrap();
-    let proto = "syntax = 'proto3'; enum E { NONE = 0; BAD = 1; } message M { string user_id = 1; E e = 2; repeated M more = 3; }";
+    let proto = "syntax = 'proto3'; enum E { NONE = 0; BAD = 1; } message M { string user_id = 1; E e = 2; repeated M more = 3; bytes raw = 4; }";
     std::fs::write(folder.path().join("m.proto"), proto).unwrap();
     let pool = schema::compile_files(&[folder.path().join("m.proto")], &[]).unwrap();
     let table = r#"
@@ -54,6 +54,9 @@ fn a_pattern_is_spelt_as_its_values_will_be() {
         holds   | message | {"userId": {"$contains": "a"}}                     | {"user_id": "a"}
         refused | message | {"e": {"$lt": "NONE"}}                             | {"e": "BAD"}
         refused | message | {"usr": {"$exists": false}}                        | {}
+        refused | message | {"raw": {"$not": {"$contains": "a"}}}              | {}
+        refused | message | {"$jsonschema": {"required": ["userId"]}}          | {}
+        holds   | message | {"$jsonschema": {"required": ["user_id"]}}         | {"user_id": "a"}
         refused | time    | {"$lt": 5}                                         | 1
         "#;
     for [expected, domain, written, value] in rows(table) {

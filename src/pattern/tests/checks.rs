@@ -158,12 +158,15 @@ fn a_field_is_missing_only_from_a_form() {
 
 #[test]
 fn headers_and_parameters_are_read_by_name() {
-    let head = RequestHead::new(Method::POST, "/a?id[]=5&n=1", headers(&[("x-n", "1"), ("x-n", "2")]));
+    let head =
+        RequestHead::new(Method::POST, "/a?id[]=5&n=1", headers(&[("x-n", "1"), ("x-n", "2"), ("set-cookie", "a=1")]));
     let table = r#"
         undecided | query.id    | {"$exists": false}
         no        | query.n     | {"$exists": false}
         yes       | query.m     | {"$exists": false}
         yes       | headers.X-N | [1, 2]
+        no        | headers.set-cookie | {"$len": {"$gte": 2}}
+        yes       | headers.set-cookie | "a=1"
         undecided | headers.X-N | {"$ne": 2}
         no        | headers.X-M | {"$ne": 2}
         "#;

@@ -178,6 +178,8 @@ fn searches_need_a_text_and_types_are_always_decided() {
         missing   | {"$not": {"$regex": "a"}}             | null
         yes       | {"$contains": "b"}                    | "ab"
         no        | {"$contains": "c"}                    | "ab"
+        undecided | {"$contains": "a\n"}                  | "ab"
+        yes       | {"$contains": "a\n"}                  | "a\nb"
         undecided | {"$contains": ""}                     | "ab"
         undecided | {"$contains": {"a": 1}}               | "ab"
         undecided | {"$contains": {"$eq": ["a"]}}         | "[\"a\"]"
@@ -249,6 +251,11 @@ fn an_operand_that_its_operator_cannot_use_is_refused() {
         `tpye` is not             | {"$jsonschema": {"items": {"tpye": "string"}}}
         `id2` is not              | {"$jsonschema": {"type": "object", "id2": {"type": "string"}}}
         `ids` is not              | {"$jsonschema": {"type": "object", "ids": []}}
+        in the draft              | {"$jsonschema": {"$schema": "http://json-schema.org/draft-04/schema", "const": 1}}
+        beside `$ref`             | {"$jsonschema": {"$schema": "http://json-schema.org/draft-07/schema", "$ref": "a", "minimum": 1}}
+        beside this `type`        | {"$jsonschema": {"type": "string", "maximum": 2}}
+        without `if`              | {"$jsonschema": {"then": false}}
+        unless `items`            | {"$jsonschema": {"additionalItems": false}}
         `emial` is not a format   | {"$jsonschema": {"format": "emial"}}
         "#;
     for [cause, written] in rows(table) {
