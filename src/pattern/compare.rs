@@ -2,13 +2,11 @@
 
 use std::cmp::Ordering;
 
-use jiff::civil::DateTime;
-use jiff::tz::TimeZone;
-use jiff::{SignedDuration, SpanRelativeTo, Timestamp};
+use jiff::{SignedDuration, SpanRelativeTo};
 
 use super::Comparison;
 use super::truth::{Doubt, Truth};
-use crate::value::{self, Decimal, Value};
+use crate::value::{self, Decimal, Value, time_in};
 
 /// How values are spelt where a pattern looks.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -197,13 +195,6 @@ fn words_in(text: &str) -> impl Iterator<Item = &str> {
 fn numbers_in(text: &str) -> impl Iterator<Item = (usize, &str)> {
     let runs = text.split(|c: char| !c.is_ascii_digit()).filter(|digits| !digits.is_empty());
     runs.map(|digits| digits.trim_start_matches('0')).map(|digits| (digits.len(), digits))
-}
-
-/// RFC 3339, a date, or the form of HTTP's headers. One without an offset is in UTC.
-fn time_in(text: &str) -> Option<Timestamp> {
-    let without_offset = || TimeZone::UTC.to_timestamp(text.parse::<DateTime>().ok()?).ok();
-    let of_http = || jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(text).ok();
-    text.parse().ok().or_else(without_offset).or_else(of_http)
 }
 
 /// `90s`, `1h30m`, `2d` or ISO 8601's `PT90S`.

@@ -13,7 +13,7 @@ use std::fmt;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 pub use expr::Expr;
-use filter::Filter;
+use filter::{Argument, Filter, Operation};
 pub use scope::{Layer, Scope, Variable, built_in, texts_in};
 pub use shell::open_quote;
 
@@ -51,12 +51,19 @@ enum Part {
 pub struct Placeholder {
     pub name: String,
     filters: Vec<Filter>,
+    /// The variables that its filters read.
+    arguments: Vec<Placeholder>,
     pub span: Span,
 }
 
 impl Placeholder {
+    /// For a variable that is read without braces, as in a condition.
+    pub fn named(name: &str, span: &Span) -> Self {
+        Self { name: name.to_owned(), filters: Vec::new(), arguments: Vec::new(), span: span.clone() }
+    }
+
     pub fn has_default(&self) -> bool {
-        self.filters.iter().any(|filter| matches!(filter, Filter::Default(_)))
+        self.filters.iter().any(|filter| filter.operation == Operation::Default)
     }
 
     pub fn undefined(&self, known: Vec<String>) -> Diagnostic {
@@ -74,15 +81,25 @@ impl Placeholder {
     }
 
     fn is_raw(&self) -> bool {
-        self.filters.iter().any(|filter| matches!(filter, Filter::Raw))
+        self.filters.iter().any(|filter| filter.operation == Operation::Raw)
     }
 
     fn value(&self, variables: &dyn Variables) -> Result<Value, Diagnostic> {
-        let found = variables.value(&self.name).map_err(|problem| problem.at(&self.span))?;
-        let filtered = self.filters.iter().try_fold(found, |value, filter| filter.apply(value));
-        filtered
-            .map_err(|cause| self.span.error(format!("`{}` {cause}", self.name)))?
-            .ok_or_else(|| self.undefined(variables.names()))
+        let mut found = variables.value(&self.name).map_err(|problem| problem.at(&self.span))?;
+        for Filter { operation, argument } in &self.filters {
+            let argument = || match argument {
+                Some(Argument::Literal(literal)) => Ok((**literal).clone()),
+                Some(Argument::Variable(name)) => Self::named(name, &self.span).value(variables),
+                None => Ok(Value::Null),
+            };
+            let unfit = |cause| self.span.error(format!("`{}` {cause}", self.name));
+            found = match found {
+                Some(value) => Some(operation.apply(value, &argument()?).map_err(unfit)?),
+                None if *operation == Operation::Default => Some(argument()?),
+                None => None,
+            };
+        }
+        found.ok_or_else(|| self.undefined(variables.names()))
     }
 }
 
@@ -96,7 +113,7 @@ impl Template {
     pub fn into_raw(mut self) -> Self {
         for part in &mut self.parts {
             if let Part::Placeholder(placeholder) = part {
-                placeholder.filters.push(Filter::Raw);
+                placeholder.filters.push(Filter { operation: Operation::Raw, argument: None });
             }
         }
         self
@@ -111,10 +128,11 @@ impl Template {
     }
 
     pub fn placeholders(&self) -> impl Iterator<Item = &Placeholder> {
-        self.parts.iter().filter_map(|part| match part {
+        let written = self.parts.iter().filter_map(|part| match part {
             Part::Placeholder(placeholder) => Some(placeholder),
             Part::Text(_) => None,
-        })
+        });
+        written.flat_map(|placeholder| std::iter::once(placeholder).chain(&placeholder.arguments))
     }
 
     /// A placeholder that is the whole template keeps its type.

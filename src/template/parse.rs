@@ -1,4 +1,4 @@
-use super::{Filter, Part, Placeholder, Template};
+use super::{Argument, Filter, Part, Placeholder, Template};
 use crate::source::{Diagnostic, Span};
 
 const LITERAL_BRACES: &str = r#"write {{"{{"}} for two literal braces"#;
@@ -48,8 +48,13 @@ fn placeholder(inside: &str, span: Span) -> Result<Placeholder, Diagnostic> {
     if name.is_empty() || name.contains(['{', '}', '\n']) {
         return Err(span.error("a placeholder needs a variable's name").help(LITERAL_BRACES));
     }
-    let filters = pieces[1..].iter().map(|text| Filter::parse(text).map_err(|problem| problem.at(&span)));
-    Ok(Placeholder { name: name.to_owned(), filters: filters.collect::<Result<_, _>>()?, span })
+    let filters = Filter::parse_all(&pieces[1..]).map_err(|problem| problem.at(&span))?;
+    let as_placeholder = |filter: &Filter| match &filter.argument {
+        Some(Argument::Variable(name)) => Some(Placeholder::named(name, &span)),
+        _ => None,
+    };
+    let arguments = filters.iter().filter_map(as_placeholder).collect();
+    Ok(Placeholder { name: name.to_owned(), filters, arguments, span })
 }
 
 fn find_unquoted(text: &str, needle: &str) -> Option<usize> {

@@ -66,3 +66,51 @@ fn a_default_is_read_in_each_usual_spelling() {
         assert_eq!(template(written).value(&with(false)).unwrap(), value, "{written}");
     }
 }
+
+#[test]
+fn filters_give_the_published_values() {
+    let fox = json!("The quick brown fox jumps over the lazy dog");
+    for (value, filters, expected) in [
+        (json!("abc"), "sha256", json!("ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad")),
+        (json!("abc"), "sha256 | base64", json!("ungWv48Bz+pBQUDeXa4iI7ADYaOWF3qctBD/YfIAFa0=")),
+        (json!("abc"), "sha256 | base64url", json!("ungWv48Bz-pBQUDeXa4iI7ADYaOWF3qctBD_YfIAFa0")),
+        (fox, "hmac_sha256: 'key'", json!("f7bc83f430538424b13298e6aa6fb143ef4d59a14946175997479dbc2d1a3cd8")),
+        (json!({"a": [1, "é"]}), "json", json!(r#"{"a":[1,"é"]}"#)),
+        (json!("Zoë"), "upper", json!("ZOË")),
+        (json!("Zoë"), "lower | len", json!(3)),
+        (json!({"sub": "ann"}), "jwt: 'key' | jwt_claims", json!({"sub": "ann"})),
+        (json!(0.1), "plus: 0.2", json!(0.3)),
+        (json!("9007199254740993"), "minus: x | plus: -1", json!(-1)),
+        (json!(1_700_000_000), "plus: 90m", json!(1_700_005_400)),
+        (json!("2024-02-28"), "plus: 2d", json!("2024-03-01")),
+        (json!("2024-02-28"), "minus: 1s", json!("2024-02-27T23:59:59Z")),
+        (json!("2024-01-01T00:30:00+01:00"), "format: '%Y-%m-%d %H:%M'", json!("2023-12-31 23:30")),
+        (json!(86_400), r#"format: "%F""#, json!("1970-01-02")),
+    ] {
+        assert_eq!(template(&format!("{{{{x | {filters}}}}}")).value(&with(value)).unwrap(), expected, "{filters}");
+    }
+}
+
+#[test]
+fn a_filter_says_what_it_cannot_take() {
+    let huge: Value = serde_json::from_str("1e999999999").unwrap();
+    for (value, filters, words) in [
+        (json!(5), "len", "not a text, a list or an object"),
+        (json!("soon"), "plus: 1h", "not a time"),
+        (json!("2024-01-01"), "plus: 1", "needs a duration"),
+        (json!(1), "plus: y", "the variable `y` is not defined"),
+        (json!(1), "plus: 1 banana", "cannot take"),
+        (json!(1), "format: %Y", "cannot take"),
+        (json!(1), "format: '%!'", "cannot take"),
+        (json!(250_000_000_000_i64), "plus: 9000y", "out of range"),
+        (huge, "plus: 1", "at most 1,000 digits"),
+        (json!("text"), "jwt: 'key'", "not an object of claims"),
+        (json!({}), "jwt: '-----BEGIN PUBLIC KEY-----'", "no private key"),
+        (json!("a.b"), "jwt_claims", "not a JWT"),
+    ] {
+        let text = format!("{{{{x | {filters}}}}}");
+        let filled = Template::parse(&text, &Span::of_argument(&text)).and_then(|parsed| parsed.value(&with(value)));
+        let message = filled.unwrap_err().message;
+        assert!(message.contains(words), "{filters}: {message}");
+    }
+}

@@ -9,6 +9,9 @@ use std::borrow::Cow;
 use std::time::Duration;
 
 pub use decimal::Decimal;
+use jiff::Timestamp;
+use jiff::civil::DateTime;
+use jiff::tz::TimeZone;
 pub use partial::members_in;
 pub use path::{Path, Segment};
 pub use serde_json::{Number, Value};
@@ -98,6 +101,13 @@ pub fn duration_in(text: &str) -> Result<Duration, DurationError> {
         .and_then(|signed| Duration::try_from(signed).ok())
         .filter(|duration| *duration <= LONGEST)
         .ok_or_else(|| DurationError::Invalid(text.to_owned()))
+}
+
+/// RFC 3339, a date, or the form of HTTP's headers. One without an offset is in UTC.
+pub fn time_in(text: &str) -> Option<Timestamp> {
+    let without_offset = || TimeZone::UTC.to_timestamp(text.parse::<DateTime>().ok()?).ok();
+    let of_http = || jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(text).ok();
+    text.parse().ok().or_else(without_offset).or_else(of_http)
 }
 
 #[cfg(test)]

@@ -1,0 +1,95 @@
+use super::{Argument, Encoding, Filter, Operation, arithmetic};
+use crate::source::Diagnostic;
+use crate::value::{self, Value};
+
+/// Each with an example of its argument, if it takes one.
+const FILTERS: [(&str, Operation, Option<&str>); 18] = [
+    ("int", Operation::Int, None),
+    ("number", Operation::Number, None),
+    ("bool", Operation::Bool, None),
+    ("base64", Operation::Encode(Encoding::Base64), None),
+    ("base64url", Operation::Encode(Encoding::Base64Url), None),
+    ("raw", Operation::Raw, None),
+    ("default", Operation::Default, Some(r#"`default: 5` or `default: "text"`"#)),
+    ("json", Operation::Json, None),
+    ("lower", Operation::Lower, None),
+    ("upper", Operation::Upper, None),
+    ("len", Operation::Len, None),
+    ("sha256", Operation::Sha256(Encoding::Hex), None),
+    ("hmac_sha256", Operation::HmacSha256(Encoding::Hex), Some("`hmac_sha256: key`, with a variable or a quoted text")),
+    ("jwt", Operation::Jwt, Some("`jwt: key`, with a variable or a quoted text")),
+    ("jwt_claims", Operation::JwtClaims, None),
+    ("plus", Operation::Plus, Some("`plus: 1` or `plus: 90m`")),
+    ("minus", Operation::Minus, Some("`minus: 1` or `minus: 2d`")),
+    ("format", Operation::Format, Some("`format: '%Y-%m-%d'`")),
+];
+
+impl Filter {
+    /// From the pieces between the bars.
+    pub fn parse_all(pieces: &[&str]) -> Result<Vec<Self>, Diagnostic> {
+        let mut filters: Vec<Self> = Vec::new();
+        for piece in pieces {
+            let filter = Self::parse(piece)?;
+            // After a digest, an encoding is for its bytes and not for its hex digits.
+            match (filters.last_mut().map(|last| &mut last.operation), filter.operation) {
+                (
+                    Some(Operation::Sha256(own @ Encoding::Hex) | Operation::HmacSha256(own @ Encoding::Hex)),
+                    Operation::Encode(encoding),
+                ) => *own = encoding,
+                _ => filters.push(filter),
+            }
+        }
+        Ok(filters)
+    }
+
+    fn parse(text: &str) -> Result<Self, Diagnostic> {
+        let (name, rest) = text.split_at(text.find([' ', ':', '(']).unwrap_or(text.len()));
+        let unknown =
+            || Diagnostic::error(format!("`{name}` is not a filter")).suggest(name, FILTERS.map(|(known, ..)| known));
+        let (_, operation, example) = FILTERS.into_iter().find(|(known, ..)| *known == name).ok_or_else(unknown)?;
+        let Some(example) = example else {
+            let filter = rest.is_empty().then_some(Self { operation, argument: None });
+            return filter.ok_or_else(|| Diagnostic::error(format!("the filter `{name}` takes no value")));
+        };
+        let refusal = |message: String| Diagnostic::error(message).help(format!("write {example}"));
+        let written = unwrapped(rest).ok_or_else(|| refusal(format!("`{name}` needs a value")))?;
+        let argument = argument_of(operation, written).filter(|argument| argument.suits(operation));
+        let argument = argument.ok_or_else(|| refusal(format!("`{name}` cannot take `{written}`")))?;
+        Ok(Self { operation, argument: Some(argument) })
+    }
+}
+
+impl Argument {
+    /// A variable's value is known only when the filter is applied.
+    fn suits(&self, operation: Operation) -> bool {
+        let Self::Literal(literal) = self else { return true };
+        match operation {
+            Operation::Plus | Operation::Minus => arithmetic::Amount::of(literal).is_some(),
+            Operation::Format => arithmetic::format_time(&0.into(), &value::text(literal)).is_ok(),
+            _ => true,
+        }
+    }
+}
+
+/// What stands in `: 5`, ` "text"` or `('text')`.
+fn unwrapped(rest: &str) -> Option<&str> {
+    let rest = rest.trim();
+    let bare = between(rest, '(', ')').or(rest.strip_prefix(':')).unwrap_or(rest);
+    Some(bare.trim()).filter(|text| !text.is_empty())
+}
+
+fn argument_of(operation: Operation, written: &str) -> Option<Argument> {
+    let is_name = written.starts_with(|letter: char| letter.is_alphabetic() || letter == '_')
+        && !written.contains(char::is_whitespace);
+    if is_name && operation != Operation::Default {
+        return Some(Argument::Variable(written.to_owned()));
+    }
+    let takes_bare_text = matches!(operation, Operation::Default | Operation::Plus | Operation::Minus);
+    let text = between(written, '\'', '\'').or(takes_bare_text.then_some(written));
+    let literal = serde_json::from_str(written).ok().or(text.map(Value::from))?;
+    Some(Argument::Literal(Box::new(literal)))
+}
+
+fn between(text: &str, open: char, close: char) -> Option<&str> {
+    text.strip_prefix(open)?.strip_suffix(close)
+}
