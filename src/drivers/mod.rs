@@ -19,13 +19,13 @@ pub use request::{AnswerShape, Answered, Request, StepContext, Surroundings, Una
 pub use service::ServiceDriver;
 pub use services::Services;
 
-use crate::model::{Action, Step};
+use crate::model::{Action, ActionStep};
 use crate::source::Diagnostic;
 use crate::template::Scope;
 
 /// Fills the placeholders of a step's action.
 pub async fn prepare(
-    step: &Step,
+    step: &ActionStep,
     scope: &Scope,
     context: &StepContext<'_>,
     services: &Services,
@@ -42,7 +42,7 @@ pub async fn prepare(
 
 /// What is known of a step's answer before anything runs, and what is wrong with its request. `None` if only the run can tell.
 pub fn answer_shape(
-    step: &Step,
+    step: &ActionStep,
     services: &Services,
     cache: &SchemaCache,
 ) -> (Option<AnswerShape>, Option<Diagnostic>) {

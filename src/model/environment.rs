@@ -3,7 +3,8 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use super::{
-    CommandLine, FilePath, Fixture, Identity, Interval, Kind, Pairs, Proto, Reached, Reference, Step, Test, TlsSpec,
+    ActionStep, CommandLine, FilePath, Fixture, Identity, Interval, Kind, Pairs, Proto, Reached, Reference, Test,
+    TlsSpec,
 };
 use crate::contract::Contract;
 use crate::pattern::Ignored;
@@ -21,8 +22,8 @@ pub struct Environment {
     pub variables: Layer,
     pub processes: Vec<Process>,
     pub services: Vec<Service>,
-    pub setup: Vec<Step>,
-    pub teardown: Vec<Step>,
+    pub setup: Vec<ActionStep>,
+    pub teardown: Vec<ActionStep>,
     /// The placeholders in its processes and services.
     pub uses: Vec<Placeholder>,
 }
@@ -69,7 +70,7 @@ impl Environment {
         let places = ids.map(|id| id.name.clone()).chain(ports);
         let addresses =
             places.flat_map(|place| ["host", "port", "address", "url"].map(|part| format!("{place}.{part}")));
-        let captured = self.setup.iter().flat_map(Step::all_captures).map(|capture| capture.name.clone());
+        let captured = self.setup.iter().flat_map(ActionStep::all_captures).map(|capture| capture.name.clone());
         let certificate = self.services.iter().any(|service| service.tls).then(|| "tls.ca".to_owned());
         addresses.chain(captured).chain(certificate).chain(["instance".to_owned()]).collect()
     }

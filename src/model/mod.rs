@@ -1,6 +1,8 @@
 //! The vocabulary that every format is read into and every report is written from.
 
+mod action;
 mod call;
+mod checks;
 mod coverage;
 mod deviation;
 mod environment;
@@ -21,7 +23,9 @@ mod verdict;
 
 use sha2::{Digest, Sha256};
 
+pub use action::{Action, ActionStep, Auth, ExecAction, GrpcAction, HttpAction, Url};
 pub use call::{Call, CallOutcome, MockError, NearMiss, Strays, Tag};
+pub use checks::{CallCheck, CallChecks, Capture, Certainty};
 pub use coverage::Coverage;
 pub use deviation::{DeviationKind, DeviationRecord, DifferenceRecord};
 pub use environment::{
@@ -37,9 +41,7 @@ pub use plan::{Case, Plan, SuiteMembers};
 pub use protocol::{Protocol, ProtocolName};
 pub use reached::Reached;
 pub use shard::{Shard, id_of_run};
-pub use test::{
-    Action, Auth, CallCheck, CallChecks, Capture, Certainty, ExecAction, GrpcAction, HttpAction, Step, Test, Url,
-};
+pub use test::Test;
 pub use verdict::Verdict;
 
 use crate::source::Span;

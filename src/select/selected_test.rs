@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::Selector;
 use super::expand::Member;
 use crate::formats::resource::Dependencies;
-use crate::model::{Action, Capture, Environment, Pairs, Step, Test};
+use crate::model::{Action, ActionStep, Capture, Environment, Pairs, Test};
 use crate::source::Source;
 use crate::template::{Layer, Scope};
 
@@ -88,7 +88,7 @@ impl Selector<'_> {
     }
 }
 
-fn add_headers(step: &mut Step, defaults: &Pairs, replacements: &Pairs) {
+fn add_headers(step: &mut ActionStep, defaults: &Pairs, replacements: &Pairs) {
     let Action::Http(http) = &mut step.action else { return };
     let mut headers = replacements.clone();
     headers.fall_back_on(&http.headers);
@@ -135,7 +135,7 @@ impl SelectedTest {
     /// The variables that it may set.
     pub fn writes(&self) -> impl Iterator<Item = &str> {
         let captures =
-            self.member.test.steps.iter().flat_map(Step::all_captures).filter(|_| self.is_in_shared_session());
+            self.member.test.steps.iter().flat_map(ActionStep::all_captures).filter(|_| self.is_in_shared_session());
         captures.flat_map(Capture::names).map(String::as_str)
     }
 

@@ -2,11 +2,11 @@
 
 use super::{headers, shell};
 use crate::drivers::{self, AnswerShape, SchemaCache, Services};
-use crate::model::Step;
+use crate::model::ActionStep;
 use crate::pattern::{Check, Subject};
 use crate::source::Diagnostic;
 
-pub fn check(step: &Step, services: &Services, schema_cache: &SchemaCache) -> Vec<Diagnostic> {
+pub fn check(step: &ActionStep, services: &Services, schema_cache: &SchemaCache) -> Vec<Diagnostic> {
     let (shape, of_request) = drivers::answer_shape(step, services, schema_cache);
     let of_script = step.action.command_line().and_then(shell::unseen_failure);
     let mut problems: Vec<_> = of_script.into_iter().chain(of_request).collect();

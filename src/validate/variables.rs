@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use crate::model::{Capture, Case, Environment, Plan, Step};
+use crate::model::{ActionStep, Capture, Case, Environment, Plan};
 use crate::source::{Diagnostic, did_you_mean, listing};
 use crate::template::{Layer, Placeholder, Scope, Variables, root_of};
 
@@ -92,6 +92,6 @@ fn among<'a>(
     unset.map(|used| used.undefined([&scope.names(), coming].concat())).collect()
 }
 
-fn captured_by<'a>(steps: impl IntoIterator<Item = &'a Step>) -> Vec<String> {
-    steps.into_iter().flat_map(Step::all_captures).flat_map(Capture::names).cloned().collect()
+fn captured_by<'a>(steps: impl IntoIterator<Item = &'a ActionStep>) -> Vec<String> {
+    steps.into_iter().flat_map(ActionStep::all_captures).flat_map(Capture::names).cloned().collect()
 }

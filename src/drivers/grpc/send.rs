@@ -14,7 +14,7 @@ use crate::drivers::payload;
 use crate::drivers::request::{AnswerShape, Answered, Request, Sending, StepContext, Unanswered};
 use crate::message::grpc::{self, Code};
 use crate::message::{Body, Response};
-use crate::model::{Content, GrpcAction, MessageRecord, Proto, ProtoSource, Protocol, Step};
+use crate::model::{ActionStep, Content, GrpcAction, MessageRecord, Proto, ProtoSource, Protocol};
 use crate::net::grpc::Channel;
 use crate::net::{self, Trust};
 use crate::pattern::{Check, Subject};
@@ -87,7 +87,7 @@ pub async fn prepare(
 
 pub fn answer_shape(
     action: &GrpcAction,
-    step: &Step,
+    step: &ActionStep,
     schemas: &ServiceSchemas,
     cache: &SchemaCache,
 ) -> (Option<AnswerShape>, Option<Diagnostic>) {

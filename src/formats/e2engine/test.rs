@@ -5,7 +5,7 @@ use super::matchers::Place;
 use super::values::{self, filled, grpc_status, host_and_port, http_status, http_url, pairs, short_name};
 use crate::formats::reader::{Field, refuse_repeats};
 use crate::limits;
-use crate::model::{Action, CallCheck, Content, GrpcAction, HttpAction, Identity, Reference, Step, Test, Url};
+use crate::model::{Action, ActionStep, CallCheck, Content, GrpcAction, HttpAction, Identity, Reference, Test, Url};
 use crate::net::written_path;
 use crate::pattern::{Check, Pattern, Subject};
 use crate::source::Span;
@@ -33,7 +33,7 @@ pub fn read(spec: Field, identity: Identity, span: &Span, generation: Generation
         (("http", field), _) => http_expectation(field, generation),
         ((_, field), _) => grpc_expectation(field, generation),
     };
-    let mut step = Step::new(action?, checks?, request?.1.span());
+    let mut step = ActionStep::new(action?, checks?, request?.1.span());
     step.calls.entries = calls;
     let tags = tags.into_iter().map(|tag| tag.name).collect();
     Some(Test { tags, ..Test::of_one_step(identity, span, step) })

@@ -2,7 +2,7 @@ use super::parts::{self, METHODS};
 use super::{expect, slips};
 use crate::formats::reader::{Field, Table};
 use crate::formats::syntax::Syntax;
-use crate::model::{Action, Auth, ExecAction, GrpcAction, HttpAction, Step, Url};
+use crate::model::{Action, ActionStep, Auth, ExecAction, GrpcAction, HttpAction, Url};
 
 const OTHER_VERBS: [&str; 3] = ["url", "grpc", "exec"];
 const ANY_STEP: [&str; 7] = ["name", "expect", "capture", "timeout", "until", "resend", "quiet"];
@@ -13,12 +13,12 @@ const GRPC_CONTENT: [&str; 2] = ["json", "messages"];
 const EXPECTATIONS: [&str; 4] = ["status", "paths", "calls", "only"];
 const EXEC: [&str; 3] = ["stdin", "env", "cwd"];
 
-pub fn read(field: Field) -> Option<Step> {
+pub fn read(field: Field) -> Option<ActionStep> {
     let (step, uses) = field.collecting(|| step(field));
-    Some(Step { uses, ..step? })
+    Some(ActionStep { uses, ..step? })
 }
 
-fn step(field: Field) -> Option<Step> {
+fn step(field: Field) -> Option<ActionStep> {
     let verbs = [&METHODS[..], &OTHER_VERBS].concat();
     let own_keys = match verbs.iter().find(|verb| field.node.get(verb).is_some()) {
         Some(&"grpc") => [&GRPC[..], &GRPC_CONTENT].concat(),
@@ -44,14 +44,14 @@ fn step(field: Field) -> Option<Step> {
         field.reader.report(problem.help("add `resend: true` if that does no harm"));
     }
     let (checks, calls) = table.read("expect", |expected| expect::read(expected, verb)).unwrap_or_default();
-    Some(Step {
+    Some(ActionStep {
         name: table.read("name", Field::string),
         calls,
         captures: expect::captures(table, false),
         timeout: table.read("timeout", parts::interval),
         until: table.read("until", parts::interval),
         quiet: table.read("quiet", parts::interval),
-        ..Step::new(action?, checks, subject.span())
+        ..ActionStep::new(action?, checks, subject.span())
     })
 }
 

@@ -7,7 +7,7 @@ use super::{assertions, extract, pairs, refuse_unsupported, text, variables, wir
 use crate::formats::reader::{Field, Table};
 use crate::formats::resource::{Definition, Resource};
 use crate::message::Method;
-use crate::model::{Action, Content, FilePath, HttpAction, Identity, Interval, Part, Step, Test, Url};
+use crate::model::{Action, ActionStep, Content, FilePath, HttpAction, Identity, Interval, Part, Test, Url};
 use crate::template::Template;
 
 const TABLES: [&str; 10] =
@@ -33,14 +33,14 @@ pub fn read(document: Field, identity: Identity) -> Option<Resource> {
     let variables = top.or_empty("variables", variables);
     let retries = request.read("retries", |retries| retries.whole(0..=100));
     let label = top.read("name", Field::string);
-    let step = Step { uses, ..step? };
+    let step = ActionStep { uses, ..step? };
     let dependencies = wiring::dependencies(producers, &stem, &step);
     let test = Test { variables, retries, ..Test::of_one_step(identity.clone(), &step.span.clone(), step) };
     let definition = Definition::Test(Arc::new(test), Some(Arc::new(dependencies)));
     Some(Resource { identity, description: label, span: document.span().clone(), definition })
 }
 
-fn step(top: Table, request: Table, stem: &str) -> Option<Step> {
+fn step(top: Table, request: Table, stem: &str) -> Option<ActionStep> {
     let method = match request.get("method") {
         Some(field) => method(field),
         None => Some(Method::GET),
@@ -68,7 +68,7 @@ fn step(top: Table, request: Table, stem: &str) -> Option<Step> {
         media_type,
         ..HttpAction::new(method?, Url { template: url, skips_repeats: true })
     };
-    Some(Step { captures, timeout, ..Step::new(Action::Http(Box::new(action)), checks, &span) })
+    Some(ActionStep { captures, timeout, ..ActionStep::new(Action::Http(Box::new(action)), checks, &span) })
 }
 
 fn method(field: Field) -> Option<Method> {

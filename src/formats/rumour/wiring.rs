@@ -3,7 +3,7 @@
 use super::extract::{TOKEN, token};
 use crate::formats::reader::{Field, Table};
 use crate::formats::resource::{Dependencies, SpareCapture};
-use crate::model::{Capture, Certainty, Reference, Step};
+use crate::model::{ActionStep, Capture, Certainty, Reference};
 
 pub fn producers(top: Table) -> Vec<Reference> {
     top.each("dependencies", |dependency| {
@@ -14,7 +14,7 @@ pub fn producers(top: Table) -> Vec<Reference> {
     })
 }
 
-pub fn dependencies(producers: Vec<Reference>, stem: &str, step: &Step) -> Dependencies {
+pub fn dependencies(producers: Vec<Reference>, stem: &str, step: &ActionStep) -> Dependencies {
     // A request that does not look like a login can keep a token too, if its answer has one.
     let keeps_token = step.captures.iter().any(|capture| capture.name == TOKEN);
     let spare_token = || SpareCapture {

@@ -9,7 +9,7 @@ use super::ended::EndedAttempt;
 use super::secret_captures::SecretCaptures;
 use super::summary::AttemptOutcome;
 use crate::judge::{Observations, RunError, StepSequence, judge};
-use crate::model::{Capture, Fixture, Step, Test, new_tag};
+use crate::model::{ActionStep, Capture, Fixture, Test, new_tag};
 use crate::net::CookieStore;
 use crate::run::engine::Engine;
 use crate::run::running::RunningEnvironment;
@@ -175,7 +175,7 @@ impl<'a> AttemptRunner<'a> {
     }
 
     /// A fixture that needs what one of the `coming` steps will capture joins when that is there.
-    fn bind_fixtures(&mut self, coming: &[Step]) -> Result<(), Diagnostic> {
+    fn bind_fixtures(&mut self, coming: &[ActionStep]) -> Result<(), Diagnostic> {
         let StepRunner { scope, environment, log, .. } = &self.steps;
         let is_awaited = |name: &str| !scope.defines(name) && is_captured_by(coming, name);
         let is_ready = |fixture: &Fixture| {
@@ -227,7 +227,7 @@ impl<'a> AttemptRunner<'a> {
     }
 }
 
-fn is_captured_by(steps: &[Step], name: &str) -> bool {
-    let mut captured = steps.iter().flat_map(Step::all_captures).flat_map(Capture::names);
+fn is_captured_by(steps: &[ActionStep], name: &str) -> bool {
+    let mut captured = steps.iter().flat_map(ActionStep::all_captures).flat_map(Capture::names);
     captured.any(|captured| captured == name || captured == root_of(name))
 }

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 
 use super::ended::EndedAttempt;
 use crate::judge::Judgement;
-use crate::model::{Attempt, Call, Step, Summary, Verdict};
+use crate::model::{ActionStep, Attempt, Call, Summary, Verdict};
 use crate::net::CookieStore;
 use crate::run::engine::Engine;
 use crate::run::evidence::EvidenceBuilder;
@@ -107,7 +107,7 @@ impl AttemptOutcome<'_> {
             summary.response = response;
             summary.expect = evidence.expectations(decisive);
         }
-        let captured = self.runs.iter().map(|run| run.step).flat_map(Step::all_captures).filter_map(|capture| {
+        let captured = self.runs.iter().map(|run| run.step).flat_map(ActionStep::all_captures).filter_map(|capture| {
             let value = self.scope.captured().get(&capture.name)?.value.as_constant()?;
             Some((capture.name.clone(), evidence.value(value)))
         });

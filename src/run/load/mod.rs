@@ -17,7 +17,7 @@ use super::pool::EnvironmentPool;
 use super::running::RunningEnvironment;
 use super::step::Reusable;
 use crate::mask::Secrets;
-use crate::model::{Capture, Case, Cause, Counts, Event, Isolation, Step, Verdict, new_tag};
+use crate::model::{ActionStep, Capture, Case, Cause, Counts, Event, Isolation, Verdict, new_tag};
 use crate::template::{Scope, root_of};
 
 /// Each iteration can bring new secrets. Past this many they are forgotten, and each attempt adds its own again.
@@ -78,7 +78,7 @@ impl<'a> LoadRunner<'a> {
             }
         }
         let (_, pass) = Self::pass_of(engine, 0);
-        let captures = pass.iter().flat_map(|case| case.test.all_steps()).flat_map(Step::all_captures);
+        let captures = pass.iter().flat_map(|case| case.test.all_steps()).flat_map(ActionStep::all_captures);
         let copies = pools.iter().map(|pool| pool.copies().len()).max().unwrap_or_default();
         let monitors_of = |pool: &EnvironmentPool| pool.copies().map(|copy| LateCallMonitor::new(copy, pass)).collect();
         let runner = Self {
@@ -99,7 +99,8 @@ impl<'a> LoadRunner<'a> {
         let mut names = Vec::new();
         for (case, place) in self.engine.plan.cases.iter().zip(&self.places) {
             if place.first_step == names.len() {
-                let name = |step: &Step| (case.test.identity.name.clone(), self.lasting_secrets.text(step.to_string()));
+                let name =
+                    |step: &ActionStep| (case.test.identity.name.clone(), self.lasting_secrets.text(step.to_string()));
                 names.extend(case.test.all_steps().map(name));
             }
         }
@@ -190,7 +191,7 @@ impl<'a> LoadRunner<'a> {
                 && !self.captured.contains(root_of(name))
         };
         let reusable =
-            |step: &Step| scope.reach(&step.uses).iter().all(|used| is_steady(&used.name)).then(OnceCell::new);
+            |step: &ActionStep| scope.reach(&step.uses).iter().all(|used| is_steady(&used.name)).then(OnceCell::new);
         case.test.steps.iter().map(reusable).collect()
     }
 }

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::StepRunner;
 use crate::judge::{CallCounter, CallWindow, Deviation, ExpectedCalls, Progress, StepSequence};
-use crate::model::{Call, CallCheck, CallChecks, Capture, Interval, Step};
+use crate::model::{ActionStep, Call, CallCheck, CallChecks, Capture, Interval};
 use crate::pattern::{Count, Route, View};
 use crate::seam::Owner;
 use crate::source::Diagnostic;
@@ -22,7 +22,7 @@ impl StepRunner<'_> {
     /// After a wrong answer the calls are counted at once, since the step has failed already.
     pub(super) async fn watch_calls_of_step(
         &mut self,
-        step: &Step,
+        step: &ActionStep,
         seen: &mut StepSequence,
         was_answer_right: bool,
         is_last: bool,

@@ -17,7 +17,7 @@ use crate::drivers::{self, Answered, Request, StepContext, Unanswered};
 use crate::judge::answer::{self, Answer, Captured};
 use crate::judge::{Deviation, StepSequence};
 use crate::message::{Response, Status};
-use crate::model::{Call, Capture, Interval, Step};
+use crate::model::{ActionStep, Call, Capture, Interval};
 use crate::net::CookieStore;
 use crate::pattern::{Check, View};
 use crate::seam::CallLog;
@@ -51,7 +51,7 @@ pub struct StepRunner<'a> {
 
 /// What was sent and received in a step, unmasked. It is filled in as it goes, so that it tells how far a step came.
 pub struct StepRun<'a> {
-    pub step: &'a Step,
+    pub step: &'a ActionStep,
     pub is_cleanup: bool,
     pub started_at: Timestamp,
     pub finished_at: Option<Timestamp>,
@@ -70,7 +70,7 @@ pub struct StepRun<'a> {
 }
 
 impl<'a> StepRun<'a> {
-    pub fn new(step: &'a Step, number: usize, is_last: bool) -> Self {
+    pub fn new(step: &'a ActionStep, number: usize, is_last: bool) -> Self {
         Self {
             step,
             is_cleanup: false,
@@ -183,7 +183,7 @@ impl StepRunner<'_> {
 
     fn check_answer(
         &mut self,
-        step: &Step,
+        step: &ActionStep,
         filled: &Filled,
         cookies: &[http::HeaderValue],
         answered: &Answered,
@@ -236,7 +236,12 @@ fn context<'a>(
 }
 
 /// Some protocols have a status for the lack of an answer. That counts as an answer only for a step that names it.
-fn stand_in(step: &Step, filled: &Filled, unanswered: &Unanswered, elapsed: Duration) -> Result<Answered, Diagnostic> {
+fn stand_in(
+    step: &ActionStep,
+    filled: &Filled,
+    unanswered: &Unanswered,
+    elapsed: Duration,
+) -> Result<Answered, Diagnostic> {
     match filled.request.stand_in(unanswered) {
         Some((response, needs_no_name)) if needs_no_name || answer::names_status(&filled.checks, response.status) => {
             Ok(Answered::with(Response { elapsed, ..response }))

@@ -1,0 +1,169 @@
+//! The steps that send something and get an answer.
+
+use std::fmt;
+
+use itertools::Itertools;
+
+use super::{CallChecks, Capture, CommandLine, Content, FilePath, Interval, Pairs, Proto, Reference, TlsSpec};
+use crate::message::Method;
+use crate::pattern::Check;
+use crate::source::Span;
+use crate::template::{Placeholder, Template};
+
+#[derive(Clone, Debug)]
+pub struct ActionStep {
+    pub name: Option<String>,
+    pub span: Span,
+    pub action: Action,
+    /// Without a check of the status, it must be a successful one.
+    pub expect: Vec<Check>,
+    pub calls: CallChecks,
+    pub captures: Vec<Capture>,
+    pub timeout: Option<Interval>,
+    pub until: Option<Interval>,
+    pub quiet: Option<Interval>,
+    pub uses: Vec<Placeholder>,
+}
+
+impl fmt::Display for ActionStep {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.name {
+            Some(name) => f.write_str(name),
+            None => self.action.fmt(f),
+        }
+    }
+}
+
+impl ActionStep {
+    pub fn new(action: Action, expect: Vec<Check>, span: &Span) -> Self {
+        Self {
+            name: None,
+            span: span.clone(),
+            action,
+            expect,
+            calls: CallChecks::default(),
+            captures: Vec::new(),
+            timeout: None,
+            until: None,
+            quiet: None,
+            uses: Vec::new(),
+        }
+    }
+
+    pub fn all_captures(&self) -> impl Iterator<Item = &Capture> {
+        self.captures.iter().chain(self.calls.entries.iter().flat_map(|entry| &entry.captures))
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum Action {
+    Http(Box<HttpAction>),
+    Grpc(Box<GrpcAction>),
+    Exec(Box<ExecAction>),
+}
+
+impl Action {
+    /// Whether its request is wrong on purpose.
+    pub fn breaks_contract(&self) -> bool {
+        matches!(self, Self::Http(http) if http.breaks_contract)
+    }
+
+    pub fn command_line(&self) -> Option<&CommandLine> {
+        if let Self::Exec(exec) = self { Some(&exec.command) } else { None }
+    }
+}
+
+impl fmt::Display for Action {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Http(http) => write!(f, "{} {}", http.method, http.url.template),
+            Self::Grpc(grpc) => write!(f, "grpc {}", grpc.method.name),
+            Self::Exec(exec) => match &exec.command {
+                CommandLine::Shell(script) => write!(f, "$ {script}"),
+                CommandLine::Words(words, _) => write!(f, "$ {}", words.iter().format(" ")),
+            },
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct HttpAction {
+    pub method: Method,
+    pub url: Url,
+    pub query: Pairs,
+    pub headers: Pairs,
+    pub auth: Option<Auth>,
+    pub content: Content,
+    /// For when no header says. The default suits the content.
+    pub media_type: Option<&'static str>,
+    pub max_redirects: usize,
+    /// Whether 301 and 302 turn every method into GET, and not only POST.
+    pub redirects_as_get: bool,
+    pub keeps_cookies: bool,
+    /// HTTP/2 by prior knowledge. Over TLS it is negotiated anyway.
+    pub http2: bool,
+    /// Whether the request is wrong on purpose.
+    pub breaks_contract: bool,
+    pub tls: TlsSpec,
+}
+
+impl HttpAction {
+    pub const USUAL_REDIRECTS: usize = 10;
+
+    pub fn new(method: Method, url: Url) -> Self {
+        Self {
+            method,
+            url,
+            query: Pairs::default(),
+            headers: Pairs::default(),
+            auth: None,
+            content: Content::None,
+            media_type: None,
+            max_redirects: Self::USUAL_REDIRECTS,
+            redirects_as_get: false,
+            keeps_cookies: false,
+            http2: false,
+            breaks_contract: false,
+            tls: TlsSpec::default(),
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Url {
+    pub template: Template,
+    /// Whether a pair of `query` that the URL already has is left out.
+    pub skips_repeats: bool,
+}
+
+#[derive(Clone, Debug)]
+pub enum Auth {
+    Basic { user: Template, password: Template },
+    Bearer(Template),
+}
+
+#[derive(Clone, Debug)]
+pub struct GrpcAction {
+    /// `Method`, `Service/Method` or `package.Service/Method`.
+    pub method: Reference,
+    /// Without one, the environment's service that has the method.
+    pub target: Option<Template>,
+    pub proto: Option<Proto>,
+    pub metadata: Pairs,
+    pub auth: Option<Auth>,
+    pub content: Content,
+    pub gzip: bool,
+    pub tls: Option<TlsSpec>,
+    /// Whether a server that cannot be reached always counts as the status `Unavailable`, and not as an error.
+    pub unreachable_is_status: bool,
+    /// Whether the server may be asked for a schema that nothing else has.
+    pub may_reflect: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct ExecAction {
+    pub command: CommandLine,
+    pub stdin: Option<Template>,
+    pub env: Pairs,
+    pub cwd: Option<FilePath>,
+}
