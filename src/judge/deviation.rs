@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::contract::{Breach, Side};
 use crate::message::Status;
-use crate::model::{Call, DeviationKind, DeviationRecord, DifferenceRecord, MockError, Tag};
+use crate::model::{Call, DeviationKind, DeviationRecord, DifferenceRecord, MockError, Nesting, Tag};
 use crate::pattern::{Finding, Pattern};
 use crate::source::Span;
 use crate::value::Value;
@@ -43,6 +43,8 @@ pub enum Deviation {
     CallBreach(Arc<Call>, Breach),
     /// In a step's exchange with a process.
     StepBreach(ContractBreach),
+    /// It happened in a loop or in a group.
+    Nested(Arc<Nesting>, Box<Deviation>),
 }
 
 #[derive(Clone, Debug)]
@@ -99,10 +101,34 @@ pub(super) fn breaches_of<'a>(calls: impl Iterator<Item = &'a Arc<Call>>) -> Vec
 }
 
 impl Deviation {
+    pub(super) fn inside(self, nesting: Option<&Arc<Nesting>>) -> Self {
+        match nesting {
+            Some(nesting) => Self::Nested(nesting.clone(), Box::new(self)),
+            None => self,
+        }
+    }
+
+    pub(super) fn nesting(&self) -> Option<&Arc<Nesting>> {
+        if let Self::Nested(nesting, _) = self { Some(nesting) } else { None }
+    }
+
+    /// For one that is about a single call.
+    pub(super) fn call(&self) -> Option<&Arc<Call>> {
+        let (Self::Unexpected { call, .. } | Self::NoFixture(call) | Self::CallBreach(call, _)) = self else {
+            return None;
+        };
+        Some(call)
+    }
+
     /// The rule of a contract that could not be checked, if that is what this is.
     pub(super) fn undecided(&self) -> Option<&Breach> {
-        let (Self::CallBreach(_, breach) | Self::StepBreach(ContractBreach { breach, .. })) = self else { return None };
-        breach.is_undecided.then_some(breach)
+        match self {
+            Self::CallBreach(_, breach) | Self::StepBreach(ContractBreach { breach, .. }) => {
+                breach.is_undecided.then_some(breach)
+            }
+            Self::Nested(_, inner) => inner.undecided(),
+            _ => None,
+        }
     }
 
     /// Whether it rests on a call that is this test's only because it came while this test ran.
@@ -110,8 +136,8 @@ impl Deviation {
         match self {
             Self::Count(miss) => miss.has_untagged_excess,
             Self::Order { has_untagged, .. } => *has_untagged,
-            Self::Unexpected { call, .. } | Self::NoFixture(call) | Self::CallBreach(call, _) => call.tag == Tag::None,
-            Self::Unsuccessful { .. } | Self::Mismatch(_) | Self::Capture { .. } | Self::StepBreach(_) => false,
+            Self::Nested(_, inner) => inner.rests_on_untagged_call(),
+            _ => self.call().is_some_and(|call| call.tag == Tag::None),
         }
     }
 
@@ -121,6 +147,7 @@ impl Deviation {
             Self::Unsuccessful { status, step, is_after_redirect } => {
                 DeviationRecord { hints: redirect_hint(*is_after_redirect), ..unsuccessful(*status, step) }
             }
+            Self::Nested(nesting, inner) => DeviationRecord { during: nesting.trail(), ..inner.to_record() },
             Self::Mismatch(mismatched) => mismatch(mismatched.clone()),
             Self::Capture { name, span, cause } => DeviationRecord {
                 message: cause.to_string(),

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::limits;
-use crate::model::{Call, LogExcerpt, MockError};
+use crate::model::{Call, LogExcerpt, MockError, Nesting};
 use crate::source::{Diagnostic, Span};
 
 const STRAY_HELP: &str =
@@ -16,6 +16,8 @@ pub enum RunError {
     /// The environment did not start, or one of its processes ended.
     Environment(Diagnostic, Vec<LogExcerpt>),
     StepsNotRun,
+    /// None of the own steps of the test at this place has checked anything.
+    NothingChecked(Span),
     TooManyCalls,
     BrokenFixture(Arc<Call>, Diagnostic),
     /// It is not known whether a call matches the pattern at `span`.
@@ -35,17 +37,39 @@ pub enum RunError {
     },
     TooManyStrays,
     WindowLeftOpen(Span),
+    /// It happened in a loop or in a group.
+    Nested(Arc<Nesting>, Box<RunError>),
 }
 
-/// The first call that a mock could not deal with.
-pub(super) fn of_calls<'a>(mut calls: impl Iterator<Item = &'a Arc<Call>>) -> Option<RunError> {
-    calls.find_map(|call| match call.mock_error.get()? {
+/// For a call that a mock could not deal with.
+pub(super) fn of_call(call: &Arc<Call>) -> Option<RunError> {
+    match call.mock_error.get()? {
         MockError::Broken(problem) => Some(RunError::BrokenFixture(call.clone(), problem.clone())),
         MockError::Miss(..) => None,
-    })
+    }
 }
 
 impl RunError {
+    pub(super) fn inside(self, nesting: Option<&Arc<Nesting>>) -> Self {
+        match nesting {
+            Some(nesting) => Self::Nested(nesting.clone(), Box::new(self)),
+            None => self,
+        }
+    }
+
+    /// The rounds and uses that led to it. They are not masked.
+    pub fn trail(&self) -> Vec<String> {
+        if let Self::Nested(nesting, _) = self { nesting.trail() } else { Vec::new() }
+    }
+
+    pub fn logs(&self) -> &[LogExcerpt] {
+        match self {
+            Self::Environment(_, logs) => logs,
+            Self::Nested(_, inner) => inner.logs(),
+            _ => &[],
+        }
+    }
+
     /// It is not masked.
     pub fn to_diagnostic(&self) -> Diagnostic {
         let about = |call: &Call, rest: &str, span: &Option<Span>| Diagnostic {
@@ -54,6 +78,10 @@ impl RunError {
         };
         match self {
             Self::Stopped(problem) | Self::Environment(problem, _) => problem.clone(),
+            Self::Nested(_, inner) => inner.to_diagnostic(),
+            Self::NothingChecked(test) => test
+                .error("no request, command or `check` ran in this test's own steps")
+                .help("a branch that was not taken, or a loop without rounds, tests nothing"),
             Self::StepsNotRun => Diagnostic::error("not every step ran"),
             Self::TooManyCalls => Diagnostic::error(format!(
                 "the test caused more calls than can be kept: {} or {}",

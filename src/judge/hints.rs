@@ -8,7 +8,7 @@ use crate::source::{Diagnostic, Span};
 
 /// One for each check.
 pub fn add_warning(warnings: &mut Vec<Diagnostic>, problem: Diagnostic) {
-    let place = |problem: &Diagnostic| problem.span.as_ref().map(Span::range);
+    let place = |problem: &Diagnostic| problem.span.as_ref().map(|span| (Arc::as_ptr(&span.source), span.range()));
     if !warnings.iter().any(|known| place(known) == place(&problem)) {
         warnings.push(problem.into_warning());
     }

@@ -23,6 +23,7 @@ pub use deviation::{ContractBreach, Deviation};
 pub use error::RunError;
 pub use sequence::StepSequence;
 pub use stray::WatchedRoutes;
+pub use tally::WindowOf;
 pub use window::{CallWindow, Progress};
 
 use crate::model::{Call, Strays, Verdict};
@@ -73,7 +74,8 @@ pub fn judge(seen: &Observations, strays: &Strays) -> Judgement {
 /// Calls that no test expects anything of: those during start-up and shutdown, and those that `up` shows.
 pub fn judge_calls(calls: &[Arc<Call>]) -> Judgement {
     let deviations = deviation::of_calls(calls.iter());
-    Judgement { error: error::of_calls(calls.iter()), deviations, ..Judgement::default() }.with_undecided_as_error()
+    Judgement { error: calls.iter().find_map(error::of_call), deviations, ..Judgement::default() }
+        .with_undecided_as_error()
 }
 
 /// A stray that misses every fixture is held against the tests. Its breach of a contract is held against the run.
@@ -84,13 +86,16 @@ pub fn judge_strays(strays: &Strays) -> Judgement {
 /// A sequence passes only if each of its steps has ended well or was excluded.
 fn judge_sequence(sequence: &StepSequence, ended: Option<Instant>, halt: Option<RunError>) -> Judgement {
     let deviations = sequence.deviations(ended);
-    let error = halt.or_else(|| sequence.error());
-    let has_stopped_without_cause = deviations.is_empty() && !sequence.is_complete();
+    let error = halt.map(|halt| halt.inside(sequence.nesting_of_unfinished())).or_else(|| sequence.error());
+    let why_no_pass = || match sequence.is_complete() {
+        true => sequence.unchecked.clone().map(RunError::NothingChecked),
+        false => Some(RunError::StepsNotRun),
+    };
     Judgement {
-        error: error.or(has_stopped_without_cause.then_some(RunError::StepsNotRun)),
+        error: error.or_else(|| deviations.is_empty().then(why_no_pass).flatten()),
         deviations,
         of_cleanup: None,
-        warnings: sequence.calls.warnings().collect(),
+        warnings: sequence.calls.warnings(),
     }
     .with_undecided_as_error()
 }
@@ -119,9 +124,9 @@ impl Observations {
         self.windows().flat_map(CallWindow::bounds_with_deadlines).map(|(_, deadline)| deadline).max()
     }
 
-    /// One for each step that has begun and was not excluded, those of the cleanup last.
+    /// One for each step that has begun and was not forgotten, those of the cleanup last.
     pub fn step_verdicts(&self) -> Vec<Verdict> {
-        self.steps.verdicts().chain(self.cleanup.verdicts()).collect()
+        [self.steps.verdicts(), self.cleanup.verdicts()].concat()
     }
 
     fn windows(&self) -> impl Iterator<Item = &CallWindow> {
@@ -145,8 +150,9 @@ impl Judgement {
 
     fn with_undecided_as_error(mut self) -> Self {
         let undecided: Vec<_> = self.deviations.extract_if(.., |deviation| deviation.undecided().is_some()).collect();
-        let error =
-            |first: &Deviation| Some(RunError::Stopped(first.undecided()?.span.error(first.to_record().message)));
+        let error = |first: &Deviation| {
+            Some(RunError::Stopped(first.undecided()?.span.error(first.to_record().message)).inside(first.nesting()))
+        };
         Self { error: self.error.or_else(|| error(undecided.first()?)), ..self }
     }
 

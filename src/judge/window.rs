@@ -103,6 +103,17 @@ impl CallWindow {
         }
     }
 
+    pub(super) fn awaits_a_body(&self) -> bool {
+        !self.awaiting_body.is_empty()
+    }
+
+    /// Once the captures have read them.
+    pub(super) fn forget_first_calls(&mut self) {
+        for counter in &mut self.counters {
+            counter.first = None;
+        }
+    }
+
     /// Ends the wait for calls.
     pub fn close(&mut self, was_waited_for: bool) {
         self.was_waited_for |= was_waited_for;
@@ -118,7 +129,7 @@ impl CallWindow {
             !counter.is_met() || counter.expected.count.has_upper_bound && counter.would_lose_calls(is_last_step)
         };
         let deadlines = self.counters.iter().filter(needs_time).filter_map(|counter| counter.expected.deadline);
-        let for_bodies = (!self.awaiting_body.is_empty()).then_some(self.opened + BODY_GRACE);
+        let for_bodies = self.awaits_a_body().then_some(self.opened + BODY_GRACE);
         match deadlines.chain(for_bodies).max().filter(|end| *end > now) {
             _ if is_lost => Progress::Failed,
             Some(end) => Progress::WaitUntil(end),
@@ -157,6 +168,10 @@ impl CallWindow {
         let zero = self.counters.iter().find(|counter| counter.expected.count.is_zero() && counter.is_exceeded());
         let only = self.only.as_ref().filter(|_| !self.unmentioned.is_empty());
         zero.map(|counter| &counter.expected.pattern.span).or(only)
+    }
+
+    pub(super) fn is_broken(&self) -> bool {
+        !self.deviations(None).is_empty()
     }
 
     /// `ended` is when the test did.

@@ -22,6 +22,9 @@ pub struct DeviationRecord {
     pub path: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub source: Option<Location>,
+    /// The rounds and uses that led to its step, the outermost first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub during: Vec<String>,
     /// Where two documents that should be equal differ.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub differences: Vec<DifferenceRecord>,
@@ -95,8 +98,12 @@ impl DeviationRecord {
             (expected, "", message) => format!("expected {expected}, but {message}"),
             (expected, actual, message) => format!("expected {expected}, got {actual} ({message})"),
         };
-        format!("{}: {detail}", self.subject())
+        with_trail(format!("{}: {detail}", self.subject()), &self.during)
     }
+}
+
+pub(super) fn with_trail(cause: String, during: &[String]) -> String {
+    if during.is_empty() { cause } else { format!("{cause}, in {}", during.join(", in ")) }
 }
 
 /// The values are JSON text. One that is not there is empty.

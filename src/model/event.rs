@@ -58,6 +58,7 @@ impl TestExecution {
         summary.deviations = findings.deviations;
         summary.error = findings.error;
         summary.error_source = findings.error_source;
+        summary.error_during = findings.error_during;
         summary.help = findings.help;
         if !findings.logs.is_empty() {
             summary.logs = findings.logs;

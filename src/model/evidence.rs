@@ -25,6 +25,9 @@ pub struct Summary {
     pub deviations: Vec<DeviationRecord>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error_source: Option<Location>,
+    /// The rounds and uses that led to the error, the outermost first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub error_during: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub help: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]

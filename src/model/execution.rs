@@ -6,6 +6,7 @@ use indexmap::IndexMap;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::deviation::with_trail;
 use super::{
     CallRecord, Case, Coverage, Identity, MessageRecord, Plan, Shard, StepRecord, Summary, Verdict, id_of_run, new_id,
 };
@@ -273,7 +274,8 @@ impl Summary {
     /// Why it did not pass, in one line.
     pub fn cause(&self) -> String {
         let deviation = || self.deviations.first().map(super::DeviationRecord::in_one_line);
-        self.error.clone().or_else(|| self.skip_reason.clone()).or_else(deviation).unwrap_or_default()
+        let error = self.error.clone().map(|error| with_trail(error, &self.error_during));
+        error.or_else(|| self.skip_reason.clone()).or_else(deviation).unwrap_or_default()
     }
 
     /// Where the first thing that went wrong is written.

@@ -12,6 +12,7 @@ mod execution;
 mod fixture;
 mod load;
 mod merge;
+mod nesting;
 mod parts;
 mod plan;
 mod protocol;
@@ -36,6 +37,7 @@ pub use evidence::{CallRecord, Exchange, LogExcerpt, MessageByProtocol, MessageR
 pub use execution::{Attempt, Counts, SuiteExecution, SuiteSummary, TestExecution, Totals, UNSET, elapsed};
 pub use fixture::{Fault, Fixture, Reply};
 pub use load::{Bucket, Cause, Latency, LoadReport, StepThroughput, ThresholdResult, Throughput, TimeSlice};
+pub use nesting::{Nesting, NestingKind};
 pub use parts::{CommandLine, Content, FilePath, Interval, Pairs, Part, Proto, ProtoSource, TlsSpec};
 pub use plan::{Case, Plan, SuiteMembers};
 pub use protocol::{Protocol, ProtocolName};

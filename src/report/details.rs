@@ -63,6 +63,7 @@ pub fn lines(summary: &Summary, extent: Extent) -> Vec<String> {
         if let Some(source) = &summary.error_source {
             lines.extend(snippet(source).lines().map(str::to_owned));
         }
+        lines.extend(trail(&summary.error_during));
         if let Some(help) = &summary.help {
             lines.push(labelled("help", inert(help)));
         }
@@ -120,6 +121,7 @@ fn deviation(deviation: &DeviationRecord, extent: Extent) -> Vec<String> {
     if let Some(source) = &deviation.source {
         lines.extend(snippet(source).lines().map(str::to_owned));
     }
+    lines.extend(trail(&deviation.during));
     let value = |style, text: &str| {
         if text.is_empty() { paint(DIM, "(nothing)") } else { paint(style, clipped(text, extent.chars)) }
     };
@@ -142,6 +144,10 @@ fn deviation(deviation: &DeviationRecord, extent: Extent) -> Vec<String> {
     lines.extend(column("hint", deviation.hints.iter().map(|hint| clipped(hint, extent.chars))));
     lines.push(String::new());
     lines
+}
+
+fn trail(during: &[String]) -> Vec<String> {
+    column("in", during.iter().map(|place| inert(place).into_owned()))
 }
 
 fn message(first_line: String, record: &MessageRecord, extent: Extent) -> Vec<String> {

@@ -123,12 +123,12 @@ fn a_pass_needs_the_calls_of_the_whole_test_to_have_been_judged() {
 fn only_the_last_send_of_a_step_counts() {
     let mut attempt = Attempt::of_steps(1);
     attempt.send();
-    attempt.seen.steps.add_deviations(wrong_answer());
+    attempt.seen.steps.add_deviations(attempt.last_step(), wrong_answer());
     attempt.receive(attempt.call("/pay", Tag::Step(0)));
-    assert!(attempt.seen.steps.has_last_send_deviated());
-    attempt.seen.steps.begin_send(attempt.now);
+    assert!(attempt.seen.steps.has_deviated(0));
+    attempt.seen.steps.begin_send(attempt.last_step(), attempt.now);
     attempt.expect(&[exactly(0, "/pay")], false);
-    assert!(!attempt.seen.steps.has_last_send_deviated());
+    assert!(!attempt.seen.steps.has_deviated(0));
     attempt.end_step();
     assert_eq!(attempt.verdict(), Passed);
 }
@@ -138,7 +138,7 @@ fn a_wrong_answer_fails_its_step_and_stops_the_rest() {
     let mut attempt = Attempt::of_steps(3);
     attempt.step(&[], &[]);
     attempt.send();
-    attempt.seen.steps.add_deviations(wrong_answer());
+    attempt.seen.steps.add_deviations(attempt.last_step(), wrong_answer());
     attempt.end_step();
     assert!(!attempt.seen.steps.may_go_on());
     assert_eq!(attempt.verdict(), Failed);
@@ -148,7 +148,7 @@ fn a_wrong_answer_fails_its_step_and_stops_the_rest() {
 #[test]
 fn what_stops_a_test_is_an_error() {
     let stops: [fn(&mut Attempt); 3] = [
-        |attempt| attempt.seen.steps.end_step(Err(span().error("refused"))),
+        |attempt| _ = attempt.seen.steps.end_step(attempt.last_step(), Err(span().error("refused"))),
         |attempt| attempt.seen.steps.has_overflowed = true,
         |attempt| attempt.seen.halt = Some(RunError::Stopped(span().error("out of time"))),
     ];
@@ -164,9 +164,9 @@ fn a_failed_cleanup_fails_a_pass_and_is_only_noted_beside_a_failure() {
     for paths in [&[][..], &["/pay"]] {
         let mut attempt = Attempt::of_one_step(&[exactly(0, "/pay")], paths);
         attempt.seen.cleanup = StepSequence::new(1, false);
-        attempt.seen.cleanup.begin_step();
-        attempt.seen.cleanup.add_deviations(wrong_answer());
-        attempt.seen.cleanup.end_step(Ok(()));
+        attempt.seen.cleanup.begin_step(None);
+        attempt.seen.cleanup.add_deviations(0, wrong_answer());
+        attempt.seen.cleanup.end_step(0, Ok(()));
         let judgement = attempt.judgement();
         assert_eq!((judgement.verdict(), judgement.deviations.len()), (Failed, 1));
         assert_eq!(judgement.of_cleanup.is_some(), !paths.is_empty());

@@ -1,5 +1,6 @@
 //! The calls of one step.
 
+use crate::judge::WindowOf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -168,7 +169,7 @@ fn a_zero_whose_path_is_one_slip_from_a_call_gets_a_warning() {
 }
 
 fn progress(attempt: &mut Attempt, is_last_step: bool) -> Progress {
-    attempt.seen.steps.calls.current_window().unwrap().progress(attempt.now, is_last_step)
+    attempt.seen.steps.calls.window(WindowOf::Step).unwrap().progress(attempt.now, is_last_step)
 }
 
 #[test]
@@ -216,7 +217,7 @@ fn a_capture_gets_the_first_call_that_matched_in_time() {
     }
     attempt.end_step();
     attempt.receive(attempt.call("/mail", Tag::Step(0)));
-    let counters = &attempt.seen.steps.calls.current_window().unwrap().counters;
+    let counters = &attempt.seen.steps.calls.window(WindowOf::Step).unwrap().counters;
     let firsts: Vec<_> = counters.iter().map(|counter| Some(counter.first.as_ref()?.head.target())).collect();
     assert_eq!(firsts, [Some("/pay?first"), None]);
     assert_eq!(attempt.seen.steps.calls.calls().len(), 3);
@@ -225,7 +226,7 @@ fn a_capture_gets_the_first_call_that_matched_in_time() {
 #[test]
 fn each_step_has_its_own_number() {
     let mut steps = StepSequence::default();
-    assert_eq!([steps.begin_step(), steps.begin_step()], [0, 1]);
+    assert_eq!([steps.begin_step(None), steps.begin_step(None)], [0, 1]);
 }
 
 #[test]

@@ -45,7 +45,7 @@ fn a_send_that_is_repeated_claims_no_call() {
     attempt.step(&[exactly(1, "/pay")], &["/pay"]);
     attempt.send();
     attempt.receive(attempt.call("/pay", Tag::Step(0)));
-    attempt.seen.steps.begin_send(attempt.now);
+    attempt.seen.steps.begin_send(attempt.last_step(), attempt.now);
     attempt.expect(&[exactly(0, "/pay")], false);
     attempt.end_step();
     assert_eq!(attempt.seen.step_verdicts(), [Failed, Passed]);
@@ -118,7 +118,7 @@ fn a_step_that_was_denied_its_wait_reports_only_the_counts_that_waiting_could_no
             attempt.receive(attempt.call(path, Tag::Step(0)));
         }
         attempt.expect(&[entry], false);
-        attempt.seen.steps.end_step(Err(super::span().error("out of time")));
+        attempt.seen.steps.end_step(attempt.last_step(), Err(super::span().error("out of time")));
         attempt.judgement().deviations.len()
     };
     assert_eq!(deviations(exactly(1, "/pay").within(5), &[]), 0);
@@ -177,7 +177,7 @@ fn a_forbidden_call_of_a_send_that_is_repeated_gets_a_warning() {
         attempt.send();
         attempt.receive(attempt.call("/pay", Tag::Step(0)));
         attempt.expect(&[entry], only);
-        attempt.seen.steps.begin_send(attempt.now);
+        attempt.seen.steps.begin_send(attempt.last_step(), attempt.now);
         assert_eq!(attempt.judgement().warnings.len(), warnings);
     }
 }

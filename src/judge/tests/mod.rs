@@ -7,7 +7,7 @@ mod strays;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::{CallWindow, ExpectedCalls, Judgement, Observations, StepSequence, judge};
+use super::{CallWindow, ExpectedCalls, Judgement, Observations, StepSequence, WindowOf, judge};
 use crate::message::{Body, Headers, Method, RequestHead};
 use crate::model::{Call, CallOutcome, MockError, Protocol, ProtocolName, Strays, Tag, Verdict};
 use crate::pattern::{Check, Comparison, Count, Pattern, RequestPattern, Route, Subject};
@@ -119,8 +119,8 @@ impl Attempt {
 
     fn send(&mut self) -> usize {
         self.wait(1);
-        let step = self.seen.steps.begin_step();
-        self.seen.steps.begin_send(self.now);
+        let step = self.seen.steps.begin_step(None);
+        self.seen.steps.begin_send(step, self.now);
         step
     }
 
@@ -133,10 +133,14 @@ impl Attempt {
     }
 
     fn end_step(&mut self) {
-        if let Some(window) = self.seen.steps.calls.current_window() {
+        if let Some(window) = self.seen.steps.calls.window(WindowOf::Step) {
             window.close(true);
         }
-        self.seen.steps.end_step(Ok(()));
+        self.seen.steps.end_step(self.last_step(), Ok(()));
+    }
+
+    fn last_step(&self) -> usize {
+        self.seen.steps.next_number() - 1
     }
 
     fn wait(&mut self, seconds: u64) {

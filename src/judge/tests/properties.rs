@@ -19,7 +19,7 @@ struct Arrival {
 }
 
 #[derive(Clone, Debug)]
-struct ActionStep {
+struct Step {
     entries: Vec<Entry>,
     only: bool,
     before_answer: Vec<Arrival>,
@@ -33,7 +33,7 @@ fn any_arrivals(most: usize) -> impl Strategy<Value = Vec<Arrival>> {
     prop::collection::vec(arrival, 0..=most)
 }
 
-fn any_steps() -> impl Strategy<Value = Vec<ActionStep>> {
+fn any_steps() -> impl Strategy<Value = Vec<Step>> {
     let count = (select(vec![Comparison::Eq, Comparison::Ne, Comparison::Gte, Comparison::Lte]), 0..3_usize);
     let entry = (select(&PATHS[..]), count, prop::option::of(1..4_u64), any::<bool>())
         .prop_map(|(path, count, within, reads_body)| Entry { path, count, within, after: None, reads_body });
@@ -42,7 +42,7 @@ fn any_steps() -> impl Strategy<Value = Vec<ActionStep>> {
         if let Some(second) = entries.get_mut(1) {
             second.after = is_ordered.then_some(0);
         }
-        ActionStep { entries, only, before_answer, after_answer }
+        Step { entries, only, before_answer, after_answer }
     });
     prop::collection::vec(step, 1..4)
 }
@@ -53,7 +53,7 @@ fn arrive(attempt: &mut Attempt, arrival: &Arrival, gap: Option<Gap>) -> Call {
 }
 
 /// The call whose number is `unreadable` has a body that cannot be seen.
-fn run(steps: &[ActionStep], unreadable: Option<usize>) -> Attempt {
+fn run(steps: &[Step], unreadable: Option<usize>) -> Attempt {
     let mut attempt = Attempt::of_steps(steps.len());
     let mut numbers = 0..;
     let mut receive_all = |attempt: &mut Attempt, arrivals: &[Arrival]| {

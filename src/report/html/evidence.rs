@@ -34,6 +34,7 @@ pub fn summary_view(summary: &Summary) -> Markup {
             section.deviation.error {
                 h3 { (inert(error)) }
                 @if let Some(location) = &summary.error_source { (source(location)) }
+                (trail(&summary.error_during))
                 @if let Some(help) = &summary.help { p.hint { (inert(help)) } }
             }
         }
@@ -90,6 +91,7 @@ fn deviation(deviation: &DeviationRecord) -> Markup {
         section.deviation.failed {
             h3 { code { (inert(&deviation.subject())) } @if !message.is_empty() { " " (inert(message)) } }
             @if let Some(location) = &deviation.source { (source(location)) }
+            (trail(&deviation.during))
             @for difference in differences {
                 (contrast(Some(&difference.path), &difference.expected, &difference.actual))
             }
@@ -98,6 +100,10 @@ fn deviation(deviation: &DeviationRecord) -> Markup {
             @for hint in hints { p.hint { (inert(hint)) } }
         }
     }
+}
+
+fn trail(during: &[String]) -> Markup {
+    html! { @for place in during { p.facts { "in " (inert(place)) } } }
 }
 
 fn contrast(path: Option<&str>, expected: &str, actual: &str) -> Markup {

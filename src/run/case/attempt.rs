@@ -142,12 +142,12 @@ impl<'a> AttemptRunner<'a> {
                 self.bind_fixtures(&test.steps[number..])?;
             }
             let seen = &mut self.seen.steps;
-            seen.begin_step();
+            seen.begin_step(None);
             let run = self.runs.push_mut(StepRun::new(step, number, number + 1 == test.steps.len()));
             let result = self.steps.run(run, seen, reusable.get(number).unwrap_or(&None)).await;
             run.finished_at = Some(Timestamp::now());
             self.steps.take_calls(seen);
-            seen.end_step(result);
+            seen.end_step(number, result);
             if !seen.may_go_on() {
                 return Ok(());
             }
@@ -211,13 +211,14 @@ impl<'a> AttemptRunner<'a> {
                 seen.exclude_step();
                 continue;
             }
-            seen.begin_step();
+            seen.begin_step(None);
             let run = self.runs.push_mut(StepRun::new(step, number, false));
             run.is_cleanup = true;
             let result = tokio::time::timeout(limit, self.steps.run(run, seen, &None)).await;
             run.finished_at = Some(Timestamp::now());
             self.steps.take_calls(seen);
             seen.end_step(
+                number,
                 result.unwrap_or_else(|_| Err(step.span.error(format!("this step took longer than {limit:?}")))),
             );
         }

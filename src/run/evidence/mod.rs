@@ -66,12 +66,12 @@ impl<'a> EvidenceBuilder<'a> {
 
     pub fn error(&self, error: &RunError) -> Summary {
         let problem = error.to_diagnostic();
-        let logs = if let RunError::Environment(_, logs) = error { logs.as_slice() } else { &[] };
         Summary {
             error: Some(self.text(problem.message)),
             error_source: problem.span.map(|span| self.secrets.location(span.location())),
             help: problem.help.map(|help| self.text(help)),
-            logs: logs.iter().map(|excerpt| self.log(excerpt)).collect(),
+            error_during: error.trail().into_iter().map(|place| self.text(place)).collect(),
+            logs: error.logs().iter().map(|excerpt| self.log(excerpt)).collect(),
             ..Summary::default()
         }
     }
@@ -97,6 +97,7 @@ impl<'a> EvidenceBuilder<'a> {
             message: self.text(record.message),
             path: record.path.map(|path| self.text(path)),
             source: record.source.map(|location| self.secrets.location(location)),
+            during: record.during.into_iter().map(|place| self.text(place)).collect(),
             differences: record.differences.into_iter().map(difference).collect(),
             hints: record.hints.into_iter().map(|hint| self.text(hint)).collect(),
             ..record

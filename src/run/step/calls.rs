@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::StepRunner;
-use crate::judge::{CallCounter, CallWindow, Deviation, ExpectedCalls, Progress, StepSequence};
+use crate::judge::{CallCounter, CallWindow, Deviation, ExpectedCalls, Progress, StepSequence, WindowOf};
 use crate::model::{ActionStep, Call, CallCheck, CallChecks, Capture, Interval};
 use crate::pattern::{Count, Route, View};
 use crate::seam::Owner;
@@ -23,6 +23,7 @@ impl StepRunner<'_> {
     pub(super) async fn watch_calls_of_step(
         &mut self,
         step: &ActionStep,
+        number: usize,
         seen: &mut StepSequence,
         was_answer_right: bool,
         is_last: bool,
@@ -38,16 +39,16 @@ impl StepRunner<'_> {
             // It may lack a variable that the failure kept from being captured.
             if let Ok(window) = window {
                 seen.calls.open_window(window);
-                self.close_window(seen, false);
+                self.close_window(WindowOf::Step, seen, false);
             }
             return Ok(());
         }
         seen.calls.open_window(window?);
-        self.wait_for_calls(seen, is_last).await;
+        self.wait_for_calls(WindowOf::Step, seen, is_last).await;
         self.wait_for_quiet(quiet, seen).await;
-        self.close_window(seen, true);
-        let missed = self.capture_from_calls(&step.calls, seen, timeout).await?;
-        seen.add_deviations(missed);
+        self.close_window(WindowOf::Step, seen, true);
+        let missed = self.capture_from_calls(WindowOf::Step, &step.calls, seen, timeout).await?;
+        seen.add_deviations(number, missed);
         Ok(())
     }
 
@@ -58,9 +59,9 @@ impl StepRunner<'_> {
         seen: &mut StepSequence,
     ) -> Result<(), Diagnostic> {
         seen.calls.open_overall_window(self.window_for(checks)?);
-        self.wait_for_calls(seen, true).await;
-        self.close_window(seen, true);
-        let missed = self.capture_from_calls(checks, seen, self.engine.options.request_timeout).await?;
+        self.wait_for_calls(WindowOf::Test, seen, true).await;
+        self.close_window(WindowOf::Test, seen, true);
+        let missed = self.capture_from_calls(WindowOf::Test, checks, seen, self.engine.options.request_timeout).await?;
         seen.end_overall_calls(missed);
         Ok(())
     }
@@ -96,11 +97,11 @@ impl StepRunner<'_> {
         })
     }
 
-    async fn wait_for_calls(&self, seen: &mut StepSequence, is_last: bool) {
+    async fn wait_for_calls(&self, owner: WindowOf, seen: &mut StepSequence, is_last: bool) {
         loop {
             let changed = self.log.changed();
             self.take_calls(seen);
-            let progress = seen.calls.current_window().map(|window| window.progress(Instant::now(), is_last));
+            let progress = seen.calls.window(owner).map(|window| window.progress(Instant::now(), is_last));
             let Some(Progress::WaitUntil(end)) = progress else { return };
             let _ = tokio::time::timeout_at(end.into(), changed).await;
         }
@@ -118,11 +119,11 @@ impl StepRunner<'_> {
         }
     }
 
-    fn close_window(&self, seen: &mut StepSequence, was_waited_for: bool) {
-        if let Some(window) = seen.calls.current_window() {
+    fn close_window(&self, owner: WindowOf, seen: &mut StepSequence, was_waited_for: bool) {
+        if let Some(window) = seen.calls.window(owner) {
             window.close(was_waited_for);
         }
-        seen.calls.explain_missing_calls(|counter| self.whereabouts_of_match(counter));
+        seen.calls.explain_missing_calls(owner, |counter| self.whereabouts_of_match(counter));
     }
 
     /// For a call that matches, but was not given to this test.
@@ -141,11 +142,12 @@ impl StepRunner<'_> {
     /// Each entry's captures read the first call that matched it.
     async fn capture_from_calls(
         &mut self,
+        owner: WindowOf,
         checks: &CallChecks,
         seen: &mut StepSequence,
         timeout: Duration,
     ) -> Result<Vec<Deviation>, Diagnostic> {
-        let counters = seen.calls.current_window().map(|window| window.counters.as_slice()).unwrap_or_default();
+        let counters = seen.calls.window(owner).map(|window| window.counters.as_slice()).unwrap_or_default();
         let deadline = Instant::now() + timeout;
         let mut missed = Vec::new();
         for (entry, counter) in checks.entries.iter().zip(counters).filter(|(_, counter)| counter.is_met()) {

@@ -114,7 +114,7 @@ impl StepRunner<'_> {
         loop {
             let result = self.send_once(run, &filled, seen, timeout).await;
             let may_send_again =
-                |deadline: &Instant| (result.is_err() || seen.has_last_send_deviated()) && Instant::now() < *deadline;
+                |deadline: &Instant| (result.is_err() || seen.has_deviated(run.number)) && Instant::now() < *deadline;
             let Some(deadline) = deadline.filter(may_send_again) else { return result };
             tokio::time::sleep_until(deadline.min(Instant::now() + pause).into()).await;
             pause = LONGEST_PAUSE.min(pause * 2);
@@ -147,7 +147,7 @@ impl StepRunner<'_> {
         self.take_calls(seen);
         let cookies = contract::cookies_for(&*filled.request, &self.jar);
         let sent_at = Instant::now();
-        seen.begin_send(sent_at);
+        seen.begin_send(run.number, sent_at);
         run.sends += 1;
         run.sent_at = Some(Timestamp::now());
         run.answered = None;
@@ -163,7 +163,7 @@ impl StepRunner<'_> {
 
         let deviations = self.check_answer(step, filled, &cookies, answered)?;
         let is_right = deviations.is_empty();
-        seen.add_deviations(deviations);
+        seen.add_deviations(run.number, deviations);
         self.take_calls(seen);
         let own_calls =
             seen.calls.calls().iter().rev().take_while(|call| call.arrived >= sent_at).filter(|call| call.is_own);
@@ -178,7 +178,7 @@ impl StepRunner<'_> {
         if step.calls.is_empty() && step.quiet.is_none() {
             return Ok(());
         }
-        Box::pin(self.watch_calls_of_step(step, seen, is_right, run.is_last, timeout)).await
+        Box::pin(self.watch_calls_of_step(step, run.number, seen, is_right, run.is_last, timeout)).await
     }
 
     fn check_answer(
