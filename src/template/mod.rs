@@ -7,6 +7,7 @@ mod scope;
 mod shell;
 #[cfg(test)]
 mod tests;
+mod variable;
 
 use std::fmt;
 
@@ -14,8 +15,9 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 pub use expr::Expr;
 use filter::{Argument, Filter, Operation};
-pub use scope::{Layer, Scope, Variable, built_in, texts_in};
+pub use scope::Scope;
 pub use shell::open_quote;
+pub use variable::{Layer, Variable, built_in, texts_in};
 
 use crate::source::{Diagnostic, Span, did_you_mean};
 use crate::value::{self, Value};
@@ -25,7 +27,7 @@ pub const URL_COMPONENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.')
 const URL_AUTHORITY: &AsciiSet = &URL_COMPONENT.remove(b':').remove(b'[').remove(b']');
 
 /// Variables that use each other can double a text at every level.
-const MAX_FILLED_BYTES: usize = 64 << 20;
+pub const MAX_FILLED_BYTES: usize = 64 << 20;
 
 /// Where placeholders get their values.
 pub trait Variables {
@@ -60,6 +62,12 @@ impl Placeholder {
     /// For a variable that is read without braces, as in a condition.
     pub fn named(name: &str, span: &Span) -> Self {
         Self { name: name.to_owned(), filters: Vec::new(), arguments: Vec::new(), span: span.clone() }
+    }
+
+    /// The same for one that may be missing.
+    pub fn optional(mut self) -> Self {
+        self.filters.push(Filter { operation: Operation::Default, argument: None });
+        self
     }
 
     pub fn has_default(&self) -> bool {

@@ -1,34 +1,14 @@
 use std::cell::{Cell, RefCell};
-use std::collections::VecDeque;
-use std::sync::Arc;
+use std::collections::{HashSet, VecDeque};
 
 use indexmap::IndexMap;
 
-use super::{Expr, MAX_FILLED_BYTES, Placeholder, Variables};
+use super::variable::{Layer, Variable, built_in, texts_in};
+use super::{Expr, MAX_FILLED_BYTES, Placeholder, Variables, root_of};
 use crate::source::Diagnostic;
 use crate::value::{self, Path, Value};
 
 const MAX_NESTING: usize = 64;
-
-/// The variables that one place declares: an environment, an env file, a data row, the command line.
-pub type Layer = Arc<IndexMap<String, Variable>>;
-
-#[derive(Clone, Debug)]
-pub struct Variable {
-    pub value: Expr,
-    pub secret: bool,
-}
-
-impl Variable {
-    pub fn plain(value: Expr) -> Self {
-        Self { value, secret: false }
-    }
-
-    /// A value that is never expanded again.
-    pub fn constant(value: impl Into<Value>) -> Self {
-        Self::plain(Expr::constant(value))
-    }
-}
 
 /// The variables of one test. Each declared variable is resolved once, when it is first used.
 #[derive(Default)]
@@ -36,8 +16,10 @@ pub struct Scope {
     /// From the lowest precedence to the highest. Captures outrank them, and `overrides` outrank captures.
     layers: Vec<Layer>,
     captured: IndexMap<String, Variable>,
-    former_secrets: Vec<Value>,
+    former_secrets: HashSet<String>,
     overrides: Layer,
+    /// A group's inputs and the items of loops, the innermost last. They outrank everything.
+    locals: Vec<(String, Variable)>,
     resolved: RefCell<IndexMap<String, Value>>,
     resolved_bytes: Cell<usize>,
     resolving: RefCell<Vec<String>>,
@@ -48,8 +30,9 @@ impl Scope {
         Self {
             layers,
             captured: IndexMap::new(),
-            former_secrets: Vec::new(),
+            former_secrets: HashSet::new(),
             overrides,
+            locals: Vec::new(),
             resolved: RefCell::default(),
             resolved_bytes: Cell::new(0),
             resolving: RefCell::default(),
@@ -62,8 +45,48 @@ impl Scope {
             .get_mut()
             .swap_remove(name)
             .filter(|_| self.exact(name).is_some_and(|variable| variable.secret));
-        let replaced = self.captured.insert(name.to_owned(), variable).filter(|old| old.secret);
-        self.former_secrets.extend(replaced.and_then(|old| old.value.as_constant()).into_iter().chain(resolved));
+        let replaced = match self.locals.iter_mut().rfind(|(local, _)| local == name) {
+            Some((_, local)) => Some(std::mem::replace(local, variable)),
+            None => self.captured.insert(name.to_owned(), variable),
+        };
+        let replaced = replaced.filter(|old| old.secret);
+        let former = replaced.and_then(|old| old.value.as_constant()).into_iter().chain(resolved);
+        self.former_secrets.extend(former.flat_map(|value| texts_in(&value)));
+    }
+
+    /// The list that captures add to. It starts as the variable's value, or else empty.
+    pub fn list_mut(&mut self, name: &str, secret: bool) -> Result<&mut Vec<Value>, Diagnostic> {
+        if self.own_list(name).is_none() {
+            let start = if self.exact(name).is_some() { self.value(name)? } else { None };
+            let secret = secret || self.exact(name).is_some_and(|variable| variable.secret);
+            self.capture(name, Variable { secret, ..Variable::constant(start.unwrap_or(Value::Array(Vec::new()))) });
+        }
+        let problem = || Diagnostic::error(format!("`{name}` is not a list, so nothing can be appended to it"));
+        let (items, is_secret) = self.own_list(name).ok_or_else(problem)?;
+        *is_secret |= secret;
+        Ok(items)
+    }
+
+    /// It hides every other variable of that name until [`Self::keep_locals`] drops it.
+    pub fn add_local(&mut self, name: &str, variable: Variable) {
+        self.locals.push((name.to_owned(), variable));
+        self.forget_those_that_read(name);
+    }
+
+    pub fn locals(&self) -> usize {
+        self.locals.len()
+    }
+
+    /// Drops all but the first `count`.
+    pub fn keep_locals(&mut self, count: usize) {
+        for (name, _) in self.locals.split_off(count.min(self.locals.len())) {
+            self.forget_those_that_read(&name);
+        }
+    }
+
+    /// For those of a group that has ended.
+    pub fn remember_secrets(&mut self, secrets: Vec<String>) {
+        self.former_secrets.extend(secrets);
     }
 
     pub fn captured(&self) -> &IndexMap<String, Variable> {
@@ -121,7 +144,7 @@ impl Scope {
         let declared = self.all().filter(|(_, variable)| variable.secret);
         let values =
             declared.flat_map(|(name, variable)| [variable.value.as_constant(), self.value(name).ok().flatten()]);
-        values.flatten().chain(self.former_secrets.clone()).flat_map(|value| texts_in(&value)).collect()
+        values.flatten().flat_map(|value| texts_in(&value)).chain(self.former_secrets.iter().cloned()).collect()
     }
 
     /// Those of them that have a value by now. Asking resolves nothing, so it can be done between steps.
@@ -134,17 +157,52 @@ impl Scope {
     }
 
     fn all(&self) -> impl Iterator<Item = (&String, &Variable)> {
-        self.layers.iter().flat_map(|layer| layer.iter()).chain(&self.captured).chain(self.overrides.iter())
+        let declared = self.layers.iter().flat_map(|layer| layer.iter());
+        let locals = self.locals.iter().map(|(name, variable)| (name, variable));
+        declared.chain(&self.captured).chain(self.overrides.iter()).chain(locals)
+    }
+
+    fn local(&self, name: &str) -> Option<&Variable> {
+        self.locals.iter().rfind(|(local, _)| local == name).map(|(_, variable)| variable)
+    }
+
+    /// A list that was captured or given as an input, and whether it is a secret.
+    fn own_list(&mut self, name: &str) -> Option<(&mut Vec<Value>, &mut bool)> {
+        let local = self.locals.iter_mut().rfind(|(local, _)| local == name).map(|(_, variable)| variable);
+        let Variable { value: Expr::Value(value), secret } = local.or(self.captured.get_mut(name))? else {
+            return None;
+        };
+        Some((value.as_array_mut()?, secret))
+    }
+
+    /// Otherwise a declared variable would keep a loop's first item in every round.
+    fn forget_those_that_read(&mut self, name: &str) {
+        let reads_it = |variable: &Variable| {
+            self.reach(variable.value.placeholders()).iter().any(|used| root_of(&used.name) == name)
+        };
+        let resolved = self.resolved.borrow().keys().cloned().collect::<Vec<_>>();
+        let outdated = resolved.into_iter().filter_map(|other| {
+            let variable = self.exact(&other).filter(|variable| reads_it(variable))?;
+            Some((variable.secret, other))
+        });
+        for (is_secret, other) in outdated.collect::<Vec<_>>() {
+            let Some(value) = self.resolved.get_mut().swap_remove(&other) else { continue };
+            self.resolved_bytes.update(|bytes| bytes.saturating_sub(value::text(&value).len()));
+            if is_secret {
+                self.former_secrets.extend(texts_in(&value));
+            }
+        }
     }
 
     fn exact(&self, name: &str) -> Option<&Variable> {
         let declared = || self.layers.iter().rev().find_map(|layer| layer.get(name));
-        self.overrides.get(name).or_else(|| self.captured.get(name)).or_else(declared)
+        self.local(name).or_else(|| self.overrides.get(name)).or_else(|| self.captured.get(name)).or_else(declared)
     }
 
     /// The variable that `name` starts with, its own name, and the path that follows it.
     fn lookup<'a>(&self, name: &'a str) -> Option<(&'a str, &Variable, Option<&'a str>)> {
-        if let Some(variable) = self.exact(name) {
+        let is_hidden = || name.split_once('.').is_some_and(|(root, _)| self.local(root).is_some());
+        if let Some(variable) = self.exact(name).filter(|_| self.locals.is_empty() || !is_hidden()) {
             return Some((name, variable, None));
         }
         let (root, path) = name.split_once('.')?;
@@ -204,25 +262,4 @@ impl Variables for Scope {
         let built_in = ["uuid", "random", "now", "timestamp"].map(str::to_owned);
         self.all().map(|(name, _)| name.clone()).chain(built_in).collect()
     }
-}
-
-/// Each piece of a secret can show by itself.
-pub fn texts_in(secret: &Value) -> Vec<String> {
-    match secret {
-        Value::Array(items) => items.iter().flat_map(texts_in).collect(),
-        Value::Object(fields) => fields.values().flat_map(texts_in).collect(),
-        Value::Null | Value::Bool(_) => Vec::new(),
-        scalar => vec![value::text(scalar).into_owned()],
-    }
-}
-
-/// A fresh value at every use.
-pub fn built_in(name: &str) -> Option<Value> {
-    Some(match name {
-        "uuid" => uuid::Uuid::new_v4().to_string().into(),
-        "random" => format!("{:06x}", fastrand::u32(..1 << 24)).into(),
-        "now" => format!("{:.3}", jiff::Timestamp::now()).into(),
-        "timestamp" => jiff::Timestamp::now().as_second().into(),
-        _ => std::env::var(name.strip_prefix("env.")?).ok()?.into(),
-    })
 }
