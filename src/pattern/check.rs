@@ -163,7 +163,7 @@ impl Check {
         Some(keys).filter(|keys| !keys.iter().any(|key| key.contains(['.', '['])))
     }
 
-    fn word(&self, mismatch: Mismatch) -> Finding {
+    pub(super) fn word(&self, mismatch: Mismatch) -> Finding {
         let span = mismatch.span().clone();
         let Mismatch { path, pattern, actual, note, differences } = mismatch;
         let root = self.subject.json_root().map(|(root, _)| root);

@@ -3,6 +3,7 @@
 mod bind;
 mod check;
 mod compare;
+mod condition;
 mod count;
 mod describe;
 mod diff;
@@ -28,6 +29,7 @@ use std::sync::Arc;
 
 pub use bind::Domain;
 pub use check::{Check, Finding, MatchResult};
+pub use condition::{Condition, VariableCheck};
 pub use count::Count;
 pub use diff::{Difference, differences};
 pub use evaluate::Mismatch;
@@ -36,6 +38,7 @@ use regex::Regex;
 pub use request::{RequestPattern, RequestSpec, RouteSpec};
 pub use route::{MAX_FIXED_SEGMENTS, Route};
 pub use segment::InnerStar;
+pub use shape::conflict;
 pub use subject::Subject;
 pub use view::{Codec, FIXED_BOUNDARY, Plain, Spelt, View};
 

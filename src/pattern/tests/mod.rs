@@ -1,5 +1,6 @@
 mod binding;
 mod checks;
+mod conditions;
 mod properties;
 mod routes;
 mod vacuity;
