@@ -8,7 +8,7 @@ use crate::drivers::{MessageCodec, SchemaCache};
 use crate::formats::{self, Resource};
 use crate::mask::Secrets;
 use crate::message::{Body, Headers, Method, RequestHead, Response, Status, grpc};
-use crate::model::{Case, Environment, Plan, Test};
+use crate::model::{Case, Environment, Plan, Step, Test};
 use crate::net::socket::ReadBuffer;
 use crate::net::{self, http1};
 use crate::pattern::{Check, Plain, View};
@@ -61,7 +61,13 @@ fn pattern(text: &str) {
     let test = format!("{{seamtest: 1, steps: [{{GET: 'http://a', expect: {expect}}}]}}");
     let (resources, _) = formats::read_text(&Source::new("/none/a.yaml", test));
     let response = answer(body.as_bytes());
-    for check in resources.iter().flat_map(Resource::test).flat_map(|test| &test.steps).flat_map(|step| &step.expect) {
+    for check in resources
+        .iter()
+        .flat_map(Resource::test)
+        .flat_map(|test| test.all_steps())
+        .filter_map(Step::action)
+        .flat_map(|step| &step.expect)
+    {
         let Ok(check) = check.bind(Some(&scope())) else { continue };
         let whole = || View::of_response(&response, &Plain);
         let views =

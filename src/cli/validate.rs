@@ -1,6 +1,7 @@
 use std::path::Path;
 
 use clap::Args;
+use itertools::Itertools;
 
 use super::output::{print_problems, say_on_stderr};
 use super::selecting::Selecting;
@@ -42,6 +43,8 @@ impl Validate {
             (selection.plan.suites.len(), "suite"),
             (selection.environments.len(), "environment"),
         ];
+        let counts =
+            counts.into_iter().chain(Some((selection.step_files, "step file")).filter(|(number, _)| *number > 0));
         context.globals.emit(&format!("valid: {}", counts.map(|(number, noun)| counted(number, noun)).join(", ")));
         Ok(Exit::Passed)
     }

@@ -46,12 +46,13 @@ impl Request for ExecRequest {
     fn send<'a>(
         &'a self,
         context: &'a StepContext,
-        _: Sending<'a>,
+        mut sending: Sending<'a>,
     ) -> LocalBoxFuture<'a, Result<Answered, Unanswered>> {
         let mut command = self.command.clone();
         let tags = [("E2ENGINE_TEST_EXECUTION_ID", context.tag.to_owned()), ("TRACEPARENT", context.traceparent())];
         command.env.splice(..0, tags.map(|(name, value)| (name.to_owned(), value)));
         async move {
+            sending.pass_gate().await;
             let started = Instant::now();
             let output = command.output(self.stdin.clone()).await;
             let output = output.map_err(|cause| Unanswered::CannotStart { program: command.program, cause })?;

@@ -1,6 +1,6 @@
 //! What a step asks of a protocol.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::ops::RangeInclusive;
 use std::path::Path;
 use std::time::Duration;
@@ -12,7 +12,7 @@ use url::Url;
 
 use crate::message::{Body, EXECUTION_HEADER, Response, Status, TRACE_HEADER};
 use crate::model::{MessageRecord, Protocol};
-use crate::net::{Client, CookieStore, Outgoing, TransportError};
+use crate::net::{Client, CookieStore, Gate, Outgoing, TransportError};
 use crate::pattern::{Check, Subject};
 use crate::seam;
 use crate::source::Diagnostic;
@@ -71,6 +71,7 @@ pub trait Surroundings {
 pub struct StepContext<'a> {
     pub client: &'a Client,
     pub surroundings: &'a dyn Surroundings,
+    pub jar: &'a RefCell<CookieStore>,
     /// The test's.
     pub tag: &'a str,
     /// The step's number.
@@ -79,7 +80,8 @@ pub struct StepContext<'a> {
 
 /// What belongs to one send.
 pub struct Sending<'a> {
-    pub jar: &'a mut CookieStore,
+    /// In `together`, it is to be passed just before the request goes out.
+    pub gate: Option<Gate>,
     pub limit: Duration,
     /// Gets the status of an answer while its body is being read.
     pub begun_with: &'a Cell<Option<u16>>,
@@ -126,12 +128,12 @@ impl StepContext<'_> {
     pub async fn send(
         &self,
         request: &dyn Request,
-        jar: &mut CookieStore,
         limit: Duration,
+        gate: Option<Gate>,
     ) -> Result<Answered, Unanswered> {
         let begun_with = Cell::new(None);
         let answered =
-            tokio::time::timeout(limit, request.send(self, Sending { jar, limit, begun_with: &begun_with })).await;
+            tokio::time::timeout(limit, request.send(self, Sending { gate, limit, begun_with: &begun_with })).await;
         let late = |status| Unanswered::BodyTimedOut { status, limit };
         answered.map_err(|_| begun_with.get().map_or(Unanswered::TimedOut(limit), late))?
     }
@@ -147,6 +149,14 @@ impl StepContext<'_> {
             headers.entry(&TRACE_HEADER).or_insert(parent);
         }
         self.surroundings.add_headers(url, headers, breaks_contract);
+    }
+}
+
+impl Sending<'_> {
+    pub(super) async fn pass_gate(&mut self) {
+        if let Some(gate) = self.gate.take() {
+            gate.pass().await;
+        }
     }
 }
 

@@ -5,6 +5,8 @@ use std::sync::{Arc, Mutex, OnceLock};
 use futures_util::future::{join_all, select_all, try_join_all};
 use http::HeaderMap;
 use indexmap::IndexMap;
+use itertools::Itertools;
+use tempfile::TempDir;
 use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 use url::Url;
@@ -14,7 +16,7 @@ use super::processes::{RunningProcess, StopFailed};
 use super::service::RunningService;
 use super::{EnvironmentError, RunResources};
 use crate::drivers::{ServiceDriver, Services, Surroundings, payload};
-use crate::model::{Environment, Reached, Recording, Recordings, Service};
+use crate::model::{Environment, ProcessOrder, Reached, Recording, Recordings, Service, StopSignal, TEMP_DIR};
 use crate::net::{Authority, Serving, Upstream};
 use crate::seam::{self, CallRecorder, CallRouter, Fixtures, Mock, Seam};
 use crate::source::{Diagnostic, shown};
@@ -33,6 +35,8 @@ pub struct Instance {
     authority: Option<Authority>,
     /// Dropping them closes the listeners.
     listeners: JoinSet<()>,
+    /// Dropping it removes the folder.
+    _temp_dir: Option<TempDir>,
 }
 
 impl Instance {
@@ -44,6 +48,11 @@ impl Instance {
         resources: &RunResources,
     ) -> Result<Self, Diagnostic> {
         let mut made = IndexMap::from([("instance".to_owned(), Variable::constant(number))]);
+        // Where no folder can be made, only a test that uses the variable is held up.
+        let temp_dir = TempDir::with_prefix("seamtest-").ok();
+        made.extend(
+            temp_dir.iter().map(|folder| (TEMP_DIR.to_owned(), Variable::constant(folder.path().to_string_lossy()))),
+        );
         let own_layers = |made: &IndexMap<_, _>| vec![Arc::new(made.clone()), environment.variables.clone()];
         let scope_with = |made: &_| {
             Scope::new([own_layers(made), resources.env_files.clone()].concat(), resources.overrides.clone())
@@ -84,6 +93,7 @@ impl Instance {
             scope,
             authority,
             listeners: JoinSet::new(),
+            _temp_dir: temp_dir,
         };
         let drivers: Vec<_> = instance.drivers.in_order().cloned().collect();
         for ((service, driver), (listener, url)) in environment.services.iter().zip(&drivers).zip(sockets) {
@@ -126,13 +136,39 @@ impl Instance {
         failures
     }
 
+    /// Ends when the process is gone, or ready.
+    pub async fn carry_out(&self, order: &ProcessOrder, resources: &RunResources) -> Result<(), EnvironmentError> {
+        let process = &self.processes[self.environment.place_of_own_process(&order.process)?];
+        if let Some(signal) = order.stops {
+            process.stop_on_purpose(signal).await?;
+        }
+        if order.starts { process.start_again(&self.scope, resources).await } else { Ok(()) }
+    }
+
+    /// The places of those that steps have stopped.
+    pub fn stopped_processes(&self) -> Vec<usize> {
+        self.processes.iter().positions(RunningProcess::is_down).collect()
+    }
+
+    /// Leaves just those at the places `stopped` stopped.
+    pub async fn restore(&self, stopped: &[usize], resources: &RunResources) -> Result<(), EnvironmentError> {
+        for place in self.environment.waves()?.concat() {
+            match (&self.processes[place], stopped.contains(&place)) {
+                (process, true) => process.stop_on_purpose(StopSignal::Term).await?,
+                (process, false) if process.is_down() => process.start_again(&self.scope, resources).await?,
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
     /// Closes the listeners, so that their ports are free when this returns.
     pub async fn close(mut self) {
         self.listeners.shutdown().await;
     }
 
     pub fn has_own_processes(&self) -> bool {
-        self.processes.iter().any(|process| process.child.get().is_some())
+        self.processes.iter().any(|process| process.child().is_some())
     }
 
     pub fn has_a_dead_process(&self) -> bool {

@@ -31,10 +31,15 @@ fn within_limit(rows: usize, span: &Span) -> Result<(), Diagnostic> {
 
 fn json_rows(source: &Arc<Source>) -> Result<Vec<Layer>, Diagnostic> {
     let Some(document) = Syntax::Json.parse_data(source)?.pop() else { return Ok(Vec::new()) };
+    listed_rows(&document)
+}
+
+/// From a list of objects, in a JSON file or in the test itself.
+pub fn listed_rows(document: &Node) -> Result<Vec<Layer>, Diagnostic> {
     let wrong_shape =
         |node: &Node| node.span.error("data is a list of objects").help(r#"write it like [{"id": "1"}, {"id": "2"}]"#);
     if !matches!(document.data, Data::List(_)) {
-        return Err(wrong_shape(&document));
+        return Err(wrong_shape(document));
     }
     within_limit(document.items().len(), &document.span)?;
     let row = |row: &Node| {

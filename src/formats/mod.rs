@@ -12,6 +12,7 @@ pub mod resource;
 pub mod rumour;
 mod selectors;
 mod settings;
+mod step_files;
 pub mod syntax;
 
 pub use documents::{read_alone, read_stored};

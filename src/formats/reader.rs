@@ -4,9 +4,11 @@
 
 use std::cell::RefCell;
 use std::ops::RangeInclusive;
+use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::step_files::StepFiles;
 use super::syntax::{Data, Entry, Node};
 use crate::model::Reference;
 use crate::source::{BrokenRule, Diagnostic, Span, listing, nearest};
@@ -21,11 +23,17 @@ pub struct Reader {
     skips_null: bool,
     problems: RefCell<Vec<Diagnostic>>,
     used: RefCell<Vec<Placeholder>>,
+    pub step_files: Rc<StepFiles>,
 }
 
 impl Reader {
     pub fn new(lenient: bool) -> Self {
         Self { lenient, ..Self::default() }
+    }
+
+    /// For a file that this one's `use` names.
+    pub fn for_used_file(&self) -> Self {
+        Self { step_files: self.step_files.clone(), ..Self::new(self.lenient) }
     }
 
     pub fn skipping_null(self) -> Self {

@@ -17,17 +17,21 @@ pub struct Reading {
 }
 
 /// Reads `kind` in any letter case, and checks it against the kind that the command names.
-pub(super) fn read_kind(field: Field, reading: Reading) -> Option<Kind> {
+pub(super) fn read_kind(field: Field, reading: Reading, kinds: &[Kind]) -> Option<Kind> {
     let text = field.text()?;
-    match (Kind::ALL.into_iter().find(|kind| kind.name().eq_ignore_ascii_case(text)), reading.kind) {
+    match (kinds.iter().copied().find(|kind| kind.name().eq_ignore_ascii_case(text)), reading.kind) {
         (Some(found), Some(wanted)) if found != wanted => {
             let message = format!("the kind is {}, but the command is for {}", found.name(), wanted.name());
-            field.refuse(message, format!("use `{}` in the command", found.noun()))
+            let help = match found {
+                Kind::Steps => "a test names such a file with `use`".to_owned(),
+                _ => format!("use `{}` in the command", found.noun()),
+            };
+            field.refuse(message, help)
         }
         (Some(found), _) => Some(found),
         (None, Some(wanted)) if reading.for_store => Some(wanted),
-        (None, _) => {
-            field.reject(Diagnostic::error(format!("`{text}` is not a kind")).suggest(text, Kind::ALL.map(Kind::name)))
-        }
+        (None, _) => field.reject(
+            Diagnostic::error(format!("`{text}` is not a kind")).suggest(text, kinds.iter().map(|kind| kind.name())),
+        ),
     }
 }

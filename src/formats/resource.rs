@@ -2,7 +2,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::syntax::{Node, Syntax};
-use crate::model::{Capture, Environment, Identity, Kind, Reference, Test};
+use crate::model::{Capture, Environment, Identity, Kind, Reference, StepGroup, Test};
 use crate::source::{Source, Span};
 use crate::template::Layer;
 use crate::value::Value;
@@ -22,6 +22,8 @@ pub enum Definition {
     Environment(Arc<Environment>),
     Test(Arc<Test>, Option<Arc<Dependencies>>),
     Suite(Arc<Suite>),
+    /// It is only checked. A `use` reads the file for itself.
+    Steps(Arc<StepGroup>),
 }
 
 #[derive(Debug, Default)]
@@ -66,6 +68,7 @@ impl Resource {
             Definition::Environment(_) => Kind::Environment,
             Definition::Test(..) => Kind::Test,
             Definition::Suite(_) => Kind::TestSuite,
+            Definition::Steps(_) => Kind::Steps,
         }
     }
 
@@ -74,6 +77,7 @@ impl Resource {
             Definition::Environment(environment) => &environment.variables,
             Definition::Test(test, _) => &test.variables,
             Definition::Suite(suite) => &suite.variables,
+            Definition::Steps(group) => &group.variables,
         }
     }
 
@@ -115,7 +119,7 @@ impl Resource {
         match &mut self.definition {
             Definition::Environment(environment) => Arc::make_mut(environment).identity = identity.clone(),
             Definition::Test(test, _) => Arc::make_mut(test).identity = identity.clone(),
-            Definition::Suite(_) => {}
+            Definition::Suite(_) | Definition::Steps(_) => {}
         }
         Self { identity, ..self }
     }

@@ -96,7 +96,7 @@ fn facts(execution: &TestExecution) -> Facts {
         }
     };
     for (step, request, response) in summary.exchanges() {
-        add(if step.cleanup { "cleanup" } else { "step" }.to_owned(), request, response);
+        add(step.phase().unwrap_or("step").to_owned(), request, response);
     }
     for (call, exchange) in
         summary.calls.iter().filter(|call| !call.own).flat_map(|call| Some((call, call.exchange()?)))

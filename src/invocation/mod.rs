@@ -13,6 +13,8 @@ use collector::EventCollector;
 pub use runtime::{INTERRUPTED, block_on};
 pub use watch::Watcher;
 
+use itertools::Itertools;
+
 use crate::drivers::SchemaCache;
 use crate::formats::Resource;
 use crate::formats::{Settings, project_root};
@@ -67,14 +69,19 @@ impl Loaded {
             leave_out_broken_files(&mut selection);
         }
         let Selection { plan, problems, environments, .. } = &mut selection;
+        let place = |problem: &Diagnostic| problem.span.as_ref().map(|span| (span.source.path.clone(), span.range()));
         let found = validate::check_plan(plan, environments, &schema_cache);
         problems.extend(found.into_iter().map(|problem| problem.diagnostic));
         if is_complete {
             problems.extend(validate::check_flags(plan, environments));
         }
         if wants_variables && is_complete {
-            problems.extend(validate::undefined_variables(plan, environments));
+            let mut undefined = validate::undefined_variables(plan, environments);
+            undefined.retain(|new| !problems.iter().any(|known| known.is_error() && place(known) == place(new)));
+            problems.extend(undefined);
         }
+        // A file of steps gives its problems once for each test that uses it.
+        *problems = problems.drain(..).unique_by(|problem| (place(problem), problem.message.clone())).collect();
         Self { selection, schema_cache }
     }
 

@@ -3,7 +3,7 @@
 use super::deviation::{CaptureMiss, Deviation, Mismatched};
 use crate::message::{Status, Unreadable};
 use crate::model::{Capture, Certainty};
-use crate::pattern::{Check, Subject, View};
+use crate::pattern::{self, Check, Subject, View};
 use crate::source::{Diagnostic, Span};
 use crate::value::{self, Value};
 
@@ -43,6 +43,8 @@ pub enum Captured {
     Value(Value),
     /// There is none, and none is required.
     Nothing,
+    /// The message clearly has none, and the capture has a default or a list that needs no more.
+    Absent,
     Missed(Box<Deviation>),
 }
 
@@ -58,8 +60,10 @@ pub fn capture(capture: &Capture, message: Option<&View>) -> Result<Captured, Di
         Some(_) => Err(CaptureMiss::NoValue),
         None => Err(CaptureMiss::NoMessage),
     };
+    let found = found.map_err(|miss| message.and_then(|message| doubt_of(capture, &miss, message)).unwrap_or(miss));
     Ok(match found {
         Ok(value) => Captured::Value(value),
+        Err(miss) if is_optional(capture, &miss) => Captured::Absent,
         Err(_) if !is_required => Captured::Nothing,
         Err(cause) => Captured::Missed(Box::new(Deviation::Capture {
             name: capture.name.clone(),
@@ -67,6 +71,20 @@ pub fn capture(capture: &Capture, message: Option<&View>) -> Result<Captured, Di
             cause,
         })),
     })
+}
+
+fn is_optional(capture: &Capture, miss: &CaptureMiss) -> bool {
+    match miss {
+        CaptureMiss::NoHit => capture.appends || capture.default.is_some(),
+        CaptureMiss::NoValue | CaptureMiss::NoMatch { .. } => capture.default.is_some(),
+        CaptureMiss::NoMessage | CaptureMiss::Malformed(_) => false,
+    }
+}
+
+/// A misspelt name must not take the default, or a loop would end after one page.
+fn doubt_of(capture: &Capture, miss: &CaptureMiss, message: &View) -> Option<CaptureMiss> {
+    let found_nothing = matches!(miss, CaptureMiss::NoHit | CaptureMiss::NoValue) && is_optional(capture, miss);
+    found_nothing.then(|| pattern::conflict(&capture.subject, message, false))?.map(CaptureMiss::Malformed)
 }
 
 fn narrowed(capture: &Capture, value: Value) -> Result<Value, CaptureMiss> {

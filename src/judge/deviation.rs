@@ -26,6 +26,14 @@ pub enum Deviation {
         span: Span,
         cause: CaptureMiss,
     },
+    /// An `each` without `allow_empty` had no item.
+    EmptyLoop(Span),
+    /// A `while` wants to go on after its `max`. `values` are those of its condition's variables, in words.
+    EndlessLoop {
+        max: usize,
+        span: Span,
+        values: Vec<String>,
+    },
     Count(CountMiss),
     Order {
         service: String,
@@ -100,6 +108,12 @@ pub(super) fn breaches_of<'a>(calls: impl Iterator<Item = &'a Arc<Call>>) -> Vec
     calls.flat_map(of_call).take(MOST_OF_A_KIND).collect()
 }
 
+impl From<Finding> for Deviation {
+    fn from(finding: Finding) -> Self {
+        Self::Mismatch(Mismatched { finding, is_of_status: false, is_after_redirect: false })
+    }
+}
+
 impl Deviation {
     pub(super) fn inside(self, nesting: Option<&Arc<Nesting>>) -> Self {
         match nesting {
@@ -152,6 +166,16 @@ impl Deviation {
             Self::Capture { name, span, cause } => DeviationRecord {
                 message: cause.to_string(),
                 ..DeviationRecord::at(DeviationKind::Capture, format!("capture.{name}"), span)
+            },
+            Self::EmptyLoop(span) => DeviationRecord {
+                message: "the list is empty, so no round ran".to_owned(),
+                hints: vec!["add `allow_empty: true` if it may be".to_owned()],
+                ..DeviationRecord::at(DeviationKind::Loop, "each", span)
+            },
+            Self::EndlessLoop { max, span, values } => DeviationRecord {
+                message: format!("the condition still holds after round {max}, which is its `max`"),
+                hints: values.clone(),
+                ..DeviationRecord::at(DeviationKind::Loop, "while", span)
             },
             Self::Count(CountMiss { service, expected, actual, hints, .. }) => DeviationRecord {
                 expected: format!("{expected:#}"),

@@ -47,11 +47,11 @@ enum StepState {
 }
 
 impl StepSequence {
-    pub fn new(planned: usize, has_overall_calls: bool) -> Self {
-        Self { planned, awaits_overall_calls: has_overall_calls, steps: Vec::with_capacity(planned), ..Self::default() }
+    pub fn new(has_overall_calls: bool) -> Self {
+        Self { awaits_overall_calls: has_overall_calls, ..Self::default() }
     }
 
-    /// For a branch, a round or a group. No pass is possible until these have ended too.
+    /// For each list of steps that is entered. No pass is possible until these have ended too.
     pub fn plan(&mut self, steps: usize) {
         self.planned += steps;
     }
@@ -102,6 +102,13 @@ impl StepSequence {
         let has_passed = self.step(number).is_some_and(|step| self.verdict_of(step) == Verdict::Passed);
         self.has_failed |= !has_passed;
         has_passed
+    }
+
+    /// Ends the innermost step that is running.
+    pub fn stop_step(&mut self, problem: Diagnostic) {
+        if let Some(number) = self.last_unfinished().map(|step| step.number) {
+            self.end_step(number, Err(problem));
+        }
     }
 
     pub fn end_overall_calls(&mut self, of_captures: Vec<Deviation>) {
@@ -175,7 +182,7 @@ impl StepSequence {
 
     /// That of the step that was running when the test was stopped.
     pub(super) fn nesting_of_unfinished(&self) -> Option<&Arc<Nesting>> {
-        self.steps.iter().rfind(|step| matches!(step.state, StepState::Unfinished))?.nesting.as_ref()
+        self.last_unfinished()?.nesting.as_ref()
     }
 
     /// Of the steps that are shown. One that holds others has the verdict of the first of them that went wrong.
@@ -199,6 +206,10 @@ impl StepSequence {
             StepState::Ended if self.has_deviated(step.number) || has_bad_call() => Verdict::Failed,
             StepState::Ended => Verdict::Passed,
         }
+    }
+
+    fn last_unfinished(&self) -> Option<&StepResult> {
+        self.steps.iter().rfind(|step| matches!(step.state, StepState::Unfinished))
     }
 
     fn nesting_of(&self, number: Option<usize>) -> Option<&Arc<Nesting>> {

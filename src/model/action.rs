@@ -51,7 +51,7 @@ impl ActionStep {
     }
 
     pub fn all_captures(&self) -> impl Iterator<Item = &Capture> {
-        self.captures.iter().chain(self.calls.entries.iter().flat_map(|entry| &entry.captures))
+        self.captures.iter().chain(self.calls.captures())
     }
 }
 

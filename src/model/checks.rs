@@ -3,6 +3,7 @@
 use super::{Interval, Reference};
 use crate::pattern::{Pattern, RequestSpec, Subject};
 use crate::source::Span;
+use crate::template::Expr;
 
 #[derive(Clone, Debug, Default)]
 pub struct CallChecks {
@@ -12,6 +13,10 @@ pub struct CallChecks {
 }
 
 impl CallChecks {
+    pub fn captures(&self) -> impl Iterator<Item = &Capture> {
+        self.entries.iter().flat_map(|entry| &entry.captures)
+    }
+
     pub fn is_empty(&self) -> bool {
         self.entries.is_empty() && self.only.is_none()
     }
@@ -40,6 +45,10 @@ pub struct Capture {
     pub from_request: bool,
     pub regex: Option<regex::Regex>,
     pub secret: bool,
+    /// Whether it adds to a list.
+    pub appends: bool,
+    /// For when the message has no such value.
+    pub default: Option<Expr>,
     pub certainty: Certainty,
     pub span: Span,
 }
@@ -63,6 +72,8 @@ impl Capture {
             from_request: false,
             regex: None,
             secret: false,
+            appends: false,
+            default: None,
             certainty: Certainty::Required,
             span: span.clone(),
         }

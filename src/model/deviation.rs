@@ -44,6 +44,7 @@ pub enum DeviationKind {
     Unexpected,
     NoFixture,
     Drift,
+    Loop,
     /// Any other part of an answer, and any kind that a later release adds.
     #[default]
     #[serde(other)]

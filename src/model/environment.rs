@@ -3,13 +3,16 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use super::{
-    ActionStep, CommandLine, FilePath, Fixture, Identity, Interval, Kind, Pairs, Proto, Reached, Reference, Test,
+    CommandLine, FilePath, Fixture, Identity, Interval, Kind, Pairs, Proto, Reached, Reference, Step, StepWalk, Test,
     TlsSpec,
 };
 use crate::contract::Contract;
 use crate::pattern::Ignored;
 use crate::source::{Diagnostic, Span, listing};
 use crate::template::{Layer, Placeholder, Template};
+
+/// The variable that names a fresh folder for each copy of an environment.
+pub const TEMP_DIR: &str = "seamtest.temp_dir";
 
 #[derive(Clone, Debug)]
 pub struct Environment {
@@ -22,8 +25,11 @@ pub struct Environment {
     pub variables: Layer,
     pub processes: Vec<Process>,
     pub services: Vec<Service>,
-    pub setup: Vec<ActionStep>,
-    pub teardown: Vec<ActionStep>,
+    pub setup: Vec<Step>,
+    pub teardown: Vec<Step>,
+    /// They run inside each test.
+    pub before_each: Vec<Step>,
+    pub after_each: Vec<Step>,
     /// The placeholders in its processes and services.
     pub uses: Vec<Placeholder>,
 }
@@ -41,6 +47,8 @@ impl Environment {
             services: Vec::new(),
             setup: Vec::new(),
             teardown: Vec::new(),
+            before_each: Vec::new(),
+            after_each: Vec::new(),
             uses: Vec::new(),
         }
     }
@@ -59,6 +67,23 @@ impl Environment {
         Test { cleanup: self.teardown.clone(), ..Test::empty(Identity::of(Kind::Test, "teardown"), &self.span) }
     }
 
+    /// `before_each` and `after_each`, for the checks that any test gets.
+    pub fn hooks_as_test(&self) -> Test {
+        let empty = Test::empty(Identity::of(Kind::Test, "before_each and after_each"), &self.span);
+        Test { steps: self.before_each.clone(), cleanup: self.after_each.clone(), ..empty }
+    }
+
+    /// The lists of steps that run in `test`, in their order.
+    pub fn steps_of<'a>(&'a self, test: &'a Test) -> [&'a [Step]; 4] {
+        [&self.before_each, &test.steps, &self.after_each, &test.cleanup]
+    }
+
+    /// Whether `test` stops or starts a process, so that no other test can run beside it.
+    pub fn is_disturbed_by(&self, test: &Test) -> bool {
+        !self.processes.is_empty()
+            && self.steps_of(test).into_iter().flat_map(StepWalk::all).any(|step| step.process_order().is_some())
+    }
+
     /// The variables that it makes when it starts: addresses, and what `setup` captures.
     pub fn made_names(&self) -> Vec<String> {
         let ports = self
@@ -70,9 +95,22 @@ impl Environment {
         let places = ids.map(|id| id.name.clone()).chain(ports);
         let addresses =
             places.flat_map(|place| ["host", "port", "address", "url"].map(|part| format!("{place}.{part}")));
-        let captured = self.setup.iter().flat_map(ActionStep::all_captures).map(|capture| capture.name.clone());
+        let captured = StepWalk::in_scope(&self.setup).flat_map(Step::sets).cloned();
         let certificate = self.services.iter().any(|service| service.tls).then(|| "tls.ca".to_owned());
-        addresses.chain(captured).chain(certificate).chain(["instance".to_owned()]).collect()
+        addresses.chain(captured).chain(certificate).chain(["instance", TEMP_DIR].map(str::to_owned)).collect()
+    }
+
+    /// For one that seamtest starts.
+    pub fn place_of_own_process(&self, Reference { name, span }: &Reference) -> Result<usize, Diagnostic> {
+        let ids = || self.processes.iter().map(|process| &process.id.name);
+        match ids().position(|id| id == name) {
+            Some(place) if self.processes[place].launch.is_some() => Ok(place),
+            Some(_) => Err(span.error(format!("`{name}` has no `command`, so seamtest can neither stop nor start it"))),
+            None if self.services.iter().any(|service| service.id.name == *name) => Err(span
+                .error(format!("`{name}` is a service, and not a process"))
+                .help("a fixture with `fault: reset` makes a service fail")),
+            None => Err(span.error(format!("the environment has no process `{name}`")).suggest(name, ids())),
+        }
     }
 
     /// The places of its processes in the order of their start. Those of one wave start together.

@@ -226,10 +226,40 @@ pub struct StepRecord {
     pub sends: usize,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub cleanup: bool,
+    /// `before_each` or `after_each`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hook: Option<String>,
+    /// How many steps hold it. The nearest one before it with a lesser depth is the innermost of them.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub depth: usize,
+    /// Such as `round 3 (id = 17)`, for a step that a loop holds directly.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub round: Option<String>,
+    /// The branch that an `if` took, or how many rounds a loop ran.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub outcome: Option<String>,
     #[serde(default, skip_serializing_if = "MessageByProtocol::is_empty")]
     pub request: MessageByProtocol,
     #[serde(default, skip_serializing_if = "MessageByProtocol::is_empty")]
     pub response: MessageByProtocol,
+}
+
+impl StepRecord {
+    /// The list that it belongs to, unless that is the test's own `steps`.
+    pub fn phase(&self) -> Option<&str> {
+        self.hook.as_deref().or(self.cleanup.then_some("cleanup"))
+    }
+
+    /// What there is to say of it beside its name and its status.
+    pub fn remarks(&self) -> Vec<String> {
+        let phase = self.phase().filter(|_| self.depth == 0).map(str::to_owned);
+        let sends = (self.sends > 1).then(|| format!("sent {} times", self.sends));
+        [phase, self.round.clone(), self.outcome.clone(), sends].into_iter().flatten().collect()
+    }
+}
+
+fn is_zero(number: &usize) -> bool {
+    *number == 0
 }
 
 /// What a process printed while a test ran.

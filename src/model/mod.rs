@@ -19,8 +19,10 @@ mod protocol;
 mod reached;
 mod shard;
 mod split;
+mod step;
 mod test;
 mod verdict;
+mod walk;
 
 use sha2::{Digest, Sha256};
 
@@ -30,7 +32,7 @@ pub use checks::{CallCheck, CallChecks, Capture, Certainty};
 pub use coverage::Coverage;
 pub use deviation::{DeviationKind, DeviationRecord, DifferenceRecord};
 pub use environment::{
-    Environment, Isolation, Launch, Probe, Process, ProcessAddress, Recording, Recordings, Service, Target,
+    Environment, Isolation, Launch, Probe, Process, ProcessAddress, Recording, Recordings, Service, TEMP_DIR, Target,
 };
 pub use event::{Event, Revision};
 pub use evidence::{CallRecord, Exchange, LogExcerpt, MessageByProtocol, MessageRecord, StepRecord, Summary};
@@ -43,8 +45,12 @@ pub use plan::{Case, Plan, SuiteMembers};
 pub use protocol::{Protocol, ProtocolName};
 pub use reached::Reached;
 pub use shard::{Shard, id_of_run};
+pub use step::{
+    Control, ControlStep, EachLoop, GroupUse, ProcessOrder, Step, StepGroup, StopSignal, Together, WhileLoop,
+};
 pub use test::Test;
 pub use verdict::Verdict;
+pub use walk::StepWalk;
 
 use crate::source::Span;
 
@@ -53,9 +59,11 @@ pub enum Kind {
     Environment,
     Test,
     TestSuite,
+    Steps,
 }
 
 impl Kind {
+    /// Those that the store keeps.
     pub const ALL: [Self; 3] = [Self::Environment, Self::Test, Self::TestSuite];
 
     pub fn name(self) -> &'static str {
@@ -63,6 +71,7 @@ impl Kind {
             Self::Environment => "Environment",
             Self::Test => "Test",
             Self::TestSuite => "TestSuite",
+            Self::Steps => "Steps",
         }
     }
 

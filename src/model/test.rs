@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use super::{ActionStep, CallChecks, Capture, Certainty, Fixture, Identity, Reference};
+use super::{ActionStep, CallChecks, Capture, Certainty, Fixture, Identity, Reference, Step, StepWalk};
 use crate::source::Span;
 use crate::template::{Layer, Placeholder};
 
@@ -14,8 +14,8 @@ pub struct Test {
     pub rows: Vec<Layer>,
     /// Its own, by service. They are tried before the environment's.
     pub fixtures: Vec<(Reference, Vec<Fixture>)>,
-    pub steps: Vec<ActionStep>,
-    pub cleanup: Vec<ActionStep>,
+    pub steps: Vec<Step>,
+    pub cleanup: Vec<Step>,
     /// Counted over all steps.
     pub calls: CallChecks,
     pub timeout: Option<Duration>,
@@ -26,7 +26,7 @@ pub struct Test {
 
 impl Test {
     pub fn of_one_step(identity: Identity, span: &Span, step: ActionStep) -> Self {
-        Self { steps: vec![step], ..Self::empty(identity, span) }
+        Self { steps: vec![step.into()], ..Self::empty(identity, span) }
     }
 
     pub fn empty(identity: Identity, span: &Span) -> Self {
@@ -46,22 +46,41 @@ impl Test {
         }
     }
 
-    /// With those of its cleanup.
-    pub fn all_steps(&self) -> impl Iterator<Item = &ActionStep> + Clone {
-        self.steps.iter().chain(&self.cleanup)
+    /// With those of its cleanup, and of the groups that they use.
+    pub fn all_steps(&self) -> impl Iterator<Item = &Step> + Clone {
+        StepWalk::all(&self.steps).chain(StepWalk::all(&self.cleanup))
+    }
+
+    /// Those among them that have the test's variables.
+    pub fn steps_in_scope(&self) -> impl Iterator<Item = &Step> + Clone {
+        StepWalk::in_scope(&self.steps).chain(StepWalk::in_scope(&self.cleanup))
     }
 
     pub fn all_call_checks(&self) -> impl Iterator<Item = &CallChecks> {
-        self.all_steps().map(|step| &step.calls).chain([&self.calls])
+        self.all_steps().filter_map(Step::calls).chain([&self.calls])
     }
 
+    /// Those that read the test's variables.
     pub fn placeholders(&self) -> impl Iterator<Item = &Placeholder> {
-        self.all_steps().flat_map(|step| &step.uses).chain(&self.uses)
+        self.steps_in_scope().flat_map(Step::uses).chain(&self.uses)
     }
 
     /// The variables that later tests of its session can count on.
     pub fn produces(&self) -> impl Iterator<Item = &String> {
-        let captures = self.steps.iter().flat_map(ActionStep::all_captures);
-        captures.filter(|capture| capture.certainty != Certainty::Incidental).flat_map(Capture::names)
+        StepWalk::in_scope(&self.steps).flat_map(|step| {
+            let certain = step.captures().filter(|capture| capture.certainty != Certainty::Incidental);
+            certain.flat_map(Capture::names).chain(step.assigned())
+        })
+    }
+
+    /// Whether a later step can read `name` from an earlier one, or from a loop.
+    pub fn sets_for_itself(&self, name: &str) -> bool {
+        let has_several_steps = StepWalk::in_scope(&self.steps).nth(1).is_some();
+        let mut item_names = self.steps_in_scope().filter_map(Step::item_name);
+        has_several_steps && self.produces().any(|own| own == name) || item_names.any(|own| own == name)
+    }
+
+    pub fn appends_to(&self, name: &str) -> bool {
+        self.steps_in_scope().flat_map(Step::captures).any(|capture| capture.appends && capture.name == name)
     }
 }

@@ -13,7 +13,7 @@ use url::{Position, Url};
 use super::body::read_whole;
 use super::http1::{Http1Exchange, Payload, RequestToSend, escaped_target};
 use super::origin::{Link, Origin, Transport};
-use super::{RequestError, Stream, TransportError, error, root_cause, tls, whole};
+use super::{Gate, RequestError, Stream, TransportError, error, root_cause, tls, whole};
 use crate::message::{Body, Headers};
 
 #[derive(Default)]
@@ -50,6 +50,7 @@ impl Client {
         request: &RequestToSend<'_>,
         payload: Payload,
         transport: &Transport,
+        gate: Option<Gate>,
     ) -> Result<Answering, TransportError> {
         let origin = self.origin(request.origin, transport)?;
         let spare = match &payload {
@@ -60,6 +61,9 @@ impl Client {
             Some(link) => link,
             None => Box::pin(origin.new_link()).await?,
         };
+        if let Some(gate) = gate {
+            Box::pin(gate.pass()).await;
+        }
         match send_on(link, &origin, request, payload).await {
             Ok(answering) => Ok(answering),
             Err(failure) => Box::pin(self.send_again(failure, &origin, request, spare)).await,

@@ -1,6 +1,7 @@
 //! One request as a user agent makes it: with redirects and cookies.
 
 use std::borrow::Cow;
+use std::cell::RefCell;
 use std::time::Instant;
 
 use cookie_store::CookieStore;
@@ -9,7 +10,7 @@ use http::{HeaderMap, HeaderValue, Method};
 use url::Url;
 
 use super::http1::{Payload, RequestToSend};
-use super::{Client, Outgoing, Transport, TransportError};
+use super::{Client, Gate, Outgoing, Transport, TransportError};
 use crate::message::{Response, Status};
 
 pub struct Fetch<'a> {
@@ -18,7 +19,8 @@ pub struct Fetch<'a> {
     pub max_redirects: usize,
     /// Whether 301 and 302 turn every method into GET, and not only POST.
     pub redirects_as_get: bool,
-    pub jar: Option<&'a mut CookieStore>,
+    pub jar: Option<&'a RefCell<CookieStore>>,
+    pub gate: Option<Gate>,
     /// Adds the headers that depend on where a hop goes.
     pub per_hop: &'a dyn Fn(&Url, &mut HeaderMap),
     /// Gets the status of each answer whose head has come.
@@ -33,6 +35,7 @@ impl<'a> Fetch<'a> {
             max_redirects: 0,
             redirects_as_get: false,
             jar: None,
+            gate: None,
             per_hop: &|_, _| {},
             on_head: &|_| {},
         }
@@ -47,14 +50,15 @@ impl<'a> Fetch<'a> {
             let target = outgoing.target();
             let request =
                 RequestToSend { method, origin: url, target: target.as_bytes(), headers: &sent, spellings: None };
-            let answering = self.client.send(&request, Payload::Whole(body.clone()), self.transport).await?;
+            let answering =
+                self.client.send(&request, Payload::Whole(body.clone()), self.transport, self.gate.take()).await?;
             let status = answering.status();
             (self.on_head)(status);
             let (headers, body) = answering.read_whole().await?;
-            if let Some(jar) = &mut self.jar {
+            if let Some(jar) = self.jar {
                 // A cookie that is malformed, or for another domain, is ignored, as in a browser.
                 for cookie in headers.all(SET_COOKIE.as_str()) {
-                    let _ = jar.parse(&cookie, &outgoing.url);
+                    let _ = jar.borrow_mut().parse(&cookie, &outgoing.url);
                 }
             }
             let redirects = matches!(status, 301..=303 | 307 | 308) && self.max_redirects > 0;
@@ -77,8 +81,8 @@ impl<'a> Fetch<'a> {
         {
             sent.entry(CONTENT_LENGTH).or_insert(HeaderValue::from(0));
         }
-        let jar = self.jar.as_ref().filter(|jar| jar.iter_any().next().is_some());
-        if let Some(cookies) = jar.and_then(|jar| cookie_header(jar, url, headers)) {
+        let jar = self.jar.map(RefCell::borrow).filter(|jar| jar.iter_any().next().is_some());
+        if let Some(cookies) = jar.and_then(|jar| cookie_header(&jar, url, headers)) {
             sent.insert(COOKIE, cookies);
         }
         (self.per_hop)(url, &mut sent);

@@ -60,8 +60,10 @@ pub async fn forward(
         spellings,
     };
 
-    let mut response =
-        client.send(&request, payload, &Transport { version, trust: upstream.trust.clone() }).await?.into_response();
+    let mut response = client
+        .send(&request, payload, &Transport { version, trust: upstream.trust.clone() }, None)
+        .await?
+        .into_response();
     let has_switched = wants_upgrade && response.status() == StatusCode::SWITCHING_PROTOCOLS;
     drop_hop_headers(response.headers_mut(), has_switched);
     Ok(response)

@@ -46,7 +46,15 @@ impl Child {
 
     /// Asks the whole group to end, and kills what does not.
     pub async fn stop(&self) {
-        for end in [Group::ask_to_end, Group::kill] {
+        self.end_by(&[Group::ask_to_end, Group::kill]).await;
+    }
+
+    pub async fn kill(&self) {
+        self.end_by(&[Group::kill]).await;
+    }
+
+    async fn end_by(&self, means: &[fn(&Group)]) {
+        for end in means {
             end(&self.group);
             // A shell dies at once, while the server that it started still shuts down. That one holds the pipe.
             if timeout(limits::STOP_TIMEOUT.duration(), async { tokio::join!(self.exited(), self.log.ended()) })

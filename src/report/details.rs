@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::problems::snippet;
 use super::style::{BAD, BOLD, DIM, GOOD, WARY, badge, clipped, inert, paint, short_id, time};
-use crate::model::{CallRecord, DeviationRecord, MessageRecord, Summary, TestExecution};
+use crate::model::{CallRecord, DeviationRecord, MessageRecord, StepRecord, Summary, TestExecution};
 
 const MOST_LISTED: usize = 20;
 
@@ -74,20 +74,7 @@ pub fn lines(summary: &Summary, extent: Extent) -> Vec<String> {
     }
     lines.extend(first_few(&summary.deviations, extent, "deviations", |record| deviation(record, extent)));
     if summary.steps.len() > 1 {
-        let steps = summary.steps.iter().map(|step| {
-            let remarks = [
-                step.cleanup.then(|| "cleanup".to_owned()),
-                (step.sends > 1).then(|| format!("sent {} times", step.sends)),
-            ];
-            let remarks: String = remarks.into_iter().flatten().map(|remark| remark + ", ").collect();
-            format!(
-                "{} {} {}",
-                badge(step.status, false),
-                clipped(&step.name, 100),
-                paint(DIM, remarks + &time(Duration::from_micros(step.duration_us)))
-            )
-        });
-        lines.extend(column("steps", steps));
+        lines.extend(column("steps", summary.steps.iter().map(step_line)));
     }
     if let Some(sent) = summary.request.message() {
         lines.extend(column("sent", message(sent.headline(), sent, extent)));
@@ -109,6 +96,13 @@ pub fn lines(summary: &Summary, extent: Extent) -> Vec<String> {
     }
     lines.pop_if(|last| last.is_empty());
     lines
+}
+
+fn step_line(step: &StepRecord) -> String {
+    let took = time(Duration::from_micros(step.duration_us));
+    let remarks = step.remarks().into_iter().chain([took]).collect::<Vec<_>>().join(", ");
+    let indent = "  ".repeat(step.depth);
+    format!("{} {indent}{} {}", badge(step.status, false), clipped(&step.name, 100), paint(DIM, inert(&remarks)))
 }
 
 fn deviation(deviation: &DeviationRecord, extent: Extent) -> Vec<String> {

@@ -3,6 +3,7 @@
 mod case;
 mod engine;
 mod evidence;
+mod flow;
 mod load;
 mod pool;
 mod running;

@@ -1,11 +1,18 @@
 //! A copy of an environment as tests use it.
 
 use std::cell::{OnceCell, RefCell};
+use std::sync::Arc;
+
+use itertools::Either;
+use tokio::sync::{RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use crate::environment::{EnvironmentError, Instance};
 use crate::judge::RunError;
-use crate::model::{Plan, Strays};
+use crate::model::{Plan, Strays, Test};
 use crate::template::{Layer, Scope};
+
+/// Shared with other tests, or alone.
+pub type Admission<'a> = Either<RwLockReadGuard<'a, ()>, RwLockWriteGuard<'a, ()>>;
 
 pub struct RunningEnvironment {
     pub instance: Instance,
@@ -15,11 +22,15 @@ pub struct RunningEnvironment {
     pub last_test: RefCell<Option<String>>,
     /// Set once a test has been blamed for a process's death.
     lost: OnceCell<String>,
+    /// Tests share it, except one that stops or starts a process. `None` if there is no such test.
+    turns: Option<RwLock<()>>,
 }
 
 impl RunningEnvironment {
-    pub fn new(instance: Instance) -> Self {
-        Self { instance, layers: Vec::new(), last_test: RefCell::default(), lost: OnceCell::new() }
+    pub fn new(instance: Instance, plan: &Plan) -> Self {
+        let mut own_cases = plan.cases.iter().filter(|case| Arc::ptr_eq(&case.environment, &instance.environment));
+        let turns = own_cases.any(|case| case.environment.is_disturbed_by(&case.test)).then(RwLock::default);
+        Self { instance, layers: Vec::new(), last_test: RefCell::default(), lost: OnceCell::new(), turns }
     }
 
     /// The environment's variables, with `layers` on top.
@@ -37,7 +48,20 @@ impl RunningEnvironment {
     }
 
     pub fn is_usable(&self) -> bool {
-        !self.instance.has_a_dead_process()
+        self.lost.get().is_none() && !self.instance.has_a_dead_process()
+    }
+
+    /// Waits until `test` may run. It may for as long as the result is held.
+    pub async fn turn_for(&self, test: &Test) -> Option<Admission<'_>> {
+        let turns = self.turns.as_ref()?;
+        Some(match self.instance.environment.is_disturbed_by(test) {
+            true => Admission::Right(turns.write().await),
+            false => Admission::Left(turns.read().await),
+        })
+    }
+
+    pub fn has_turns(&self) -> bool {
+        self.turns.is_some()
     }
 
     pub fn why_lost(&self) -> Option<&str> {

@@ -60,6 +60,14 @@ impl CallLog {
         self.changed.notified()
     }
 
+    /// For calls that nobody keeps any more, so that they count against no limit.
+    pub fn release(&self, calls: &[Arc<Call>]) {
+        let body_bytes = |call: &Arc<Call>| call.size() - call.head.headers.size();
+        let mut entries = locked(&self.entries);
+        entries.count = entries.count.saturating_sub(calls.len());
+        entries.bytes = entries.bytes.saturating_sub(calls.iter().map(body_bytes).sum());
+    }
+
     pub(super) fn add(&self, call: &Arc<Call>) {
         let mut entries = locked(&self.entries);
         entries.is_full |= entries.count >= limits::CALLS.get();

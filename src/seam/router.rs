@@ -95,6 +95,11 @@ impl CallRouter {
         state.watched_until = state.watched_until.max(deadline);
     }
 
+    /// When the last `within` of an ended test runs out.
+    pub fn watched_until(&self) -> Option<Instant> {
+        locked(&self.state).watched_until
+    }
+
     /// Those that were remembered, and went to none of `logs`.
     pub fn watched_calls_outside(&self, logs: &[Arc<CallLog>]) -> Vec<Arc<Call>> {
         let state = locked(&self.state);

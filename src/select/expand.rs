@@ -145,7 +145,7 @@ impl Expansion {
                         stack.push(nested);
                     }
                 }
-                Definition::Environment(_) => {}
+                Definition::Environment(_) | Definition::Steps(_) => {}
             }
         }
     }

@@ -24,7 +24,7 @@ pub use stored::{read_all, select_stored};
 
 use crate::formats::data;
 use crate::formats::reading::Reading;
-use crate::formats::resource::Definition;
+use crate::formats::resource::{Definition, Resource};
 use crate::limits;
 use crate::model::{Environment, Identity, Kind, Pairs, Plan, Recordings};
 use crate::source::{Diagnostic, shown, working_directory};
@@ -66,6 +66,8 @@ pub struct Selection {
     pub has_requests: bool,
     /// In a survey, every environment that was seen.
     pub environments: Vec<Arc<Environment>>,
+    /// In a survey, how many files of steps were seen.
+    pub step_files: usize,
     /// The layers that have secrets, which the source line of a problem could show.
     pub declared_secrets: Vec<Layer>,
 }
@@ -120,13 +122,13 @@ fn select_paths(request: &SelectionRequest) -> Selection {
     }
     let left_out = selector.tests_left_out_of(&paths);
     selector.file_cache.problems.extend(left_out);
-    let environments = if request.is_survey { selector.survey(&paths) } else { Vec::new() };
+    let surveyed = if request.is_survey { selector.survey(&paths) } else { Vec::new() };
 
     let identity = match selector.expansion.named_suites.as_slice() {
         [suite] if paths.len() == 1 => suite.clone(),
         _ => Identity::of(Kind::TestSuite, paths.iter().map(|path| shown(path)).join(" ")),
     };
-    selector.finish(identity, environments)
+    selector.finish(identity, &surveyed)
 }
 
 /// The environment that `--env` names, or else the working directory's, in a plan without tests.
@@ -193,8 +195,10 @@ impl<'a> Selector<'a> {
         }
     }
 
-    fn finish(mut self, identity: Identity, environments: Vec<Arc<Environment>>) -> Selection {
-        let places = self.narrow(!environments.is_empty());
+    fn finish(mut self, identity: Identity, surveyed: &[Resource]) -> Selection {
+        let environments = context::environments_among(surveyed);
+        let step_files = surveyed.iter().filter(|resource| resource.kind() == Kind::Steps).count();
+        let places = self.narrow(!environments.is_empty() || step_files > 0);
         let mut selected_tests = Vec::with_capacity(places.len());
         for place in places {
             selected_tests.push(self.selected_test(place));
@@ -230,6 +234,7 @@ impl<'a> Selector<'a> {
             parallel,
             has_requests: selected_tests.iter().any(|selected| selected.member.dependencies.is_some()),
             environments,
+            step_files,
         }
     }
 
@@ -262,8 +267,8 @@ impl<'a> Selector<'a> {
         of_tags.chain(of_names).map(Diagnostic::into_warning).collect()
     }
 
-    /// Expands the suites in the folders, which a run passes over, and gives the environments.
-    fn survey(&mut self, paths: &[PathBuf]) -> Vec<Arc<Environment>> {
+    /// Expands the suites in the folders, which a run passes over, and gives all that is in them.
+    fn survey(&mut self, paths: &[PathBuf]) -> Vec<Resource> {
         let mut resources = Vec::new();
         for path in paths {
             resources.extend(self.file_cache.at(path));
@@ -271,7 +276,7 @@ impl<'a> Selector<'a> {
         for suite in resources.iter().filter(|resource| matches!(resource.definition, Definition::Suite(_))) {
             self.expansion.add(&mut self.file_cache, suite);
         }
-        context::environments_among(&resources)
+        resources
     }
 
     /// The places that `--tag`, `--name` and `--failed` leave.

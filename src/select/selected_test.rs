@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::Selector;
 use super::expand::Member;
 use crate::formats::resource::Dependencies;
-use crate::model::{Action, ActionStep, Capture, Environment, Pairs, Test};
+use crate::model::{Action, ActionStep, Environment, Pairs, Step, StepWalk, Test};
 use crate::source::Source;
 use crate::template::{Layer, Scope};
 
@@ -49,7 +49,7 @@ impl Selector<'_> {
         if !defaults.0.is_empty() || !self.request.headers.0.is_empty() {
             let test = Arc::make_mut(&mut member.test);
             for step in test.steps.iter_mut().chain(&mut test.cleanup) {
-                add_headers(step, defaults, &self.request.headers);
+                step.change_actions(&mut |step| add_headers(step, defaults, &self.request.headers));
             }
         }
         self.parallel |= inherited.parallel && member.dependencies.is_some();
@@ -81,7 +81,11 @@ impl Selector<'_> {
                     .declared(&used.name)
                     .and_then(|variable| variable.value.as_constant())
                     .is_some_and(|value| value == "");
-            let has_value = (scope.defines(&used.name) && !is_unset) || environment.made_names().contains(&used.name);
+            let is_made = || {
+                environment.made_names().contains(&used.name)
+                    || StepWalk::in_scope(&environment.before_each).flat_map(Step::sets).any(|set| *set == used.name)
+            };
+            let has_value = (scope.defines(&used.name) && !is_unset) || is_made();
             Use { name: used.name.clone(), has_value }
         };
         open.map(to_use).collect()
@@ -134,9 +138,8 @@ impl SelectedTest {
 
     /// The variables that it may set.
     pub fn writes(&self) -> impl Iterator<Item = &str> {
-        let captures =
-            self.member.test.steps.iter().flat_map(ActionStep::all_captures).filter(|_| self.is_in_shared_session());
-        captures.flat_map(Capture::names).map(String::as_str)
+        let steps = StepWalk::in_scope(&self.member.test.steps).filter(|_| self.is_in_shared_session());
+        steps.flat_map(Step::sets).map(String::as_str)
     }
 
     fn is_in_shared_session(&self) -> bool {
@@ -150,7 +153,7 @@ impl SelectedTest {
         let is_consumer = self.uses.iter().any(|used| (spare.stands_for)(&used.name));
         if !is_consumer && lacking.iter().any(|name| (spare.stands_for)(name)) {
             for step in &mut Arc::make_mut(&mut self.member.test).steps {
-                step.captures.insert(0, spare.capture.clone());
+                step.change_actions(&mut |step| step.captures.insert(0, spare.capture.clone()));
             }
         }
     }

@@ -9,9 +9,10 @@ use super::{Selection, SelectionRequest, Selector, canonical};
 use crate::formats::reading::Reading;
 use crate::formats::resource::{Definition, Resource};
 use crate::formats::rumour::Role;
+use crate::model::Kind;
 use crate::source::{Diagnostic, shown};
 
-/// Every resource in these files and folders that can be stored, which Rumour's cannot.
+/// Every resource in these files and folders that can be stored, which Rumour's and files of steps cannot.
 pub fn read_all(paths: &[PathBuf], reading: Reading) -> (Vec<Resource>, Vec<Diagnostic>) {
     let (paths, mut problems) = canonical(paths);
     let mut file_cache = FileCache::new(&paths, reading);
@@ -19,7 +20,7 @@ pub fn read_all(paths: &[PathBuf], reading: Reading) -> (Vec<Resource>, Vec<Diag
     for path in &paths {
         found.extend(file_cache.at(path));
     }
-    found.retain(|resource| Role::of(&resource.span.source.path).is_none());
+    found.retain(|resource| Role::of(&resource.span.source.path).is_none() && resource.kind() != Kind::Steps);
     let resources: Vec<_> =
         found.into_iter().unique_by(|resource| (resource.span.source.path.clone(), resource.span.range())).collect();
     problems.append(&mut file_cache.problems);
@@ -53,5 +54,5 @@ pub fn select_stored(
     if let Definition::Suite(suite) = &subject.definition {
         selector.expansion.put_under(suite);
     }
-    selector.finish(subject.identity.clone(), Vec::new())
+    selector.finish(subject.identity.clone(), &[])
 }

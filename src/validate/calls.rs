@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::{contract_checks, headers};
 use crate::drivers::Services;
 use crate::message::{Headers, RequestHead};
-use crate::model::{CallCheck, CallChecks, Environment, Fixture, Reference, Test};
+use crate::model::{CallCheck, CallChecks, Environment, Fixture, Reference, Step, Test};
 use crate::pattern::{Count, Pattern, RequestSpec};
 use crate::seam::Driver;
 use crate::source::Diagnostic;
@@ -14,7 +14,7 @@ use crate::template::Scope;
 pub fn expected_by(test: &Test, services: &Services) -> Vec<Diagnostic> {
     let own_fixtures = test.fixtures.iter().flat_map(|(_, fixtures)| fixtures);
     let may_break_contracts = own_fixtures.into_iter().any(|fixture| fixture.breaks_contract)
-        || test.all_steps().any(|step| step.action.breaks_contract());
+        || test.all_steps().filter_map(Step::action).any(|step| step.action.breaks_contract());
     let mut problems = Vec::new();
     for calls in test.all_call_checks() {
         if let Some(only) = calls.only.as_ref().filter(|_| services.is_empty()) {

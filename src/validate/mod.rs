@@ -3,27 +3,22 @@
 mod calls;
 mod contract_checks;
 mod headers;
+mod problem;
 mod rows;
 mod shell;
 mod steps;
+mod unused;
 mod variables;
 
 use std::sync::Arc;
 
 use itertools::Itertools;
+use problem::Problem;
 pub use variables::undefined_variables;
 
 use crate::drivers::{SchemaCache, Services};
-use crate::model::{Environment, Plan, Probe, Recordings, Test};
+use crate::model::{Environment, Plan, Probe, Recordings, Step, Test};
 use crate::source::Diagnostic;
-
-/// What is wrong with an environment, or with one test in it.
-pub struct Problem {
-    pub environment: Arc<Environment>,
-    /// The test's place in the selection.
-    pub place: Option<usize>,
-    pub diagnostic: Diagnostic,
-}
 
 /// Checks the plan's tests in their environments, and also `other_environments`.
 pub fn check_plan(plan: &Plan, other_environments: &[Arc<Environment>], schema_cache: &SchemaCache) -> Vec<Problem> {
@@ -37,16 +32,20 @@ pub fn check_plan(plan: &Plan, other_environments: &[Arc<Environment>], schema_c
         problems.extend(check_environment(environment, &services, schema_cache).into_iter().map(at(None)));
         for case in cases.remove(&Arc::as_ptr(environment)).unwrap_or_default() {
             let warnings = calls::hidden_by_background(&case.test, environment, &services);
-            let of_test = check_test(&case.test, &services, schema_cache).into_iter().chain(warnings);
+            let of_test = check_test(&case.test, &services, schema_cache)
+                .into_iter()
+                .chain(warnings)
+                .chain(steps::unknown_processes(&case.test, environment));
             problems.extend(of_test.map(at(Some(case.place))));
         }
     }
+    problems.extend(variables::undefined_in_conditions(plan, other_environments));
     problems
 }
 
 /// Finds the flags that would have no effect.
 pub fn check_flags(plan: &Plan, other_environments: &[Arc<Environment>]) -> Vec<Diagnostic> {
-    let mut problems = variables::unused_variables(plan, other_environments);
+    let mut problems = unused::unused_variables(plan, other_environments);
     problems.extend(rows::hidden_columns(plan));
     let mut services = plan.environments(other_environments).flat_map(|environment| &environment.services);
     if plan.recordings != Recordings::Replay && !services.any(|service| service.recording.is_some()) {
@@ -78,8 +77,9 @@ fn check_environment(environment: &Environment, services: &Services, cache: &Sch
         let commands = process.launch.iter().flat_map(|launch| launch.build.iter().chain([&launch.command]));
         problems.extend(commands.chain(probe).filter_map(shell::unseen_failure));
     }
-    for lifecycle_steps in [environment.setup_as_test(), environment.teardown_as_test()] {
+    for lifecycle_steps in [environment.setup_as_test(), environment.teardown_as_test(), environment.hooks_as_test()] {
         problems.extend(check_test(&lifecycle_steps, services, cache));
+        problems.extend(steps::unknown_processes(&lifecycle_steps, environment));
     }
     problems
 }
@@ -87,6 +87,7 @@ fn check_environment(environment: &Environment, services: &Services, cache: &Sch
 /// It is asked again once the environment runs, if a schema could only be fetched then.
 pub fn check_test(test: &Test, services: &Services, schema_cache: &SchemaCache) -> Vec<Diagnostic> {
     let of_fixtures = test.fixtures.iter().flat_map(|(service, fixtures)| calls::fixtures(service, fixtures, services));
-    let of_steps = test.all_steps().flat_map(|step| steps::check(step, services, schema_cache));
+    let of_steps =
+        test.all_steps().filter_map(Step::action).flat_map(|step| steps::check(step, services, schema_cache));
     of_fixtures.chain(of_steps).chain(calls::expected_by(test, services)).collect()
 }

@@ -2,7 +2,7 @@
 
 use super::{headers, shell};
 use crate::drivers::{self, AnswerShape, SchemaCache, Services};
-use crate::model::ActionStep;
+use crate::model::{ActionStep, Environment, Step, Test};
 use crate::pattern::{Check, Subject};
 use crate::source::Diagnostic;
 
@@ -15,6 +15,11 @@ pub fn check(step: &ActionStep, services: &Services, schema_cache: &SchemaCache)
         problems.extend(step.expect.iter().filter_map(|check| negation_of_nothing(check, shape)));
     }
     problems
+}
+
+pub fn unknown_processes(test: &Test, environment: &Environment) -> Vec<Diagnostic> {
+    let orders = test.all_steps().filter_map(Step::process_order);
+    orders.filter_map(|order| environment.place_of_own_process(&order.process).err()).collect()
 }
 
 fn refuse_unfit(check: &Check, shape: &AnswerShape) -> Result<(), Diagnostic> {

@@ -1,97 +1,162 @@
-//! Finds the placeholders that nothing will give a value, and the values that no placeholder takes.
+//! Finds the placeholders and the conditions whose variable nothing will set.
 
 use std::collections::HashSet;
 use std::sync::Arc;
 
 use itertools::Itertools;
 
-use crate::model::{ActionStep, Capture, Case, Environment, Plan};
-use crate::source::{Diagnostic, did_you_mean, listing};
+use super::problem::Problem;
+use crate::model::{Case, Control, Environment, Plan, Step, StepGroup, StepWalk};
+use crate::pattern::VariableCheck;
+use crate::source::{Diagnostic, did_you_mean};
 use crate::template::{Layer, Placeholder, Scope, Variables, root_of};
+
+/// Steps that share their variables.
+struct SharedScope<'a> {
+    environment: &'a Arc<Environment>,
+    /// For a test, its place in the selection.
+    place: Option<usize>,
+    declared: Scope,
+    /// The names that are there before the first step, beside those that are declared.
+    given: Vec<String>,
+    /// What earlier tests of its session set.
+    handed_over: Option<(&'a HashSet<(usize, &'a str)>, usize)>,
+    lists: Vec<&'a [Step]>,
+    /// The placeholders outside the steps.
+    other_uses: &'a [Placeholder],
+}
 
 /// In a run, each would be an error of its own test alone.
 pub fn undefined_variables(plan: &Plan, other_environments: &[Arc<Environment>]) -> Vec<Diagnostic> {
-    let scope_of = |environment: &Environment, layers: &[Layer]| {
-        Scope::new([std::slice::from_ref(&environment.variables), layers].concat(), plan.overrides.clone())
-    };
     let mut problems = Vec::new();
-    for environment in plan.environments(other_environments) {
-        let lifecycle_steps = environment.setup.iter().chain(&environment.teardown);
-        let coming = [environment.made_names(), captured_by(lifecycle_steps.clone())].concat();
-        let used = environment.uses.iter().chain(lifecycle_steps.flat_map(|step| &step.uses));
-        problems.extend(among(used, &scope_of(environment, &plan.env_files), &coming, |_| false));
-    }
-    let mut handed_over = HashSet::new();
-    for Case { test, environment, layers, session, .. } in plan.cases.iter().unique_by(|case| case.place) {
-        let scope = scope_of(environment, layers);
-        let mut coming = environment.made_names();
-        let is_handed_over = |name: &str| handed_over.contains(&(*session, name.to_owned()));
-        for step in test.all_steps() {
-            let earlier = coming.len();
-            coming.extend(captured_by([step]));
-            // Only its expected calls can use what it captures itself.
-            let known = if step.calls.is_empty() { &coming[..earlier] } else { &coming };
-            problems.extend(among(&step.uses, &scope, known, is_handed_over));
+    visit_scopes(plan, other_environments, |_| true, &mut |scope| {
+        let mut known = scope.given.clone();
+        for steps in &scope.lists {
+            scope.check_placeholders(steps, &mut known, &mut problems);
         }
-        problems.extend(among(&test.uses, &scope, &coming, is_handed_over));
-        let captured = captured_by(&test.steps).into_iter().filter(|_| session.is_some());
-        handed_over.extend(captured.map(|name| (*session, name)));
-    }
-    let place = |problem: &Diagnostic| (problem.message.clone(), problem.span.as_ref().map(ToString::to_string));
-    problems.into_iter().unique_by(place).collect()
-}
-
-/// Warnings for each `-V` that nothing reads, and each data file of which no column is read.
-pub fn unused_variables(plan: &Plan, other_environments: &[Arc<Environment>]) -> Vec<Diagnostic> {
-    let mut problems = Vec::new();
-    let mut all_used = HashSet::new();
-    for environment in plan.environments(other_environments) {
-        let steps = environment.setup.iter().chain(&environment.teardown).flat_map(|step| &step.uses);
-        let targets = environment.services.iter().flat_map(|service| &service.target);
-        let used = environment.uses.iter().chain(steps).chain(targets.flat_map(|target| target.address.placeholders()));
-        all_used.extend(names_reached(used, environment, &plan.env_files));
-    }
-    let is_worth_a_look = |case: &&Case| !plan.overrides.is_empty() || !case.test.rows.is_empty();
-    for Case { test, environment, layers, .. } in plan.cases.iter().filter(is_worth_a_look).unique_by(|case| case.place)
-    {
-        let used = names_reached(test.placeholders(), environment, layers);
-        if let Some(row) = test.rows.first().filter(|row| !row.keys().any(|column| used.contains(column))) {
-            let problem = test.span.error("this test uses no column of its `data`, so each row tests the same");
-            problems.push(problem.help(format!("the columns are {}", listing(row.keys()))).into_warning());
-        }
-        all_used.extend(used);
-    }
-    // A `--secret` may be given only to have it masked.
-    for (name, _) in plan.overrides.iter().filter(|(name, variable)| !variable.secret && !all_used.contains(*name)) {
-        let help = did_you_mean(name, all_used.iter().sorted());
-        problems.push(Diagnostic { help, ..Diagnostic::error(format!("nothing uses -V {name}")).into_warning() });
-    }
+        known.extend(scope.all_steps().filter_map(Step::item_name).cloned());
+        problems.extend(scope.undefined_among(scope.other_uses, &known));
+    });
     problems
 }
 
-/// The variables that `used` reads, directly or through others.
-fn names_reached<'a>(
-    used: impl Iterator<Item = &'a Placeholder>,
-    environment: &Environment,
-    layers: &[Layer],
-) -> HashSet<String> {
-    let scope = Scope::new([std::slice::from_ref(&environment.variables), layers].concat(), Layer::default());
-    let used: Vec<&Placeholder> = used.collect();
-    scope.reach(used).into_iter().flat_map(|used| [&used.name, root_of(&used.name)]).map(str::to_owned).collect()
+/// These stop any run, so that a misspelt name never picks a branch.
+pub(super) fn undefined_in_conditions(plan: &Plan, other_environments: &[Arc<Environment>]) -> Vec<Problem> {
+    let mut problems = Vec::new();
+    visit_scopes(plan, other_environments, |step| step.condition().is_some(), &mut |scope| {
+        let set = scope.all_steps().flat_map(|step| step.sets().chain(step.item_name()));
+        let known: Vec<String> = scope.given.iter().chain(set).cloned().collect();
+        let is_defined =
+            |name: &str| name.starts_with("env.") || scope.declared.defines(name) || scope.comes(name, &known);
+        let entries = scope.all_steps().filter_map(Step::condition).flat_map(|condition| &condition.0);
+        for entry in entries.filter(|entry| !is_defined(entry.name())) {
+            let diagnostic = never_defined(entry, [scope.declared.names(), known.clone()].concat());
+            problems.push(Problem { environment: scope.environment.clone(), place: scope.place, diagnostic });
+        }
+    });
+    problems
 }
 
-/// `coming` are the names that the run will add to `scope`.
-fn among<'a>(
-    used: impl IntoIterator<Item = &'a Placeholder>,
-    scope: &'a Scope,
-    coming: &[String],
-    is_handed_over: impl Fn(&str) -> bool,
-) -> Vec<Diagnostic> {
-    let comes = |name: &str| coming.iter().any(|known| known == name) || is_handed_over(name);
-    let unset = scope.unset(used).into_iter().filter(|used| !comes(&used.name) && !comes(root_of(&used.name)));
-    unset.map(|used| used.undefined([&scope.names(), coming].concat())).collect()
+fn never_defined(entry: &VariableCheck, known: Vec<String>) -> Diagnostic {
+    let help = did_you_mean(entry.name(), &known).or_else(|| did_you_mean(root_of(entry.name()), &known));
+    let problem = entry.span.error(format!("nothing defines the variable `{}`", entry.name()));
+    problem.help(help.unwrap_or_else(|| "declare it, set it, or capture it".to_owned()))
 }
 
-fn captured_by<'a>(steps: impl IntoIterator<Item = &'a ActionStep>) -> Vec<String> {
-    steps.into_iter().flat_map(ActionStep::all_captures).flat_map(Capture::names).cloned().collect()
+/// Visits each environment, each test that has a step which `is_wanted`, and each group that those use.
+fn visit_scopes(
+    plan: &Plan,
+    other_environments: &[Arc<Environment>],
+    is_wanted: fn(&Step) -> bool,
+    visit: &mut dyn FnMut(&SharedScope),
+) {
+    let scope_of = |environment: &Environment, layers: &[Layer]| {
+        Scope::new([std::slice::from_ref(&environment.variables), layers].concat(), plan.overrides.clone())
+    };
+    let mut visit_with_groups = |scope: &SharedScope| {
+        visit(scope);
+        let groups = scope.lists.iter().flat_map(|steps| StepWalk::all(steps)).filter_map(Step::group);
+        for group in groups.unique_by(|group| Arc::as_ptr(group)) {
+            let layers = [&plan.env_files[..], std::slice::from_ref(&group.variables)].concat();
+            visit(&scope.of_group(group, scope_of(scope.environment, &layers)));
+        }
+    };
+    for environment in plan.environments(other_environments) {
+        visit_with_groups(&SharedScope {
+            environment,
+            place: None,
+            declared: scope_of(environment, &plan.env_files),
+            given: environment.made_names(),
+            handed_over: None,
+            lists: vec![&environment.setup, &environment.teardown],
+            other_uses: &environment.uses,
+        });
+    }
+    let mut handed_over = HashSet::new();
+    for Case { test, environment, layers, session, place, .. } in plan.cases.iter().unique_by(|case| case.place) {
+        let lists = environment.steps_of(test);
+        if lists.into_iter().flat_map(StepWalk::all).any(is_wanted) {
+            // A row of JSON need not have every column.
+            let columns = test.rows.iter().flat_map(|row| row.keys()).unique().cloned();
+            visit_with_groups(&SharedScope {
+                environment,
+                place: Some(*place),
+                declared: scope_of(environment, layers),
+                given: environment.made_names().into_iter().chain(columns).collect(),
+                handed_over: session.map(|session| (&handed_over, session)),
+                lists: lists.to_vec(),
+                other_uses: &test.uses,
+            });
+        }
+        if let Some(session) = *session {
+            handed_over
+                .extend(StepWalk::in_scope(&test.steps).flat_map(Step::sets).map(|name| (session, name.as_str())));
+        }
+    }
+}
+
+impl<'a> SharedScope<'a> {
+    fn of_group(&self, group: &'a StepGroup, declared: Scope) -> Self {
+        let inputs = group.takes.iter().map(|input| input.name.clone());
+        let given = self.environment.made_names().into_iter().chain(inputs).collect();
+        Self { declared, given, handed_over: None, lists: vec![&group.steps], other_uses: &[], ..*self }
+    }
+
+    fn all_steps(&self) -> impl Iterator<Item = &'a Step> {
+        self.lists.iter().flat_map(|steps| StepWalk::in_scope(steps))
+    }
+
+    fn comes(&self, name: &str, known: &[String]) -> bool {
+        let is_handed_over = |name| self.handed_over.is_some_and(|(all, session)| all.contains(&(session, name)));
+        [name, root_of(name)].into_iter().any(|name| known.iter().any(|other| other == name) || is_handed_over(name))
+    }
+
+    /// Adds to `known` what the steps set.
+    fn check_placeholders(&self, steps: &[Step], known: &mut Vec<String>, problems: &mut Vec<Diagnostic>) {
+        for step in steps {
+            let earlier = known.len();
+            known.extend(step.sets().cloned());
+            if matches!(step.control(), Some(Control::Each(_) | Control::While(_))) {
+                // A round can use what the one before it set.
+                known.extend(StepWalk::in_scope(step.inner()[0]).flat_map(Step::sets).cloned());
+            }
+            let item_place = known.len();
+            known.extend(step.item_name().cloned());
+            for list in step.inner() {
+                self.check_placeholders(list, known, problems);
+            }
+            if step.item_name().is_some() {
+                known.remove(item_place);
+            }
+            // Only its expected calls, and the later values of a `set`, can use what it sets itself.
+            let uses_its_own =
+                step.calls().is_some_and(|calls| !calls.is_empty()) || matches!(step.control(), Some(Control::Set(_)));
+            problems.extend(self.undefined_among(step.uses(), if uses_its_own { known } else { &known[..earlier] }));
+        }
+    }
+
+    fn undefined_among(&self, used: &[Placeholder], known: &[String]) -> Vec<Diagnostic> {
+        let unset = self.declared.unset(used).into_iter().filter(|used| !self.comes(&used.name, known));
+        unset.map(|used| used.undefined([&self.declared.names(), known].concat())).collect()
+    }
 }

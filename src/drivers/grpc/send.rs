@@ -132,7 +132,7 @@ impl Request for GrpcRequest {
     fn send<'a>(
         &'a self,
         context: &'a StepContext,
-        sending: Sending<'a>,
+        mut sending: Sending<'a>,
     ) -> LocalBoxFuture<'a, Result<Answered, Unanswered>> {
         let mut metadata = self.metadata.clone();
         context.mark(&self.origin, &mut metadata, false);
@@ -141,6 +141,7 @@ impl Request for GrpcRequest {
             metadata.entry("grpc-timeout").or_insert(deadline);
         }
         async move {
+            sending.pass_gate().await;
             let channel = Channel { client: context.client, origin: &self.origin, trust: &self.trust };
             let response = channel.call(&schema::path_of(&self.descriptor), metadata, self.framed.clone()).await?;
             Ok(Answered::with(status::verified(response, &self.method.output)))

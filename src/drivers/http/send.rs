@@ -91,7 +91,8 @@ impl Request for HttpRequest {
             let fetch = Fetch {
                 max_redirects: self.max_redirects,
                 redirects_as_get: self.redirects_as_get,
-                jar: self.keeps_cookies.then_some(sending.jar),
+                jar: self.keeps_cookies.then_some(context.jar),
+                gate: sending.gate,
                 per_hop: &per_hop,
                 on_head: &|status| sending.begun_with.set(Some(status)),
                 ..Fetch::new(context.client, &self.transport)

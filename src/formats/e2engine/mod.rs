@@ -27,7 +27,7 @@ pub fn read(document: Field, reading: Reading) -> Option<Resource> {
     let table = document.table(&[&ENVELOPE])?;
     let kind = match table.get("kind") {
         None if reading.for_store => reading.kind,
-        _ => table.required("kind", |kind| read_kind(kind, reading)),
+        _ => table.required("kind", |kind| read_kind(kind, reading, &Kind::ALL)),
     };
     let name = table.required("name", |name| of_length(name, 3..=200)).unwrap_or_default();
     let description = table
@@ -47,6 +47,7 @@ pub fn read(document: Field, reading: Reading) -> Option<Resource> {
             Definition::Environment(Arc::new(environment::read(spec, identity.clone(), span, generation)?))
         }
         Kind::Test => Definition::Test(Arc::new(test::read(spec, identity.clone(), span, generation)?), None),
+        Kind::Steps => return None,
         Kind::TestSuite => {
             let selectors = spec
                 .table(&[&["selectors"]])?

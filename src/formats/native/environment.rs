@@ -1,4 +1,3 @@
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -15,8 +14,19 @@ use crate::model::{
 use crate::pattern::Ignored;
 use crate::source::Span;
 
-pub const KEYS: [&str; 9] =
-    ["processes", "services", "isolation", "default", "variables", "secrets", "setup", "teardown", "settle"];
+pub const KEYS: [&str; 11] = [
+    "processes",
+    "services",
+    "isolation",
+    "default",
+    "variables",
+    "secrets",
+    "setup",
+    "teardown",
+    "before_each",
+    "after_each",
+    "settle",
+];
 const PROCESS: [&str; 8] = ["command", "url", "port", "ports", "ready", "after", "headers", "openapi"];
 const LAUNCH: [&str; 4] = ["build", "env", "cwd", "stop"];
 const PROBES: [&str; 5] = ["GET", "log", "command", "grpc", "exit"];
@@ -48,6 +58,8 @@ pub fn read(table: Table, identity: Identity, span: &Span, reading: Reading) -> 
         services,
         setup: table.each("setup", step::read),
         teardown: table.each("teardown", step::read),
+        before_each: table.each("before_each", step::read),
+        after_each: table.each("after_each", step::read),
         uses,
         ..usual
     };
@@ -143,7 +155,7 @@ fn service(entry: &Entry, field: Field, reading: Reading) -> Option<Service> {
     let mut fixtures = table.each("fixtures", |field| fixture::read(field, &ignored));
     let mut recording = None;
     if let Some(file) = table.get("recording")
-        && let Some(path) = path_in(file)
+        && let Some(path) = parts::path_read_at_load(file)
     {
         let declared = Recording { path, ignored: ignored.clone(), first: fixtures.len() };
         if !reading.skips_recordings {
@@ -171,7 +183,7 @@ fn service(entry: &Entry, field: Field, reading: Reading) -> Option<Service> {
 }
 
 fn contract(file: Field) -> Option<Arc<Contract>> {
-    match openapi::read(&path_in(file)?) {
+    match openapi::read(&parts::path_read_at_load(file)?) {
         Ok(contract) => {
             for warning in &contract.warnings {
                 file.reader.report(warning.clone().at(file.span()));
@@ -184,19 +196,6 @@ fn contract(file: Field) -> Option<Arc<Contract>> {
             }
             None
         }
-    }
-}
-
-/// For a file that is read at load.
-fn path_in(field: Field) -> Option<PathBuf> {
-    match parts::name(field)?.name {
-        path if path.contains("{{") => {
-            field.refuse("this file is read at load, so its path has no placeholder", "write the path out")
-        }
-        url if url.contains("://") => {
-            field.refuse("nothing is fetched from the network", "save the file, and name its path")
-        }
-        path => Some(field.span().source.folder().join(path)),
     }
 }
 

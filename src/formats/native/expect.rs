@@ -82,7 +82,8 @@ pub fn captures(table: Table, of_call: bool) -> Vec<Capture> {
 
 fn capture(entry: &Entry, field: Field, of_call: bool) -> Option<Capture> {
     let name = parts::identifier(entry, field).name;
-    let long_form = if field.node.is_map() { field.table(&[&["from", "regex", "secret"]]) } else { None };
+    let long_form =
+        if field.node.is_map() { field.table(&[&["from", "regex", "secret", "append", "default"]]) } else { None };
     let from = long_form.map_or(Some(field), |table| table.need("from"))?;
     let (from_request, part) = match from.text()? {
         text if !of_call => (false, text),
@@ -97,6 +98,8 @@ fn capture(entry: &Entry, field: Field, of_call: bool) -> Option<Capture> {
         from_request,
         regex: long_form.and_then(|table| table.read("regex", |regex| regex.accept(patterns::regex(regex.text()?)))),
         secret: long_form.is_some_and(|table| table.flag("secret")),
+        appends: long_form.is_some_and(|table| table.flag("append")),
+        default: long_form.and_then(|table| table.read("default", Field::expr)),
         ..Capture::new(name, from.accept(Subject::parse(part, from_request))?, from.span())
     })
 }

@@ -1,8 +1,10 @@
 //! seamtest's own format.
 
+mod action;
 mod environment;
 mod expect;
 mod fixture;
+mod group;
 mod parts;
 mod pattern;
 pub mod recording;
@@ -12,6 +14,8 @@ mod test;
 
 use std::sync::Arc;
 
+use parts::ENVELOPE;
+
 use super::reader::{Field, Table};
 use super::reading::{Reading, read_kind};
 use super::resource::{Definition, Resource, Selectors, Suite};
@@ -19,20 +23,15 @@ use crate::model::{Identity, Kind};
 
 pub const JSON_SCHEMA: &str = include_str!("schema.json");
 
-const ENVELOPE: [&str; 4] = ["seamtest", "kind", "name", "description"];
 const SUITE: [&str; 5] = ["selectors", "include", "variables", "secrets", "ordered"];
 
 pub fn read(document: Field, default_name: String, reading: Reading) -> Option<Resource> {
     let envelope = Table(document);
-    let version = envelope.need("seamtest")?;
-    if version.node.as_text() != Some("1") {
-        return version.refuse("this version of the format is not known", "write `seamtest: 1`, or upgrade seamtest");
-    }
+    let version = parts::check_envelope(document)?;
     let kind = match envelope.get("kind") {
-        Some(kind) => read_kind(kind, reading)?,
+        Some(kind) => read_kind(kind, reading, &[&Kind::ALL[..], &[Kind::Steps]].concat())?,
         None => reading.kind.or_else(|| default_kind(envelope))?,
     };
-    document.refuse_placeholders_in_keys();
     let identity = Identity::of(kind, envelope.read("name", parts::name).map_or(default_name, |name| name.name));
     let span = envelope.get("name").unwrap_or(version).span();
     let definition = match kind {
@@ -44,6 +43,7 @@ pub fn read(document: Field, default_name: String, reading: Reading) -> Option<R
             let table = document.table(&[&ENVELOPE, &environment::KEYS])?;
             Definition::Environment(Arc::new(environment::read(table, identity.clone(), span, reading)))
         }
+        Kind::Steps => Definition::Steps(Arc::new(group::read(document, step::read)?)),
         Kind::TestSuite => Definition::Suite(Arc::new(suite(document.table(&[&ENVELOPE, &SUITE])?)?)),
     };
     let description = envelope.read("description", Field::string);
@@ -56,8 +56,13 @@ fn default_kind(document: Table) -> Option<Kind> {
         ("processes", "Environment"),
         ("include", "TestSuite"),
         ("selectors", "TestSuite"),
+        ("takes", "Steps"),
+        ("returns", "Steps"),
     ];
-    match clues.into_iter().find(|(key, _)| document.get(key).is_some() && document.get("steps").is_none()) {
+    match clues
+        .into_iter()
+        .find(|(key, kind)| document.get(key).is_some() && document.get("steps").is_some() == (*kind == "Steps"))
+    {
         Some((key, kind)) => document
             .0
             .reject(document.key_span(key).error(format!("a test has no `{key}`")).help(format!("add `kind: {kind}`"))),

@@ -12,7 +12,18 @@ use crate::model::{CommandLine, Content, FilePath, Interval, Pairs, Part, Proto,
 use crate::source::Diagnostic;
 use crate::template::{Expr, Layer, Variable};
 
+pub const ENVELOPE: [&str; 4] = ["seamtest", "kind", "name", "description"];
 pub const METHODS: [&str; 7] = ["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"];
+
+/// Gives the `seamtest` key.
+pub fn check_envelope(document: Field<'_>) -> Option<Field<'_>> {
+    let version = Table(document).need("seamtest")?;
+    if version.node.as_text() != Some("1") {
+        return version.refuse("this version of the format is not known", "write `seamtest: 1`, or upgrade seamtest");
+    }
+    document.refuse_placeholders_in_keys();
+    Some(version)
+}
 
 pub fn name(field: Field) -> Option<Reference> {
     if field.text()?.trim().is_empty() { field.refuse("this is empty", "give it a value") } else { field.reference() }
@@ -20,12 +31,20 @@ pub fn name(field: Field) -> Option<Reference> {
 
 /// A key that placeholders will refer to, such as the id of a service.
 pub fn identifier(entry: &Entry, field: Field) -> Reference {
-    if entry.key.is_empty() || !entry.key.chars().all(|letter| letter.is_alphanumeric() || matches!(letter, '_' | '-'))
-    {
-        let problem = entry.key_span.error(format!("`{}` cannot be a name", entry.key));
-        field.reader.report(problem.help("use letters, digits, `_` and `-`"));
+    checked_name(Reference { name: entry.key.clone(), span: entry.key_span.clone() }, field)
+}
+
+/// The same where the name is a value.
+pub fn variable_name(field: Field) -> Option<Reference> {
+    Some(checked_name(field.reference()?, field))
+}
+
+fn checked_name(written: Reference, field: Field) -> Reference {
+    let Reference { name, span } = &written;
+    if name.is_empty() || !name.chars().all(|letter| letter.is_alphanumeric() || matches!(letter, '_' | '-')) {
+        field.reader.report(span.error(format!("`{name}` cannot be a name")).help("use letters, digits, `_` and `-`"));
     }
-    Reference { name: entry.key.clone(), span: entry.key_span.clone() }
+    written
 }
 
 pub fn method(text: &str, field: Field) -> Option<Method> {
@@ -44,6 +63,19 @@ pub fn interval(field: Field) -> Option<Interval> {
 
 pub fn file_path(field: Field) -> Option<FilePath> {
     field.template().map(FilePath)
+}
+
+/// For a file that is read at load.
+pub fn path_read_at_load(field: Field) -> Option<PathBuf> {
+    match name(field)?.name {
+        path if path.contains("{{") => {
+            field.refuse("this file is read at load, so its path has no placeholder", "write the path out")
+        }
+        url if url.contains("://") => {
+            field.refuse("nothing is fetched from the network", "save the file, and name its path")
+        }
+        path => Some(field.span().source.folder().join(path)),
+    }
 }
 
 /// `variables` and `secrets`. The placeholders in a value are needed only where that variable is used.

@@ -4,7 +4,7 @@ use super::parts::METHODS;
 use super::slips;
 use crate::formats::reader::{Field, Table};
 use crate::formats::syntax::{Data, Entry};
-use crate::pattern::{Check, Comparison, Operator, Pattern, Rule, Subject, operators};
+use crate::pattern::{Check, Comparison, Condition, Operator, Pattern, Rule, Subject, VariableCheck, operators};
 use crate::template::Expr;
 
 pub fn read(field: Field) -> Option<Pattern> {
@@ -58,6 +58,29 @@ fn operation(entry: &Entry, operand: Field) -> Option<Pattern> {
         }
     };
     Some(Pattern::new(rule, operand.span()))
+}
+
+/// Patterns by the names of variables.
+pub fn condition(field: Field) -> Option<Condition> {
+    let condition = patterns_by_name(field)?;
+    field.also_uses(condition.0.iter().map(VariableCheck::as_placeholder));
+    Some(condition)
+}
+
+pub fn patterns_by_name(field: Field) -> Option<Condition> {
+    const EXAMPLE: &str = "map names to patterns, like `{plan: trial}` or `{count: {$gt: 0}}`";
+    if field.node.entries().is_empty() {
+        return field.refuse("this names no variable", EXAMPLE);
+    }
+    slips::in_pattern(field);
+    let entries = field.entries(|entry, value| {
+        if entry.key.starts_with('$') {
+            return field.reject(entry.key_span.error(format!("`{}` is no variable", entry.key)).help(EXAMPLE));
+        }
+        let entry = VariableCheck::new(&entry.key, &entry.key_span, read(value)?);
+        entry.check.vacuity(None).map_or(Some(entry), |vacuity| field.reject(vacuity.into()))
+    });
+    Some(Condition(entries))
 }
 
 /// A pattern for a number that a data row, whose cells are text, may supply.

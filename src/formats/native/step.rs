@@ -1,155 +1,118 @@
-use super::parts::{self, METHODS};
-use super::{expect, slips};
+//! Lists of steps, and the steps that send nothing themselves.
+
+use super::{action, expect, group, parts, pattern};
 use crate::formats::reader::{Field, Table};
-use crate::formats::syntax::Syntax;
-use crate::model::{Action, ActionStep, Auth, ExecAction, GrpcAction, HttpAction, Url};
+use crate::formats::syntax::{Data, Entry};
+use crate::model::{Control, ControlStep, EachLoop, ProcessOrder, Step, StopSignal, Together, WhileLoop};
 
-const OTHER_VERBS: [&str; 3] = ["url", "grpc", "exec"];
-const ANY_STEP: [&str; 7] = ["name", "expect", "capture", "timeout", "until", "resend", "quiet"];
-const HTTP: [&str; 8] = ["method", "query", "headers", "auth", "redirects", "tls", "http2", "breaks_contract"];
-const HTTP_CONTENT: [&str; 5] = ["json", "text", "form", "multipart", "file"];
-const GRPC: [&str; 6] = ["target", "proto", "headers", "auth", "tls", "gzip"];
-const GRPC_CONTENT: [&str; 2] = ["json", "messages"];
-const EXPECTATIONS: [&str; 4] = ["status", "paths", "calls", "only"];
-const EXEC: [&str; 3] = ["stdin", "env", "cwd"];
+/// Each verb with the keys that can stand beside it.
+const VERBS: [(&str, &[&str]); 11] = [
+    ("if", &["then", "else"]),
+    ("each", &["as", "do", "allow_empty"]),
+    ("while", &["max", "do"]),
+    ("together", &["calls", "only", "quiet"]),
+    ("use", &["with", "as"]),
+    ("set", &[]),
+    ("check", &[]),
+    ("todo", &[]),
+    ("stop", &["signal"]),
+    ("start", &[]),
+    ("restart", &["signal"]),
+];
 
-pub fn read(field: Field) -> Option<ActionStep> {
-    let (step, uses) = field.collecting(|| step(field));
-    Some(ActionStep { uses, ..step? })
+pub fn read(field: Field) -> Option<Step> {
+    let Some((verb, own_keys)) = VERBS.into_iter().find(|(verb, _)| field.node.get(verb).is_some()) else {
+        return action::read(field, &VERBS.map(|(verb, _)| verb)).map(Step::from);
+    };
+    let table = Table(field);
+    if let Some(other) = action::verbs().into_iter().find(|other| table.get(other).is_some()) {
+        let help = match verb {
+            "if" => "put the request in a list under `then`",
+            "each" | "while" => "put the request in a list under `do`",
+            _ => "make them two steps",
+        };
+        return field.reject(table.key_span(verb).error(format!("`{verb}` cannot stand beside `{other}`")).help(help));
+    }
+    field.table(&[&[verb, "name"], own_keys])?;
+    let subject = table.get(verb)?;
+    let (control, uses) = field.collecting(|| control(table, verb, subject));
+    let span = if subject.node.as_text().is_some() { subject.span() } else { table.key_span(verb) }.clone();
+    let name = table.read("name", Field::string);
+    Some(Step::Control(Box::new(ControlStep { name, span, control: control?, uses })))
 }
 
-fn step(field: Field) -> Option<ActionStep> {
-    let verbs = [&METHODS[..], &OTHER_VERBS].concat();
-    let own_keys = match verbs.iter().find(|verb| field.node.get(verb).is_some()) {
-        Some(&"grpc") => [&GRPC[..], &GRPC_CONTENT].concat(),
-        Some(&"exec") => EXEC.to_vec(),
-        Some(_) => [&HTTP[..], &HTTP_CONTENT].concat(),
-        None => [&HTTP[..], &HTTP_CONTENT, &GRPC, &GRPC_CONTENT, &EXEC].concat(),
-    };
-    let table = field.table(&[&verbs, &own_keys, &ANY_STEP, &EXPECTATIONS])?;
-    check_indentation(table);
-    let (verb, subject) = table.need_either(&verbs)?;
-    let action = match verb {
-        "grpc" => grpc(table, subject).map(Box::new).map(Action::Grpc),
-        "exec" => exec(table, subject).map(Box::new).map(Action::Exec),
-        _ => http(table, verb, subject).map(Box::new).map(Action::Http),
-    };
-    let may_resend = table.flag("resend");
-    if let Some(Action::Http(http)) = &action
-        && table.get("until").is_some()
-        && !may_resend
-        && !http.method.is_safe()
-    {
-        let problem = table.key_span("until").error(format!("`until` would send this {} again and again", http.method));
-        field.reader.report(problem.help("add `resend: true` if that does no harm"));
+fn control(table: Table, verb: &str, subject: Field) -> Option<Control> {
+    match verb {
+        "if" => {
+            let condition = pattern::condition(subject);
+            let then = inner_list(table, "then");
+            let otherwise = if table.get("else").is_some() { inner_list(table, "else") } else { Vec::new() };
+            Some(Control::If { condition: condition?, then, otherwise })
+        }
+        "each" => each_loop(table, subject).map(Control::Each),
+        "while" => {
+            let condition = pattern::condition(subject);
+            let max = table.required("max", |max| max.whole(1..=1_000_000_000));
+            let body = inner_list(table, "do");
+            let max_span = table.get("max")?.span().clone();
+            Some(Control::While(WhileLoop { condition: condition?, max: max?, max_span, body }))
+        }
+        "together" => together(table, subject).map(Control::Together),
+        "use" => group::read_use(table, subject, read).map(Control::Use),
+        "set" if subject.node.is_map() && subject.node.entries().is_empty() => {
+            subject.refuse("this sets nothing", "write it like `{page: 1}`")
+        }
+        "set" => {
+            let value = |entry: &Entry, value: Field| Some((parts::identifier(entry, value), value.expr()?));
+            Some(Control::Set(subject.entries(value)))
+        }
+        "check" => pattern::condition(subject).map(Control::Check),
+        "todo" => subject.string().map(Control::Todo),
+        _ => {
+            let signals = [("TERM", StopSignal::Term), ("KILL", StopSignal::Kill)];
+            let signal = table.read("signal", |signal| signal.choice("a signal", &signals));
+            let stops = (verb != "start").then(|| signal.unwrap_or(StopSignal::Term));
+            Some(Control::Process(ProcessOrder { process: parts::name(subject)?, stops, starts: verb != "stop" }))
+        }
     }
-    let (checks, calls) = table.read("expect", |expected| expect::read(expected, verb)).unwrap_or_default();
-    Some(ActionStep {
-        name: table.read("name", Field::string),
-        calls,
-        captures: expect::captures(table, false),
-        timeout: table.read("timeout", parts::interval),
-        until: table.read("until", parts::interval),
+}
+
+fn inner_list(table: Table, key: &str) -> Vec<Step> {
+    group::deeper(table.0, || table.at_least_one(key, read)).unwrap_or_default()
+}
+
+fn each_loop(table: Table, list: Field) -> Option<EachLoop> {
+    let may_be_a_list = matches!(&list.node.data, Data::Text(text) if text.starts_with("{{") && text.ends_with("}}"));
+    let items = match &list.node.data {
+        Data::List(_) => list.expr(),
+        _ if may_be_a_list => list.expr(),
+        _ => list.refuse("`each` needs a list", r#"write it like `[a, b]`, or like `"{{ids}}"`"#),
+    };
+    let item_name = table.required("as", parts::variable_name);
+    let body = inner_list(table, "do");
+    Some(EachLoop { items: items?, item_name: item_name?, may_be_empty: table.flag("allow_empty"), body })
+}
+
+fn together(table: Table, list: Field) -> Option<Together> {
+    if matches!(&list.node.data, Data::List(members) if members.len() < 2) {
+        list.refuse::<()>("`together` needs at least two steps", "list the requests that race each other");
+    }
+    let member = |field: Field| {
+        let step = read(field)?;
+        let Some(action) = step.action() else {
+            return field
+                .refuse("only a request or a command can be sent together", "move this step out of `together`");
+        };
+        Table(field).forbid("until", "cannot be in `together`, where each step is sent once");
+        if !action.calls.is_empty() || action.quiet.is_some() {
+            let help = "put `calls`, `only` and `quiet` beside `together`";
+            return field.refuse("calls cannot be told apart between steps that are sent together", help);
+        }
+        Some(step)
+    };
+    Some(Together {
+        members: list.each(member),
+        calls: expect::calls(table),
         quiet: table.read("quiet", parts::interval),
-        ..ActionStep::new(action?, checks, subject.span())
     })
-}
-
-/// A check that is indented too little would be lost, or would become a part of the request.
-fn check_indentation(step: Table) {
-    for key in EXPECTATIONS.into_iter().filter(|key| step.get(key).is_some()) {
-        step.0.reader.report(step.key_span(key).error(format!("`{key}` belongs under `expect`")));
-    }
-    for key in ["json", "headers", "query", "form", "env"] {
-        step.or_empty(key, slips::in_data);
-    }
-    // At this level a key that starts with `x-` is free, so only its neighbour gives it away.
-    for pair in step
-        .0
-        .node
-        .entries()
-        .windows(2)
-        .filter(|pair| matches!(&*pair[0].key, "headers" | "expect") && pair[1].key.starts_with("x-"))
-    {
-        let problem = pair[1].key_span.error(format!("`{}` is neither sent nor checked", pair[1].key));
-        step.0
-            .reader
-            .report(problem.help("indent it to put it under `headers`, or move it away from there").into_warning());
-    }
-    let Some(expect) = step.get("expect").filter(|_| Syntax::of(&step.span().source.path) == Some(Syntax::Yaml)) else {
-        return;
-    };
-    let follows = |key: &&str| step.get(key).is_some() && step.key_span(key).line() > expect.span().line();
-    for key in ["json", "text", "headers", "messages"].into_iter().filter(follows) {
-        let problem = step.key_span(key).error(format!("this `{key}` is sent, and not checked"));
-        step.0.reader.report(problem.help("indent it to put it under `expect`, or move it above").into_warning());
-    }
-}
-
-fn http(table: Table, verb: &str, url: Field) -> Option<HttpAction> {
-    let method = if verb == "url" {
-        table.required("method", |method| parts::method(method.text()?, method))
-    } else {
-        table.forbid("method", &format!("cannot stand beside `{verb}`"));
-        parts::method(verb, url)
-    };
-    if url.node.as_text().is_some_and(|text| !text.contains("://") && !text.trim_start().starts_with("{{")) {
-        url.refuse::<()>("this is not a whole URL", "start it with http://, or with {{ID.url}}");
-    }
-    let redirects = |limit: Field| match limit.node.to_value().as_bool() {
-        Some(follows) => Some(if follows { HttpAction::USUAL_REDIRECTS } else { 0 }),
-        None => limit.whole(0..=100),
-    };
-    Some(HttpAction {
-        query: table.or_empty("query", parts::pairs),
-        headers: table.or_empty("headers", parts::headers),
-        auth: table.read("auth", auth),
-        content: parts::content(table, &HTTP_CONTENT),
-        max_redirects: table.read("redirects", redirects).unwrap_or(HttpAction::USUAL_REDIRECTS),
-        keeps_cookies: true,
-        http2: table.flag("http2"),
-        breaks_contract: table.flag("breaks_contract"),
-        tls: table.read("tls", parts::tls).unwrap_or_default(),
-        ..HttpAction::new(method?, Url { template: url.template()?, skips_repeats: false })
-    })
-}
-
-fn grpc(table: Table, method: Field) -> Option<GrpcAction> {
-    Some(GrpcAction {
-        target: table.read("target", Field::template),
-        proto: table.read("proto", parts::proto),
-        metadata: table.or_empty("headers", parts::headers),
-        auth: table.read("auth", auth),
-        content: parts::content(table, &GRPC_CONTENT),
-        gzip: table.flag("gzip"),
-        tls: table.read("tls", parts::tls),
-        unreachable_is_status: false,
-        may_reflect: true,
-        method: parts::name(method)?,
-    })
-}
-
-fn exec(table: Table, command: Field) -> Option<ExecAction> {
-    Some(ExecAction {
-        stdin: table.read("stdin", Field::template),
-        env: table.or_empty("env", parts::pairs),
-        cwd: table.read("cwd", parts::file_path),
-        command: parts::command(command)?,
-    })
-}
-
-fn auth(field: Field) -> Option<Auth> {
-    const SCHEMES: [&str; 2] = ["basic", "bearer"];
-    match field.table(&[&SCHEMES])?.need_either(&SCHEMES)? {
-        ("bearer", token) => token.template().map(Auth::Bearer),
-        (_, basic) if let Some((user, password)) = basic.node.as_text().and_then(|text| text.split_once(':')) => {
-            Some(Auth::Basic { user: basic.template_of(user)?, password: basic.template_of(password)? })
-        }
-        (_, basic) => {
-            let table = basic.table(&[&["user", "password"]])?;
-            let user = table.required("user", Field::template);
-            let password = table.required("password", Field::template);
-            Some(Auth::Basic { user: user?, password: password? })
-        }
-    }
 }

@@ -1,8 +1,10 @@
 use super::{expect, fixture, parts, slips, step};
 use crate::formats::data;
 use crate::formats::reader::{Field, Table};
+use crate::formats::syntax::{Data, Node};
 use crate::model::{Identity, Reference, Test};
 use crate::source::Span;
+use crate::template::Layer;
 
 pub const KEYS: [&str; 11] =
     ["steps", "tags", "variables", "secrets", "data", "fixtures", "cleanup", "calls", "only", "timeout", "retries"];
@@ -14,6 +16,21 @@ fn tag(field: Field) -> Option<String> {
         field.reader.report(problem.help(format!("write `[{tag}]` for several")).into_warning());
     }
     Some(tag)
+}
+
+fn rows(field: Field) -> Option<Vec<Layer>> {
+    let Data::List(rows) = &field.node.data else {
+        return field.accept(data::read_rows(&field.span().source.folder().join(field.text()?)));
+    };
+    if rows.is_empty() {
+        return field.refuse("`data` has no rows", "with no row, nothing would be tested");
+    }
+    let mut cells = rows.iter().flat_map(Node::entries).map(|cell| &cell.value);
+    if let Some(cell) = cells.find(|cell| cell.as_text().is_some_and(|text| text.contains("{{"))) {
+        let problem = cell.span.error("a row is data, so this placeholder is not filled");
+        field.reader.report(problem.help("build the value under `variables`").into_warning());
+    }
+    field.accept(data::listed_rows(field.node))
 }
 
 pub fn read(table: Table, identity: Identity, span: &Span) -> Test {
@@ -28,13 +45,12 @@ pub fn read(table: Table, identity: Identity, span: &Span) -> Test {
         (fixtures, expect::calls(table))
     });
     table.or_empty("variables", slips::in_data);
-    let rows = table.read("data", |file| file.accept(data::read_rows(&span.source.folder().join(file.text()?))));
     Test {
         identity,
         span: span.clone(),
         tags: table.or_empty("tags", |tags| tags.one_or_each(tag)),
         variables: parts::variables(table),
-        rows: rows.unwrap_or_default(),
+        rows: table.read("data", rows).unwrap_or_default(),
         fixtures,
         steps: table.at_least_one("steps", step::read),
         cleanup: table.each("cleanup", step::read),

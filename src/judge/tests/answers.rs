@@ -2,14 +2,15 @@
 
 use std::time::Duration;
 
-use super::{Attempt, exactly, span};
+use super::{Attempt, exactly, sequence, span};
 use crate::judge::answer::{self, Answer, Captured};
-use crate::judge::{Deviation, Judgement, RunError, StepSequence};
+use crate::judge::{Deviation, Judgement, RunError};
 use crate::message::grpc::Code;
 use crate::message::{Body, Headers, Response, Status};
 use crate::model::Verdict::{Error, Failed, Passed};
 use crate::model::{Capture, Certainty, Tag};
 use crate::pattern::{Check, Comparison, Pattern, Plain, Subject, View};
+use crate::template::Expr;
 
 fn response(status: Status, body: Body) -> Response {
     Response { status, headers: Headers::default(), body, elapsed: Duration::ZERO }
@@ -57,20 +58,16 @@ fn a_status_is_named_only_by_a_check_of_the_status_that_lists_it() {
 fn a_required_capture_that_finds_nothing_is_a_deviation() {
     let capture = |from: &str, regex: Option<&str>, certainty, body: Option<Body>| {
         let capture = Capture {
-            name: "id".to_owned(),
-            aliases: Vec::new(),
-            subject: Subject::parse(from, false).unwrap(),
-            from_request: false,
             regex: regex.map(|text| text.parse().unwrap()),
-            secret: false,
             certainty,
-            span: span(),
+            ..Capture::new("id", Subject::parse(from, false).unwrap(), &span())
         };
         let response = body.map(|body| response(Status::Http(200), body));
         let view = response.as_ref().map(|response| View::of_response(response, &Plain));
         match answer::capture(&capture, view.as_ref()) {
             Ok(Captured::Value(value)) => value.to_string(),
             Ok(Captured::Nothing) => "nothing".to_owned(),
+            Ok(Captured::Absent) => "absent".to_owned(),
             Ok(Captured::Missed(_)) => "missed".to_owned(),
             Err(_) => "error".to_owned(),
         }
@@ -111,7 +108,7 @@ fn a_pass_needs_every_step_to_have_ended_or_been_excluded() {
 #[test]
 fn a_pass_needs_the_calls_of_the_whole_test_to_have_been_judged() {
     for (captures, verdict) in [(Vec::new(), Passed), (wrong_answer(), Failed)] {
-        let mut attempt = Attempt::of(StepSequence::new(1, true));
+        let mut attempt = Attempt::of(sequence(1, true));
         attempt.step(&[], &[]);
         assert_eq!(attempt.verdict(), Error);
         attempt.seen.steps.end_overall_calls(captures);
@@ -163,7 +160,7 @@ fn what_stops_a_test_is_an_error() {
 fn a_failed_cleanup_fails_a_pass_and_is_only_noted_beside_a_failure() {
     for paths in [&[][..], &["/pay"]] {
         let mut attempt = Attempt::of_one_step(&[exactly(0, "/pay")], paths);
-        attempt.seen.cleanup = StepSequence::new(1, false);
+        attempt.seen.cleanup = sequence(1, false);
         attempt.seen.cleanup.begin_step(None);
         attempt.seen.cleanup.add_deviations(0, wrong_answer());
         attempt.seen.cleanup.end_step(0, Ok(()));
@@ -180,4 +177,21 @@ fn judgements_add_up_to_the_worse() {
     assert_eq!(judgement.verdict(), Failed);
     judgement.add(Judgement::of_error(RunError::StepsNotRun));
     assert_eq!(judgement.verdict(), Error);
+}
+
+#[test]
+fn a_default_stands_in_only_for_a_value_that_is_clearly_not_there() {
+    let is_absent = |from: &str, appends: bool, body: &'static str| {
+        let default = (!appends).then(|| Expr::constant(0));
+        let capture = Capture { appends, default, ..Capture::new("id", Subject::parse(from, false).unwrap(), &span()) };
+        let response = response(Status::Http(200), Body::whole(body));
+        matches!(answer::capture(&capture, Some(&View::of_response(&response, &Plain))), Ok(Captured::Absent))
+    };
+    assert!(is_absent("json.next", false, "{}"));
+    assert!(is_absent("$.items[*].id", true, r#"{"items": []}"#));
+    assert!(!is_absent("json.next", true, "{}"));
+    assert!(!is_absent("json.nxet", false, r#"{"next": 2}"#));
+    assert!(!is_absent("json.next", false, "<html>"));
+    assert!(!is_absent("json.next", false, "[1]"));
+    assert!(!is_absent("$.itmes[*].id", true, r#"{"items": [{"id": 1}]}"#));
 }

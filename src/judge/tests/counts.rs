@@ -4,7 +4,7 @@ use crate::judge::WindowOf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Attempt, Entry, at_least, at_most, exactly, span};
+use super::{Attempt, Entry, at_least, at_most, exactly, sequence, span};
 use crate::contract::{Contract, Document};
 use crate::judge::{CallWindow, ExpectedCalls, Progress, StepSequence, judge_calls, judge_strays};
 use crate::message::Body;
@@ -146,7 +146,7 @@ fn a_miss_fails_and_a_broken_fixture_is_an_error_whenever_it_turns_out() {
 
 #[test]
 fn the_calls_of_the_whole_test_count_over_all_steps_and_after_them() {
-    let mut attempt = Attempt::of(StepSequence::new(2, true));
+    let mut attempt = Attempt::of(sequence(2, true));
     attempt.step(&[], &["/pay"]);
     attempt.step(&[], &["/pay"]);
     let window = attempt.window(&[exactly(2, "/pay")], false);
@@ -215,7 +215,7 @@ fn a_capture_gets_the_first_call_that_matched_in_time() {
     for target in ["/pay?first", "/pay?second"] {
         attempt.receive(attempt.call(target, Tag::Step(0)));
     }
-    attempt.end_step();
+    attempt.seen.steps.calls.window(WindowOf::Step).unwrap().close(true);
     attempt.receive(attempt.call("/mail", Tag::Step(0)));
     let counters = &attempt.seen.steps.calls.window(WindowOf::Step).unwrap().counters;
     let firsts: Vec<_> = counters.iter().map(|counter| Some(counter.first.as_ref()?.head.target())).collect();

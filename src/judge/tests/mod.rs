@@ -2,6 +2,7 @@ mod answers;
 mod counts;
 mod late_calls;
 mod properties;
+mod rounds;
 mod strays;
 
 use std::sync::Arc;
@@ -26,6 +27,12 @@ const SERVICE: &str = "bank";
 
 fn span() -> Span {
     Span::of_argument("")
+}
+
+fn sequence(planned: usize, has_overall_calls: bool) -> StepSequence {
+    let mut sequence = StepSequence::new(has_overall_calls);
+    sequence.plan(planned);
+    sequence
 }
 
 /// An entry of `calls`, for a path.
@@ -93,7 +100,7 @@ struct Attempt {
 
 impl Attempt {
     fn of_steps(planned: usize) -> Self {
-        Self::of(StepSequence::new(planned, false))
+        Self::of(sequence(planned, false))
     }
 
     fn of(steps: StepSequence) -> Self {

@@ -47,7 +47,7 @@ impl Channel<'_> {
         // gRPC clients state no length, and some servers would show one as metadata.
         let payload = Payload::Streamed(scripted(stream::iter([Ok(Frame::data(framed))])));
         let transport = Transport { version: HttpVersion::Http2, trust: self.trust.clone() };
-        let answering = self.client.send(&request, payload, &transport).await?;
+        let answering = self.client.send(&request, payload, &transport, None).await?;
         let status = answering.status();
         let (headers, body) = answering.read_whole().await?;
         let status = Status::Grpc(Code::of_response(status, &headers));

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use maud::{Markup, html};
 
 use super::{badge, diagram};
-use crate::model::{CallRecord, DeviationRecord, MessageRecord, Summary, TestExecution};
+use crate::model::{CallRecord, DeviationRecord, MessageRecord, StepRecord, Summary, TestExecution};
 use crate::report::style::{clipped, inert, short_id, time};
 use crate::source::Location;
 use crate::value::Value;
@@ -40,6 +40,7 @@ pub fn summary_view(summary: &Summary) -> Markup {
         }
         @for line in summary.skip_reason.iter().chain(&summary.notes) { p.notice { (inert(line)) } }
         @for record in &summary.deviations { (deviation(record)) }
+        @if summary.steps.len() > 1 || steps.len() < summary.steps.len() { (step_list(&summary.steps)) }
         @if !steps.is_empty() || !summary.calls.is_empty() {
             h2 { "Sequence" }
             (diagram::draw(summary))
@@ -49,8 +50,9 @@ pub fn summary_view(summary: &Summary) -> Markup {
             @let is_wrong = summary.has_wrong_answer(step);
             details.exchange open[is_wrong] {
                 summary {
-                    b { @if step.cleanup { "cleanup" } @else { "step" } }
+                    b { (inert(step.phase().unwrap_or("step"))) }
                     code { (clipped(&request.headline(), 200)) }
+                    @if let Some(round) = &step.round { small { (inert(round)) } }
                     span.outcome.failed[is_wrong] {
                         (response.map_or("no answer".into(), |response| clipped(&response.outcome(), 80)))
                     }
@@ -63,6 +65,23 @@ pub fn summary_view(summary: &Summary) -> Markup {
         @for log in &summary.logs {
             h2 { "Log of " (inert(&log.process)) }
             pre.log { (lines(&anstream::adapter::strip_str(&log.text).to_string())) }
+        }
+    }
+}
+
+fn step_list(steps: &[StepRecord]) -> Markup {
+    html! {
+        h2 { "Steps" }
+        ol.steps {
+            @for step in steps {
+                li {
+                    (badge(step.status, false))
+                    span.indent { ("\u{2003}".repeat(step.depth)) }
+                    code { (clipped(&step.name, 200)) }
+                    small { (inert(&step.remarks().join(", "))) }
+                    span.time { (time(Duration::from_micros(step.duration_us))) }
+                }
+            }
         }
     }
 }

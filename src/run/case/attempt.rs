@@ -1,4 +1,4 @@
-//! One attempt at one test: its steps and its cleanup. `setup` and `teardown` run the same way.
+//! One attempt at one test: `before_each`, its steps, `after_each` and its cleanup. `setup` and `teardown` run the same way.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -9,14 +9,14 @@ use super::ended::EndedAttempt;
 use super::secret_captures::SecretCaptures;
 use super::summary::AttemptOutcome;
 use crate::judge::{Observations, RunError, StepSequence, judge};
-use crate::model::{ActionStep, Capture, Fixture, Test, new_tag};
-use crate::net::CookieStore;
+use crate::model::{Step, Test, new_tag};
 use crate::run::engine::Engine;
+use crate::run::flow::Interpreter;
 use crate::run::running::RunningEnvironment;
-use crate::run::step::{Reusable, StepRun, StepRunner};
-use crate::seam::{CallLog, Fixtures};
+use crate::run::step::{Phase, Reusable, StepRunner};
+use crate::seam::CallLog;
 use crate::source::Diagnostic;
-use crate::template::{Scope, root_of};
+use crate::template::Scope;
 use crate::validate;
 
 /// A process that crashes drops its connections a moment before its exit is known.
@@ -24,143 +24,213 @@ const NEWS_OF_DEATH: Duration = Duration::from_millis(50);
 
 pub struct AttemptRunner<'a> {
     test: &'a Test,
-    steps: StepRunner<'a>,
-    runs: Vec<StepRun<'a>>,
-    seen: Observations,
-    notes: Vec<String>,
+    flow: Interpreter<'a>,
+    before_each: &'a [Step],
+    after_each: &'a [Step],
+    /// The processes that were stopped before it. `None` where what it does to processes stays.
+    stopped_before: Option<Vec<usize>>,
+    /// That of its steps, and then that of its cleanup.
+    logs: Vec<Arc<CallLog>>,
 }
 
 impl<'a> AttemptRunner<'a> {
-    pub fn new(
+    pub fn of_test(
         engine: &'a Engine<'a>,
         environment: &'a RunningEnvironment,
         test: &'a Test,
         scope: Scope,
         tag: String,
     ) -> Self {
-        let started = Instant::now();
+        let mut runner = Self::of_lifecycle(engine, environment, test, scope, tag);
+        runner.before_each = &environment.instance.environment.before_each;
+        runner.after_each = &environment.instance.environment.after_each;
+        runner.stopped_before = Some(environment.instance.stopped_processes());
+        runner.flow.seen.steps.unchecked = Some(test.span.clone());
+        runner
+    }
+
+    /// For `setup` and `teardown`.
+    pub fn of_lifecycle(
+        engine: &'a Engine<'a>,
+        environment: &'a RunningEnvironment,
+        test: &'a Test,
+        scope: Scope,
+        tag: String,
+    ) -> Self {
         let log = Arc::new(CallLog::new(test.identity.name.clone(), tag, Arc::default()));
-        let of_steps = StepSequence::new(test.steps.len(), !test.calls.is_empty());
-        Self {
-            test,
-            steps: StepRunner { engine, environment, scope, jar: CookieStore::default(), log, started },
-            runs: Vec::with_capacity(test.steps.len()),
-            seen: Observations::new(of_steps, StepSequence::new(test.cleanup.len(), false), started),
-            notes: Vec::new(),
-        }
+        let steps = StepRunner::new(engine, environment, scope, log.clone());
+        let of_steps = StepSequence::new(!test.calls.is_empty());
+        let seen = Observations::new(of_steps, StepSequence::default(), steps.started);
+        let flow = Interpreter::new(test, steps, seen);
+        Self { test, flow, before_each: &[], after_each: &[], stopped_before: None, logs: vec![log] }
+    }
+
+    pub fn keep_latencies(&mut self) {
+        self.flow.steps.latencies = Some(Vec::new());
     }
 
     /// `reusable` is for its first steps, or none. Under load it spares filling the same placeholders again.
     pub async fn run(mut self, reusable: &[Reusable]) -> AttemptOutcome<'a> {
         let started_at = Timestamp::now();
-        let environment = self.steps.environment;
+        let environment = self.flow.steps.environment;
         let log_starts = environment.instance.processes.iter().map(|process| process.log_position()).collect();
-        let mut logs = vec![self.steps.log.clone()];
-        self.open_log();
-        if !self.test.steps.is_empty() {
-            self.seen.halt = self.run_steps_until_halted(reusable).await;
-        }
-        self.steps.take_calls(&mut self.seen.steps);
-        if !self.test.cleanup.is_empty() {
-            logs.push(Box::pin(self.clean_up()).await);
+        self.open_log(&self.logs[0]);
+        let have_passed = !self.test.steps.is_empty() && self.run_steps_until_halted(reusable).await;
+        self.flow.take_calls();
+        let has_more = [self.after_each, &self.test.cleanup].iter().any(|steps| !steps.is_empty());
+        if has_more || !self.test.calls.is_empty() || self.has_changed_processes() {
+            Box::pin(self.finish(have_passed)).await;
         }
         // A process that dies in a teardown may have been told to.
         if !self.test.steps.is_empty() && !environment.instance.processes.is_empty() {
             Box::pin(self.look_for_a_death()).await;
         }
-        self.seen.ended = Some(Instant::now());
-        let StepRunner { engine, scope, jar, .. } = self.steps;
-        let secret_captures = SecretCaptures::of(self.test, &scope, &environment.instance.drivers);
-        let calls = [self.seen.steps.calls.take_calls(), self.seen.cleanup.calls.take_calls()].concat();
-        let judgement = judge(&self.seen, &environment.strays_so_far());
+
+        let Interpreter { steps, mut seen, runs, mut calls, notes, .. } = self.flow;
+        let StepRunner { engine, scope, jar, latencies, .. } = steps;
+        seen.ended = Some(Instant::now());
+        let secret_captures = SecretCaptures::of(self.test, &scope, &environment.instance);
+        calls.extend(seen.steps.calls.take_calls());
+        calls.extend(seen.cleanup.calls.take_calls());
+        let judgement = judge(&seen, &environment.strays_so_far());
         AttemptOutcome {
             engine,
             environment,
-            ended: EndedAttempt::new(self.seen, judgement.verdict(), logs, &calls, secret_captures),
+            ended: EndedAttempt::new(seen, judgement.verdict(), self.logs, &calls, secret_captures),
             judgement,
             scope,
-            jar,
-            runs: self.runs,
+            jar: jar.into_inner(),
+            runs,
+            latencies: latencies.unwrap_or_default(),
             calls,
-            notes: self.notes,
+            notes,
             started_at,
             finished_at: Timestamp::now(),
             log_starts,
         }
     }
 
-    fn open_log(&self) {
-        let instance = &self.steps.environment.instance;
+    /// From now on it gets the calls that have its tag, or none.
+    fn open_log(&self, log: &Arc<CallLog>) {
+        let instance = &self.flow.steps.environment.instance;
         if !instance.services.is_empty() {
-            instance.router.open(&self.steps.log);
+            instance.router.open(log);
         }
     }
 
-    fn time_limit(&self) -> Duration {
-        self.test.timeout.unwrap_or(self.steps.engine.options.test_timeout)
+    fn open_cleanup_log(&mut self) -> Arc<CallLog> {
+        if let [own] = &self.logs[..] {
+            self.logs.push(Arc::new(CallLog::new(own.owner.clone(), new_tag(), own.mock_state.clone())));
+        }
+        self.open_log(&self.logs[1]);
+        self.logs[1].clone()
     }
 
-    /// Gives what stopped them from outside, if anything did.
-    async fn run_steps_until_halted(&mut self, reusable: &[Reusable]) -> Option<RunError> {
-        let StepRunner { engine, environment, .. } = self.steps;
+    fn time_limit(&self) -> Duration {
+        self.test.timeout.unwrap_or(self.flow.steps.engine.options.test_timeout)
+    }
+
+    /// Gives whether they have passed.
+    async fn run_steps_until_halted(&mut self, reusable: &[Reusable]) -> bool {
+        let StepRunner { engine, environment, .. } = self.flow.steps;
         let limit = self.time_limit();
         let span = &self.test.span;
         let too_slow = || {
             span.error(format!("the test took longer than {limit:?}"))
                 .help("its `timeout`, or `test_timeout` in seamtest.toml, allows more")
         };
-        tokio::select! {
+        let halt = tokio::select! {
             biased;
-            death = environment.instance.death() => Some(environment.blame(death)),
-            () = engine.interrupted() => Some(RunError::Stopped(Diagnostic::error("the run was interrupted"))),
-            ended = self.run_steps(reusable) => ended.err().map(RunError::Stopped),
-            () = tokio::time::sleep(limit) => Some(RunError::Stopped(too_slow())),
+            death = environment.instance.death() => environment.blame(death),
+            () = engine.interrupted() => RunError::Stopped(Diagnostic::error("the run was interrupted")),
+            ended = self.run_steps(reusable) => match ended {
+                Ok(have_passed) => return have_passed,
+                Err(problem) => RunError::Stopped(problem),
+            },
+            () = tokio::time::sleep(limit) => RunError::Stopped(too_slow()),
+        };
+        self.flow.seen.halt = Some(halt);
+        self.flow.leave_all_steps();
+        false
+    }
+
+    async fn run_steps(&mut self, reusable: &[Reusable]) -> Result<bool, Diagnostic> {
+        self.check_against_fetched_schemas()?;
+        self.flow.bind_fixtures()?;
+        if !self.before_each.is_empty() && !Box::pin(self.flow.run(Phase::BeforeEach, self.before_each, &[])).await {
+            return Ok(false);
         }
+        let have_passed = self.flow.run(Phase::Steps, &self.test.steps, reusable).await;
+        if have_passed && !self.test.calls.is_empty() {
+            Box::pin(self.flow.steps.wait_for_overall_calls(&self.test.calls, &mut self.flow.seen.steps)).await?;
+        }
+        Ok(have_passed)
+    }
+
+    /// All that follows the test's own steps.
+    async fn finish(&mut self, have_passed: bool) {
+        let limit = self.time_limit();
+        self.restore_processes().await;
+        if have_passed {
+            self.flow.seen.steps.calls.end_own_steps();
+            self.flow.run_all(Phase::AfterEach, self.after_each, limit).await;
+        }
+        if have_passed
+            && !self.test.calls.is_empty()
+            && let Err(problem) = self.flow.steps.end_overall_calls(&self.test.calls, &mut self.flow.seen.steps).await
+        {
+            self.flow.seen.halt.get_or_insert(RunError::Stopped(problem));
+        }
+        // After a failure, `after_each` counts as cleanup, so that the first cause stays first.
+        let after_each = if have_passed { &[] } else { self.after_each };
+        if !after_each.is_empty() || !self.test.cleanup.is_empty() {
+            self.flow.steps.log = self.open_cleanup_log();
+            self.flow.is_cleaning_up = true;
+            self.flow.run_all(Phase::AfterEach, after_each, limit).await;
+            self.flow.run_all(Phase::Cleanup, &self.test.cleanup, limit).await;
+        }
+        self.restore_processes().await;
+        self.flow.steps.environment.instance.router.make_current(&self.logs[0]);
+    }
+
+    fn has_changed_processes(&self) -> bool {
+        let instance = &self.flow.steps.environment.instance;
+        self.stopped_before.as_ref().is_some_and(|before| *before != instance.stopped_processes())
+    }
+
+    /// The calls of a process that starts again count in none of the test's checks.
+    async fn restore_processes(&mut self) {
+        let StepRunner { engine, environment, .. } = self.flow.steps;
+        if !self.has_changed_processes() || !environment.is_usable() {
+            return;
+        }
+        self.open_cleanup_log();
+        let stopped = self.stopped_before.as_deref().unwrap_or_default();
+        if let Err(failure) = environment.instance.restore(stopped, &engine.resources).await {
+            self.flow.seen.halt = Some(environment.blame(failure));
+        }
+        environment.instance.router.make_current(&self.flow.steps.log);
     }
 
     /// Every test during which a process has died is an error, with the death as its cause.
     async fn look_for_a_death(&mut self) {
-        let environment = self.steps.environment;
-        let got_no_answer = self.runs.iter().any(|run| run.sends > 0 && run.answered.is_none());
-        let death = match environment.is_usable() {
-            false => Some(environment.instance.death().await),
-            true if got_no_answer && environment.instance.has_own_processes() => {
+        let environment = self.flow.steps.environment;
+        let got_no_answer = self.flow.runs.iter().any(|run| run.sends > 0 && run.answered.is_none());
+        let death = match environment.instance.has_a_dead_process() {
+            true => Some(environment.instance.death().await),
+            false if got_no_answer && environment.instance.has_own_processes() => {
                 tokio::time::timeout(NEWS_OF_DEATH, environment.instance.death()).await.ok()
             }
-            true => None,
+            false => None,
         };
         if let Some(death) = death {
-            self.seen.halt = Some(environment.blame(death));
+            self.flow.seen.halt = Some(environment.blame(death));
         }
-    }
-
-    async fn run_steps(&mut self, reusable: &[Reusable]) -> Result<(), Diagnostic> {
-        let test = self.test;
-        self.check_against_fetched_schemas()?;
-        for (number, step) in test.steps.iter().enumerate() {
-            if number == 0 || test.steps[number - 1].all_captures().next().is_some() {
-                self.bind_fixtures(&test.steps[number..])?;
-            }
-            let seen = &mut self.seen.steps;
-            seen.begin_step(None);
-            let run = self.runs.push_mut(StepRun::new(step, number, number + 1 == test.steps.len()));
-            let result = self.steps.run(run, seen, reusable.get(number).unwrap_or(&None)).await;
-            run.finished_at = Some(Timestamp::now());
-            self.steps.take_calls(seen);
-            seen.end_step(number, result);
-            if !seen.may_go_on() {
-                return Ok(());
-            }
-        }
-        if !test.calls.is_empty() {
-            Box::pin(self.steps.watch_overall_calls(&test.calls, &mut self.seen.steps)).await?;
-        }
-        Ok(())
     }
 
     /// Validation could not hold the test against a schema that comes over the network.
     fn check_against_fetched_schemas(&self) -> Result<(), Diagnostic> {
-        let instance = &self.steps.environment.instance;
+        let instance = &self.flow.steps.environment.instance;
         if !instance
             .environment
             .services
@@ -170,65 +240,8 @@ impl<'a> AttemptRunner<'a> {
         {
             return Ok(());
         }
-        let problems = validate::check_test(self.test, &instance.drivers, &self.steps.engine.resources.schema_cache);
+        let problems =
+            validate::check_test(self.test, &instance.drivers, &self.flow.steps.engine.resources.schema_cache);
         problems.into_iter().find(Diagnostic::is_error).map_or(Ok(()), Err)
     }
-
-    /// A fixture that needs what one of the `coming` steps will capture joins when that is there.
-    fn bind_fixtures(&mut self, coming: &[ActionStep]) -> Result<(), Diagnostic> {
-        let StepRunner { scope, environment, log, .. } = &self.steps;
-        let is_awaited = |name: &str| !scope.defines(name) && is_captured_by(coming, name);
-        let is_ready = |fixture: &Fixture| {
-            !scope.reach(fixture.uses.iter().chain(&fixture.when_uses)).iter().any(|used| is_awaited(&used.name))
-        };
-        self.seen.own_fixtures.clear();
-        for (service, fixtures) in &self.test.fixtures {
-            let ready = fixtures.iter().enumerate().filter(|(_, fixture)| is_ready(fixture));
-            let bound = Fixtures::bind(ready, scope, environment.instance.drivers.driver(service)?)?;
-            self.seen.own_fixtures.extend(bound.patterns().map(|when| (service.name.clone(), when.clone())));
-            log.mock_state.set_own(&service.name, bound);
-        }
-        Ok(())
-    }
-
-    /// Every step runs, whatever came of those before it. Gives the log of its calls.
-    async fn clean_up(&mut self) -> Arc<CallLog> {
-        let test = self.test;
-        let own_log = self.steps.log.clone();
-        self.steps.log = Arc::new(CallLog::new(own_log.owner.clone(), new_tag(), own_log.mock_state.clone()));
-        self.open_log();
-        let limit = self.time_limit();
-        let setup = &self.steps.environment.instance.environment.setup;
-        let could_be_set =
-            |name: &str| [&test.steps, &test.cleanup, setup].iter().any(|steps| is_captured_by(steps, name));
-        let seen = &mut self.seen.cleanup;
-        for (number, step) in test.cleanup.iter().enumerate() {
-            if let Some(unset) = self.steps.scope.unset(&step.uses).into_iter().find(|used| could_be_set(&used.name)) {
-                self.notes.push(format!(
-                    "the cleanup step at {} was passed over, since `{}` was never set",
-                    step.span, unset.name
-                ));
-                seen.exclude_step();
-                continue;
-            }
-            seen.begin_step(None);
-            let run = self.runs.push_mut(StepRun::new(step, number, false));
-            run.is_cleanup = true;
-            let result = tokio::time::timeout(limit, self.steps.run(run, seen, &None)).await;
-            run.finished_at = Some(Timestamp::now());
-            self.steps.take_calls(seen);
-            seen.end_step(
-                number,
-                result.unwrap_or_else(|_| Err(step.span.error(format!("this step took longer than {limit:?}")))),
-            );
-        }
-        let cleanup_log = std::mem::replace(&mut self.steps.log, own_log);
-        self.steps.environment.instance.router.make_current(&self.steps.log);
-        cleanup_log
-    }
-}
-
-fn is_captured_by(steps: &[ActionStep], name: &str) -> bool {
-    let mut captured = steps.iter().flat_map(ActionStep::all_captures).flat_map(Capture::names);
-    captured.any(|captured| captured == name || captured == root_of(name))
 }

@@ -64,7 +64,7 @@ pub async fn run<'a>(
     loop {
         sessions.copy_captures(&mut scope, case);
         let earlier_test = environment.last_test.replace(Some(case.test.identity.name.clone()));
-        let runner = AttemptRunner::new(engine, environment, &case.test, scope, tag);
+        let runner = AttemptRunner::of_test(engine, environment, &case.test, scope, tag);
         let mut outcome = runner.run(&[]).await;
         outcome.ended.earlier_test = earlier_test;
         let verdict = outcome.verdict();

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use crate::drivers::Services;
+use crate::environment::Instance;
 use crate::judge::answer::{self, Captured};
-use crate::model::{Call, CallCheck, Capture, Test};
+use crate::model::{Call, CallCheck, Capture, Step, StepWalk, Test};
 use crate::pattern::Route;
 use crate::run::step::message_for;
 use crate::template::{Scope, texts_in};
@@ -18,15 +18,19 @@ struct SecretCapture {
 }
 
 impl SecretCaptures {
-    pub fn of(test: &Test, scope: &Scope, services: &Services) -> Self {
+    pub fn of(test: &Test, scope: &Scope, instance: &Instance) -> Self {
         let route_of = |entry: &CallCheck| {
-            let Ok(driver) = services.driver(&entry.service) else { return Route::default() };
+            let Ok(driver) = instance.drivers.driver(&entry.service) else { return Route::default() };
             driver
                 .bind(&entry.request, Some(scope))
                 .map_or_else(|_| driver.steady_route(&entry.request), |(bound, _)| bound.route)
         };
         let mut all = Vec::new();
-        for entry in test.all_call_checks().flat_map(|calls| &calls.entries) {
+        if instance.services.is_empty() {
+            return Self(all);
+        }
+        let steps = instance.environment.steps_of(test).into_iter().flat_map(StepWalk::all);
+        for entry in steps.filter_map(Step::calls).chain([&test.calls]).flat_map(|calls| &calls.entries) {
             for capture in entry.captures.iter().filter(|capture| capture.secret) {
                 all.push(SecretCapture {
                     service: entry.service.name.clone(),

@@ -69,9 +69,9 @@ impl Sessions {
         let session = sessions.get(&case.session?).filter(|session| !session.lost.is_empty())?;
         let names = scope.reach(case.test.placeholders()).into_iter().filter(|used| !used.has_default());
         let names = names.flat_map(|used| [&used.name, root_of(&used.name)]);
-        let sets_itself = |name: &str| case.test.steps.len() > 1 && case.test.produces().any(|own| own == name);
-        let is_missing =
-            |name: &&str| !session.captured.contains_key(*name) && !scope.is_overridden(name) && !sets_itself(name);
+        let is_missing = |name: &&str| {
+            !session.captured.contains_key(*name) && !scope.is_overridden(name) && !case.test.sets_for_itself(name)
+        };
         names.filter(is_missing).find_map(|name| {
             let Loss { producer, culprit } = *session.lost.get(name)?;
             Some(Skip { reason: format!("it needs `{name}` from {}", fate(producer)), culprit })
@@ -84,12 +84,12 @@ impl Session {
     fn copy_captures(&self, scope: &mut Scope, test: &Test) {
         let used: Vec<String> = scope.reach(test.placeholders()).into_iter().map(|used| used.name.clone()).collect();
         for name in used.iter().flat_map(|name| [name, root_of(name)]) {
-            if let Some(variable) = self.captured.get(name) {
+            if let Some(variable) = self.captured.get(name).filter(|_| !test.appends_to(name)) {
                 scope.capture(name, variable.clone());
             }
         }
         if used.iter().any(|name| !scope.defines(name) && !test.produces().any(|own| own == root_of(name))) {
-            for (name, variable) in &self.captured {
+            for (name, variable) in self.captured.iter().filter(|(name, _)| !test.appends_to(name)) {
                 scope.capture(name, variable.clone());
             }
         }

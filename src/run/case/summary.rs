@@ -1,8 +1,9 @@
 //! An attempt that has been judged, and the evidence that is made of it.
 
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
+use itertools::Itertools;
 use jiff::Timestamp;
 
 use super::ended::EndedAttempt;
@@ -12,7 +13,7 @@ use crate::net::CookieStore;
 use crate::run::engine::Engine;
 use crate::run::evidence::EvidenceBuilder;
 use crate::run::running::RunningEnvironment;
-use crate::run::step::StepRun;
+use crate::run::step::{Phase, StepRun};
 use crate::template::Scope;
 
 /// With no more than this in its bodies, making the evidence does not show in the time of a request that is under way.
@@ -24,6 +25,8 @@ pub struct AttemptOutcome<'a> {
     pub ended: EndedAttempt,
     pub scope: Scope,
     pub runs: Vec<StepRun<'a>>,
+    /// Only under load.
+    pub latencies: Vec<(&'a ActionStep, Duration)>,
     pub(super) engine: &'a Engine<'a>,
     pub(super) environment: &'a RunningEnvironment,
     pub(super) jar: CookieStore,
@@ -99,23 +102,39 @@ impl AttemptOutcome<'_> {
                 .map(|log| evidence.log(&log))
                 .collect();
         }
-        let judged_runs = || self.runs.iter().zip(self.ended.seen.step_verdicts());
-        let unpassed = judged_runs().find(|(_, verdict)| verdict.is_bad()).map(|(run, _)| run);
-        if let Some(decisive) = unpassed.or_else(|| self.runs.iter().rfind(|run| !run.is_cleanup)) {
+        let verdicts = self.ended.seen.step_verdicts();
+        if let Some(decisive) = self.decisive_run(&verdicts) {
             let (request, response) = evidence.messages(decisive);
             summary.request = request;
             summary.response = response;
             summary.expect = evidence.expectations(decisive);
         }
-        let captured = self.runs.iter().map(|run| run.step).flat_map(ActionStep::all_captures).filter_map(|capture| {
-            let value = self.scope.captured().get(&capture.name)?.value.as_constant()?;
-            Some((capture.name.clone(), evidence.value(value)))
+        let captured = self
+            .runs
+            .iter()
+            .flat_map(|run| run.step.captures().map(|capture| &capture.name).chain(run.step.assigned()));
+        let captured = captured.unique().filter_map(|name| {
+            let value = self.scope.captured().get(name)?.value.as_constant()?;
+            Some((name.clone(), evidence.value(value)))
         });
+        let judged_runs = self.runs.iter().zip(verdicts);
         Summary {
             calls: self.calls.iter().map(|call| evidence.call(call, false)).collect(),
-            steps: judged_runs().map(|(run, verdict)| evidence.step(run, verdict, self.runs.len() > 1)).collect(),
+            steps: judged_runs.map(|(run, verdict)| evidence.step(run, verdict, self.runs.len() > 1)).collect(),
             captures: captured.collect(),
             ..summary
         }
+    }
+
+    /// The innermost step that went wrong first, or else the test's last request.
+    fn decisive_run(&self, verdicts: &[Verdict]) -> Option<&StepRun<'_>> {
+        let mut unpassed =
+            self.runs.iter().zip(verdicts).filter(|(_, verdict)| verdict.is_bad()).map(|(run, _)| run).peekable();
+        while let Some(run) = unpassed.next() {
+            if unpassed.peek().is_none_or(|next| next.depth() <= run.depth()) {
+                return Some(run);
+            }
+        }
+        self.runs.iter().rfind(|run| run.phase == Phase::Steps && run.step.action().is_some())
     }
 }

@@ -3,22 +3,33 @@
 use serde_json::json;
 
 use crate::model::{Action, CallCheck};
-use crate::pattern::{Check, RouteSpec, Subject};
+use crate::pattern::{Check, Condition, RouteSpec, Subject};
 use crate::run::step::StepRun;
 use crate::value::{Map, Value};
 
 pub fn record(run: &StepRun) -> Map {
-    let protocol = match run.step.action {
+    let mut expected = Map::new();
+    if let Some(step) = run.step.action() {
+        let protocol = protocol_of(&step.action);
+        let own = run.checks.as_deref().unwrap_or(&step.expect);
+        expected.insert(protocol.to_owned(), checks(own, protocol, Map::new()).into());
+    }
+    if let Some(Condition(entries)) = run.step.condition() {
+        let patterns = entries.iter().map(|entry| (entry.name(), entry.check.pattern.as_written()));
+        expected.insert("variables".to_owned(), patterns.collect());
+    }
+    if let Some(calls) = run.step.calls().filter(|calls| !calls.entries.is_empty()) {
+        expected.insert("calls".to_owned(), calls.entries.iter().map(call).collect());
+    }
+    expected
+}
+
+fn protocol_of(action: &Action) -> &'static str {
+    match action {
         Action::Http(_) => "http",
         Action::Grpc(_) => "grpc",
         Action::Exec(_) => "exec",
-    };
-    let own = run.checks.as_deref().unwrap_or(&run.step.expect);
-    let mut expected = Map::from_iter([(protocol.to_owned(), checks(own, protocol, Map::new()).into())]);
-    if !run.step.calls.entries.is_empty() {
-        expected.insert("calls".to_owned(), run.step.calls.entries.iter().map(call).collect());
     }
-    expected
 }
 
 fn call(entry: &CallCheck) -> Value {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::step::StepRun;
+use super::step::{Phase, StepRun};
 use crate::judge::{Deviation, Judgement, RunError};
 use crate::limits;
 use crate::mask::Secrets;
@@ -121,14 +121,22 @@ impl<'a> EvidenceBuilder<'a> {
         StepRecord {
             name: self.text(run.step.to_string()),
             status,
-            file: shown(&run.step.span.source.path),
-            line: run.step.span.line(),
+            file: shown(&run.step.span().source.path),
+            line: run.step.span().line(),
             started_at: run.started_at,
             duration_us: elapsed.as_micros().try_into().unwrap_or_default(),
             sent_at: run.sent_at,
             answered_at: run.answered_at,
             sends: run.sends,
-            cleanup: run.is_cleanup,
+            cleanup: run.phase == Phase::Cleanup,
+            hook: match run.phase {
+                Phase::BeforeEach => Some("before_each".to_owned()),
+                Phase::AfterEach => Some("after_each".to_owned()),
+                Phase::Steps | Phase::Cleanup => None,
+            },
+            depth: run.depth(),
+            round: run.nesting.as_ref().and_then(|nesting| nesting.round()).map(|round| self.text(round)),
+            outcome: run.outcome.clone().map(|outcome| self.text(outcome)),
             request,
             response,
         }

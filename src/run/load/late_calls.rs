@@ -26,6 +26,7 @@ impl LateCallMonitor {
         for case in cases {
             watch_routes_of(&case.test, copy, &mut watched);
         }
+        watch_routes_of(&copy.instance.environment.hooks_as_test(), copy, &mut watched);
         Self { ended: RefCell::default(), watched }
     }
 

@@ -8,16 +8,17 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
+use itertools::Itertools;
 use late_calls::LateCallMonitor;
 use results::LoadResults;
 
 use super::case::{AttemptOutcome, AttemptRunner, Sessions};
 use super::engine::Engine;
-use super::pool::EnvironmentPool;
+use super::pool::{self, EnvironmentPool};
 use super::running::RunningEnvironment;
 use super::step::Reusable;
 use crate::mask::Secrets;
-use crate::model::{ActionStep, Capture, Case, Cause, Counts, Event, Isolation, Verdict, new_tag};
+use crate::model::{ActionStep, Case, Cause, Counts, Event, Isolation, Step, StepWalk, Verdict, new_tag};
 use crate::template::{Scope, root_of};
 
 /// Each iteration can bring new secrets. Past this many they are forgotten, and each attempt adds its own again.
@@ -30,7 +31,7 @@ pub struct LoadRunner<'a> {
     /// For each pool and each of its copies.
     monitors: Vec<Vec<LateCallMonitor>>,
     /// For each case of a pass.
-    places: Vec<Place>,
+    places: Vec<Place<'a>>,
     /// The names that any test captures.
     captured: HashSet<&'a str>,
     /// By case and copy.
@@ -40,11 +41,12 @@ pub struct LoadRunner<'a> {
     lasting_secrets: Secrets,
 }
 
-#[derive(Clone, Copy)]
-struct Place {
+struct Place<'a> {
     pool: usize,
     /// The number of its first step among [`LoadRunner::steps`].
     first_step: usize,
+    /// The steps that send, each once.
+    actions: Vec<&'a ActionStep>,
 }
 
 /// What one iteration took.
@@ -78,14 +80,14 @@ impl<'a> LoadRunner<'a> {
             }
         }
         let (_, pass) = Self::pass_of(engine, 0);
-        let captures = pass.iter().flat_map(|case| case.test.all_steps()).flat_map(ActionStep::all_captures);
+        let steps = pass.iter().flat_map(|case| case.environment.steps_of(&case.test)).flat_map(StepWalk::in_scope);
         let copies = pools.iter().map(|pool| pool.copies().len()).max().unwrap_or_default();
         let monitors_of = |pool: &EnvironmentPool| pool.copies().map(|copy| LateCallMonitor::new(copy, pass)).collect();
         let runner = Self {
             engine,
             places: places_of(pass, &pools),
             monitors: pools.iter().map(monitors_of).collect(),
-            captured: captures.flat_map(Capture::names).map(String::as_str).collect(),
+            captured: steps.flat_map(Step::sets).map(String::as_str).collect(),
             reusable: vec![vec![OnceCell::new(); copies]; engine.plan.cases.len()],
             results: RefCell::default(),
             lasting_secrets: engine.secrets.borrow().clone(),
@@ -101,7 +103,7 @@ impl<'a> LoadRunner<'a> {
             if place.first_step == names.len() {
                 let name =
                     |step: &ActionStep| (case.test.identity.name.clone(), self.lasting_secrets.text(step.to_string()));
-                names.extend(case.test.all_steps().map(name));
+                names.extend(place.actions.iter().map(|step| name(step)));
             }
         }
         names
@@ -127,10 +129,13 @@ impl<'a> LoadRunner<'a> {
             }
             let copy_number = worker % self.pools[place.pool].copies().len();
             let copy = self.pools[place.pool].copy(copy_number);
+            let _turn = if copy.has_turns() { Box::pin(pool::turn(self.engine, copy, &case.test)).await } else { None };
             let mut scope = copy.scope(self.engine.plan, &case.layers);
             let reusable = self.reusable[index][copy_number].get_or_init(|| self.reusable_steps(case, &scope));
             sessions.copy_captures(&mut scope, case);
-            let outcome = AttemptRunner::new(self.engine, copy, &case.test, scope, new_tag()).run(reusable).await;
+            let mut runner = AttemptRunner::of_test(self.engine, copy, &case.test, scope, new_tag());
+            runner.keep_latencies();
+            let outcome = runner.run(reusable).await;
             if outcome.verdict() == Verdict::Passed {
                 sessions.keep_captures(&outcome.scope, case);
             } else {
@@ -138,7 +143,7 @@ impl<'a> LoadRunner<'a> {
             }
             // An attempt that Ctrl-C cut off says nothing about the service.
             if !(outcome.verdict().is_bad() && self.engine.is_interrupted()) {
-                add_latencies(iteration, &outcome, case, place.first_step);
+                add_latencies(iteration, &outcome, place);
                 self.count(outcome, copy, &self.monitors[place.pool][copy_number]);
             }
         }
@@ -191,30 +196,32 @@ impl<'a> LoadRunner<'a> {
                 && !self.captured.contains(root_of(name))
         };
         let reusable =
-            |step: &ActionStep| scope.reach(&step.uses).iter().all(|used| is_steady(&used.name)).then(OnceCell::new);
+            |step: &Step| scope.reach(step.uses()).iter().all(|used| is_steady(&used.name)).then(OnceCell::new);
         case.test.steps.iter().map(reusable).collect()
     }
 }
 
 /// The rows of one test share its steps.
-fn places_of(pass: &[Case], pools: &[EnvironmentPool]) -> Vec<Place> {
+fn places_of<'a>(pass: &'a [Case], pools: &[EnvironmentPool]) -> Vec<Place<'a>> {
     let mut first_steps = HashMap::new();
     let mut steps = 0;
     let mut places = Vec::new();
     for case in pass {
         let first_step = *first_steps.entry(case.place).or_insert(steps);
+        let all = case.environment.steps_of(&case.test).into_iter().flat_map(StepWalk::all);
+        let actions: Vec<_> = all.filter_map(Step::action).unique_by(|step| std::ptr::from_ref(*step)).collect();
         if first_step == steps {
-            steps += case.test.all_steps().count();
+            steps += actions.len();
         }
         let pool = pools.iter().position(|pool| Arc::ptr_eq(pool.environment, &case.environment));
-        places.push(Place { pool: pool.unwrap_or_default(), first_step });
+        places.push(Place { pool: pool.unwrap_or_default(), first_step, actions });
     }
     places
 }
 
-fn add_latencies(iteration: &mut Iteration, outcome: &AttemptOutcome, case: &Case, first_step: usize) {
-    for run in &outcome.runs {
-        let step = case.test.all_steps().position(|step| std::ptr::eq(step, run.step)).unwrap_or_default();
-        iteration.latencies.extend(run.latencies.iter().map(|latency| (first_step + step, *latency)));
+fn add_latencies(iteration: &mut Iteration, outcome: &AttemptOutcome, place: &Place) {
+    for &(sent, latency) in &outcome.latencies {
+        let step = place.actions.iter().position(|step| std::ptr::eq(*step, sent)).unwrap_or_default();
+        iteration.latencies.push((place.first_step + step, latency));
     }
 }

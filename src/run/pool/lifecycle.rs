@@ -43,7 +43,7 @@ impl Lifecycle {
             engine.secrets.borrow_mut().learn(&(&process.headers).into());
         }
         Ok(Self {
-            running: RunningEnvironment::new(instance),
+            running: RunningEnvironment::new(instance, engine.plan),
             run_log,
             has_started: false,
             setup: None,
@@ -170,7 +170,7 @@ impl Lifecycle {
 
     async fn run_lifecycle_steps<'a>(&'a self, engine: &'a Engine<'a>, test: &'a Test) -> AttemptOutcome<'a> {
         let scope = self.running.scope(engine.plan, &engine.plan.env_files);
-        let outcome = AttemptRunner::new(engine, &self.running, test, scope, new_tag()).run(&[]).await;
+        let outcome = AttemptRunner::of_lifecycle(engine, &self.running, test, scope, new_tag()).run(&[]).await;
         self.take_over_calls();
         outcome
     }

@@ -15,6 +15,7 @@ use futures_util::{FutureExt, StreamExt};
 pub use incident::incident_of;
 pub use lifecycle::Lifecycle;
 use schedule::Schedule;
+pub use settle::turn;
 
 use super::case::{self, EndedAttempt, FinishedCase, Sessions};
 use super::engine::Engine;
@@ -61,6 +62,21 @@ pub async fn run(engine: &Engine<'_>, sessions: &Sessions, cases: &[usize]) {
             engine.finish_unrun(case, Summary { skip_reason: Some(reason), ..Summary::default() });
         }
     }
+}
+
+/// `None` for a case that did not run.
+async fn run_in_turn<'a>(
+    engine: &'a Engine<'a>,
+    sessions: &Sessions,
+    copy: &'a RunningEnvironment,
+    case: usize,
+    not_before: Option<Instant>,
+) -> Option<Box<FinishedCase<'a>>> {
+    let turn = settle::turn(engine, copy, &engine.plan.cases[case].test).await;
+    if turn.is_some() && (engine.why_halted().is_some() || !copy.is_usable()) {
+        return None;
+    }
+    case::run(engine, sessions, copy, case, not_before).await
 }
 
 impl<'a> EnvironmentPool<'a> {
@@ -169,7 +185,7 @@ impl<'a> EnvironmentPool<'a> {
                     jobs_on[number] += 1;
                     let start = (!engine.options.delay.is_zero()).then_some(next_start);
                     next_start = next_start.max(Instant::now()) + engine.options.delay;
-                    running.push(async move { (case, number, case::run(engine, sessions, copy, case, start).await) });
+                    running.push(async move { (case, number, run_in_turn(engine, sessions, copy, case, start).await) });
                 }
             }
             // The evidence of one test is made while the next one's request is under way.

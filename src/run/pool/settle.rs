@@ -4,9 +4,9 @@ use std::time::{Duration, Instant};
 
 use futures_util::future::select_all;
 
-use crate::model::Event;
+use crate::model::{Event, Test};
 use crate::run::engine::Engine;
-use crate::run::running::RunningEnvironment;
+use crate::run::running::{Admission, RunningEnvironment};
 
 /// How long past `settle` a run waits for services that never fall silent.
 const LONGEST_CHATTER: Duration = Duration::from_secs(5);
@@ -25,6 +25,15 @@ pub async fn wait(engine: &Engine<'_>, copies: &[&RunningEnvironment], deadline:
         () = engine.interrupted() => Some(Instant::now()),
         () = silence(engine, copies, settle, deadline) => None,
     }
+}
+
+/// Waits until `test` may run on `copy`. Stopping a process would prevent the late calls of earlier tests.
+pub async fn turn<'a>(engine: &Engine<'_>, copy: &'a RunningEnvironment, test: &Test) -> Option<Admission<'a>> {
+    let turn = copy.turn_for(test).await?;
+    if turn.is_right() && !copy.instance.services.is_empty() {
+        wait(engine, &[copy], copy.instance.router.watched_until()).await;
+    }
+    Some(turn)
 }
 
 async fn silence(engine: &Engine<'_>, copies: &[&RunningEnvironment], settle: Duration, deadline: Option<Instant>) {

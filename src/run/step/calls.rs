@@ -3,12 +3,22 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::StepRunner;
+use super::{StepRun, StepRunner};
 use crate::judge::{CallCounter, CallWindow, Deviation, ExpectedCalls, Progress, StepSequence, WindowOf};
-use crate::model::{ActionStep, Call, CallCheck, CallChecks, Capture, Interval};
+use crate::model::{Call, CallCheck, CallChecks, Capture, Interval};
 use crate::pattern::{Count, Route, View};
 use crate::seam::Owner;
 use crate::source::Diagnostic;
+
+/// What a step expects of the calls that it causes.
+pub(super) struct Watch<'a> {
+    pub calls: &'a CallChecks,
+    pub quiet: &'a Option<Interval>,
+    /// After a wrong answer the calls are counted at once, since the step has failed already.
+    pub was_answer_right: bool,
+    /// For the answer of a call that is captured from.
+    pub timeout: Duration,
+}
 
 impl StepRunner<'_> {
     /// Moves what has come since the last time from the log into the observations.
@@ -19,22 +29,18 @@ impl StepRunner<'_> {
         }
     }
 
-    /// After a wrong answer the calls are counted at once, since the step has failed already.
     pub(super) async fn watch_calls_of_step(
         &mut self,
-        step: &ActionStep,
-        number: usize,
+        Watch { calls, quiet, was_answer_right, timeout }: Watch<'_>,
+        run: &StepRun<'_>,
         seen: &mut StepSequence,
-        was_answer_right: bool,
-        is_last: bool,
-        timeout: Duration,
     ) -> Result<(), Diagnostic> {
-        let quiet = Interval::fill_if_set(&step.quiet, &self.scope)?;
-        if step.calls.is_empty() {
+        let quiet = Interval::fill_if_set(quiet, &self.scope)?;
+        if calls.is_empty() {
             self.wait_for_quiet(quiet, seen).await;
             return Ok(());
         }
-        let window = self.window_for(&step.calls);
+        let window = self.window_for(calls);
         if !was_answer_right {
             // It may lack a variable that the failure kept from being captured.
             if let Ok(window) = window {
@@ -44,22 +50,23 @@ impl StepRunner<'_> {
             return Ok(());
         }
         seen.calls.open_window(window?);
-        self.wait_for_calls(WindowOf::Step, seen, is_last).await;
+        self.wait_for_calls(WindowOf::Step, seen, run.is_last).await;
         self.wait_for_quiet(quiet, seen).await;
         self.close_window(WindowOf::Step, seen, true);
-        let missed = self.capture_from_calls(WindowOf::Step, &step.calls, seen, timeout).await?;
-        seen.add_deviations(number, missed);
+        let missed = self.capture_from_calls(WindowOf::Step, calls, seen, timeout).await?;
+        seen.add_deviations(run.number, missed);
         Ok(())
     }
 
-    /// For `calls` at the top of the test.
-    pub async fn watch_overall_calls(
-        &mut self,
-        checks: &CallChecks,
-        seen: &mut StepSequence,
-    ) -> Result<(), Diagnostic> {
+    /// For `calls` at the top of the test. Its window stays open, so that `after_each` counts in it.
+    pub async fn wait_for_overall_calls(&self, checks: &CallChecks, seen: &mut StepSequence) -> Result<(), Diagnostic> {
         seen.calls.open_overall_window(self.window_for(checks)?);
         self.wait_for_calls(WindowOf::Test, seen, true).await;
+        Ok(())
+    }
+
+    pub async fn end_overall_calls(&mut self, checks: &CallChecks, seen: &mut StepSequence) -> Result<(), Diagnostic> {
+        self.take_calls(seen);
         self.close_window(WindowOf::Test, seen, true);
         let missed = self.capture_from_calls(WindowOf::Test, checks, seen, self.engine.options.request_timeout).await?;
         seen.end_overall_calls(missed);

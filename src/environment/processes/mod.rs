@@ -1,24 +1,25 @@
 //! Builds and starts an environment's processes, and waits until they are ready.
 
-use std::cell::OnceCell;
+mod readiness;
+
+use std::rc::Rc;
 use std::time::Duration;
 
 use http::HeaderMap;
+use tokio::sync::watch;
 use url::Url;
 
 use super::ports::{self, ReservedPorts};
 use super::{EnvironmentError, RunResources};
 use crate::drivers::payload;
-use crate::model::{CommandLine, Launch, LogExcerpt, Probe, Process};
-use crate::net::grpc::{Channel, health};
-use crate::net::{Fetch, Outgoing, Transport, Trust};
-use crate::process::{self, Child, Command};
+use crate::limits;
+use crate::model::{CommandLine, Launch, LogExcerpt, Probe, Process, StopSignal};
+use crate::process::{self, Child, Command, Log};
 use crate::source::{Diagnostic, Span};
 use crate::template::Scope;
 
-/// Nothing tells us when a port opens, so it is tried again, at first soon.
-const FIRST_PAUSE: Duration = Duration::from_millis(2);
-const LONGEST_PAUSE: Duration = Duration::from_millis(50);
+/// Of a process that tests start again and again.
+const KEPT_LOGS: usize = 4;
 const STOP_TIMEOUT: Duration = Duration::from_secs(30);
 const LOG_LINES: usize = 30;
 
@@ -26,10 +27,20 @@ pub struct RunningProcess {
     pub spec: Process,
     pub urls: Vec<Url>,
     pub headers: HeaderMap,
-    /// Unset before its start, and for one that somebody else runs.
-    pub child: OnceCell<Child>,
+    state: watch::Sender<State>,
     held: std::cell::Cell<Vec<tokio::net::TcpListener>>,
     stop: Option<Command>,
+}
+
+#[derive(Default)]
+struct State {
+    /// `None` before its start, and for one that somebody else runs.
+    child: Option<Rc<Child>>,
+    /// Whether a step has stopped it, so that its end is no death.
+    is_stopped: bool,
+    is_ready: bool,
+    /// Of its last starts, each with how much the earlier ones had printed.
+    logs: Vec<(usize, Log)>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -43,7 +54,7 @@ impl RunningProcess {
             spec: spec.clone(),
             urls: reserved.urls.into_iter().map(|(_, url)| url).collect(),
             headers: payload::headers(&spec.headers, scope, &spec.id.span)?,
-            child: OnceCell::new(),
+            state: watch::Sender::default(),
             held: reserved.held.into(),
             stop: stop.transpose()?,
         })
@@ -80,14 +91,25 @@ impl RunningProcess {
         drop(self.held.take());
         if let Some(launch) = &self.spec.launch {
             let child = start(&command(launch, &launch.command, scope)?, launch.command.span())?;
-            self.child.get_or_init(|| child);
+            let printed = self.log_position();
+            self.state.send_modify(|state| {
+                state.logs.drain(..state.logs.len().saturating_sub(KEPT_LOGS - 1));
+                state.logs.push((printed, child.log.clone()));
+                state.child = Some(Rc::new(child));
+                state.is_stopped = false;
+                state.is_ready = false;
+            });
         }
         let limit = self.spec.ready_timeout.fill(scope)?;
         let mut obstacle = "it did not answer".to_owned();
         tokio::select! {
             biased;
             failure = self.death() => return Err(failure),
-            ready = self.readiness(scope, resources, &mut obstacle) => return Ok(ready?),
+            ready = self.readiness(scope, resources, &mut obstacle) => {
+                ready?;
+                self.state.send_modify(|state| state.is_ready = true);
+                return Ok(());
+            }
             () = tokio::time::sleep(limit) => {}
         }
         let problem = id.span.error(format!("`{}` was not ready within {limit:?}: {obstacle}", id.name));
@@ -99,31 +121,90 @@ impl RunningProcess {
             }
             _ => "change `ready`, or give it a longer `timeout`".to_owned(),
         };
-        Err(self.failure(problem.help(help), self.child.get()))
+        Err(self.failure(problem.help(help), self.child().as_deref()))
     }
 
     pub(super) fn is_dead(&self) -> bool {
         // With `stop`, the command may only set off something that runs elsewhere, such as a container.
         let may_end = matches!(self.spec.ready, Probe::Exit) || self.stop.is_some();
-        self.child.get().and_then(Child::status).is_some_and(|status| !(status.success() && may_end))
+        let State { child, is_stopped, .. } = &*self.state.borrow();
+        !is_stopped && child.as_deref().and_then(Child::status).is_some_and(|status| !(status.success() && may_end))
     }
 
     /// Never ready for a process that lives, or that ends as it should.
     pub(super) async fn death(&self) -> EnvironmentError {
-        let Some(child) = self.child.get() else { return std::future::pending().await };
+        let mut changes = self.state.subscribe();
+        loop {
+            tokio::select! {
+                biased;
+                _ = changes.changed() => {}
+                death = self.death_of_current_child() => return death,
+            }
+        }
+    }
+
+    async fn death_of_current_child(&self) -> EnvironmentError {
+        let Some(child) = self.child() else { return std::future::pending().await };
         let status = child.exited().await;
         if !self.is_dead() {
             return std::future::pending().await;
         }
         self.failure(
             self.spec.id.span.error(format!("the process `{}` {}", self.spec.id.name, process::ending(status))),
-            Some(child),
+            Some(&child),
         )
+    }
+
+    /// For a step. It ends once the process is gone. One that has died already stays a death.
+    pub(super) async fn stop_on_purpose(&self, signal: StopSignal) -> Result<(), Diagnostic> {
+        let Some(child) = self.child().filter(|_| !self.is_dead() && !self.state.borrow().is_stopped) else {
+            return Ok(());
+        };
+        self.state.send_modify(|state| state.is_stopped = true);
+        match signal {
+            StopSignal::Term => self.stop_child(&child).await.map_err(Diagnostic::error)?,
+            StopSignal::Kill => child.kill().await,
+        }
+        let still_there = |_| {
+            let place = payload::address_of(&self.urls[0]);
+            Diagnostic::error(format!("`{}` was stopped, but something still answers at {place}", self.spec.id.name))
+                .help("a process that runs elsewhere, as in a container, needs `stop`, and takes no `signal`")
+        };
+        tokio::time::timeout(limits::STOP_TIMEOUT.duration(), self.port_closed()).await.map_err(still_there)
+    }
+
+    /// For a step. One that runs and is ready is left alone, and one that is ready by its exit runs again.
+    pub(super) async fn start_again(&self, scope: &Scope, resources: &RunResources) -> Result<(), EnvironmentError> {
+        if self.is_dead() || !self.is_down() && !matches!(self.spec.ready, Probe::Exit) {
+            return Ok(());
+        }
+        // A time limit may have cut its stop or its last start short.
+        self.state.send_modify(|state| state.is_stopped = true);
+        if let Some(child) = self.child() {
+            child.kill().await;
+        }
+        self.start(scope, resources).await
+    }
+
+    /// Whether a step has stopped it, and it has not become ready since.
+    pub(super) fn is_down(&self) -> bool {
+        let state = self.state.borrow();
+        state.is_stopped || !state.is_ready
+    }
+
+    pub(super) fn child(&self) -> Option<Rc<Child>> {
+        self.state.borrow().child.clone()
     }
 
     /// Ends with the cause if its `stop` command fails.
     pub(super) async fn stop(&self) -> Result<(), StopFailed> {
-        let Some(child) = self.child.get() else { return Ok(()) };
+        let Some(child) = self.child() else { return Ok(()) };
+        let result = self.stop_child(&child).await;
+        // A `stop` command that a step has run already may fail the second time.
+        if self.state.borrow().is_stopped { Ok(()) } else { result }
+    }
+
+    async fn stop_child(&self, child: &Child) -> Result<(), StopFailed> {
         let mut result = Ok(());
         if let Some(stop) = &self.stop {
             let output = tokio::time::timeout(STOP_TIMEOUT, stop.output(None)).await;
@@ -140,102 +221,22 @@ impl RunningProcess {
     }
 
     pub fn log_position(&self) -> usize {
-        self.child.get().map_or(0, |child| child.log.position())
+        self.state.borrow().logs.last().map_or(0, |(earlier, log)| earlier + log.position())
     }
 
     pub fn log_since(&self, position: usize) -> Option<LogExcerpt> {
-        self.excerpt(self.child.get()?, position)
+        let logs = &self.state.borrow().logs;
+        self.excerpt(logs.iter().map(|(earlier, log)| log.since(position.saturating_sub(*earlier))).collect())
     }
 
-    fn excerpt(&self, child: &Child, position: usize) -> Option<LogExcerpt> {
-        let text = child.log.since(position);
+    fn excerpt(&self, text: String) -> Option<LogExcerpt> {
         let start = text.trim_end().rmatch_indices('\n').nth(LOG_LINES - 1).map_or(0, |(at, _)| at + 1);
         let text = text[start..].to_owned();
         (!text.trim().is_empty()).then(|| LogExcerpt { process: self.spec.id.name.clone(), text })
     }
 
     fn failure(&self, problem: Diagnostic, child: Option<&Child>) -> EnvironmentError {
-        EnvironmentError { problem, logs: Vec::from_iter(child.and_then(|child| self.excerpt(child, 0))) }
-    }
-
-    /// `obstacle` is kept up to date with why it is not ready yet.
-    async fn readiness(
-        &self,
-        scope: &Scope,
-        resources: &RunResources,
-        obstacle: &mut String,
-    ) -> Result<(), Diagnostic> {
-        match (&self.spec.ready, self.child.get()) {
-            (Probe::Exit, Some(child)) => {
-                "it has not ended".clone_into(obstacle);
-                if !child.exited().await.success() {
-                    std::future::pending::<()>().await;
-                }
-            }
-            (Probe::Log(pattern), Some(child)) => {
-                let regex =
-                    crate::pattern::regex(&pattern.text(scope)?).map_err(|problem| problem.at(&pattern.span))?;
-                *obstacle = format!("its log does not match `{regex}`");
-                if !child.log.shows(&regex).await {
-                    std::future::pending::<()>().await;
-                }
-            }
-            _ => {
-                let mut pause = FIRST_PAUSE;
-                while let Err(cause) = self.probe(scope, resources).await? {
-                    *obstacle = cause;
-                    tokio::time::sleep(pause).await;
-                    pause = LONGEST_PAUSE.min(pause + pause / 2);
-                }
-            }
-        }
-        Ok(())
-    }
-
-    async fn probe(&self, scope: &Scope, resources: &RunResources) -> Result<Result<(), String>, Diagnostic> {
-        let url = &self.urls[0];
-        let client = &resources.client;
-        // A process that we started often signs its own certificate.
-        let trust = Trust { insecure: self.spec.launch.is_some(), ..Trust::default() };
-        Ok(match &self.spec.ready {
-            Probe::Get(path) => {
-                let text = path.url(scope)?;
-                let whole = if text.starts_with('/') {
-                    [url.as_str().trim_end_matches('/'), &text].concat()
-                } else {
-                    text.clone()
-                };
-                let target =
-                    Url::parse(&whole).map_err(|_| path.span.error(format!("`{text}` is neither a path nor a URL")))?;
-                let request = Outgoing { headers: self.headers.clone(), ..Outgoing::get(target) };
-                match Fetch::new(client, &Transport { trust, ..Transport::default() }).send(&request).await {
-                    Ok(response) if response.status.is_successful() => Ok(()),
-                    Ok(response) => Err(format!("GET {text} gives {}", response.status)),
-                    Err(fault) => Err(fault.to_string()),
-                }
-            }
-            Probe::GrpcHealth => {
-                let origin =
-                    &self.urls[self.spec.ports.iter().position(|name| name == "grpc").map_or(0, |place| place + 1)];
-                health::check(Channel { client, origin, trust: &trust }, self.headers.clone())
-                    .await
-                    .map_err(|fault| fault.to_string())
-            }
-            Probe::Command(line) => {
-                let launch = self.spec.launch.as_ref();
-                let check = launch.map_or_else(
-                    || payload::command(line, &Default::default(), None, scope),
-                    |launch| command(launch, line, scope),
-                )?;
-                let output = check.output(None).await.map_err(|cause| unstartable(&check, line.span(), &cause))?;
-                let failure = || format!("`{}` exits with {}", check.shown, process::exit_code(output.status));
-                output.status.success().then_some(()).ok_or_else(failure)
-            }
-            _ => ports::connect(url)
-                .await
-                .map(drop)
-                .map_err(|_| format!("nothing listens on {}", payload::address_of(url))),
-        })
+        EnvironmentError { problem, logs: Vec::from_iter(child.and_then(|child| self.excerpt(child.log.since(0)))) }
     }
 }
 

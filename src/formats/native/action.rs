@@ -1,0 +1,162 @@
+//! The steps that send something.
+
+use super::parts::{self, METHODS};
+use super::{expect, slips};
+use crate::formats::reader::{Field, Table};
+use crate::formats::syntax::Syntax;
+use crate::model::{Action, ActionStep, Auth, ExecAction, GrpcAction, HttpAction, Url};
+
+const OTHER_VERBS: [&str; 3] = ["url", "grpc", "exec"];
+const ANY_STEP: [&str; 7] = ["name", "expect", "capture", "timeout", "until", "resend", "quiet"];
+const HTTP: [&str; 8] = ["method", "query", "headers", "auth", "redirects", "tls", "http2", "breaks_contract"];
+const HTTP_CONTENT: [&str; 5] = ["json", "text", "form", "multipart", "file"];
+const GRPC: [&str; 6] = ["target", "proto", "headers", "auth", "tls", "gzip"];
+const GRPC_CONTENT: [&str; 2] = ["json", "messages"];
+const EXPECTATIONS: [&str; 4] = ["status", "paths", "calls", "only"];
+const EXEC: [&str; 3] = ["stdin", "env", "cwd"];
+
+pub fn verbs() -> Vec<&'static str> {
+    [&METHODS[..], &OTHER_VERBS].concat()
+}
+
+/// `other_verbs` are those of the steps that send nothing, one of which a misspelt key may mean.
+pub fn read(field: Field, other_verbs: &[&str]) -> Option<ActionStep> {
+    let (step, uses) = field.collecting(|| step(field, other_verbs));
+    Some(ActionStep { uses, ..step? })
+}
+
+fn step(field: Field, other_verbs: &[&str]) -> Option<ActionStep> {
+    let verbs = verbs();
+    let own_keys = match verbs.iter().find(|verb| field.node.get(verb).is_some()) {
+        Some(&"grpc") => [&GRPC[..], &GRPC_CONTENT].concat(),
+        Some(&"exec") => EXEC.to_vec(),
+        Some(_) => [&HTTP[..], &HTTP_CONTENT].concat(),
+        None => [&HTTP[..], &HTTP_CONTENT, &GRPC, &GRPC_CONTENT, &EXEC, other_verbs].concat(),
+    };
+    let table = field.table(&[&verbs, &own_keys, &ANY_STEP, &EXPECTATIONS])?;
+    check_indentation(table);
+    let (verb, subject) = table.need_either(&verbs)?;
+    let action = match verb {
+        "grpc" => grpc(table, subject).map(Box::new).map(Action::Grpc),
+        "exec" => exec(table, subject).map(Box::new).map(Action::Exec),
+        _ => http(table, verb, subject).map(Box::new).map(Action::Http),
+    };
+    let may_resend = table.flag("resend");
+    if let Some(Action::Http(http)) = &action
+        && table.get("until").is_some()
+        && !may_resend
+        && !http.method.is_safe()
+    {
+        let problem = table.key_span("until").error(format!("`until` would send this {} again and again", http.method));
+        field.reader.report(problem.help("add `resend: true` if that does no harm"));
+    }
+    let (checks, calls) = table.read("expect", |expected| expect::read(expected, verb)).unwrap_or_default();
+    Some(ActionStep {
+        name: table.read("name", Field::string),
+        calls,
+        captures: expect::captures(table, false),
+        timeout: table.read("timeout", parts::interval),
+        until: table.read("until", parts::interval),
+        quiet: table.read("quiet", parts::interval),
+        ..ActionStep::new(action?, checks, subject.span())
+    })
+}
+
+/// A check that is indented too little would be lost, or would become a part of the request.
+fn check_indentation(step: Table) {
+    for key in EXPECTATIONS.into_iter().filter(|key| step.get(key).is_some()) {
+        step.0.reader.report(step.key_span(key).error(format!("`{key}` belongs under `expect`")));
+    }
+    for key in ["json", "headers", "query", "form", "env"] {
+        step.or_empty(key, slips::in_data);
+    }
+    // At this level a key that starts with `x-` is free, so only its neighbour gives it away.
+    for pair in step
+        .0
+        .node
+        .entries()
+        .windows(2)
+        .filter(|pair| matches!(&*pair[0].key, "headers" | "expect") && pair[1].key.starts_with("x-"))
+    {
+        let problem = pair[1].key_span.error(format!("`{}` is neither sent nor checked", pair[1].key));
+        step.0
+            .reader
+            .report(problem.help("indent it to put it under `headers`, or move it away from there").into_warning());
+    }
+    let Some(expect) = step.get("expect").filter(|_| Syntax::of(&step.span().source.path) == Some(Syntax::Yaml)) else {
+        return;
+    };
+    let follows = |key: &&str| step.get(key).is_some() && step.key_span(key).line() > expect.span().line();
+    for key in ["json", "text", "headers", "messages"].into_iter().filter(follows) {
+        let problem = step.key_span(key).error(format!("this `{key}` is sent, and not checked"));
+        step.0.reader.report(problem.help("indent it to put it under `expect`, or move it above").into_warning());
+    }
+}
+
+fn http(table: Table, verb: &str, url: Field) -> Option<HttpAction> {
+    let method = if verb == "url" {
+        table.required("method", |method| parts::method(method.text()?, method))
+    } else {
+        table.forbid("method", &format!("cannot stand beside `{verb}`"));
+        parts::method(verb, url)
+    };
+    if url.node.as_text().is_some_and(|text| !text.contains("://") && !text.trim_start().starts_with("{{")) {
+        url.refuse::<()>("this is not a whole URL", "start it with http://, or with {{ID.url}}");
+    }
+    let redirects = |limit: Field| match limit.node.to_value().as_bool() {
+        Some(follows) => Some(if follows { HttpAction::USUAL_REDIRECTS } else { 0 }),
+        None => limit.whole(0..=100),
+    };
+    Some(HttpAction {
+        query: table.or_empty("query", parts::pairs),
+        headers: table.or_empty("headers", parts::headers),
+        auth: table.read("auth", auth),
+        content: parts::content(table, &HTTP_CONTENT),
+        max_redirects: table.read("redirects", redirects).unwrap_or(HttpAction::USUAL_REDIRECTS),
+        keeps_cookies: true,
+        http2: table.flag("http2"),
+        breaks_contract: table.flag("breaks_contract"),
+        tls: table.read("tls", parts::tls).unwrap_or_default(),
+        ..HttpAction::new(method?, Url { template: url.template()?, skips_repeats: false })
+    })
+}
+
+fn grpc(table: Table, method: Field) -> Option<GrpcAction> {
+    Some(GrpcAction {
+        target: table.read("target", Field::template),
+        proto: table.read("proto", parts::proto),
+        metadata: table.or_empty("headers", parts::headers),
+        auth: table.read("auth", auth),
+        content: parts::content(table, &GRPC_CONTENT),
+        gzip: table.flag("gzip"),
+        tls: table.read("tls", parts::tls),
+        unreachable_is_status: false,
+        may_reflect: true,
+        method: parts::name(method)?,
+    })
+}
+
+fn exec(table: Table, command: Field) -> Option<ExecAction> {
+    Some(ExecAction {
+        stdin: table.read("stdin", Field::template),
+        env: table.or_empty("env", parts::pairs),
+        cwd: table.read("cwd", parts::file_path),
+        command: parts::command(command)?,
+    })
+}
+
+fn auth(field: Field) -> Option<Auth> {
+    const SCHEMES: [&str; 2] = ["basic", "bearer"];
+    match field.table(&[&SCHEMES])?.need_either(&SCHEMES)? {
+        ("bearer", token) => token.template().map(Auth::Bearer),
+        (_, basic) if let Some((user, password)) = basic.node.as_text().and_then(|text| text.split_once(':')) => {
+            Some(Auth::Basic { user: basic.template_of(user)?, password: basic.template_of(password)? })
+        }
+        (_, basic) => {
+            let table = basic.table(&[&["user", "password"]])?;
+            let user = table.required("user", Field::template);
+            let password = table.required("password", Field::template);
+            Some(Auth::Basic { user: user?, password: password? })
+        }
+    }
+}
