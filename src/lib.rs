@@ -12,6 +12,7 @@ mod history;
 mod invocation;
 mod judge;
 mod limits;
+mod markup;
 mod mask;
 mod message;
 mod model;
