@@ -3,12 +3,12 @@
 use super::document::below;
 use super::form::Form;
 use super::media::closeness;
-use super::multipart::{self, FormPart};
 use super::operation::{Media, MediaContent, Operation};
 use super::shape::ValueKind;
 use super::style::{form_pairs, grouped};
 use super::written::{Written, escaped};
 use super::{Breach, Contract, Side};
+use crate::message::multipart::{self, FormPart};
 use crate::message::{Body, FORM_TYPE, Headers, Unreadable, essence, is_json};
 use crate::source::listing;
 use crate::value::Value;

@@ -9,7 +9,6 @@ mod document;
 mod ecma;
 mod form;
 mod media;
-mod multipart;
 mod one_sided;
 mod operation;
 mod outline;

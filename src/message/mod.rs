@@ -3,6 +3,7 @@
 mod body;
 pub mod grpc;
 mod headers;
+pub mod multipart;
 mod zstd;
 
 use std::borrow::Cow;

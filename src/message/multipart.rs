@@ -2,7 +2,7 @@
 
 use memchr::memmem;
 
-use crate::message::{Headers, parameter};
+use super::{Headers, parameter};
 
 pub struct FormPart<'a> {
     pub name: String,
