@@ -6,7 +6,7 @@ use indexmap::{IndexMap, IndexSet};
 
 use crate::limits;
 
-pub struct Document {
+pub struct MarkupTree {
     /// The first is the root, which stands above the top element.
     pub(super) nodes: Vec<Node>,
     pub(super) names: IndexSet<Name>,
@@ -67,7 +67,7 @@ impl Name {
     }
 }
 
-impl Document {
+impl MarkupTree {
     pub(super) fn new(is_html: bool) -> Self {
         let root = Node { kind: NodeKind::Root, parent: 0, end: 1, name: 0, text: String::new() };
         Self { nodes: vec![root], names: [Name::default()].into(), prefixes: IndexMap::new(), is_html, open: vec![0] }

@@ -2,7 +2,7 @@
 
 use html5gum::{DefaultEmitter, Token, Tokenizer};
 
-use super::document::{Document, MarkupError, Name, NodeKind};
+use super::document::{MarkupError, MarkupTree, Name, NodeKind};
 
 const WITHOUT_CONTENT: &str = "area base br col embed hr img input link meta param source track wbr";
 const BLOCKS: &str = "address article aside blockquote details div dl fieldset figure footer form h1 h2 h3 h4 h5 h6 header \
@@ -21,10 +21,10 @@ const IMPLIED_ENDS: [(&str, &str, &str); 9] = [
     ("body", "head", "html"),
 ];
 
-pub fn parse(text: &str) -> Result<Document, MarkupError> {
+pub fn parse(text: &str) -> Result<MarkupTree, MarkupError> {
     let mut emitter = DefaultEmitter::default();
     emitter.naively_switch_states(true);
-    let mut document = Document::new(true);
+    let mut document = MarkupTree::new(true);
     for Ok(token) in Tokenizer::new_with_emitter(text, emitter) {
         match token {
             Token::StartTag(tag) => {
@@ -53,7 +53,7 @@ pub fn parse(text: &str) -> Result<Document, MarkupError> {
     if document.has_an_element() { Ok(document) } else { Err(MarkupError::NoElement) }
 }
 
-fn end_implied(document: &mut Document, started: &str) {
+fn end_implied(document: &mut MarkupTree, started: &str) {
     for (_, ended, fences) in IMPLIED_ENDS.iter().filter(|(starts, ..)| is_among(started, starts)) {
         let reached = document.open_names().enumerate().rev().take_while(|(_, open)| !is_among(open, fences));
         if let Some((depth, _)) = reached.filter(|(_, open)| is_among(open, ended)).last() {

@@ -9,7 +9,7 @@ mod xpath;
 
 use std::sync::LazyLock;
 
-pub use document::{Document, MarkupError};
+pub use document::{MarkupError, MarkupTree};
 use regex::bytes::Regex;
 pub use xpath::XPath;
 
@@ -23,7 +23,7 @@ static DECLARED_ENCODING: LazyLock<Regex> =
 static START_OF_HTML: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?i)^\s*<(!doctype html|html)").unwrap());
 
 /// It is HTML if its media type says so, or if it has no type of XML's and starts like a page.
-pub fn parse(bytes: &[u8], headers: &Headers) -> Result<Document, MarkupError> {
+pub fn parse(bytes: &[u8], headers: &Headers) -> Result<MarkupTree, MarkupError> {
     let media_type = headers.first("content-type").unwrap_or_default();
     let declared = DECLARED_ENCODING.captures(bytes).filter(|_| parameter(&media_type, "charset").is_none());
     let declared = declared.and_then(|found| encoding_rs::Encoding::for_label_no_replacement(&found[1]));

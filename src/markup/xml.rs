@@ -3,12 +3,12 @@ use quick_xml::events::{BytesStart, Event};
 use quick_xml::name::{PrefixDeclaration, QName, ResolveResult};
 use quick_xml::{NsReader, XmlVersion};
 
-use super::document::{Document, MarkupError, Name, NodeKind};
+use super::document::{MarkupError, MarkupTree, Name, NodeKind};
 
-pub fn parse(text: &str) -> Result<Document, MarkupError> {
+pub fn parse(text: &str) -> Result<MarkupTree, MarkupError> {
     let mut reader = NsReader::from_str(text);
     reader.config_mut().expand_empty_elements = true;
-    let mut document = Document::new(false);
+    let mut document = MarkupTree::new(false);
     loop {
         match reader.read_event().map_err(malformed)? {
             Event::Start(_) if document.depth() == 0 && document.has_an_element() => {
@@ -46,7 +46,7 @@ pub fn parse(text: &str) -> Result<Document, MarkupError> {
     if document.has_an_element() { Ok(document) } else { Err(malformed("it has no element")) }
 }
 
-fn open(document: &mut Document, tag: &BytesStart, reader: &NsReader<&[u8]>) -> Result<(), MarkupError> {
+fn open(document: &mut MarkupTree, tag: &BytesStart, reader: &NsReader<&[u8]>) -> Result<(), MarkupError> {
     document.open_element(name_of(tag.name(), reader.resolver().resolve_element(tag.name()).0)?)?;
     for attribute in tag.attributes() {
         let attribute = attribute.map_err(malformed)?;
@@ -82,7 +82,7 @@ fn name_of(written: QName, namespace: ResolveResult) -> Result<Name, MarkupError
     })
 }
 
-fn add_text(document: &mut Document, text: &str) -> Result<(), MarkupError> {
+fn add_text(document: &mut MarkupTree, text: &str) -> Result<(), MarkupError> {
     match document.depth() {
         0 if text.trim().is_empty() => Ok(()),
         0 => Err(malformed("it has text outside any element")),

@@ -1,4 +1,4 @@
-use crate::markup::document::Document;
+use crate::markup::document::MarkupTree;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Axis {
@@ -33,7 +33,7 @@ impl Axis {
     ];
 
     /// The nearest first.
-    pub fn nodes_from(self, node: usize, document: &Document) -> Vec<usize> {
+    pub fn nodes_from(self, node: usize, document: &MarkupTree) -> Vec<usize> {
         let is_content = |other: &usize| !document.is_attribute(*other);
         let upwards = std::iter::successors(Some(node), |&below| document.parent(below));
         let parent_of_siblings = document.parent(node).filter(|_| is_content(&node));

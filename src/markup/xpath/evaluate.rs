@@ -2,7 +2,7 @@ use std::cell::Cell;
 
 use super::axis::Axis;
 use super::syntax::{Expression, LocationStep};
-use crate::markup::document::Document;
+use crate::markup::document::MarkupTree;
 
 /// Nodes visited and bytes of text copied. A query whose predicates search the document again would take hours.
 const MOST_WORK: usize = 100_000_000;
@@ -29,7 +29,7 @@ pub struct Focus {
 }
 
 pub struct Evaluation<'a> {
-    pub document: &'a Document,
+    pub document: &'a MarkupTree,
     work: Cell<usize>,
 }
 
@@ -50,7 +50,7 @@ impl XValue {
 }
 
 impl<'a> Evaluation<'a> {
-    pub fn new(document: &'a Document) -> Self {
+    pub fn new(document: &'a MarkupTree) -> Self {
         Self { document, work: Cell::new(0) }
     }
 

@@ -11,13 +11,12 @@ pub use evaluate::TooMuchWork;
 use evaluate::{Evaluation, Focus, XValue};
 use syntax::{Expression, NameTest};
 
-use super::document::{Document, Name};
+use super::document::{MarkupTree, Name};
 use crate::source::{Diagnostic, is_slip};
 
 /// An XPath 1.0 query.
 #[derive(Debug)]
 pub struct XPath {
-    pub text: String,
     expression: Expression,
     /// Each name that it asks for.
     names: Vec<NameTest>,
@@ -27,7 +26,7 @@ impl XPath {
     pub fn parse(text: &str) -> Result<Self, Diagnostic> {
         let (expression, names) =
             parse::parse(text).map_err(|cause| Diagnostic::error(format!("this is not an XPath: {cause}")))?;
-        Ok(Self { text: text.to_owned(), expression, names })
+        Ok(Self { expression, names })
     }
 
     /// Whether it gives nodes, and not a number, a text or a truth value.
@@ -36,7 +35,7 @@ impl XPath {
     }
 
     /// The text of each node, in document order, or else its one value as text.
-    pub fn texts(&self, document: &Document) -> Result<Vec<String>, TooMuchWork> {
+    pub fn texts(&self, document: &MarkupTree) -> Result<Vec<String>, TooMuchWork> {
         let evaluation = Evaluation::new(document);
         match evaluation.value(&self.expression, Focus { node: 0, position: 1, size: 1 })? {
             XValue::Nodes(nodes) => nodes.into_iter().map(|node| evaluation.text_of(node)).collect(),
@@ -45,7 +44,7 @@ impl XPath {
     }
 
     /// Why finding nothing is no proof: the document has one of its names under another prefix, or spelt almost alike.
-    pub fn doubt(&self, document: &Document, means_its_spelling: bool) -> Option<String> {
+    pub fn doubt(&self, document: &MarkupTree, means_its_spelling: bool) -> Option<String> {
         let is_asked_for = |name: &&Name| self.names.iter().any(|test| test.fits(name, document));
         let lacking = self.names.iter().filter(|test| !document.names.iter().any(|name| test.fits(name, document)));
         lacking.filter_map(|test| Some((test, test.local.as_ref()?))).find_map(|(test, local)| {

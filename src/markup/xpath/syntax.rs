@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::axis::Axis;
-use crate::markup::document::{Document, Name, NodeKind};
+use crate::markup::document::{MarkupTree, Name, NodeKind};
 
 #[derive(Debug)]
 pub enum Expression {
@@ -53,7 +53,7 @@ impl LocationStep {
         Self { axis, test: NodeTest::Any, predicates: Vec::new() }
     }
 
-    pub fn takes(&self, node: usize, document: &Document) -> bool {
+    pub fn takes(&self, node: usize, document: &MarkupTree) -> bool {
         let kind = document.nodes[node].kind;
         match &self.test {
             NodeTest::Any => true,
@@ -70,7 +70,7 @@ impl LocationStep {
 
 impl NameTest {
     /// A name without a prefix is one that the document writes without one, in whichever namespace.
-    pub fn fits(&self, name: &Name, document: &Document) -> bool {
+    pub fn fits(&self, name: &Name, document: &MarkupTree) -> bool {
         let has_its_local_name = self.local.as_ref().is_none_or(|local| *local == name.local);
         match (&self.prefix, &self.local) {
             (None, None) => true,

@@ -1,5 +1,5 @@
 use super::XPath;
-use crate::markup::{Document, MarkupError, parse};
+use crate::markup::{MarkupError, MarkupTree, parse};
 use crate::message::Headers;
 
 const ORDER: &str = r#"<?xml version="1.0"?>
@@ -7,7 +7,7 @@ const ORDER: &str = r#"<?xml version="1.0"?>
 <line sku="a"><qty>2</qty></line><line sku="b&amp;c"><qty>3.5</qty><![CDATA[<x>]]>&#233;</line><items/>
 </order></s:Body></s:Envelope>"#;
 
-fn document(text: &str) -> Result<Document, MarkupError> {
+fn document(text: &str) -> Result<MarkupTree, MarkupError> {
     parse(text.as_bytes(), &Headers::default())
 }
 

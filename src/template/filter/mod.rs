@@ -11,20 +11,20 @@ use crate::value::{self, Decimal, Number, Value};
 
 #[derive(Clone, Debug)]
 pub struct Filter {
-    pub operation: Operation,
+    pub kind: FilterKind,
     pub argument: Option<Argument>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Operation {
+pub enum FilterKind {
     Default,
     Raw,
     Int,
     Number,
     Bool,
-    Encode(Encoding),
-    Sha256(Encoding),
-    HmacSha256(Encoding),
+    Encode(ByteEncoding),
+    Sha256(ByteEncoding),
+    HmacSha256(ByteEncoding),
     Json,
     Lower,
     Upper,
@@ -37,7 +37,7 @@ pub enum Operation {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Encoding {
+pub enum ByteEncoding {
     Hex,
     Base64,
     Base64Url,
@@ -68,8 +68,8 @@ impl FilterError {
     }
 }
 
-impl Operation {
-    /// `argument` is null for an operation that takes none.
+impl FilterKind {
+    /// `argument` is null for a filter that takes none.
     pub fn apply(self, value: Value, argument: &Value) -> Result<Value, FilterError> {
         let text = value::text(&value);
         let or_unfit = |result: Option<Value>, wanted| result.ok_or_else(|| FilterError::unfit(&value, wanted));
@@ -93,7 +93,7 @@ impl Operation {
     }
 }
 
-impl Encoding {
+impl ByteEncoding {
     fn encode(self, bytes: impl AsRef<[u8]>) -> Value {
         Value::String(match self {
             Self::Hex => hex::encode(bytes),

@@ -1,27 +1,31 @@
-use super::{Argument, Encoding, Filter, Operation, arithmetic};
+use super::{Argument, ByteEncoding, Filter, FilterKind, arithmetic};
 use crate::source::Diagnostic;
 use crate::value::{self, Value};
 
 /// Each with an example of its argument, if it takes one.
-const FILTERS: [(&str, Operation, Option<&str>); 18] = [
-    ("int", Operation::Int, None),
-    ("number", Operation::Number, None),
-    ("bool", Operation::Bool, None),
-    ("base64", Operation::Encode(Encoding::Base64), None),
-    ("base64url", Operation::Encode(Encoding::Base64Url), None),
-    ("raw", Operation::Raw, None),
-    ("default", Operation::Default, Some(r#"`default: 5` or `default: "text"`"#)),
-    ("json", Operation::Json, None),
-    ("lower", Operation::Lower, None),
-    ("upper", Operation::Upper, None),
-    ("len", Operation::Len, None),
-    ("sha256", Operation::Sha256(Encoding::Hex), None),
-    ("hmac_sha256", Operation::HmacSha256(Encoding::Hex), Some("`hmac_sha256: key`, with a variable or a quoted text")),
-    ("jwt", Operation::Jwt, Some("`jwt: key`, with a variable or a quoted text")),
-    ("jwt_claims", Operation::JwtClaims, None),
-    ("plus", Operation::Plus, Some("`plus: 1` or `plus: 90m`")),
-    ("minus", Operation::Minus, Some("`minus: 1` or `minus: 2d`")),
-    ("format", Operation::Format, Some("`format: '%Y-%m-%d'`")),
+const FILTERS: [(&str, FilterKind, Option<&str>); 18] = [
+    ("int", FilterKind::Int, None),
+    ("number", FilterKind::Number, None),
+    ("bool", FilterKind::Bool, None),
+    ("base64", FilterKind::Encode(ByteEncoding::Base64), None),
+    ("base64url", FilterKind::Encode(ByteEncoding::Base64Url), None),
+    ("raw", FilterKind::Raw, None),
+    ("default", FilterKind::Default, Some(r#"`default: 5` or `default: "text"`"#)),
+    ("json", FilterKind::Json, None),
+    ("lower", FilterKind::Lower, None),
+    ("upper", FilterKind::Upper, None),
+    ("len", FilterKind::Len, None),
+    ("sha256", FilterKind::Sha256(ByteEncoding::Hex), None),
+    (
+        "hmac_sha256",
+        FilterKind::HmacSha256(ByteEncoding::Hex),
+        Some("`hmac_sha256: key`, with a variable or a quoted text"),
+    ),
+    ("jwt", FilterKind::Jwt, Some("`jwt: key`, with a variable or a quoted text")),
+    ("jwt_claims", FilterKind::JwtClaims, None),
+    ("plus", FilterKind::Plus, Some("`plus: 1` or `plus: 90m`")),
+    ("minus", FilterKind::Minus, Some("`minus: 1` or `minus: 2d`")),
+    ("format", FilterKind::Format, Some("`format: '%Y-%m-%d'`")),
 ];
 
 impl Filter {
@@ -31,10 +35,10 @@ impl Filter {
         for piece in pieces {
             let filter = Self::parse(piece)?;
             // After a digest, an encoding is for its bytes and not for its hex digits.
-            match (filters.last_mut().map(|last| &mut last.operation), filter.operation) {
+            match (filters.last_mut().map(|last| &mut last.kind), filter.kind) {
                 (
-                    Some(Operation::Sha256(own @ Encoding::Hex) | Operation::HmacSha256(own @ Encoding::Hex)),
-                    Operation::Encode(encoding),
+                    Some(FilterKind::Sha256(own @ ByteEncoding::Hex) | FilterKind::HmacSha256(own @ ByteEncoding::Hex)),
+                    FilterKind::Encode(encoding),
                 ) => *own = encoding,
                 _ => filters.push(filter),
             }
@@ -46,26 +50,26 @@ impl Filter {
         let (name, rest) = text.split_at(text.find([' ', ':', '(']).unwrap_or(text.len()));
         let unknown =
             || Diagnostic::error(format!("`{name}` is not a filter")).suggest(name, FILTERS.map(|(known, ..)| known));
-        let (_, operation, example) = FILTERS.into_iter().find(|(known, ..)| *known == name).ok_or_else(unknown)?;
+        let (_, kind, example) = FILTERS.into_iter().find(|(known, ..)| *known == name).ok_or_else(unknown)?;
         let Some(example) = example else {
-            let filter = rest.is_empty().then_some(Self { operation, argument: None });
+            let filter = rest.is_empty().then_some(Self { kind, argument: None });
             return filter.ok_or_else(|| Diagnostic::error(format!("the filter `{name}` takes no value")));
         };
         let refusal = |message: String| Diagnostic::error(message).help(format!("write {example}"));
         let written = unwrapped(rest).ok_or_else(|| refusal(format!("`{name}` needs a value")))?;
-        let argument = argument_of(operation, written).filter(|argument| argument.suits(operation));
+        let argument = argument_of(kind, written).filter(|argument| argument.suits(kind));
         let argument = argument.ok_or_else(|| refusal(format!("`{name}` cannot take `{written}`")))?;
-        Ok(Self { operation, argument: Some(argument) })
+        Ok(Self { kind, argument: Some(argument) })
     }
 }
 
 impl Argument {
     /// A variable's value is known only when the filter is applied.
-    fn suits(&self, operation: Operation) -> bool {
+    fn suits(&self, kind: FilterKind) -> bool {
         let Self::Literal(literal) = self else { return true };
-        match operation {
-            Operation::Plus | Operation::Minus => arithmetic::Amount::of(literal).is_some(),
-            Operation::Format => arithmetic::format_time(&0.into(), &value::text(literal)).is_ok(),
+        match kind {
+            FilterKind::Plus | FilterKind::Minus => arithmetic::Amount::of(literal).is_some(),
+            FilterKind::Format => arithmetic::format_time(&0.into(), &value::text(literal)).is_ok(),
             _ => true,
         }
     }
@@ -78,13 +82,13 @@ fn unwrapped(rest: &str) -> Option<&str> {
     Some(bare.trim()).filter(|text| !text.is_empty())
 }
 
-fn argument_of(operation: Operation, written: &str) -> Option<Argument> {
+fn argument_of(kind: FilterKind, written: &str) -> Option<Argument> {
     let is_name = written.starts_with(|letter: char| letter.is_alphabetic() || letter == '_')
         && !written.contains(char::is_whitespace);
-    if is_name && operation != Operation::Default {
+    if is_name && kind != FilterKind::Default {
         return Some(Argument::Variable(written.to_owned()));
     }
-    let takes_bare_text = matches!(operation, Operation::Default | Operation::Plus | Operation::Minus);
+    let takes_bare_text = matches!(kind, FilterKind::Default | FilterKind::Plus | FilterKind::Minus);
     let text = between(written, '\'', '\'').or(takes_bare_text.then_some(written));
     let literal = serde_json::from_str(written).ok().or(text.map(Value::from))?;
     Some(Argument::Literal(Box::new(literal)))
