@@ -10,7 +10,7 @@ use hyper::body::{Body as _, Frame};
 use crate::message::{self, Body};
 use crate::model::Fault;
 use crate::net::{self, Abort, Connection, Stream, Upstream};
-use crate::seam::{Candidates, Decision, Endpoint, OpenCall, PreparedReply, Refusal, Responder, Seam};
+use crate::seam::{Candidates, Decision, Endpoint, OpenCall, Piece, PreparedReply, Refusal, Responder, Seam};
 
 pub static MISS_HEADER: HeaderName = HeaderName::from_static("x-e2engine-mock-miss");
 
@@ -50,8 +50,11 @@ impl SeamExchange<'_> {
         } else {
             self.open_call.copying(body)
         };
-        let Decision { responder, fault } = candidates.decide(self.open_call.call.request_body());
+        let Decision { responder, fault, delay } = candidates.decide(self.open_call.call.request_body());
         let request = Request::from_parts(head, body);
+        if !delay.is_zero() {
+            Box::pin(tokio::time::sleep(delay)).await;
+        }
         let answer = match responder {
             Responder::Reply(reply) => {
                 self.wait_to_reply(&reply, request).await;
@@ -64,6 +67,9 @@ impl SeamExchange<'_> {
                 Box::pin(self.forward(upstream, request)).await
             }
         };
+        if fault == Some(Fault::Lost) {
+            return Err(Box::pin(self.lose(answer)).await);
+        }
         self.open_call.release();
         Ok(match answer {
             _ if fault == Some(Fault::Truncate) => Box::pin(self.cut_off(answer)).await,
@@ -88,7 +94,7 @@ impl SeamExchange<'_> {
     /// For the faults that come before any answer.
     async fn stop_for(&self, fault: Option<Fault>) -> Result<(), Abort> {
         match fault {
-            None | Some(Fault::Truncate) => return Ok(()),
+            None | Some(Fault::Truncate | Fault::Lost) => return Ok(()),
             Some(Fault::Hang) => {
                 self.open_call.release();
                 self.connection.closed_by_caller().await;
@@ -103,7 +109,9 @@ impl SeamExchange<'_> {
     }
 
     fn own_answer(&self, reply: &PreparedReply, cause: Option<String>) -> Answer {
-        Answer { response: (self.encode)(reply), known: Some((self.open_call.endpoint.response_of(reply), cause)) }
+        // A caller can leave in the middle of a stream, so that is kept as it goes out.
+        let known = reply.pieces.is_empty().then(|| (self.open_call.endpoint.response_of(reply), cause));
+        Answer { response: (self.encode)(reply), known }
     }
 
     async fn forward(&self, upstream: &Upstream, request: Request<Stream>) -> Answer {
@@ -114,6 +122,23 @@ impl SeamExchange<'_> {
                 self.own_answer(&refusal, Some(cause.to_string()))
             }
         }
+    }
+
+    /// Reads the answer to its end, so that the target has acted, and resets the caller's connection.
+    async fn lose(&self, Answer { response, known }: Answer) -> Abort {
+        let (kept, cause) = match known {
+            Some((kept, cause)) => (Some(kept), cause),
+            None => match net::read_whole(response).await {
+                Ok((status, headers, body)) => {
+                    (Some(self.open_call.endpoint.response(status, headers, body, None)), None)
+                }
+                Err(cause) => (None, Some(cause.to_string())),
+            },
+        };
+        self.open_call.release();
+        self.open_call.end(kept, cause.or(Some("the fixture dropped the answer".to_owned())));
+        self.connection.reset_on_close();
+        Abort
     }
 
     /// Sends the first half of the body, and then fails.
@@ -139,6 +164,18 @@ impl SeamExchange<'_> {
         });
         Response::from_parts(head, net::scripted(stream::iter([Ok(Frame::data(half))]).chain(failure)))
     }
+}
+
+/// Each piece goes out by itself, after its delay.
+pub fn paced(reply: &PreparedReply) -> Stream {
+    let pieces = stream::iter(reply.pieces.clone()).then(|Piece { delay, bytes }| async move {
+        if !delay.is_zero() {
+            tokio::time::sleep(delay).await;
+        }
+        Frame::data(bytes)
+    });
+    let trailers = Some(reply.trailers.clone()).filter(|trailers| !trailers.is_empty()).map(Frame::trailers);
+    net::scripted(pieces.chain(stream::iter(trailers)).map(Ok))
 }
 
 pub fn with_trailers(reply: &PreparedReply) -> Stream {

@@ -8,6 +8,8 @@ pub mod payload;
 mod request;
 mod service;
 mod services;
+mod sockets;
+mod websocket;
 
 use std::rc::Rc;
 
@@ -18,6 +20,7 @@ pub use self::http::Http;
 pub use request::{AnswerShape, Answered, Request, StepContext, Surroundings, Unanswered};
 pub use service::ServiceDriver;
 pub use services::Services;
+pub use sockets::Sockets;
 
 use crate::model::{Action, ActionStep};
 use crate::source::Diagnostic;
@@ -36,6 +39,7 @@ pub async fn prepare(
         Action::Grpc(action) => {
             Rc::new(Box::pin(grpc::prepare(action, scope, &step.span, context, &services.schemas(), cache)).await?)
         }
+        Action::WebSocket(action) => websocket::prepare(action, scope, &step.span, context)?,
         Action::Exec(action) => Rc::new(exec::prepare(action, scope)?),
     })
 }
@@ -49,6 +53,7 @@ pub fn answer_shape(
     match &step.action {
         Action::Http(action) => (Some(http::answer_shape(action)), None),
         Action::Grpc(action) => grpc::answer_shape(action, step, &services.schemas(), cache),
+        Action::WebSocket(_) => (Some(websocket::answer_shape()), None),
         Action::Exec(_) => (Some(exec::answer_shape()), None),
     }
 }

@@ -9,13 +9,16 @@ use http::{HeaderMap, HeaderValue};
 use url::Url;
 
 use crate::message::essence;
-use crate::model::{Auth, CommandLine, Content, FilePath, Interval, Pairs, Part, Reply, TlsSpec};
+use crate::message::events::ServerEvent;
+use crate::model::{
+    Auth, CommandLine, Content, EventToSend, FilePath, GraphqlRequest, Interval, Pairs, Part, Reply, TlsSpec,
+};
 use crate::net::{self, Multipart, Trust};
 use crate::process::Command;
-use crate::seam::PreparedReply;
+use crate::seam::{Piece, PreparedReply};
 use crate::source::{Diagnostic, Span};
 use crate::template::{Template, Variables};
-use crate::value::{self, Value};
+use crate::value::{self, Map, Value};
 
 pub fn headers(pairs: &Pairs, variables: &dyn Variables, span: &Span) -> Result<HeaderMap, Diagnostic> {
     net::header_map(pairs.fill(variables)?).map_err(|fault| span.error(fault))
@@ -66,9 +69,42 @@ fn typed_bytes(
             let (media_type, bytes) = multipart.finish();
             (bytes, media_type)
         }
+        Content::Graphql(request) => {
+            (Value::from(graphql(request, variables)?).to_string().into(), "application/json".into())
+        }
+        Content::Events(_) => return Err(span.error("only an HTTP reply has `events`")),
         Content::Messages(_) => return Err(span.error("only gRPC has `messages`")),
     };
     Ok((bytes.into(), Some(media_type)))
+}
+
+/// A message by itself, without a media type.
+pub fn bytes(content: &Content, variables: &dyn Variables, span: &Span) -> Result<Bytes, Diagnostic> {
+    typed_bytes(content, None, variables, span).map(|(bytes, _)| bytes)
+}
+
+/// The members of its body, or of its URL's query.
+pub fn graphql(request: &GraphqlRequest, variables: &dyn Variables) -> Result<Map, Diagnostic> {
+    let query = Some(request.query.graphql(variables)?.into());
+    let values = request.variables.as_ref().map(|values| values.fill(variables)).transpose()?;
+    let operation = text_if_set(&request.operation, variables)?.map(Value::from);
+    let members = [("query", query), ("variables", values), ("operationName", operation)].into_iter();
+    Ok(members.filter_map(|(key, member)| Some((key.to_owned(), member?))).collect())
+}
+
+/// One piece for each event.
+pub fn event_stream(events: &[EventToSend], variables: &dyn Variables, span: &Span) -> Result<Vec<Piece>, Diagnostic> {
+    let piece = |EventToSend { name, id, data, delay }: &EventToSend| {
+        let data = String::from_utf8_lossy(&bytes(data, variables, span)?).into_owned();
+        let event = ServerEvent { name: text_if_set(name, variables)?, id: text_if_set(id, variables)?, data };
+        let text = event.encode().ok_or_else(|| span.error("the name or the id of an event holds a line break"))?;
+        Ok(Piece { delay: Interval::fill_if_set(delay, variables)?.unwrap_or_default(), bytes: text.into() })
+    };
+    events.iter().map(piece).collect()
+}
+
+fn text_if_set(template: &Option<Template>, variables: &dyn Variables) -> Result<Option<String>, Diagnostic> {
+    template.as_ref().map(|template| template.text(variables)).transpose()
 }
 
 fn add_part(multipart: &mut Multipart, part: &Part, variables: &dyn Variables, span: &Span) -> Result<(), Diagnostic> {
@@ -153,6 +189,12 @@ pub fn reply_head(reply: &Reply, variables: &dyn Variables) -> Result<PreparedRe
         trailers: headers(&reply.trailers, variables, &reply.span)?,
         delay: Interval::fill_if_set(&reply.delay, variables)?,
         fault: reply.fault,
+        passes_on: reply.passes_on(),
+        new_state: reply
+            .new_state
+            .iter()
+            .map(|(name, value)| Ok((name.clone(), value.fill(variables)?)))
+            .collect::<Result<_, Diagnostic>>()?,
         ..PreparedReply::default()
     })
 }

@@ -10,9 +10,10 @@ use futures_util::future::LocalBoxFuture;
 use http::{HeaderMap, HeaderValue};
 use url::Url;
 
+use super::sockets::Sockets;
 use crate::message::{Body, EXECUTION_HEADER, Response, Status, TRACE_HEADER};
 use crate::model::{MessageRecord, Protocol};
-use crate::net::{Client, CookieStore, Gate, Outgoing, TransportError};
+use crate::net::{AnswerProgress, Client, CookieStore, Gate, Outgoing, TransportError};
 use crate::pattern::{Check, Subject};
 use crate::seam;
 use crate::source::Diagnostic;
@@ -49,6 +50,11 @@ pub trait Request {
         None
     }
 
+    /// Whether each send takes the next message of a stream, so that `until` need not pause between them.
+    fn takes_the_next(&self) -> bool {
+        false
+    }
+
     /// The request that an OpenAPI contract can speak of, and whether it is wrong on purpose.
     fn under_contract(&self) -> Option<(&Outgoing, bool)> {
         None
@@ -72,6 +78,7 @@ pub struct StepContext<'a> {
     pub client: &'a Client,
     pub surroundings: &'a dyn Surroundings,
     pub jar: &'a RefCell<CookieStore>,
+    pub sockets: &'a Sockets,
     /// The test's.
     pub tag: &'a str,
     /// The step's number.
@@ -83,8 +90,8 @@ pub struct Sending<'a> {
     /// In `together`, it is to be passed just before the request goes out.
     pub gate: Option<Gate>,
     pub limit: Duration,
-    /// Gets the status of an answer while its body is being read.
-    pub begun_with: &'a Cell<Option<u16>>,
+    /// What a timeout will tell of the answer.
+    pub progress: &'a Cell<AnswerProgress>,
 }
 
 pub struct Answered {
@@ -99,6 +106,10 @@ pub enum Unanswered {
     TimedOut(Duration),
     #[error("the answer began with the status {status}, but its body had not ended within {limit:?}")]
     BodyTimedOut { status: u16, limit: Duration },
+    #[error("only {taken} of the events to take had come within {limit:?}")]
+    EventsTimedOut { taken: usize, limit: Duration },
+    #[error("the WebSocket `{0}` is not open")]
+    NoSocket(String),
     #[error(transparent)]
     Transport(#[from] TransportError),
     #[error("cannot start `{program}`: {cause}")]
@@ -131,11 +142,14 @@ impl StepContext<'_> {
         limit: Duration,
         gate: Option<Gate>,
     ) -> Result<Answered, Unanswered> {
-        let begun_with = Cell::new(None);
+        let progress = Cell::new(AnswerProgress::Nothing);
         let answered =
-            tokio::time::timeout(limit, request.send(self, Sending { gate, limit, begun_with: &begun_with })).await;
-        let late = |status| Unanswered::BodyTimedOut { status, limit };
-        answered.map_err(|_| begun_with.get().map_or(Unanswered::TimedOut(limit), late))?
+            tokio::time::timeout(limit, request.send(self, Sending { gate, limit, progress: &progress })).await;
+        answered.map_err(|_| match progress.get() {
+            AnswerProgress::Nothing => Unanswered::TimedOut(limit),
+            AnswerProgress::Head { status } => Unanswered::BodyTimedOut { status, limit },
+            AnswerProgress::Events { taken } => Unanswered::EventsTimedOut { taken, limit },
+        })?
     }
 
     pub(super) fn traceparent(&self) -> String {
@@ -168,6 +182,6 @@ impl Answered {
 
 impl Unanswered {
     pub fn is_timeout(&self) -> bool {
-        matches!(self, Self::TimedOut(_) | Self::BodyTimedOut { .. })
+        matches!(self, Self::TimedOut(_) | Self::BodyTimedOut { .. } | Self::EventsTimedOut { .. })
     }
 }

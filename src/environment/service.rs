@@ -11,6 +11,7 @@ use crate::net::{self, TransportError};
 use crate::pattern::View;
 use crate::seam::{BoundFixture, CallRecorder, Endpoint, ForwardedCall, Seam};
 use crate::source::Span;
+use crate::value::Value;
 
 pub struct RunningService {
     pub url: Url,
@@ -64,7 +65,8 @@ impl RunningService {
         let (head, body) = live.or_else(|| endpoint.spelt_out(when)).ok_or(Withheld::Vague)?;
         let whole = Body::whole(body.clone());
         let request = View::of_request(&head, &whole, endpoint.of_request()).matched_by(&when.route);
-        let replies = (0..fixture.replies.count()).flat_map(|place| fixture.replies.at(place, &request, &**endpoint));
+        let replies = (0..fixture.replies.count())
+            .flat_map(|place| fixture.replies.at(place, &request, &Value::Null, &**endpoint));
         let answers = replies.map(|reply| endpoint.response_of(&reply)).collect();
         Ok(Recorded { span: when.span.clone(), endpoint: endpoint.clone(), head, body, answers })
     }

@@ -59,7 +59,9 @@ impl Reader {
             let span = problem.span.as_ref().filter(|span| Arc::ptr_eq(&span.source, &document.span.source));
             problem.field = span.map(|span| document.path_to(span).into());
         }
-        problems.sort_by_key(|problem| problem.span.as_ref().map(|span| span.range().start));
+        // Those of other files keep their order, and come first.
+        let start_of = |span: &Span| Arc::ptr_eq(&span.source, &document.span.source).then(|| span.range().start);
+        problems.sort_by_key(|problem| problem.span.as_ref().and_then(start_of));
         problems
     }
 }
@@ -271,18 +273,21 @@ impl<'a> Table<'a> {
 
     /// Reports that none of `keys` is there, unless a misspelling of one is reported as an error already.
     pub fn lacks<T>(self, keys: &[&str]) -> Option<T> {
-        let explained = self.0.reader.problems.borrow().iter().any(|problem| {
-            let is_at =
-                |entry: &&Entry| problem.span.as_ref().is_some_and(|span| span.range() == entry.key_span.range());
-            let reported = self.0.node.entries().iter().find(is_at);
-            problem.is_error() && reported.is_some_and(|entry| nearest(&entry.key, keys).is_some())
-        });
         let (message, help) = match keys {
-            _ if explained => return None,
+            _ if self.has_reported_slip_for(keys) => return None,
             [key] => (format!("`{key}` is missing"), format!("add `{key}` here")),
             _ => (format!("one of {} is needed", listing(keys)), "add one here".to_owned()),
         };
         self.0.reject(Diagnostic::error(message).rule(BrokenRule::Required).help(help))
+    }
+
+    pub fn has_reported_slip_for(self, keys: &[&str]) -> bool {
+        self.0.reader.problems.borrow().iter().any(|problem| {
+            let is_at =
+                |entry: &&Entry| problem.span.as_ref().is_some_and(|span| span.range() == entry.key_span.range());
+            let reported = self.0.node.entries().iter().find(is_at);
+            problem.is_error() && reported.is_some_and(|entry| nearest(&entry.key, keys).is_some())
+        })
     }
 
     /// The one of `keys` that is there, if any.

@@ -57,6 +57,7 @@ pub fn capture(capture: &Capture, message: Option<&View>) -> Result<Captured, Di
             return Err(capture.span.error(format!("this cannot be read: {cause}")));
         }
         Some(Err(Unreadable::Malformed(cause))) => Err(CaptureMiss::Malformed(cause)),
+        Some(_) if matches!(capture.subject, Subject::XPath(_)) => Err(CaptureMiss::NoHit),
         Some(_) => Err(CaptureMiss::NoValue),
         None => Err(CaptureMiss::NoMessage),
     };

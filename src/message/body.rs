@@ -19,6 +19,8 @@ pub struct Body {
 pub enum Gap {
     /// It broke off, or has not ended yet.
     Unfinished,
+    /// It broke off for a step that expects that, so what had come is all there is to match.
+    BrokenAsExpected,
     TooLarge,
 }
 
@@ -51,7 +53,7 @@ impl Body {
 
     pub fn complete(&self) -> Result<&Bytes, Unreadable> {
         match self.gap {
-            None => Ok(&self.bytes),
+            None | Some(Gap::BrokenAsExpected) => Ok(&self.bytes),
             Some(Gap::TooLarge) => Err(too_large()),
             Some(Gap::Unfinished) => {
                 Err(Unreadable::Unknown(format!("only {} bytes of the body were seen", self.bytes.len())))

@@ -157,7 +157,12 @@ pub fn essence(media_type: &str) -> String {
 
 /// The value of a media type's parameter, without its quotes.
 pub fn parameter<'a>(media_type: &'a str, name: &str) -> Option<&'a str> {
-    let mut pairs = media_type.split(';').filter_map(|pair| pair.split_once('='));
+    let mut is_quoted = false;
+    let ends_a_pair = move |character: char| {
+        is_quoted ^= character == '"';
+        character == ';' && !is_quoted
+    };
+    let mut pairs = media_type.split(ends_a_pair).filter_map(|pair| pair.split_once('='));
     pairs.find(|(known, _)| known.trim().eq_ignore_ascii_case(name)).map(|(_, value)| value.trim_matches([' ', '"']))
 }
 

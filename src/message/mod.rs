@@ -1,6 +1,7 @@
 //! Requests and responses as they are kept for matching and for evidence: the same for every protocol.
 
 mod body;
+pub mod events;
 pub mod grpc;
 mod headers;
 pub mod multipart;
@@ -80,12 +81,14 @@ pub enum Status {
     Http(u16),
     Grpc(grpc::Code),
     Exit(i32),
+    /// For an exchange that has no status, what happened in a word.
+    Plain(&'static str),
 }
 
 impl Status {
     /// Whether it passes where nothing is expected of it.
     pub fn is_successful(self) -> bool {
-        matches!(self, Self::Http(200..400) | Self::Grpc(grpc::Code::OK) | Self::Exit(0))
+        matches!(self, Self::Http(200..400) | Self::Grpc(grpc::Code::OK) | Self::Exit(0) | Self::Plain(_))
     }
 
     /// What executions call it, and the successful ones in words.
@@ -94,6 +97,7 @@ impl Status {
             Self::Http(_) => ("status_code", "2xx or 3xx"),
             Self::Grpc(_) => ("status", "OK"),
             Self::Exit(_) => ("code", "0"),
+            Self::Plain(word) => ("status", word),
         }
     }
 
@@ -103,6 +107,7 @@ impl Status {
             Self::Http(code) => code.into(),
             Self::Grpc(code) => code.to_string().into(),
             Self::Exit(code) => code.into(),
+            Self::Plain(word) => word.into(),
         }
     }
 }
@@ -113,6 +118,7 @@ impl fmt::Display for Status {
             Self::Http(code) => code.fmt(f),
             Self::Grpc(code) => code.fmt(f),
             Self::Exit(code) => code.fmt(f),
+            Self::Plain(word) => word.fmt(f),
         }
     }
 }

@@ -62,7 +62,11 @@ impl FormPart<'_> {
     }
 
     pub fn is_file(&self) -> bool {
-        self.headers.first("content-disposition").is_some_and(|text| parameter(&text, "filename").is_some())
+        self.filename().is_some()
+    }
+
+    pub fn filename(&self) -> Option<String> {
+        parameter(&self.headers.first("content-disposition")?, "filename").map(str::to_owned)
     }
 
     /// Binary content has one character for each byte, so that its length can be checked.

@@ -60,12 +60,46 @@ pub enum Action {
     Http(Box<HttpAction>),
     Grpc(Box<GrpcAction>),
     Exec(Box<ExecAction>),
+    WebSocket(Box<SocketAction>),
+}
+
+#[derive(Clone, Debug)]
+pub enum SocketAction {
+    Open { handshake: Box<HttpAction>, socket: Reference },
+    Send { socket: Reference, content: Content },
+    Receive { socket: Reference },
+}
+
+impl SocketAction {
+    pub fn socket(&self) -> &Reference {
+        let (Self::Open { socket, .. } | Self::Send { socket, .. } | Self::Receive { socket }) = self;
+        socket
+    }
 }
 
 impl Action {
     /// Whether its request is wrong on purpose.
     pub fn breaks_contract(&self) -> bool {
         matches!(self, Self::Http(http) if http.breaks_contract)
+    }
+
+    /// The HTTP request that it sends, if it sends one.
+    pub fn http_mut(&mut self) -> Option<&mut HttpAction> {
+        match self {
+            Self::Http(http) => Some(http),
+            Self::WebSocket(action) => {
+                if let SocketAction::Open { handshake, .. } = &mut **action {
+                    Some(handshake)
+                } else {
+                    None
+                }
+            }
+            _ => None,
+        }
+    }
+
+    pub fn on_socket(&self) -> Option<&SocketAction> {
+        if let Self::WebSocket(action) = self { Some(action) } else { None }
     }
 
     pub fn command_line(&self) -> Option<&CommandLine> {
@@ -78,6 +112,11 @@ impl fmt::Display for Action {
         match self {
             Self::Http(http) => write!(f, "{} {}", http.method, http.url.template),
             Self::Grpc(grpc) => write!(f, "grpc {}", grpc.method.name),
+            Self::WebSocket(action) => match &**action {
+                SocketAction::Open { handshake, .. } => write!(f, "websocket {}", handshake.url.template),
+                SocketAction::Send { socket, .. } => write!(f, "send {}", socket.name),
+                SocketAction::Receive { socket } => write!(f, "receive {}", socket.name),
+            },
             Self::Exec(exec) => match &exec.command {
                 CommandLine::Shell(script) => write!(f, "$ {script}"),
                 CommandLine::Words(words, _) => write!(f, "$ {}", words.iter().format(" ")),
@@ -104,6 +143,10 @@ pub struct HttpAction {
     pub http2: bool,
     /// Whether the request is wrong on purpose.
     pub breaks_contract: bool,
+    /// Whether a body that breaks off is an answer, and not an error.
+    pub may_break_off: bool,
+    /// After this many server-sent events, the rest of the stream is left unread.
+    pub events_to_take: Option<usize>,
     pub tls: TlsSpec,
 }
 
@@ -124,6 +167,8 @@ impl HttpAction {
             keeps_cookies: false,
             http2: false,
             breaks_contract: false,
+            may_break_off: false,
+            events_to_take: None,
             tls: TlsSpec::default(),
         }
     }

@@ -55,11 +55,13 @@ pub struct MessageByProtocol {
     pub grpc: Option<Box<MessageRecord>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub exec: Option<Box<MessageRecord>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub websocket: Option<Box<MessageRecord>>,
 }
 
 impl MessageByProtocol {
     pub fn message(&self) -> Option<&MessageRecord> {
-        self.http.as_deref().or(self.grpc.as_deref()).or(self.exec.as_deref())
+        self.http.as_deref().or(self.grpc.as_deref()).or(self.exec.as_deref()).or(self.websocket.as_deref())
     }
 
     pub fn is_empty(&self) -> bool {
@@ -115,6 +117,9 @@ pub struct MessageRecord {
     pub stderr: String,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub truncated: bool,
+    /// Whether the body broke off for a step that expects that.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub broken: bool,
 }
 
 impl MessageRecord {
@@ -141,6 +146,7 @@ impl MessageRecord {
     /// The status of a response.
     pub fn outcome(&self) -> String {
         match (self.status_code, self.code) {
+            (Some(status), _) if self.broken => format!("{status} (broke off)"),
             (Some(status), _) => status.to_string(),
             (_, Some(code)) => format!("exit {code}"),
             _ if self.status_text.is_empty() || self.status_text == self.status => self.status.clone(),

@@ -1,13 +1,18 @@
 use std::sync::Arc;
 
 use super::{Content, Interval, Pairs, Reached};
-use crate::pattern::{Ignored, RequestSpec};
+use crate::pattern::{Condition, Ignored, RequestSpec};
 use crate::source::Span;
 use crate::template::{Expr, Placeholder, Template};
+
+/// How a reply's placeholder for the test's state starts.
+pub const STATE_PREFIX: &str = "state.";
 
 #[derive(Clone, Debug)]
 pub struct Fixture {
     pub when: RequestSpec,
+    /// What the test's state must be.
+    pub when_state: Condition,
     /// A sequence whose last reply repeats. There is at least one.
     pub replies: Vec<Reply>,
     /// Whether its untagged calls stay out of every test.
@@ -27,6 +32,7 @@ impl Fixture {
     pub fn new(when: RequestSpec, replies: Vec<Reply>) -> Self {
         Self {
             when,
+            when_state: Condition::default(),
             replies,
             background: false,
             uses: Vec::new(),
@@ -36,6 +42,11 @@ impl Fixture {
             breaks_contract: false,
             used: Reached::default(),
         }
+    }
+
+    /// The names in the test's state that its replies set.
+    pub fn state_names(&self) -> impl Iterator<Item = &String> {
+        self.replies.iter().flat_map(|reply| &reply.new_state).map(|(name, _)| name)
     }
 }
 
@@ -50,6 +61,9 @@ pub struct Reply {
     pub details: Option<Expr>,
     pub delay: Option<Interval>,
     pub fault: Option<Fault>,
+    pub forwards: bool,
+    /// What it sets in the test's state.
+    pub new_state: Vec<(String, Expr)>,
     pub span: Span,
 }
 
@@ -63,8 +77,15 @@ impl Reply {
             details: None,
             delay: None,
             fault: None,
+            forwards: false,
+            new_state: Vec::new(),
             span: span.clone(),
         }
+    }
+
+    /// Whether the call goes on to the next fixture that matches, or else to the target.
+    pub fn passes_on(&self) -> bool {
+        self.forwards || self.fault == Some(Fault::Lost)
     }
 }
 
@@ -73,4 +94,6 @@ pub enum Fault {
     Reset,
     Hang,
     Truncate,
+    /// The call takes effect, and its answer is dropped with the connection.
+    Lost,
 }

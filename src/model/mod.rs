@@ -26,7 +26,7 @@ mod walk;
 
 use sha2::{Digest, Sha256};
 
-pub use action::{Action, ActionStep, Auth, ExecAction, GrpcAction, HttpAction, Url};
+pub use action::{Action, ActionStep, Auth, ExecAction, GrpcAction, HttpAction, SocketAction, Url};
 pub use call::{Call, CallOutcome, MockError, NearMiss, Strays, Tag};
 pub use checks::{CallCheck, CallChecks, Capture, Certainty};
 pub use coverage::Coverage;
@@ -37,10 +37,12 @@ pub use environment::{
 pub use event::{Event, Revision};
 pub use evidence::{CallRecord, Exchange, LogExcerpt, MessageByProtocol, MessageRecord, StepRecord, Summary};
 pub use execution::{Attempt, Counts, SuiteExecution, SuiteSummary, TestExecution, Totals, UNSET, elapsed};
-pub use fixture::{Fault, Fixture, Reply};
+pub use fixture::{Fault, Fixture, Reply, STATE_PREFIX};
 pub use load::{Bucket, Cause, Latency, LoadReport, StepThroughput, ThresholdResult, Throughput, TimeSlice};
 pub use nesting::{Nesting, NestingKind};
-pub use parts::{CommandLine, Content, FilePath, Interval, Pairs, Part, Proto, ProtoSource, TlsSpec};
+pub use parts::{
+    CommandLine, Content, EventToSend, FilePath, GraphqlRequest, Interval, Pairs, Part, Proto, ProtoSource, TlsSpec,
+};
 pub use plan::{Case, Plan, SuiteMembers};
 pub use protocol::{Protocol, ProtocolName};
 pub use reached::Reached;

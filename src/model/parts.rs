@@ -55,6 +55,24 @@ pub enum Content {
     Bytes(bytes::Bytes),
     /// A gRPC stream. The expression gives a list.
     Messages(Expr),
+    Graphql(Box<GraphqlRequest>),
+    Events(Vec<EventToSend>),
+}
+
+#[derive(Clone, Debug)]
+pub struct GraphqlRequest {
+    pub query: Template,
+    pub variables: Option<Expr>,
+    pub operation: Option<Template>,
+}
+
+/// A server-sent event of a reply.
+#[derive(Clone, Debug)]
+pub struct EventToSend {
+    pub name: Option<Template>,
+    pub id: Option<Template>,
+    pub data: Content,
+    pub delay: Option<Interval>,
 }
 
 #[derive(Clone, Debug)]

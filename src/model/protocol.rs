@@ -45,4 +45,5 @@ pub enum ProtocolName {
     Http,
     Grpc,
     Exec,
+    WebSocket,
 }

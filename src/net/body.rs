@@ -70,7 +70,11 @@ impl Kept {
         }
     }
 
-    fn is_too_large(&self) -> bool {
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    pub fn is_too_large(&self) -> bool {
         self.announced.max(self.size as u64) > limits::BODY_SIZE.get() as u64
     }
 

@@ -25,6 +25,10 @@ pub enum TransportError {
     BadRequest(#[from] RequestError),
     #[error(transparent)]
     Tls(#[from] TlsError),
+    #[error("the server switched protocols, but not to WebSocket: its `Sec-WebSocket-Accept` is wrong or missing")]
+    NotWebSocket,
+    #[error("the WebSocket has ended: {0}")]
+    SocketEnded(String),
     #[error("there is no target")]
     NoTarget,
     #[error("its health service says that it is not serving")]

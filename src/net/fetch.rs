@@ -9,9 +9,10 @@ use http::header::{CONTENT_LENGTH, COOKIE, LOCATION, SET_COOKIE, TRANSFER_ENCODI
 use http::{HeaderMap, HeaderValue, Method};
 use url::Url;
 
+use super::client::Answering;
 use super::http1::{Payload, RequestToSend};
-use super::{Client, Gate, Outgoing, Transport, TransportError};
-use crate::message::{Response, Status};
+use super::{AnswerProgress, BodyReading, Client, Gate, Outgoing, Transport, TransportError};
+use crate::message::{Headers, Response, Status};
 
 pub struct Fetch<'a> {
     pub client: &'a Client,
@@ -23,8 +24,8 @@ pub struct Fetch<'a> {
     pub gate: Option<Gate>,
     /// Adds the headers that depend on where a hop goes.
     pub per_hop: &'a dyn Fn(&Url, &mut HeaderMap),
-    /// Gets the status of each answer whose head has come.
-    pub on_head: &'a dyn Fn(u16),
+    pub reading: BodyReading,
+    pub on_progress: &'a dyn Fn(AnswerProgress),
 }
 
 impl<'a> Fetch<'a> {
@@ -37,7 +38,8 @@ impl<'a> Fetch<'a> {
             jar: None,
             gate: None,
             per_hop: &|_, _| {},
-            on_head: &|_| {},
+            reading: BodyReading::default(),
+            on_progress: &|_| {},
         }
     }
 
@@ -45,22 +47,14 @@ impl<'a> Fetch<'a> {
         let started = Instant::now();
         let mut outgoing = Cow::Borrowed(outgoing);
         for _ in 0..=self.max_redirects {
-            let Outgoing { method, url, body, .. } = &*outgoing;
-            let sent = self.headers_for(&outgoing);
-            let target = outgoing.target();
-            let request =
-                RequestToSend { method, origin: url, target: target.as_bytes(), headers: &sent, spellings: None };
-            let answering =
-                self.client.send(&request, Payload::Whole(body.clone()), self.transport, self.gate.take()).await?;
+            let answering = self.hop(&outgoing).await?;
             let status = answering.status();
-            (self.on_head)(status);
-            let (headers, body) = answering.read_whole().await?;
-            if let Some(jar) = self.jar {
-                // A cookie that is malformed, or for another domain, is ignored, as in a browser.
-                for cookie in headers.all(SET_COOKIE.as_str()) {
-                    let _ = jar.borrow_mut().parse(&cookie, &outgoing.url);
-                }
-            }
+            (self.on_progress)(AnswerProgress::Head { status });
+            let (headers, body) = match self.reading == BodyReading::default() {
+                true => answering.read_whole().await?,
+                false => Box::pin(self.reading.read(answering.into_response(), self.on_progress)).await?,
+            };
+            self.keep_cookies(&headers, &outgoing.url);
             let redirects = matches!(status, 301..=303 | 307 | 308) && self.max_redirects > 0;
             let Some(location) = redirects.then(|| headers.first(LOCATION.as_str())).flatten() else {
                 return Ok(Response { status: Status::Http(status), headers, body, elapsed: started.elapsed() });
@@ -70,6 +64,23 @@ impl<'a> Fetch<'a> {
             outgoing.to_mut().redirect(status, to, self.redirects_as_get);
         }
         Err(TransportError::TooManyRedirects { limit: self.max_redirects, last: outgoing.url.to_string() })
+    }
+
+    /// One request, with no redirect. The body of its answer is yet to be read.
+    pub(super) async fn hop(&mut self, outgoing: &Outgoing) -> Result<Answering, TransportError> {
+        let Outgoing { method, url, body, .. } = outgoing;
+        let sent = self.headers_for(outgoing);
+        let target = outgoing.target();
+        let request = RequestToSend { method, origin: url, target: target.as_bytes(), headers: &sent, spellings: None };
+        self.client.send(&request, Payload::Whole(body.clone()), self.transport, self.gate.take()).await
+    }
+
+    /// A cookie that is malformed, or for another domain, is ignored, as in a browser.
+    pub(super) fn keep_cookies(&self, headers: &Headers, url: &Url) {
+        let Some(jar) = self.jar else { return };
+        for cookie in headers.all(SET_COOKIE.as_str()) {
+            let _ = jar.borrow_mut().parse(&cookie, url);
+        }
     }
 
     fn headers_for(&self, Outgoing { method, url, headers, body, .. }: &Outgoing) -> HeaderMap {

@@ -65,9 +65,12 @@ impl Switched {
         Self(Arc::new(Mutex::new(Some(target))))
     }
 
+    pub fn into_connection(self) -> Option<ReadBuffer> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).take()
+    }
+
     pub async fn tunnel(self, caller: ReadBuffer) {
-        let target = self.0.lock().unwrap_or_else(PoisonError::into_inner).take();
-        if let Some(target) = target {
+        if let Some(target) = self.into_connection() {
             let _ = tokio::io::copy_bidirectional(&mut caller.into_io(), &mut target.into_io()).await;
         }
     }

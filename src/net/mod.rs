@@ -1,4 +1,4 @@
-//! HTTP and gRPC on the wire: send, serve and forward. Nothing here knows of tests.
+//! HTTP, gRPC and WebSocket on the wire: send, serve and forward. Nothing here knows of tests.
 
 mod body;
 mod client;
@@ -12,9 +12,11 @@ pub mod http1;
 mod multipart;
 mod origin;
 mod outgoing;
+mod reading;
 mod server;
 pub mod socket;
 mod tls;
+mod websocket;
 
 use std::error::Error;
 
@@ -31,8 +33,10 @@ use http::{HeaderMap, HeaderName, HeaderValue};
 pub use multipart::Multipart;
 pub use origin::{HttpVersion, Transport};
 pub use outgoing::{Outgoing, written_path};
+pub use reading::{AnswerProgress, BodyReading};
 pub use server::{Serving, listen, serve};
 pub use tls::{Authority, Trust};
+pub use websocket::{SocketMessage, WebSocket};
 
 pub type BoxError = Box<dyn Error + Send + Sync>;
 

@@ -17,6 +17,8 @@ pub enum Domain {
     Message(Shape),
     /// Base64 whose padding may be left out.
     Base64,
+    /// Objects with just these keys, or lists of them. All but `json` and `variables` hold a text.
+    Record(&'static [&'static str]),
 }
 
 impl Pattern {
@@ -63,6 +65,7 @@ impl Rule {
             Self::Each { item, may_be_empty } => Self::Each { item: change(item)?, may_be_empty: *may_be_empty },
             Self::Len(length) => Self::Len(change(length)?),
             Self::Not(inner) => Self::Not(change(inner)?),
+            Self::Json(inner) => Self::Json(change(inner)?),
             Self::Loose(inner) => Self::Loose(change(inner)?),
             leaf => leaf.clone(),
         })
@@ -74,6 +77,13 @@ impl Rule {
                 Ok(Self::Compare(Comparison::In, paddings_of(text)))
             }
             (_, Domain::Base64) => self.map(|part| part.conform(domain)),
+            (Self::Fields(fields), Domain::Record(keys)) => fields
+                .iter()
+                .map(|(key, field)| member_of_record(key, field, keys))
+                .collect::<Result<_, _>>()
+                .map(Self::Fields),
+            (Self::Len(_) | Self::Json(_), Domain::Record(_)) => Ok(self.clone()),
+            (_, Domain::Record(_)) => self.map(|part| part.conform(domain)),
             (Self::Compare(comparison, value), _) => domain.comparison(*comparison, value),
             (Self::Not(inner), Domain::Message(shape))
                 if shape.is_bytes() && matches!(inner.0.rule, Self::Contains(_)) =>
@@ -137,8 +147,16 @@ impl Domain {
             Self::GrpcStatus => Code::named(&text).map(|code| code.to_string().into()),
             Self::Duration => value::duration_in(&text).map(milliseconds).map_err(Diagnostic::error),
             Self::Message(shape) => shape.canonical(value),
-            Self::Base64 => Ok(value.clone()),
+            Self::Base64 | Self::Record(_) => Ok(value.clone()),
         }
+    }
+}
+
+fn member_of_record(key: &str, pattern: &Pattern, keys: &[&str]) -> Result<(String, Pattern), Diagnostic> {
+    match key {
+        _ if !keys.contains(&key) => Err(pattern.span().error(format!("there is no `{key}` here")).suggest(key, keys)),
+        "json" | "variables" => Ok((key.to_owned(), pattern.clone())),
+        _ => Ok((key.to_owned(), pattern.clone().loose())),
     }
 }
 

@@ -44,7 +44,10 @@ pub struct Finding {
 
 impl Check {
     pub fn new(field: impl Into<String>, subject: Subject, pattern: Pattern) -> Self {
-        let is_text = matches!(subject, Subject::Header(_) | Subject::Query(_) | Subject::Form(_) | Subject::Text);
+        let is_text = matches!(
+            subject,
+            Subject::Header(_) | Subject::Query(_) | Subject::Form(_) | Subject::Text | Subject::XPath(_)
+        );
         Self { field: field.into(), subject, pattern: if is_text { pattern.loose() } else { pattern } }
     }
 
@@ -154,7 +157,8 @@ impl Check {
                         }
                         _ => return None,
                     },
-                    (Subject::JsonPath(_) | Subject::FirstOf(_), _) => return None,
+                    (Subject::JsonPath(_) | Subject::FirstOf(_) | Subject::Graphql(_), _) => return None,
+                    (Subject::GraphqlErrors, _) => keys.push("errors"),
                     _ => {}
                 }
             }
@@ -172,9 +176,13 @@ impl Check {
         // In JSON, quotes are what tells 5 from "5". Elsewhere they would be noise.
         let in_words =
             |actual: Value| if root.is_some() { actual.to_string() } else { value::text(&actual).into_owned() };
+        // Outside the JSON body, a `$` would not say what it stands for.
+        let is_inside_a_text = root.is_none() && matches!(path.0.first(), Some(Segment::Key(_)));
+        let is_named_by_field = is_inside_a_text || self.subject.needs_plain_body() && root.is_some();
+        let first_place = differences.first().map_or(&path, |first| &first.path);
         Finding {
-            field: self.field.clone(),
-            path: root.map(|_| spell(differences.first().map_or(&path, |first| &first.path))),
+            field: if is_named_by_field { format!("{}{path}", self.field) } else { self.field.clone() },
+            path: root.filter(|_| !is_named_by_field).map(|_| spell(first_place)),
             expected: if root.is_some() { pattern.to_string() } else { format!("{pattern:#}{unit}") },
             actual: actual.map(|actual| in_words(actual) + unit),
             note,

@@ -23,6 +23,23 @@ impl Condition {
         self.0.iter().map(VariableCheck::name)
     }
 
+    pub fn bind(&self, variables: &dyn Variables) -> Result<Self, Diagnostic> {
+        let bound = |VariableCheck { span, check }: &VariableCheck| {
+            Ok(VariableCheck { span: span.clone(), check: check.bind(Some(variables))? })
+        };
+        self.0.iter().map(bound).collect::<Result<_, _>>().map(Self)
+    }
+
+    /// For one that is bound, against a mock's state. There, a name that was never set is null.
+    pub fn findings_in_state(&self, state: &Value) -> Vec<Finding> {
+        let of_entry = |entry: &VariableCheck| {
+            let pattern = &entry.check.pattern;
+            let actual = Path::dotted(entry.name()).and_then(|path| path.find(state)).filter(|value| !value.is_null());
+            entry.findings_of(pattern, actual.as_deref().or((!pattern.asks_for_existence()).then_some(&Value::Null)))
+        };
+        self.0.iter().flat_map(of_entry).collect()
+    }
+
     /// Empty when it holds. One that cannot be decided is an error, unless another entry fails.
     pub fn findings(&self, variables: &dyn Variables) -> Result<Vec<Finding>, Diagnostic> {
         let mut findings = Vec::new();
@@ -70,7 +87,7 @@ impl VariableCheck {
     }
 
     /// `pattern` is its own, with the placeholders filled.
-    pub fn findings_of(&self, pattern: &Pattern, actual: Option<&Value>) -> Vec<Finding> {
+    fn findings_of(&self, pattern: &Pattern, actual: Option<&Value>) -> Vec<Finding> {
         let named = |finding: Finding| {
             let below = finding.path.as_deref().and_then(|path| path.strip_prefix('$')).unwrap_or_default();
             let below = if finding.differences.is_empty() { below } else { "" };

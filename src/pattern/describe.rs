@@ -42,6 +42,7 @@ impl Pattern {
             Rule::Each { item, .. } => json!({"$each": item.as_written()}),
             Rule::Len(length) => json!({"$len": length.as_written()}),
             Rule::Not(inner) => json!({"$not": inner.as_written()}),
+            Rule::Json(inner) => json!({"$json": inner.as_written()}),
             Rule::Loose(inner) => inner.as_written(),
         }
     }
@@ -80,6 +81,7 @@ impl fmt::Display for Pattern {
             Rule::Each { item, .. } => write!(f, "a list of {item}"),
             Rule::Len(length) => write!(f, "a length of {length}"),
             Rule::Not(inner) => write!(f, "not {inner}"),
+            Rule::Json(inner) => write!(f, "a text whose JSON is {inner}"),
             Rule::Loose(inner) => inner.fmt(f),
             Rule::Fields(_) | Rule::Items(_) | Rule::Unbound(..) => write!(f, "{}", self.as_written()),
         }

@@ -62,10 +62,9 @@ impl Walk {
         }
         let mut truth = Truth::Holds;
         match (&pattern.0.rule, actual) {
-            (Rule::Loose(inner), _) => {
-                let outer = std::mem::replace(&mut self.typing, Typing::Text);
-                truth = self.evaluate(inner, actual);
-                self.typing = outer;
+            (Rule::Loose(inner), _) => truth = self.evaluate_as(Typing::Text, inner, actual),
+            (Rule::Json(inner), Some(Value::String(text))) if let Ok(value) = serde_json::from_str(text) => {
+                truth = self.evaluate_as(Typing::Json, inner, Some(&value));
             }
             (Rule::All(parts), _) => {
                 for part in parts {
@@ -90,6 +89,13 @@ impl Walk {
                 self.report(truth, pattern, actual);
             }
         }
+        truth
+    }
+
+    fn evaluate_as(&mut self, typing: Typing, pattern: &Pattern, actual: Option<&Value>) -> Truth {
+        let outer = std::mem::replace(&mut self.typing, typing);
+        let truth = self.evaluate(pattern, actual);
+        self.typing = outer;
         truth
     }
 
@@ -141,6 +147,7 @@ impl Walk {
             (Rule::Schema(schema), _) if schema.assumes_an_object && !actual.is_object() => other_type(actual),
             (Rule::Schema(schema), _) => schema.validator.is_valid(actual).into(),
             (_, Value::Null) => Truth::Missing,
+            (Rule::Json(_), Value::String(_)) => Truth::Undecided(Doubt::NotJson),
             (Rule::Regex(regex), _) if regex.as_str().is_empty() => Truth::Undecided(Doubt::EmptyPiece),
             (Rule::Regex(regex), Value::String(text))
                 if line_of(text).is_some_and(|line| regex.is_match(line)) && !regex.is_match(text) =>

@@ -40,7 +40,7 @@ pub use route::{MAX_FIXED_SEGMENTS, Route};
 pub use segment::InnerStar;
 pub use shape::conflict;
 pub use subject::Subject;
-pub use view::{Codec, FIXED_BOUNDARY, Plain, Spelt, View};
+pub use view::{Codec, EVENT_KEYS, FIXED_BOUNDARY, GRAPHQL_KEYS, PART_KEYS, Plain, Spelt, View};
 
 use crate::source::{Diagnostic, Span};
 use crate::template::Expr;
@@ -77,6 +77,8 @@ pub enum Rule {
     },
     Len(Pattern),
     Not(Pattern),
+    /// A text that is JSON, and whose value matches.
+    Json(Pattern),
     Exists(bool),
     Is(&'static str),
     Schema(Arc<json_schema::JsonSchema>),
@@ -107,8 +109,8 @@ pub enum Operator {
     Schema,
 }
 
-const OTHER_OPERATORS: [&str; 9] =
-    ["$regex", "$contains", "$exists", "$is", "$len", "$each", "$unordered", "$not", "$jsonschema"];
+const OTHER_OPERATORS: [&str; 10] =
+    ["$regex", "$contains", "$exists", "$is", "$len", "$each", "$unordered", "$not", "$json", "$jsonschema"];
 
 pub fn operators() -> impl Iterator<Item = &'static str> {
     Comparison::NAMED.map(|(name, _)| name).into_iter().chain(OTHER_OPERATORS)
@@ -246,7 +248,7 @@ impl Rule {
             Self::Fields(fields) => fields.iter().map(|(_, field)| field).collect(),
             Self::Items(parts) | Self::Unordered(parts) | Self::All(parts) => parts.iter().collect(),
             Self::Contains(item) | Self::Each { item, .. } => vec![item],
-            Self::Len(inner) | Self::Not(inner) | Self::Loose(inner) => vec![inner],
+            Self::Len(inner) | Self::Not(inner) | Self::Json(inner) | Self::Loose(inner) => vec![inner],
             _ => Vec::new(),
         }
     }

@@ -15,8 +15,13 @@ pub fn conflict(subject: &Subject, view: &View, asks_for_existence: bool) -> Opt
         Subject::Json(path) => in_path(path, path.0.len().saturating_sub(1), view)
             .or_else(|| slip_in_last_key(path, view).filter(|_| !asks_for_existence)),
         Subject::JsonPath(query) => in_query(query, view),
-        Subject::Query(name) => in_names(name, view.request?.query(), asks_for_existence),
+        Subject::Query(name) => in_names(name, view.request?.query().map(|(name, _)| name), asks_for_existence),
         Subject::Form(name) => in_form(name, view, asks_for_existence),
+        Subject::XPath(query) => query.doubt(view.document().ok()?, asks_for_existence),
+        Subject::Part(name, _) => {
+            let parts = view.form_parts().ok()?;
+            in_names(name, parts.iter().map(|part| &part.name), asks_for_existence)
+        }
         Subject::FirstOf(choices) => conflict(choices.last()?, view, asks_for_existence),
         _ => None,
     }
@@ -76,13 +81,14 @@ fn in_form(name: &str, view: &View, asks_for_existence: bool) -> Option<String> 
     match media_type.filter(|stated| stated != FORM_TYPE) {
         Some(other) => Some(format!("the body is {other}, and not a form")),
         None if view.json().is_ok() => Some("the body is JSON, and not a form".to_owned()),
-        None => in_names(name, form_urlencoded::parse(bytes), asks_for_existence),
+        None => in_names(name, form_urlencoded::parse(bytes).map(|(name, _)| name), asks_for_existence),
     }
 }
 
 /// Many clients send a list as `id[]=5` or `id[0]=5`.
-fn in_names(name: &str, mut pairs: form_urlencoded::Parse, asks_for_existence: bool) -> Option<String> {
+fn in_names(name: &str, mut names: impl Iterator<Item = impl AsRef<str>>, asks_for_existence: bool) -> Option<String> {
     let is_its_list = |other: &str| other.strip_prefix(name).is_some_and(|rest| rest.starts_with('['));
-    let (other, _) = pairs.find(|(other, _)| is_its_list(other) || !asks_for_existence && is_slip(name, other))?;
-    Some(format!("there is no `{name}`, but `{other}`"))
+    let other =
+        names.find(|other| is_its_list(other.as_ref()) || !asks_for_existence && is_slip(name, other.as_ref()))?;
+    Some(format!("there is no `{name}`, but `{}`", other.as_ref()))
 }

@@ -1,5 +1,6 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use itertools::Itertools;
@@ -7,10 +8,11 @@ use itertools::Itertools;
 use super::View;
 use super::bind::milliseconds;
 use super::query::Query;
-use crate::message::Unreadable;
+use crate::markup::XPath;
+use crate::message::{Gap, Unreadable};
 use crate::schema::Spelling;
 use crate::source::Diagnostic;
-use crate::value::{Path, Value};
+use crate::value::{Path, Segment, Value};
 
 /// A part of a message: what a check looks at, a capture keeps and a reply can echo.
 #[derive(Clone, Debug)]
@@ -36,6 +38,16 @@ pub enum Subject {
     Messages(Path),
     /// The rich details of a gRPC status.
     Details,
+    XPath(Arc<XPath>),
+    /// A place in the parts of a multipart body that have this name.
+    Part(String, Path),
+    /// A place in the list of server-sent events.
+    Events(Path),
+    /// A place in a GraphQL request's `operation`, `variables` and `query`.
+    Graphql(Path),
+    GraphqlErrors,
+    /// Whether the body broke off.
+    Broken,
     /// The first of these that has a value.
     FirstOf(Vec<Subject>),
 }
@@ -48,6 +60,10 @@ impl Subject {
     pub fn json_path(text: &str) -> Result<Self, Diagnostic> {
         let query = Query::parse(text)?;
         Ok(query.as_path().map_or(Self::JsonPath(query), Self::Json))
+    }
+
+    pub fn xpath(text: &str) -> Result<Self, Diagnostic> {
+        XPath::parse(text).map(Arc::new).map(Self::XPath)
     }
 
     /// Reads `status`, `headers.NAME`, `json.PATH`, a JSONPath and the like.
@@ -67,6 +83,14 @@ impl Subject {
             ("text", None, _) => Self::Text,
             ("json", ..) if let Some(path) = path => Self::Json(path),
             ("messages", ..) if let Some(path) = path => Self::Messages(path),
+            ("events", ..) if let Some(path) = path => Self::Events(path),
+            ("graphql", _, true) if let Some(path) = path => Self::Graphql(path),
+            ("multipart", ..)
+                if let Some(Path(segments)) = path
+                    && let [Segment::Word(name) | Segment::Key(name), below @ ..] = &segments[..] =>
+            {
+                Self::Part(name.clone(), Path(below.to_vec()))
+            }
             _ => {
                 let own =
                     if of_request { "`method`, `path`, `path.NAME`, `query.NAME`, `form.NAME`" } else { "`status`" };
@@ -105,8 +129,13 @@ impl Subject {
             | Self::JsonPath(_)
             | Self::Messages(_) => true,
             Self::FirstOf(choices) => choices.iter().any(Self::needs_body),
-            _ => false,
+            other => other.needs_plain_body(),
         }
+    }
+
+    /// Whether it reads the body in a way of its own, which a message with a schema does not have.
+    pub fn needs_plain_body(&self) -> bool {
+        matches!(self, Self::XPath(_) | Self::Part(..) | Self::Events(_) | Self::Graphql(_) | Self::GraphqlErrors)
     }
 
     /// A header or parameter that came once is a text, unless `as_list`. One that came several times is a list.
@@ -128,6 +157,11 @@ impl Subject {
             Self::Header(name) => values(view.headers.all(name).map(Value::from).collect()),
             Self::Query(name) => view.request.and_then(|head| named(head.query(), name)),
             Self::WholeQuery => view.request.map(|head| Self::parameters(head.raw_query())),
+            Self::Form(_) if view.is_multipart() => {
+                return Err(Unreadable::Malformed(
+                    "the body is multipart, and not a form; `multipart` sees its parts".to_owned(),
+                ));
+            }
             Self::Form(name) => named(form_urlencoded::parse(view.bytes()?), name),
             Self::Size => Some(view.bytes()?.len().into()),
             Self::Base64 => Some(BASE64_STANDARD.encode(view.bytes()?).into()),
@@ -147,6 +181,12 @@ impl Subject {
                 found => found.map(Cow::into_owned),
             },
             Self::Details => view.details(Spelling::Full),
+            Self::XPath(query) => values(texts_of(query, view)?.into_iter().map(Value::from).collect()),
+            Self::Part(name, path) => values(view.parts_named(name)?).and_then(|parts| part_of(&parts, path)),
+            Self::Events(path) => part_of(&view.events()?.into(), path),
+            Self::Graphql(path) => view.graphql()?.and_then(|request| part_of(&request, path)),
+            Self::GraphqlErrors => view.graphql_errors()?,
+            Self::Broken => Some((view.body.gap == Some(Gap::BrokenAsExpected)).into()),
             Self::FirstOf(choices) => {
                 let readings = choices.iter().map(|choice| choice.read(view, as_list));
                 return readings.find_or_last(|reading| matches!(reading, Ok(Some(_)))).unwrap_or(Ok(None));
@@ -163,11 +203,28 @@ impl Subject {
     /// Where in a JSON body this is.
     pub(super) fn json_root(&self) -> Option<(&str, Path)> {
         match self {
-            Self::Json(path) | Self::Messages(path) => Some(("$", path.clone())),
+            Self::Json(path)
+            | Self::Messages(path)
+            | Self::Part(_, path)
+            | Self::Events(path)
+            | Self::Graphql(path) => Some(("$", path.clone())),
             Self::Details => Some(("$", Path::default())),
             Self::JsonPath(query) => Some((&query.text, Path::default())),
             Self::FirstOf(choices) => choices.last()?.json_root(),
             _ => None,
         }
     }
+}
+
+fn part_of(whole: &Value, path: &Path) -> Option<Value> {
+    path.find(whole).map(Cow::into_owned)
+}
+
+fn texts_of(query: &XPath, view: &View) -> Result<Vec<String>, Unreadable> {
+    let document = view.document()?;
+    // A count or a `not` always gives a value, so it cannot be doubted afterwards for having found nothing.
+    if let Some(doubt) = query.doubt(document, false).filter(|_| !query.selects_nodes()) {
+        return Err(Unreadable::Malformed(doubt));
+    }
+    query.texts(document).map_err(|cause| Unreadable::Unknown(cause.to_string()))
 }

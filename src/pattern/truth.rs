@@ -27,6 +27,7 @@ pub enum Doubt {
     DeeperKey,
     LineBreak,
     OtherForm,
+    NotJson,
 }
 
 impl From<bool> for Truth {
@@ -83,6 +84,7 @@ impl fmt::Display for Doubt {
             Self::NearKey => "there is no such key, but one that is spelt almost like it",
             Self::DeeperKey => "there is no such key here, but further down",
             Self::LineBreak => "only a final line break differs",
+            Self::NotJson => "the text is not JSON",
             Self::OtherForm => "it is the same value in another form",
         })
     }

@@ -29,6 +29,8 @@ enum Shown {
     Body,
     /// A header, a parameter or a field: a text, several texts, or nothing.
     Named,
+    /// What an XPath function gives: one text, which is always there.
+    Computed,
     /// What a JSONPath that is not singular gives: always a list.
     Selection,
     Number(RangeInclusive<i64>),
@@ -51,7 +53,14 @@ impl Check {
             Subject::Status => statuses.map_or(Shown::AnyJson, Shown::Number),
             Subject::Duration => ANY_AMOUNT,
             Subject::Text | Subject::Base64 => Shown::Body,
-            Subject::Header(_) | Subject::Query(_) | Subject::Form(_) => Shown::Named,
+            Subject::Header(_) | Subject::Query(_) | Subject::Form(_) | Subject::Path => Shown::Named,
+            Subject::XPath(query) => {
+                if query.selects_nodes() {
+                    Shown::Named
+                } else {
+                    Shown::Computed
+                }
+            }
             subject if subject.selection().is_some() => Shown::Selection,
             _ => Shown::AnyJson,
         };
@@ -82,9 +91,14 @@ impl Pattern {
             Rule::Not(inner) => inner.vacuity(shown).map(|found| Vacuity { holds: !found.holds, ..found }),
             Rule::Loose(inner) => inner.vacuity(shown),
             Rule::All(parts) => return self.vacuity_of_all(parts, shown),
+            Rule::Json(inner) => inner.vacuity(&Shown::AnyJson),
             Rule::Len(length) => length.vacuity(&ANY_AMOUNT),
             rule => {
-                let below = if matches!(shown, Shown::Named | Shown::Body) { Shown::Named } else { Shown::AnyJson };
+                let below = if matches!(shown, Shown::Named | Shown::Body | Shown::Computed) {
+                    Shown::Named
+                } else {
+                    Shown::AnyJson
+                };
                 rule.children().into_iter().find_map(|child| child.vacuity(&below))
             }
         };
@@ -122,6 +136,7 @@ impl Pattern {
             (Rule::Exists(exists), Shown::Body) => {
                 self.always(*exists, r#"a body is always there; write `""` for an empty one, or `{$ne: ""}`"#)
             }
+            (Rule::Exists(exists), Shown::Computed) => self.always(*exists, shown.help_for(self)),
             (Rule::Is("string"), Shown::Body) => self.always(true, "`text` is always a text; `json` has types"),
             (Rule::Is("array"), Shown::Selection) => self.always(true, shown.help_for(self)),
             _ => None,
@@ -218,7 +233,7 @@ impl Pattern {
             }
             Rule::Compare(Comparison::In, _) => return None,
             Rule::Compare(_, operand) => vec![value::type_name(operand)],
-            Rule::Regex(_) => vec![TEXT],
+            Rule::Regex(_) | Rule::Json(_) => vec![TEXT],
             Rule::Fields(_) => vec![OBJECT],
             Rule::Items(_) | Rule::Unordered(_) | Rule::Each { .. } => vec![LIST],
             Rule::Contains(_) => vec![TEXT, LIST],
@@ -240,7 +255,7 @@ impl Shown {
     fn can_be(&self, type_name: &str) -> bool {
         match self {
             Self::AnyJson | Self::Number(_) => true,
-            Self::Body => [TEXT, NUMBER, BOOLEAN].contains(&type_name),
+            Self::Body | Self::Computed => [TEXT, NUMBER, BOOLEAN].contains(&type_name),
             Self::Named => [TEXT, NUMBER, BOOLEAN, LIST].contains(&type_name),
             Self::Selection => type_name == LIST,
         }
@@ -256,6 +271,7 @@ impl Shown {
             (Self::Named, Rule::Fields(fields)) if let Some((key, _)) = fields.first() => {
                 format!("names do not nest; write `\"NAME[{key}]\"` as one name, or `${key}` for an operator")
             }
+            (Self::Computed, _) => "this query always gives one text; say what that must be".to_owned(),
             (Self::Named, _) => "the value is a text; `{$exists: false}` asks that it is not there".to_owned(),
             _ => "`text` is one text; use `json` to look into it".to_owned(),
         }

@@ -1,11 +1,10 @@
-use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 use tokio::sync::Notify;
 use tokio::sync::futures::Notified;
 
-use super::fixtures::Fixtures;
 use super::locked;
+use super::mock_state::MockState;
 use crate::limits;
 use crate::model::Call;
 
@@ -20,16 +19,6 @@ pub struct CallLog {
     entries: Mutex<Entries>,
     changed: Notify,
 }
-
-/// How the mocks answer one test: its own fixtures, and how far it has come in each sequence.
-#[derive(Default)]
-pub struct MockState {
-    own: Mutex<HashMap<Arc<str>, Arc<Fixtures>>>,
-    places: Mutex<HashMap<FixtureKey, usize>>,
-}
-
-/// The service, whether the fixture is the test's own, and its place in its list.
-pub(super) type FixtureKey = (Arc<str>, bool, usize);
 
 #[derive(Default)]
 struct Entries {
@@ -83,22 +72,5 @@ impl CallLog {
         entries.bytes += bytes;
         entries.is_full |= entries.bytes > limits::CALLS_SIZE.get();
         self.changed.notify_waiters();
-    }
-}
-
-impl MockState {
-    pub fn set_own(&self, service: &str, fixtures: Fixtures) {
-        locked(&self.own).insert(service.into(), Arc::new(fixtures));
-    }
-
-    pub fn own(&self, service: &str) -> Option<Arc<Fixtures>> {
-        locked(&self.own).get(service).cloned()
-    }
-
-    /// How often the fixture has answered before.
-    pub(super) fn advance(&self, fixture: FixtureKey) -> usize {
-        let mut places = locked(&self.places);
-        let place = places.entry(fixture).or_default();
-        std::mem::replace(place, *place + 1)
     }
 }

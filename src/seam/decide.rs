@@ -1,6 +1,7 @@
 //! The one point at which a call gets its answer and its fault.
 
 use std::borrow::Cow;
+use std::time::Duration;
 
 use super::driver::{PreparedReply, Refusal};
 use super::fixtures::{BoundFixture, Fixtures};
@@ -26,6 +27,8 @@ pub struct Candidates<'a> {
 pub struct Decision<'a> {
     pub responder: Responder<'a>,
     pub fault: Option<Fault>,
+    /// That of the fixtures which passed the call on.
+    pub delay: Duration,
 }
 
 pub enum Responder<'a> {
@@ -61,33 +64,55 @@ impl<'a> Candidates<'a> {
     }
 
     pub fn decide(&self, body: &Body) -> Decision<'a> {
-        let found = self.fixture_reply(body);
-        let responder = match (found, &self.seam.upstream) {
-            (Some(reply), _) => Responder::Reply(reply),
-            (None, Some(upstream)) => {
-                self.seam.recorder.add(self.open_call);
-                Responder::Target(upstream)
+        let mut untried = &self.on_route[..];
+        let mut fault = None;
+        let mut delay = Duration::ZERO;
+        let responder = loop {
+            match (self.next_reply(&mut untried, body), &self.seam.upstream) {
+                (Some(reply), _) => {
+                    fault = fault.or(reply.fault);
+                    if !reply.passes_on {
+                        break Responder::Reply(reply);
+                    }
+                    delay += reply.delay.unwrap_or_default();
+                    // On a mock, nothing more needs to match for a call to have taken effect.
+                    if fault == Some(Fault::Lost) && self.seam.upstream.is_none() && !self.matches_any(untried, body) {
+                        break Responder::Reply(Cow::Owned(PreparedReply { delay: None, ..reply.into_owned() }));
+                    }
+                }
+                (None, Some(upstream)) => {
+                    self.seam.recorder.add(self.open_call);
+                    break Responder::Target(upstream);
+                }
+                (None, None) => break Responder::Reply(Cow::Owned(self.miss(body))),
             }
-            (None, None) => Responder::Reply(Cow::Owned(self.miss(body))),
         };
-        let fault = if let Responder::Reply(reply) = &responder { reply.fault } else { None };
-        Decision { responder, fault }
+        Decision { responder, fault, delay }
     }
 
     /// For one message of a call that a mock has begun to answer, and that can no longer go to the target.
     pub fn reply_to_message(&self, message: &Body) -> PreparedReply {
-        self.fixture_reply(message).map_or_else(|| self.miss(message), Cow::into_owned)
+        self.next_reply(&mut &self.on_route[..], message).map_or_else(|| self.miss(message), Cow::into_owned)
     }
 
-    fn fixture_reply(&self, body: &Body) -> Option<Cow<'a, PreparedReply>> {
-        let OpenCall { call, endpoint, .. } = self.open_call;
+    fn matches_any(&self, fixtures: &[(&BoundFixture, bool)], body: &Body) -> bool {
+        let OpenCall { call, endpoint, mock_state, .. } = self.open_call;
         let request = View::of_request(&call.head, body, endpoint.of_request());
-        let takes_fixtures = endpoint.is_known() || self.seam.upstream.is_some();
-        let mut answers = self.on_route.iter().map(|&(fixture, is_own)| (fixture, is_own, fixture.answer(&request)));
+        fixtures.iter().any(|(fixture, _)| fixture.answer(&request, &mock_state.values()).stops_the_search())
+    }
+
+    /// That of the first of `untried` that matches. It leaves those after that one.
+    fn next_reply(&self, untried: &mut &[(&'a BoundFixture, bool)], body: &Body) -> Option<Cow<'a, PreparedReply>> {
+        let OpenCall { call, endpoint, mock_state, .. } = self.open_call;
+        let request = View::of_request(&call.head, body, endpoint.of_request());
+        let state = mock_state.values();
+        let mut answers = std::iter::from_fn(|| untried.split_off_first())
+            .map(|&(fixture, is_own)| (fixture, is_own, fixture.answer(&request, &state)));
         let found = answers.find(|(.., answer)| answer.stops_the_search());
         if !matches!(found, Some((BoundFixture { background: true, .. }, _, MatchResult::Yes))) {
             self.open_call.record();
         }
+        let takes_fixtures = endpoint.is_known() || self.seam.upstream.is_some();
         let reply = match found.filter(|_| takes_fixtures)? {
             (fixture, _, MatchResult::Unknown(cause)) => {
                 Err(fixture.when.span.error(format!("this cannot be checked: {cause}")))
@@ -95,11 +120,14 @@ impl<'a> Candidates<'a> {
             (fixture, is_own, _) => {
                 self.note_use(fixture);
                 let key = || (call.service.clone(), is_own, fixture.place);
-                let place = if fixture.replies.count() > 1 { self.open_call.mock_state.advance(key()) } else { 0 };
-                fixture.replies.at(place, &request.matched_by(&fixture.when.route), &**endpoint)
+                let place = if fixture.replies.count() > 1 { mock_state.advance(key()) } else { 0 };
+                fixture.replies.at(place, &request.matched_by(&fixture.when.route), &state, &**endpoint)
             }
         };
-        Some(reply.unwrap_or_else(|problem| Cow::Owned(self.broken(problem))))
+        drop(state);
+        let reply = reply.unwrap_or_else(|problem| Cow::Owned(self.broken(problem)));
+        mock_state.set_values(&reply.new_state);
+        Some(reply)
     }
 
     fn note_use(&self, fixture: &BoundFixture) {
@@ -116,7 +144,8 @@ impl<'a> Candidates<'a> {
     fn miss(&self, body: &Body) -> PreparedReply {
         let OpenCall { call, endpoint, .. } = self.open_call;
         let request = View::of_request(&call.head, body, endpoint.of_request());
-        let measured = self.lists.into_iter().flatten().flat_map(|fixtures| fixtures.nearest(&request));
+        let state = self.open_call.mock_state.values();
+        let measured = self.lists.into_iter().flatten().flat_map(|fixtures| fixtures.nearest(&request, &state));
         let nearest = measured.min_by_key(|(distance, _)| *distance).map(|(_, nearest)| nearest);
         call.mock_error.get_or_init(|| MockError::Miss(nearest, self.seam.remedy.clone()));
         endpoint.refusal(Refusal::NoFixture)

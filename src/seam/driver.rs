@@ -12,6 +12,7 @@ use crate::net::TransportError;
 use crate::pattern::{RequestPattern, RequestSpec, Route};
 use crate::source::Diagnostic;
 use crate::template::Variables;
+use crate::value::Value;
 
 /// The protocol of one service.
 pub trait Driver: Send + Sync {
@@ -86,6 +87,18 @@ pub struct PreparedReply {
     pub trailers: HeaderMap,
     pub delay: Option<Duration>,
     pub fault: Option<Fault>,
+    /// If there are any, the body goes out in these.
+    pub pieces: Vec<Piece>,
+    /// Whether the answer is that of the next fixture, or of the target.
+    pub passes_on: bool,
+    pub new_state: Vec<(String, Value)>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Piece {
+    /// After the one before it.
+    pub delay: Duration,
+    pub bytes: Bytes,
 }
 
 impl PreparedReply {

@@ -8,9 +8,10 @@ use super::driver::{Driver, Endpoint};
 use super::reply::Replies;
 use crate::message::RequestHead;
 use crate::model::{Call, Fixture, NearMiss, Reached};
-use crate::pattern::{Ignored, MAX_FIXED_SEGMENTS, MatchResult, RequestPattern, View};
+use crate::pattern::{Condition, Ignored, MAX_FIXED_SEGMENTS, MatchResult, RequestPattern, View};
 use crate::source::Diagnostic;
 use crate::template::Scope;
+use crate::value::Value;
 
 #[derive(Default)]
 pub struct Fixtures {
@@ -25,6 +26,7 @@ pub struct BoundFixture {
     /// Its place in the list that it was written in.
     pub place: usize,
     pub when: RequestPattern,
+    when_state: Condition,
     pub endpoint: Arc<dyn Endpoint>,
     pub replies: Replies,
     pub background: bool,
@@ -55,6 +57,7 @@ impl Fixtures {
             bound.all.push(BoundFixture {
                 place,
                 when,
+                when_state: fixture.when_state.bind(scope)?,
                 endpoint,
                 replies,
                 background: fixture.background,
@@ -85,15 +88,18 @@ impl Fixtures {
         (0..places.len()).map(move |at| &self.all[places[at]]).filter(|fixture| fixture.when.route.matches(head))
     }
 
-    pub(super) fn nearest(&self, request: &View) -> Option<(usize, NearMiss)> {
-        let measured = self.all.iter().map(|fixture| (fixture.distance(request), &fixture.when));
+    pub(super) fn nearest(&self, request: &View, state: &Value) -> Option<(usize, NearMiss)> {
+        let measured = self.all.iter().map(|fixture| (fixture.distance(request, state), &fixture.when));
         let ((distance, differences), when) = measured.min_by_key(|((distance, _), _)| *distance)?;
         Some((distance, NearMiss { fixture: when.span.clone(), route: when.route.to_string(), differences }))
     }
 }
 
 impl BoundFixture {
-    pub fn answer(&self, request: &View) -> MatchResult {
+    pub fn answer(&self, request: &View, state: &Value) -> MatchResult {
+        if !self.when_state.findings_in_state(state).is_empty() {
+            return MatchResult::No;
+        }
         let Some(ignored) = &self.exact else { return self.when.answer(request) };
         let steady = request.with_fixed_boundary();
         let request = steady.as_ref().unwrap_or(request);
@@ -103,13 +109,19 @@ impl BoundFixture {
         }
     }
 
-    fn distance(&self, request: &View) -> (usize, Vec<String>) {
+    fn distance(&self, request: &View, state: &Value) -> (usize, Vec<String>) {
         let steady = request.with_fixed_boundary().filter(|_| self.exact.is_some());
         let request = steady.as_ref().unwrap_or(request);
         let (distance, mut differences) = self.when.distance(request);
         let ignored = self.exact.as_ref().filter(|_| request.is_on(&self.when.route));
         let unlisted = ignored.map(|ignored| self.when.unlisted(request, ignored)).unwrap_or_default();
         differences.extend(unlisted.iter().map(|part| format!("{part} is there too, and the fixture is exact")));
-        (distance + unlisted.len().min(20), differences)
+        let of_state = self.when_state.findings_in_state(state);
+        differences
+            .extend(of_state.iter().flat_map(|finding| finding.lines()).map(|line| format!("in the state, {line}")));
+        if differences.is_empty() {
+            differences.push("it forwards the call, but no further fixture matches, and there is no target".to_owned());
+        }
+        (distance + (unlisted.len() + of_state.len()).min(20), differences)
     }
 }

@@ -5,6 +5,7 @@ mod call_log;
 mod decide;
 mod driver;
 mod fixtures;
+mod mock_state;
 mod open_call;
 mod recorder;
 mod reply;
@@ -16,7 +17,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use call_log::CallLog;
 pub use decide::{Candidates, Decision, Responder};
-pub use driver::{BrokeOff, Driver, Endpoint, PreparedReply, Refusal};
+pub use driver::{BrokeOff, Driver, Endpoint, Piece, PreparedReply, Refusal};
 pub use fixtures::{BoundFixture, Fixtures};
 pub use open_call::OpenCall;
 pub use recorder::{CallRecorder, ForwardedCall};

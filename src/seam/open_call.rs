@@ -2,8 +2,8 @@
 
 use std::sync::{Arc, OnceLock};
 
-use super::call_log::MockState;
 use super::driver::{BrokeOff, Endpoint};
+use super::mock_state::MockState;
 use super::router::{CallRouter, Owner};
 use crate::message::{Body, Headers, Response};
 use crate::model::{Call, CallOutcome};

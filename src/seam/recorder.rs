@@ -2,8 +2,8 @@
 
 use std::sync::{Arc, Mutex};
 
-use super::call_log::MockState;
 use super::locked;
+use super::mock_state::MockState;
 use super::open_call::OpenCall;
 use crate::model::Call;
 use crate::net::Upstream;

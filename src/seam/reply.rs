@@ -5,11 +5,11 @@ use std::collections::HashMap;
 
 use super::driver::{Endpoint, PreparedReply};
 use crate::message::Unreadable;
-use crate::model::{Fixture, Reply};
+use crate::model::{Fixture, Reply, STATE_PREFIX};
 use crate::pattern::{Subject, View};
 use crate::source::Diagnostic;
 use crate::template::{Scope, Variables, built_in};
-use crate::value::Value;
+use crate::value::{Path, Value};
 
 const ECHO: &str = "request.";
 
@@ -25,7 +25,8 @@ impl Replies {
         let mut constants = HashMap::new();
         let mut varies = !endpoint.is_known();
         for used in &fixture.uses {
-            if used.name.starts_with(ECHO) || (scope.declared(&used.name).is_none() && built_in(&used.name).is_some()) {
+            let is_fresh = || used.name.starts_with(STATE_PREFIX) || built_in(&used.name).is_some();
+            if used.name.starts_with(ECHO) || scope.declared(&used.name).is_none() && is_fresh() {
                 varies = true;
             } else if let Some(value) = scope.value(&used.name).map_err(|problem| problem.at(&used.span))? {
                 constants.insert(used.name.clone(), value);
@@ -46,10 +47,11 @@ impl Replies {
         }
     }
 
-    pub fn has_fault(&self) -> bool {
+    /// Whether any does more than answer.
+    pub fn has_fault_or_forward(&self) -> bool {
         match self {
-            Self::Fixed(replies) => replies.iter().any(|reply| reply.fault.is_some()),
-            Self::Varying(replies, _) => replies.iter().any(|reply| reply.fault.is_some()),
+            Self::Fixed(replies) => replies.iter().any(|reply| reply.fault.is_some() || reply.passes_on),
+            Self::Varying(replies, _) => replies.iter().any(|reply| reply.fault.is_some() || reply.forwards),
         }
     }
 
@@ -58,12 +60,13 @@ impl Replies {
         &self,
         place: usize,
         request: &View,
+        state: &Value,
         endpoint: &dyn Endpoint,
     ) -> Result<Cow<'_, PreparedReply>, Diagnostic> {
         match self {
             Self::Fixed(replies) => Ok(Cow::Borrowed(&replies[place.min(replies.len() - 1)])),
             Self::Varying(replies, constants) => endpoint
-                .prepare(&replies[place.min(replies.len() - 1)], &RequestVariables { request, constants })
+                .prepare(&replies[place.min(replies.len() - 1)], &RequestVariables { request, state, constants })
                 .map(Cow::Owned),
         }
     }
@@ -71,13 +74,21 @@ impl Replies {
 
 struct RequestVariables<'a> {
     request: &'a View<'a>,
+    state: &'a Value,
     constants: &'a HashMap<String, Value>,
 }
 
 impl Variables for RequestVariables<'_> {
     fn value(&self, name: &str) -> Result<Option<Value>, Diagnostic> {
         let Some(part) = name.strip_prefix(ECHO) else {
-            return Ok(self.constants.get(name).cloned().or_else(|| built_in(name)));
+            let in_state =
+                || Path::dotted(name.strip_prefix(STATE_PREFIX)?)?.find(self.state).filter(|value| !value.is_null());
+            return Ok(self
+                .constants
+                .get(name)
+                .cloned()
+                .or_else(|| in_state().map(Cow::into_owned))
+                .or_else(|| built_in(name)));
         };
         match Subject::parse(part, true)?.read(self.request, false) {
             Ok(value) => Ok(value.map(Cow::into_owned)),

@@ -4,9 +4,9 @@ use std::sync::{Arc, OnceLock};
 
 use http::{HeaderMap, HeaderName, HeaderValue, Method};
 
-use super::call_log::MockState;
 use super::driver::Endpoint;
 use super::fixtures::Fixtures;
+use super::mock_state::MockState;
 use super::open_call::OpenCall;
 use super::recorder::CallRecorder;
 use super::router::{CallRouter, Owner};

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::Selector;
 use super::expand::Member;
 use crate::formats::resource::Dependencies;
-use crate::model::{Action, ActionStep, Environment, Pairs, Step, StepWalk, Test};
+use crate::model::{ActionStep, Environment, Pairs, Step, StepWalk, Test};
 use crate::source::Source;
 use crate::template::{Layer, Scope};
 
@@ -93,7 +93,7 @@ impl Selector<'_> {
 }
 
 fn add_headers(step: &mut ActionStep, defaults: &Pairs, replacements: &Pairs) {
-    let Action::Http(http) = &mut step.action else { return };
+    let Some(http) = step.action.http_mut() else { return };
     let mut headers = replacements.clone();
     headers.fall_back_on(&http.headers);
     headers.fall_back_on(defaults);

@@ -2,6 +2,7 @@
 
 mod expr;
 mod filter;
+mod graphql;
 mod parse;
 mod scope;
 mod shell;
@@ -14,7 +15,7 @@ use std::fmt;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 pub use expr::Expr;
-use filter::{Argument, Filter, Operation};
+use filter::{Argument, Filter, FilterKind};
 pub use scope::Scope;
 pub use shell::open_quote;
 pub use variable::{Layer, Variable, built_in, texts_in};
@@ -66,12 +67,12 @@ impl Placeholder {
 
     /// The same for one that may be missing.
     pub fn optional(mut self) -> Self {
-        self.filters.push(Filter { operation: Operation::Default, argument: None });
+        self.filters.push(Filter { kind: FilterKind::Default, argument: None });
         self
     }
 
     pub fn has_default(&self) -> bool {
-        self.filters.iter().any(|filter| filter.operation == Operation::Default)
+        self.filters.iter().any(|filter| filter.kind == FilterKind::Default)
     }
 
     pub fn undefined(&self, known: Vec<String>) -> Diagnostic {
@@ -81,6 +82,10 @@ impl Placeholder {
                 return self.span.error(format!("the environment variable {name} is not set")).help(DEFAULT);
             }
             Some(("request", part)) => return self.span.error(format!("the request has no `{part}`")).help(DEFAULT),
+            Some(("state", part)) if !known.iter().any(|name| name == "state") => {
+                let help = did_you_mean(&self.name, known).unwrap_or(DEFAULT.to_owned());
+                return self.span.error(format!("the state has no `{part}`")).help(help);
+            }
             _ => {}
         }
         let help = did_you_mean(&self.name, known)
@@ -89,12 +94,12 @@ impl Placeholder {
     }
 
     fn is_raw(&self) -> bool {
-        self.filters.iter().any(|filter| filter.operation == Operation::Raw)
+        self.filters.iter().any(|filter| filter.kind == FilterKind::Raw)
     }
 
     fn value(&self, variables: &dyn Variables) -> Result<Value, Diagnostic> {
         let mut found = variables.value(&self.name).map_err(|problem| problem.at(&self.span))?;
-        for Filter { operation, argument } in &self.filters {
+        for Filter { kind, argument } in &self.filters {
             let argument = || match argument {
                 Some(Argument::Literal(literal)) => Ok((**literal).clone()),
                 Some(Argument::Variable(name)) => Self::named(name, &self.span).value(variables),
@@ -102,8 +107,8 @@ impl Placeholder {
             };
             let unfit = |cause| self.span.error(format!("`{}` {cause}", self.name));
             found = match found {
-                Some(value) => Some(operation.apply(value, &argument()?).map_err(unfit)?),
-                None if *operation == Operation::Default => Some(argument()?),
+                Some(value) => Some(kind.apply(value, &argument()?).map_err(unfit)?),
+                None if *kind == FilterKind::Default => Some(argument()?),
                 None => None,
             };
         }
@@ -121,7 +126,7 @@ impl Template {
     pub fn into_raw(mut self) -> Self {
         for part in &mut self.parts {
             if let Part::Placeholder(placeholder) = part {
-                placeholder.filters.push(Filter { operation: Operation::Raw, argument: None });
+                placeholder.filters.push(Filter { kind: FilterKind::Raw, argument: None });
             }
         }
         self

@@ -23,12 +23,14 @@ pub fn of_fixture(fixture: &Fixture, replies: &[PreparedReply], contract: &Contr
         Err(breach) => return Some(refusal(&fixture.when.span, "request", breach)),
     };
     // A fixture for several operations need suit only one. Its calls show which it answers.
-    replies.iter().zip(&fixture.replies).filter(|(reply, _)| reply.fault.is_none()).find_map(|(reply, written)| {
-        let response = Http.response_of(reply);
-        let checked = operations.iter().map(|operation| decided(contract.check_response(operation, &response)));
-        let nearest = checked.min_by_key(Vec::len)?;
-        Some(refusal(&written.span, "answer", nearest.into_iter().next()?))
-    })
+    replies.iter().zip(&fixture.replies).filter(|(reply, _)| reply.fault.is_none() && !reply.passes_on).find_map(
+        |(reply, written)| {
+            let response = Http.response_of(reply);
+            let checked = operations.iter().map(|operation| decided(contract.check_response(operation, &response)));
+            let nearest = checked.min_by_key(Vec::len)?;
+            Some(refusal(&written.span, "answer", nearest.into_iter().next()?))
+        },
+    )
 }
 
 pub fn of_expected_call(request: &RequestSpec, contract: &Contract) -> Option<Diagnostic> {

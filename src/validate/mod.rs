@@ -6,6 +6,7 @@ mod headers;
 mod problem;
 mod rows;
 mod shell;
+mod state;
 mod steps;
 mod unused;
 mod variables;
@@ -30,12 +31,16 @@ pub fn check_plan(plan: &Plan, other_environments: &[Arc<Environment>], schema_c
         let (services, of_protos) = Services::before_start(environment, schema_cache);
         problems.extend(of_protos.into_iter().map(at(None)));
         problems.extend(check_environment(environment, &services, schema_cache).into_iter().map(at(None)));
-        for case in cases.remove(&Arc::as_ptr(environment)).unwrap_or_default() {
+        let own_cases = cases.remove(&Arc::as_ptr(environment)).unwrap_or_default();
+        let tests: Vec<&Test> = own_cases.iter().map(|case| &*case.test).collect();
+        problems.extend(state::never_set_for_environment(environment, &tests).into_iter().map(at(None)));
+        for case in own_cases {
             let warnings = calls::hidden_by_background(&case.test, environment, &services);
             let of_test = check_test(&case.test, &services, schema_cache)
                 .into_iter()
                 .chain(warnings)
-                .chain(steps::unknown_processes(&case.test, environment));
+                .chain(steps::unknown_names(&case.test, environment));
+            let of_test = of_test.chain(state::never_set_for_test(environment, &case.test));
             problems.extend(of_test.map(at(Some(case.place))));
         }
     }
@@ -79,7 +84,7 @@ fn check_environment(environment: &Environment, services: &Services, cache: &Sch
     }
     for lifecycle_steps in [environment.setup_as_test(), environment.teardown_as_test(), environment.hooks_as_test()] {
         problems.extend(check_test(&lifecycle_steps, services, cache));
-        problems.extend(steps::unknown_processes(&lifecycle_steps, environment));
+        problems.extend(steps::unknown_names(&lifecycle_steps, environment));
     }
     problems
 }

@@ -2,7 +2,7 @@
 
 use super::{headers, shell};
 use crate::drivers::{self, AnswerShape, SchemaCache, Services};
-use crate::model::{ActionStep, Environment, Step, Test};
+use crate::model::{ActionStep, Environment, Reference, SocketAction, Step, StepWalk, Test};
 use crate::pattern::{Check, Subject};
 use crate::source::Diagnostic;
 
@@ -17,9 +17,21 @@ pub fn check(step: &ActionStep, services: &Services, schema_cache: &SchemaCache)
     problems
 }
 
-pub fn unknown_processes(test: &Test, environment: &Environment) -> Vec<Diagnostic> {
+/// The processes and the WebSockets that its steps name, and that do not exist.
+pub fn unknown_names(test: &Test, environment: &Environment) -> Vec<Diagnostic> {
     let orders = test.all_steps().filter_map(Step::process_order);
-    orders.filter_map(|order| environment.place_of_own_process(&order.process).err()).collect()
+    let of_processes = orders.filter_map(|order| environment.place_of_own_process(&order.process).err());
+
+    let on_socket = |step| Step::action(step)?.action.on_socket();
+    let all = environment.steps_of(test).into_iter().flat_map(StepWalk::all).filter_map(on_socket);
+    let opened = all.filter(|action| matches!(action, SocketAction::Open { .. })).map(|action| &action.socket().name);
+    let named = test.all_steps().filter_map(on_socket).map(SocketAction::socket);
+    let of_sockets =
+        named.filter(|socket| !opened.clone().any(|name| *name == socket.name)).map(|Reference { name, span }| {
+            let problem = span.error(format!("no step opens a WebSocket as `{name}`"));
+            problem.help("open it with `websocket: URL` and `as`").suggest(name, opened.clone())
+        });
+    of_processes.chain(of_sockets).collect()
 }
 
 fn refuse_unfit(check: &Check, shape: &AnswerShape) -> Result<(), Diagnostic> {

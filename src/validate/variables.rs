@@ -6,7 +6,8 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use super::problem::Problem;
-use crate::model::{Case, Control, Environment, Plan, Step, StepGroup, StepWalk};
+use super::state;
+use crate::model::{Case, Control, Environment, Plan, STATE_PREFIX, Step, StepGroup, StepWalk, Test};
 use crate::pattern::VariableCheck;
 use crate::source::{Diagnostic, did_you_mean};
 use crate::template::{Layer, Placeholder, Scope, Variables, root_of};
@@ -24,6 +25,8 @@ struct SharedScope<'a> {
     lists: Vec<&'a [Step]>,
     /// The placeholders outside the steps.
     other_uses: &'a [Placeholder],
+    /// The tests whose fixtures can set the state that those read.
+    tests: Vec<&'a Test>,
 }
 
 /// In a run, each would be an error of its own test alone.
@@ -35,6 +38,9 @@ pub fn undefined_variables(plan: &Plan, other_environments: &[Arc<Environment>])
             scope.check_placeholders(steps, &mut known, &mut problems);
         }
         known.extend(scope.all_steps().filter_map(Step::item_name).cloned());
+        if scope.other_uses.iter().any(|used| used.name.starts_with(STATE_PREFIX)) {
+            known.extend(state::placeholders(scope.environment, &scope.tests));
+        }
         problems.extend(scope.undefined_among(scope.other_uses, &known));
     });
     problems
@@ -90,6 +96,7 @@ fn visit_scopes(
             handed_over: None,
             lists: vec![&environment.setup, &environment.teardown],
             other_uses: &environment.uses,
+            tests: plan.cases.iter().map(|case| &*case.test).filter(|test| !test.fixtures.is_empty()).collect(),
         });
     }
     let mut handed_over = HashSet::new();
@@ -106,6 +113,7 @@ fn visit_scopes(
                 handed_over: session.map(|session| (&handed_over, session)),
                 lists: lists.to_vec(),
                 other_uses: &test.uses,
+                tests: vec![test],
             });
         }
         if let Some(session) = *session {
@@ -119,7 +127,15 @@ impl<'a> SharedScope<'a> {
     fn of_group(&self, group: &'a StepGroup, declared: Scope) -> Self {
         let inputs = group.takes.iter().map(|input| input.name.clone());
         let given = self.environment.made_names().into_iter().chain(inputs).collect();
-        Self { declared, given, handed_over: None, lists: vec![&group.steps], other_uses: &[], ..*self }
+        Self {
+            declared,
+            given,
+            handed_over: None,
+            lists: vec![&group.steps],
+            other_uses: &[],
+            tests: Vec::new(),
+            ..*self
+        }
     }
 
     fn all_steps(&self) -> impl Iterator<Item = &'a Step> {
@@ -128,7 +144,9 @@ impl<'a> SharedScope<'a> {
 
     fn comes(&self, name: &str, known: &[String]) -> bool {
         let is_handed_over = |name| self.handed_over.is_some_and(|(all, session)| all.contains(&(session, name)));
-        [name, root_of(name)].into_iter().any(|name| known.iter().any(|other| other == name) || is_handed_over(name))
+        let starts_it =
+            |other: &String| name.strip_prefix(other).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'));
+        known.iter().any(starts_it) || is_handed_over(name) || is_handed_over(root_of(name))
     }
 
     /// Adds to `known` what the steps set.

@@ -27,7 +27,7 @@ struct BidiStream {
 /// Whether fixtures answer before the caller's stream has ended.
 pub fn is_answered_as_it_goes(candidates: &Candidates) -> bool {
     let needs_the_end = |fixture: &BoundFixture| {
-        fixture.replies.has_fault()
+        fixture.replies.has_fault_or_forward()
             || fixture.when.checks.iter().any(|check| matches!(check.subject, Subject::Messages(_)))
     };
     candidates.on_route().next().is_some() && !candidates.on_route().any(needs_the_end)

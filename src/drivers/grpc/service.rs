@@ -79,9 +79,10 @@ impl Driver for GrpcService {
 
     fn refuse_impossible(&self, request: &RequestSpec) -> Result<(), Diagnostic> {
         let mut checks = request.checks.iter();
-        let Some(check) =
-            checks.find(|check| matches!(check.subject, Subject::Query(_) | Subject::Form(_) | Subject::Text))
-        else {
+        let is_of_http = |subject: &Subject| {
+            matches!(subject, Subject::Query(_) | Subject::Form(_) | Subject::Text) || subject.needs_plain_body()
+        };
+        let Some(check) = checks.find(|check| is_of_http(&check.subject)) else {
             return Ok(());
         };
         let problem = check.pattern.span().error(format!("a gRPC call has no `{}`", check.field));

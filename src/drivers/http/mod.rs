@@ -10,12 +10,13 @@ use std::time::Duration;
 use bytes::Bytes;
 use http::header::{CONTENT_TYPE, TRAILER};
 use http::{HeaderMap, HeaderValue, StatusCode};
-pub(super) use send::{answer_shape, prepare};
+pub(super) use send::{HttpRequest, answer_shape, prepare, prepare_for_url};
 
 use super::exchange::{self, MISS_HEADER, SeamExchange};
 use super::payload;
+use crate::message::events::EVENTS_TYPE;
 use crate::message::{Body, Headers, RequestHead, Response, Status};
-use crate::model::{Protocol, ProtocolName, Reply};
+use crate::model::{Content, Protocol, ProtocolName, Reply};
 use crate::net::{self, Abort, Connection, Handler, Stream};
 use crate::pattern::{RequestPattern, RequestSpec, Route};
 use crate::seam::{BrokeOff, Candidates, Driver, Endpoint, PreparedReply, Refusal, Seam};
@@ -45,7 +46,11 @@ impl Handler for HttpListener {
 }
 
 fn encode(reply: &PreparedReply) -> http::Response<Stream> {
-    let body = if reply.trailers.is_empty() { net::whole(reply.body.clone()) } else { exchange::with_trailers(reply) };
+    let body = match reply {
+        _ if !reply.pieces.is_empty() => exchange::paced(reply),
+        _ if reply.trailers.is_empty() => net::whole(reply.body.clone()),
+        _ => exchange::with_trailers(reply),
+    };
     let mut response = http::Response::new(body);
     *response.status_mut() = reply.status;
     response.headers_mut().clone_from(&reply.headers);
@@ -95,7 +100,13 @@ impl Endpoint for Http {
                 |_| status.span.error(format!("`{text}` is not an HTTP status")).help("write a number such as 200");
             prepared.status = text.parse().map_err(unfit)?;
         }
-        prepared.body = payload::body(&reply.content, &mut prepared.headers, variables, &reply.span)?;
+        if let Content::Events(events) = &reply.content {
+            prepared.pieces = payload::event_stream(events, variables, &reply.span)?;
+            prepared.body = prepared.pieces.iter().flat_map(|piece| piece.bytes.clone()).collect();
+            prepared.headers.entry(CONTENT_TYPE).or_insert(HeaderValue::from_static(EVENTS_TYPE));
+        } else {
+            prepared.body = payload::body(&reply.content, &mut prepared.headers, variables, &reply.span)?;
+        }
         Ok(prepared)
     }
 

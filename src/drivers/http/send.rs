@@ -12,18 +12,20 @@ use url::Url;
 use super::Http;
 use crate::drivers::payload;
 use crate::drivers::request::{AnswerShape, Answered, Request, Sending, StepContext, Unanswered, without_schema};
-use crate::model::{HttpAction, MessageRecord, Protocol};
-use crate::net::{self, Fetch, HttpVersion, Outgoing, Transport};
+use crate::model::{Content, HttpAction, MessageRecord, Protocol};
+use crate::net::{self, AnswerProgress, BodyReading, Fetch, HttpVersion, Outgoing, Transport};
 use crate::source::{Diagnostic, Span};
 use crate::template::Scope;
+use crate::value;
 
 pub struct HttpRequest {
-    outgoing: Outgoing,
-    transport: Transport,
+    pub outgoing: Outgoing,
+    pub transport: Transport,
     max_redirects: usize,
     redirects_as_get: bool,
     keeps_cookies: bool,
     breaks_contract: bool,
+    reading: BodyReading,
 }
 
 pub fn prepare(
@@ -32,11 +34,30 @@ pub fn prepare(
     span: &Span,
     context: &StepContext,
 ) -> Result<HttpRequest, Diagnostic> {
-    let text = action.url.template.url(scope)?;
-    let url = Url::parse(&text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    prepare_for_url(&action.url.template.url(scope)?, action, scope, span, context)
+}
+
+/// `text` is the action's URL, filled.
+pub fn prepare_for_url(
+    text: &str,
+    action: &HttpAction,
+    scope: &Scope,
+    span: &Span,
+    context: &StepContext,
+) -> Result<HttpRequest, Diagnostic> {
+    let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
     let unfit = || span.error(format!("`{text}` is not an HTTP URL")).help("start it with http://, or with {{ID.url}}");
     let mut url = url.ok_or_else(unfit)?;
     let mut query = action.query.fill(scope)?;
+    let mut content = &action.content;
+    if let Content::Graphql(request) = content
+        && action.method == Method::GET
+    {
+        query.extend(
+            payload::graphql(request, scope)?.into_iter().map(|(name, part)| (name, value::text(&part).into_owned())),
+        );
+        content = &Content::None;
+    }
     if action.url.skips_repeats {
         query.retain(|(name, value)| {
             !url.query_pairs().any(|(known, known_value)| known == *name && known_value == *value)
@@ -49,9 +70,9 @@ pub fn prepare(
     if let Some(media_type) = action.media_type {
         headers.entry(CONTENT_TYPE).or_insert(HeaderValue::from_static(media_type));
     }
-    let body = payload::body(&action.content, &mut headers, scope, span)?;
+    let body = payload::body(content, &mut headers, scope, span)?;
     let mut outgoing =
-        Outgoing { method: action.method.clone(), url, written_path: net::written_path(&text), headers, body };
+        Outgoing { method: action.method.clone(), url, written_path: net::written_path(text), headers, body };
     outgoing.lift_credentials();
     outgoing.escape_query();
     let version = if action.http2 { HttpVersion::Http2 } else { HttpVersion::Negotiated };
@@ -62,6 +83,7 @@ pub fn prepare(
         redirects_as_get: action.redirects_as_get,
         keeps_cookies: action.keeps_cookies,
         breaks_contract: action.breaks_contract,
+        reading: BodyReading { may_break_off: action.may_break_off, events: action.events_to_take },
     })
 }
 
@@ -84,7 +106,7 @@ impl Request for HttpRequest {
             let hops = Cell::new(0);
             let per_hop = |url: &Url, headers: &mut HeaderMap| {
                 hops.set(hops.get() + 1);
-                sending.begun_with.set(None);
+                sending.progress.set(AnswerProgress::Nothing);
                 headers.entry(ACCEPT).or_insert(HeaderValue::from_static("*/*"));
                 context.mark(url, headers, self.breaks_contract);
             };
@@ -94,7 +116,8 @@ impl Request for HttpRequest {
                 jar: self.keeps_cookies.then_some(context.jar),
                 gate: sending.gate,
                 per_hop: &per_hop,
-                on_head: &|status| sending.begun_with.set(Some(status)),
+                reading: self.reading,
+                on_progress: &|progress| sending.progress.set(progress),
                 ..Fetch::new(context.client, &self.transport)
             };
             let response = fetch.send(&self.outgoing).await?;

@@ -1,18 +1,20 @@
 //! The steps that send something.
 
 use super::parts::{self, METHODS};
-use super::{expect, slips};
+use super::{expect, implied, slips};
 use crate::formats::reader::{Field, Table};
 use crate::formats::syntax::Syntax;
-use crate::model::{Action, ActionStep, Auth, ExecAction, GrpcAction, HttpAction, Url};
+use crate::model::{Action, ActionStep, Auth, ExecAction, GrpcAction, HttpAction, SocketAction, Url};
 
-const OTHER_VERBS: [&str; 3] = ["url", "grpc", "exec"];
+const OTHER_VERBS: [&str; 6] = ["url", "grpc", "exec", "websocket", "send", "receive"];
 const ANY_STEP: [&str; 7] = ["name", "expect", "capture", "timeout", "until", "resend", "quiet"];
-const HTTP: [&str; 8] = ["method", "query", "headers", "auth", "redirects", "tls", "http2", "breaks_contract"];
-const HTTP_CONTENT: [&str; 5] = ["json", "text", "form", "multipart", "file"];
+const HTTP: [&str; 9] = ["take", "method", "query", "headers", "auth", "redirects", "tls", "http2", "breaks_contract"];
+const HTTP_CONTENT: [&str; 6] = ["json", "text", "form", "multipart", "file", "graphql"];
 const GRPC: [&str; 6] = ["target", "proto", "headers", "auth", "tls", "gzip"];
 const GRPC_CONTENT: [&str; 2] = ["json", "messages"];
 const EXPECTATIONS: [&str; 4] = ["status", "paths", "calls", "only"];
+const WEBSOCKET: [&str; 5] = ["as", "query", "headers", "auth", "tls"];
+const MESSAGE: [&str; 4] = ["json", "text", "base64", "file"];
 const EXEC: [&str; 3] = ["stdin", "env", "cwd"];
 
 pub fn verbs() -> Vec<&'static str> {
@@ -30,15 +32,20 @@ fn step(field: Field, other_verbs: &[&str]) -> Option<ActionStep> {
     let own_keys = match verbs.iter().find(|verb| field.node.get(verb).is_some()) {
         Some(&"grpc") => [&GRPC[..], &GRPC_CONTENT].concat(),
         Some(&"exec") => EXEC.to_vec(),
+        Some(&"websocket") => WEBSOCKET.to_vec(),
+        Some(&"send") => MESSAGE.to_vec(),
+        Some(&"receive") => Vec::new(),
         Some(_) => [&HTTP[..], &HTTP_CONTENT].concat(),
         None => [&HTTP[..], &HTTP_CONTENT, &GRPC, &GRPC_CONTENT, &EXEC, other_verbs].concat(),
     };
     let table = field.table(&[&verbs, &own_keys, &ANY_STEP, &EXPECTATIONS])?;
     check_indentation(table);
-    let (verb, subject) = table.need_either(&verbs)?;
+    let no_verb = || if table.has_reported_slip_for(other_verbs) { None } else { table.lacks(&verbs) };
+    let (verb, subject) = table.either(&verbs).or_else(no_verb)?;
     let action = match verb {
         "grpc" => grpc(table, subject).map(Box::new).map(Action::Grpc),
         "exec" => exec(table, subject).map(Box::new).map(Action::Exec),
+        "websocket" | "send" | "receive" => on_socket(table, verb, subject).map(Box::new).map(Action::WebSocket),
         _ => http(table, verb, subject).map(Box::new).map(Action::Http),
     };
     let may_resend = table.flag("resend");
@@ -50,7 +57,13 @@ fn step(field: Field, other_verbs: &[&str]) -> Option<ActionStep> {
         let problem = table.key_span("until").error(format!("`until` would send this {} again and again", http.method));
         field.reader.report(problem.help("add `resend: true` if that does no harm"));
     }
-    let (checks, calls) = table.read("expect", |expected| expect::read(expected, verb)).unwrap_or_default();
+    if verb == "send" && !may_resend {
+        table.forbid("until", "would send this message again and again; it belongs on a `receive`");
+    }
+    let (mut checks, calls) = table.read("expect", |expected| expect::read(expected, verb)).unwrap_or_default();
+    if let Some(action) = &action {
+        checks.extend(implied::checks(table, action, &checks));
+    }
     Some(ActionStep {
         name: table.read("name", Field::string),
         calls,
@@ -87,7 +100,7 @@ fn check_indentation(step: Table) {
         return;
     };
     let follows = |key: &&str| step.get(key).is_some() && step.key_span(key).line() > expect.span().line();
-    for key in ["json", "text", "headers", "messages"].into_iter().filter(follows) {
+    for key in ["json", "text", "headers", "messages", "multipart", "graphql"].into_iter().filter(follows) {
         let problem = step.key_span(key).error(format!("this `{key}` is sent, and not checked"));
         step.0.reader.report(problem.help("indent it to put it under `expect`, or move it above").into_warning());
     }
@@ -116,8 +129,22 @@ fn http(table: Table, verb: &str, url: Field) -> Option<HttpAction> {
         keeps_cookies: true,
         http2: table.flag("http2"),
         breaks_contract: table.flag("breaks_contract"),
+        may_break_off: table.get("expect").is_some_and(|expect| expect.node.get("broken").is_some()),
+        events_to_take: table.read("take", |count| count.whole(1..=1_000_000)),
         tls: table.read("tls", parts::tls).unwrap_or_default(),
         ..HttpAction::new(method?, Url { template: url.template()?, skips_repeats: false })
+    })
+}
+
+fn on_socket(table: Table, verb: &str, subject: Field) -> Option<SocketAction> {
+    Some(match verb {
+        "websocket" => {
+            let socket = table.required("as", parts::variable_name);
+            SocketAction::Open { handshake: Box::new(http(table, "GET", subject)?), socket: socket? }
+        }
+        "send" if MESSAGE.iter().all(|key| table.get(key).is_none()) => return table.lacks(&MESSAGE),
+        "send" => SocketAction::Send { content: parts::content(table, &MESSAGE), socket: parts::name(subject)? },
+        _ => SocketAction::Receive { socket: parts::name(subject)? },
     })
 }
 

@@ -5,29 +5,35 @@ use super::{fixture, pattern};
 use crate::formats::reader::{Field, Table, refuse_repeats};
 use crate::formats::syntax::Entry;
 use crate::model::{CallCheck, CallChecks, Capture};
-use crate::pattern::{self as patterns, Check, Count, Domain, InnerStar, Subject};
+use crate::pattern::{self as patterns, Check, Count, Domain, InnerStar, Pattern, Subject};
 use crate::source::Diagnostic;
 
-const ANY_STEP: [&str; 6] = ["text", "json", "paths", "duration", "calls", "only"];
-const HTTP: [&str; 3] = ["status", "headers", "trailers"];
+const ANY_STEP: [&str; 3] = ["duration", "calls", "only"];
+const BODY: [&str; 3] = ["text", "json", "paths"];
+const HTTP: [&str; 7] = ["status", "headers", "trailers", "xpath", "multipart", "events", "broken"];
 const GRPC: [&str; 5] = ["status", "headers", "trailers", "messages", "details"];
 const CALL: [&str; 6] = ["service", "name", "count", "within", "after", "capture"];
 
 /// `verb` is the key that says what the step does.
 pub fn read(field: Field, verb: &str) -> Option<(Vec<Check>, CallChecks)> {
-    let (keys, status_field, body): (&[&str], _, _) = match verb {
-        "grpc" => (&GRPC, "status", "message"),
-        "exec" => (&["code"], "code", "output"),
-        _ => (&HTTP, "status_code", "body"),
+    let (keys, status_field, body): (&[&[&str]], _, _) = match verb {
+        "grpc" => (&[&GRPC, &BODY], "status", "message"),
+        "exec" => (&[&["code", "xpath", "events"], &BODY], "code", "output"),
+        "websocket" => (&[&["status", "headers"], &BODY], "status_code", "body"),
+        "send" => (&[], "", ""),
+        "receive" => (&[&["base64", "xpath"], &BODY], "", "message"),
+        _ => (&[&HTTP, &BODY], "status_code", "body"),
     };
-    let table = field.table_of_checks(&[keys, &ANY_STEP])?;
-    let status = table.read(keys[0], |status| match verb {
-        "grpc" => pattern::read(status),
-        "exec" => pattern::for_number(status),
-        _ => status.accept(pattern::for_number(status)?.conform(&Domain::HttpStatus)),
-    });
+    let table = field.table_of_checks(&[&keys.concat(), &ANY_STEP])?;
+    let status = match verb {
+        "grpc" => table.read("status", pattern::read),
+        "exec" => table.read("code", pattern::for_number),
+        _ => table.read("status", |status| status.accept(pattern::for_number(status)?.conform(&Domain::HttpStatus))),
+    };
+    let broken = table.read("broken", |flag| Some(Pattern::equal_to(flag.flag()?, flag.span())));
     let duration = table.read("duration", pattern::read);
     let checks = (status.map(|status| Check::new(status_field, Subject::Status, status)).into_iter())
+        .chain(broken.map(|broken| Check::new("broken", Subject::Broken, broken)))
         .chain(pattern::checks(table, body))
         .chain(duration.map(|duration| Check::new("duration", Subject::Duration, duration)));
     Some((checks.collect(), calls(table)))
@@ -82,9 +88,31 @@ pub fn captures(table: Table, of_call: bool) -> Vec<Capture> {
 
 fn capture(entry: &Entry, field: Field, of_call: bool) -> Option<Capture> {
     let name = parts::identifier(entry, field).name;
-    let long_form =
-        if field.node.is_map() { field.table(&[&["from", "regex", "secret", "append", "default"]]) } else { None };
-    let from = long_form.map_or(Some(field), |table| table.need("from"))?;
+    if !field.node.is_map() {
+        return captured_from(name, field, of_call);
+    }
+    let table = field.table(&[&["from", "xpath", "regex", "secret", "append", "default"]])?;
+    let capture = match table.get("xpath") {
+        None => captured_from(name, table.need("from")?, of_call)?,
+        Some(query) => {
+            let side = |from: Field| from.choice("a side of a call", &[("request", true), ("response", false)]);
+            if !of_call {
+                table.forbid("from", "cannot stand beside `xpath`");
+            }
+            let from_request = of_call && table.read("from", side).unwrap_or(true);
+            Capture { from_request, ..Capture::new(name, query.accept(Subject::xpath(query.text()?))?, query.span()) }
+        }
+    };
+    Some(Capture {
+        regex: table.read("regex", |regex| regex.accept(patterns::regex(regex.text()?))),
+        secret: table.flag("secret"),
+        appends: table.flag("append"),
+        default: table.read("default", Field::expr),
+        ..capture
+    })
+}
+
+fn captured_from(name: String, from: Field, of_call: bool) -> Option<Capture> {
     let (from_request, part) = match from.text()? {
         text if !of_call => (false, text),
         text if let Some(part) = text.strip_prefix("request.") => (true, part),
@@ -94,12 +122,5 @@ fn capture(entry: &Entry, field: Field, of_call: bool) -> Option<Capture> {
             return from.reject(problem.help(format!("write `request.{text}`")));
         }
     };
-    Some(Capture {
-        from_request,
-        regex: long_form.and_then(|table| table.read("regex", |regex| regex.accept(patterns::regex(regex.text()?)))),
-        secret: long_form.is_some_and(|table| table.flag("secret")),
-        appends: long_form.is_some_and(|table| table.flag("append")),
-        default: long_form.and_then(|table| table.read("default", Field::expr)),
-        ..Capture::new(name, from.accept(Subject::parse(part, from_request))?, from.span())
-    })
+    Some(Capture { from_request, ..Capture::new(name, from.accept(Subject::parse(part, from_request))?, from.span()) })
 }

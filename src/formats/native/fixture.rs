@@ -5,14 +5,31 @@ use std::sync::Arc;
 use super::parts::{self, METHODS};
 use super::pattern;
 use crate::formats::reader::{Field, Table};
+use crate::formats::syntax::Entry;
 use crate::model::{Fault, Fixture, Reply};
-use crate::pattern::{Ignored, InnerStar, RequestSpec, RouteSpec, Subject};
+use crate::pattern::{Check, Ignored, InnerStar, RequestSpec, RouteSpec, Subject};
 use crate::template::Placeholder;
 
-pub const REQUEST: [&str; 11] =
-    ["grpc", "method", "path", "headers", "query", "form", "text", "base64", "json", "paths", "messages"];
-const REPLY: [&str; 6] = ["status", "headers", "trailers", "details", "delay", "fault"];
-const REPLY_CONTENT: [&str; 5] = ["json", "text", "base64", "file", "messages"];
+pub const REQUEST: [&str; 15] = [
+    "grpc",
+    "method",
+    "path",
+    "headers",
+    "query",
+    "form",
+    "text",
+    "base64",
+    "json",
+    "paths",
+    "messages",
+    "xpath",
+    "multipart",
+    "graphql",
+    "events",
+];
+const ANSWER: [&str; 4] = ["status", "headers", "trailers", "details"];
+const ANSWER_CONTENT: [&str; 6] = ["json", "text", "base64", "file", "messages", "events"];
+const HANDLING: [&str; 4] = ["delay", "fault", "forward", "state"];
 
 pub fn request(table: Table, inner_star: InnerStar) -> Option<RequestSpec> {
     let verb = table.either(&[&METHODS[..], &["grpc"]].concat());
@@ -21,29 +38,34 @@ pub fn request(table: Table, inner_star: InnerStar) -> Option<RequestSpec> {
             table.forbid(key, &format!("cannot stand beside `{verb}`"));
         }
     }
-    let is_grpc = table.get("grpc").is_some();
-    let checks = pattern::checks(table, if is_grpc { "message" } else { "body" });
-    let route = match verb {
+    let span = table.span().clone();
+    let (method, path) = match verb {
         Some(("grpc", method)) => {
-            RouteSpec::Grpc { method: method.string()?, span: method.span().clone(), may_be_unknown: false }
+            let checks = pattern::checks(table, "message");
+            let route =
+                RouteSpec::Grpc { method: method.string()?, span: method.span().clone(), may_be_unknown: false };
+            return Some(RequestSpec { route, checks, span });
         }
-        Some((verb, path)) => {
-            RouteSpec::Http { method: parts::method(verb, path), path: Some(path.template()?), inner_star }
-        }
-        None => {
-            match (table.read("method", |name| parts::method(name.text()?, name)), table.read("path", Field::template))
-            {
-                (None, None) => RouteSpec::Any,
-                (method, path) => RouteSpec::Http { method, path, inner_star },
-            }
-        }
+        Some((verb, path)) => (parts::method(verb, path), Some(path)),
+        None => (table.read("method", |name| parts::method(name.text()?, name)), table.get("path")),
     };
-    if let RouteSpec::Http { path: Some(path), .. } = &route
-        && path.as_literal().is_some_and(|path| !path.starts_with('/') && path != "*")
+    let mut checks = pattern::checks(table, "body");
+    let path = match path {
+        Some(operators) if operators.node.entries().iter().any(|entry| entry.key.starts_with('$')) => {
+            checks.insert(0, Check::new("path", Subject::Path, pattern::read(operators)?));
+            None
+        }
+        Some(path) => Some(path.template()?),
+        None => None,
+    };
+    if let Some(path) =
+        path.as_ref().filter(|path| path.as_literal().is_some_and(|path| !path.starts_with('/') && path != "*"))
     {
         return table.0.reject(path.span.error("a path starts with `/`").help(format!("write `/{path}`")));
     }
-    Some(RequestSpec { route, checks, span: table.span().clone() })
+    let route =
+        if method.is_none() && path.is_none() { RouteSpec::Any } else { RouteSpec::Http { method, path, inner_star } };
+    Some(RequestSpec { route, checks, span })
 }
 
 /// `ignored` are the parts that an exact fixture need not list.
@@ -51,9 +73,12 @@ pub fn read(field: Field, ignored: &Arc<Ignored>) -> Option<Fixture> {
     let table = field.table(&[&["when", "then", "background", "exact", "recheck", "breaks_contract"]])?;
     let is_exact = table.flag("exact");
     let inner_star = if is_exact { InnerStar::Literal } else { InnerStar::Wildcard };
-    let (when, when_uses) = field.collecting(|| match table.get("when") {
-        Some(when) => when.table_of_checks(&[&METHODS, &REQUEST]).and_then(|when| request(when, inner_star)),
-        None => Some(RequestSpec { route: RouteSpec::Any, checks: Vec::new(), span: field.span().clone() }),
+    let ((when, when_state), when_uses) = field.collecting(|| match table.get("when") {
+        Some(when) if let Some(when) = when.table_of_checks(&[&METHODS, &REQUEST, &["state"]]) => {
+            (request(when, inner_star), when.read("state", pattern::patterns_by_name))
+        }
+        Some(_) => (None, None),
+        None => (Some(RequestSpec { route: RouteSpec::Any, checks: Vec::new(), span: field.span().clone() }), None),
     });
     field.also_uses(when_uses.clone());
     let then = table.need("then")?;
@@ -70,6 +95,7 @@ pub fn read(field: Field, ignored: &Arc<Ignored>) -> Option<Fixture> {
         background: table.flag("background"),
         uses,
         when_uses,
+        when_state: when_state.unwrap_or_default(),
         exact: is_exact.then(|| ignored.clone()),
         recheck: table.flag("recheck"),
         breaks_contract: table.flag("breaks_contract"),
@@ -78,16 +104,23 @@ pub fn read(field: Field, ignored: &Arc<Ignored>) -> Option<Fixture> {
 }
 
 fn reply(field: Field) -> Option<Reply> {
-    let table = field.table(&[&REPLY, &REPLY_CONTENT])?;
-    let faults = [("reset", Fault::Reset), ("hang", Fault::Hang), ("truncate", Fault::Truncate)];
+    let table = field.table(&[&ANSWER, &HANDLING, &ANSWER_CONTENT])?;
+    let faults = [("reset", Fault::Reset), ("hang", Fault::Hang), ("truncate", Fault::Truncate), ("lost", Fault::Lost)];
+    let forwards = table.flag("forward");
+    for key in ANSWER.iter().chain(&ANSWER_CONTENT).filter(|_| forwards) {
+        table.forbid(key, "cannot stand beside `forward`, which leaves the answer to another");
+    }
+    let state = |entry: &Entry, value: Field| Some((parts::identifier(entry, value).name, value.expr()?));
     Some(Reply {
         status: table.read("status", Field::template),
         headers: table.or_empty("headers", parts::headers),
         trailers: table.or_empty("trailers", parts::headers),
-        content: parts::content(table, &REPLY_CONTENT),
+        content: parts::content(table, &ANSWER_CONTENT),
         details: table.read("details", Field::expr),
         delay: table.read("delay", parts::interval),
         fault: table.read("fault", |fault| fault.choice("a fault", &faults)),
+        forwards,
+        new_state: table.or_empty("state", |map| map.entries(state)),
         span: field.span().clone(),
     })
 }

@@ -5,6 +5,7 @@ mod environment;
 mod expect;
 mod fixture;
 mod group;
+mod implied;
 mod parts;
 mod pattern;
 pub mod recording;

@@ -8,7 +8,10 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use crate::formats::reader::{Field, Table};
 use crate::formats::syntax::{Data, Entry};
 use crate::message::Method;
-use crate::model::{CommandLine, Content, FilePath, Interval, Pairs, Part, Proto, ProtoSource, Reference, TlsSpec};
+use crate::model::{
+    CommandLine, Content, EventToSend, FilePath, GraphqlRequest, Interval, Pairs, Part, Proto, ProtoSource, Reference,
+    TlsSpec,
+};
 use crate::source::Diagnostic;
 use crate::template::{Expr, Layer, Variable};
 
@@ -127,10 +130,30 @@ pub fn content(table: Table, keys: &[&str]) -> Content {
         },
         "file" => file_path(field).map(Content::File),
         "multipart" => Some(Content::Multipart(multipart(field))),
+        "graphql" => graphql(field).map(Box::new).map(Content::Graphql),
+        "events" => Some(Content::Events(field.each(event))),
         _ if matches!(field.node.data, Data::List(_) | Data::Text(_)) => field.expr().map(Content::Messages),
         _ => field.refuse("`messages` must be a list", "write it like `[{id: 1}, {id: 2}]`"),
     };
     table.either(keys).and_then(read).unwrap_or_default()
+}
+
+fn graphql(field: Field) -> Option<GraphqlRequest> {
+    let table = field.table(&[&["query", "variables", "operation"]])?;
+    let variables = table.read("variables", Field::expr);
+    let operation = table.read("operation", Field::template);
+    Some(GraphqlRequest { query: table.required("query", Field::template)?, variables, operation })
+}
+
+fn event(field: Field) -> Option<EventToSend> {
+    const DATA: [&str; 2] = ["text", "json"];
+    let table = field.table(&[&DATA, &["event", "id", "delay"]])?;
+    Some(EventToSend {
+        name: table.read("event", Field::template),
+        id: table.read("id", Field::template),
+        data: content(table, &DATA),
+        delay: table.read("delay", interval),
+    })
 }
 
 fn multipart(field: Field) -> Vec<Part> {

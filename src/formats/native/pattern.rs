@@ -4,7 +4,10 @@ use super::parts::METHODS;
 use super::slips;
 use crate::formats::reader::{Field, Table};
 use crate::formats::syntax::{Data, Entry};
-use crate::pattern::{Check, Comparison, Condition, Operator, Pattern, Rule, Subject, VariableCheck, operators};
+use crate::pattern::{
+    Check, Comparison, Condition, Domain, EVENT_KEYS, GRAPHQL_KEYS, Operator, PART_KEYS, Pattern, Rule, Subject,
+    VariableCheck, operators,
+};
 use crate::template::Expr;
 
 pub fn read(field: Field) -> Option<Pattern> {
@@ -47,6 +50,7 @@ fn operation(entry: &Entry, operand: Field) -> Option<Pattern> {
         "$len" => Rule::Len(read(operand)?),
         "$each" => Rule::Each { item: read(operand)?, may_be_empty: false },
         "$unordered" => Rule::Unordered(operand.each(read)),
+        "$json" => Rule::Json(read(operand)?),
         "$not" => Rule::Not(read(operand)?),
         key if let Some((_, comparison)) = Comparison::NAMED.iter().find(|(name, _)| *name == key) => {
             return on_value(Operator::Compare(*comparison));
@@ -92,7 +96,7 @@ pub fn for_number(field: Field) -> Option<Pattern> {
 }
 
 /// A pattern for what travels as text. A scalar is compared as it is spelt, so `1.10` is not `1.1`.
-fn for_text(field: Field) -> Option<Pattern> {
+pub fn for_text(field: Field) -> Option<Pattern> {
     match &field.node.data {
         Data::Scalar(_, spelling) => Some(Pattern::equal_to(spelling.as_str(), field.span())),
         Data::List(_) => Some(Pattern::new(Rule::Items(field.each(for_text)), field.span())),
@@ -134,7 +138,43 @@ pub fn checks(table: Table, body: &str) -> Vec<Check> {
     checks.extend(table.read("base64", |text| Some(Check::new("base64", Subject::Base64, for_text(text)?))));
     checks.extend(whole("json", body, Subject::whole_json()));
     checks.extend(table.or_empty("paths", |paths| paths.entries(at_path)));
+    checks.extend(table.or_empty("xpath", |queries| at_least_one(queries, "query", at_xpath)));
+    checks.extend(table.or_empty("multipart", |parts| at_least_one(parts, "part", part)));
+    let records = |key, subject, keys| {
+        table.read(key, |value| {
+            Some(Check::new(key, subject, value.accept(read(value)?.conform(&Domain::Record(keys)))?))
+        })
+    };
+    checks.extend(records("events", Subject::Events(Default::default()), &EVENT_KEYS));
+    checks.extend(records("graphql", Subject::Graphql(Default::default()), &GRAPHQL_KEYS));
     checks.extend(whole("messages", "messages", Subject::Messages(Default::default())));
     checks.extend(whole("details", "details", Subject::Details));
     checks
+}
+
+fn at_least_one(map: Field, noun: &str, check: fn(&Entry, Field) -> Option<Check>) -> Vec<Check> {
+    if map.node.is_map() && map.node.entries().is_empty() {
+        map.refuse::<()>("this checks nothing", format!("name at least one {noun}"));
+    }
+    map.entries(check)
+}
+
+fn at_xpath(entry: &Entry, value: Field) -> Option<Check> {
+    let subject = value.accept(Subject::xpath(&entry.key).map_err(|problem| problem.at(&entry.key_span)));
+    for_text(value).zip(subject).map(|(pattern, subject)| Check::new(format!("xpath {}", entry.key), subject, pattern))
+}
+
+fn part(entry: &Entry, value: Field) -> Option<Check> {
+    let pattern = value.accept(for_part(value)?.conform(&Domain::Record(&PART_KEYS)))?;
+    Some(Check::new(format!("multipart.{}", entry.key), Subject::Part(entry.key.clone(), Default::default()), pattern))
+}
+
+/// As in a request, a bare value stands for the part's text.
+fn for_part(field: Field) -> Option<Pattern> {
+    let rule = match &field.node.data {
+        Data::Map(_) => return read(field),
+        Data::List(_) => Rule::Items(field.each(for_part)),
+        _ => Rule::Fields(vec![("text".to_owned(), for_text(field)?)]),
+    };
+    Some(Pattern::new(rule, field.span()))
 }

@@ -1,5 +1,7 @@
 mod codec;
+mod graphql;
 mod plain;
+mod records;
 
 use std::borrow::Cow;
 use std::cell::OnceCell;
@@ -7,9 +9,12 @@ use std::collections::BTreeMap;
 
 use bytes::Bytes;
 pub use codec::{Codec, Spelt};
+pub use graphql::GRAPHQL_KEYS;
 pub use plain::Plain;
+pub use records::{EVENT_KEYS, PART_KEYS};
 
 use super::Route;
+use crate::markup::{self, MarkupError, MarkupTree};
 use crate::message::{
     Body, FORM_TYPE, Headers, RequestHead, Response, Unreadable, essence, parameter, percent_decoded,
 };
@@ -29,6 +34,7 @@ pub struct View<'a> {
     pub codec: &'a dyn Codec,
     bytes: OnceCell<Result<Bytes, Unreadable>>,
     json: OnceCell<Result<Value, Unreadable>>,
+    document: OnceCell<Box<Result<MarkupTree, Unreadable>>>,
 }
 
 impl<'a> View<'a> {
@@ -74,6 +80,7 @@ impl<'a> View<'a> {
             codec,
             bytes: OnceCell::new(),
             json: OnceCell::new(),
+            document: OnceCell::new(),
         }
     }
 
@@ -111,6 +118,16 @@ impl<'a> View<'a> {
 
     pub fn json(&self) -> Result<&Value, Unreadable> {
         self.json.get_or_init(|| self.spelt(Spelling::Full)).as_ref().map_err(Clone::clone)
+    }
+
+    /// The body as XML or HTML.
+    pub(super) fn document(&self) -> Result<&MarkupTree, Unreadable> {
+        let unreadable = |cause: MarkupError| match cause {
+            MarkupError::Malformed(_) | MarkupError::NoElement => Unreadable::Malformed(cause.to_string()),
+            _ => Unreadable::Unknown(cause.to_string()),
+        };
+        let parse = || markup::parse(self.bytes()?, self.headers).map_err(unreadable);
+        (**self.document.get_or_init(|| Box::new(parse()))).as_ref().map_err(Clone::clone)
     }
 
     /// `spelling` matters only where there is a schema.

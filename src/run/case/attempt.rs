@@ -81,6 +81,9 @@ impl<'a> AttemptRunner<'a> {
         if has_more || !self.test.calls.is_empty() || self.has_changed_processes() {
             Box::pin(self.finish(have_passed)).await;
         }
+        if !self.flow.steps.sockets.is_empty() {
+            Box::pin(self.flow.steps.sockets.close_all()).await;
+        }
         // A process that dies in a teardown may have been told to.
         if !self.test.steps.is_empty() && !environment.instance.processes.is_empty() {
             Box::pin(self.look_for_a_death()).await;

@@ -29,6 +29,7 @@ fn protocol_of(action: &Action) -> &'static str {
         Action::Http(_) => "http",
         Action::Grpc(_) => "grpc",
         Action::Exec(_) => "exec",
+        Action::WebSocket(_) => "websocket",
     }
 }
 

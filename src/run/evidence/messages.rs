@@ -6,7 +6,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 
 use super::EvidenceBuilder;
 use crate::mask::{MASK, is_credential};
-use crate::message::{Body, EXECUTION_HEADER, Headers, Method, RequestHead, Response, Status, grpc, title_case};
+use crate::message::{Body, EXECUTION_HEADER, Gap, Headers, Method, RequestHead, Response, Status, grpc, title_case};
 use crate::model::{Call, CallRecord, Exchange, MessageByProtocol, MessageRecord, Protocol, ProtocolName};
 use crate::pattern::View;
 use crate::run::step::StepRun;
@@ -33,6 +33,7 @@ impl EvidenceBuilder<'_> {
             ProtocolName::Http => MessageByProtocol { http: record, ..MessageByProtocol::default() },
             ProtocolName::Grpc => MessageByProtocol { grpc: record, ..MessageByProtocol::default() },
             ProtocolName::Exec => MessageByProtocol { exec: record, ..MessageByProtocol::default() },
+            ProtocolName::WebSocket => MessageByProtocol { websocket: record, ..MessageByProtocol::default() },
         };
         let answer = run.answered.as_ref().map(|answered| {
             let Body { bytes, gap } = &answered.stderr;
@@ -55,7 +56,7 @@ impl EvidenceBuilder<'_> {
             ProtocolName::Grpc => {
                 (None, Some(Box::new(Exchange { request: MessageRecord { rpc: path, ..request }, response })))
             }
-            ProtocolName::Http | ProtocolName::Exec => {
+            ProtocolName::Http | ProtocolName::Exec | ProtocolName::WebSocket => {
                 for (name, value) in call.head.query() {
                     request.query.entry(self.text(name)).or_default().push(self.text(value));
                 }
@@ -91,6 +92,7 @@ impl EvidenceBuilder<'_> {
         match response.status {
             Status::Http(status) => MessageRecord { status_code: Some(status), ..record },
             Status::Exit(code) => MessageRecord { code: Some(code), ..record },
+            Status::Plain(word) => MessageRecord { status: word.to_owned(), ..record },
             Status::Grpc(code) => MessageRecord {
                 status: code.to_string(),
                 status_text: self.text(grpc::status_text(&response.headers).unwrap_or_default()),
@@ -103,8 +105,9 @@ impl EvidenceBuilder<'_> {
     fn content(&self, view: &View) -> MessageRecord {
         let View { headers, body, codec, .. } = *view;
         let is_stream = codec.is_stream();
-        let mut record =
-            MessageRecord { truncated: body.gap.is_some() && !body.bytes.is_empty(), ..MessageRecord::default() };
+        let broken = body.gap == Some(Gap::BrokenAsExpected);
+        let truncated = body.gap.is_some() && !broken && !body.bytes.is_empty();
+        let mut record = MessageRecord { truncated, broken, ..MessageRecord::default() };
         if codec.has_schema() {
             record.metadata = self.headers(headers, str::to_owned);
             let decoded = if is_stream { view.messages(Spelling::Standard) } else { view.spelt(Spelling::Standard) };

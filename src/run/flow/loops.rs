@@ -13,6 +13,8 @@ use crate::value::{self, Value};
 
 /// Of the rounds that passed, the evidence has this many first and this many last ones.
 const SHOWN_ROUNDS: usize = 5;
+/// Rounds that send nothing never wait, and must still let a time limit or Ctrl-C in.
+const ROUNDS_BETWEEN_YIELDS: usize = 16;
 /// A longer item is left out of a round's name. Cutting it could cut a secret.
 const LONGEST_ITEM: usize = 80;
 
@@ -105,9 +107,10 @@ impl<'a> Interpreter<'a> {
         holder: &Holder,
         rounds: &mut Rounds,
     ) -> bool {
-        // A round that sends nothing must still let a time limit or Ctrl-C in.
-        tokio::task::coop::consume_budget().await;
         rounds.count += 1;
+        if rounds.count.is_multiple_of(ROUNDS_BETWEEN_YIELDS) {
+            tokio::task::yield_now().await;
+        }
         self.runs[holder.index].outcome = Some(rounds.in_words());
         let before = self.extent();
         let first_number = self.sequence().next_number();

@@ -12,15 +12,11 @@ use super::{Filled, Reusable, StepRun, StepRunner, contract};
 use crate::drivers::{self, Answered, Unanswered};
 use crate::judge::answer::{self, Answer};
 use crate::judge::{Deviation, StepSequence};
-use crate::message::{Response, Status};
+use crate::message::{Gap, Response, Status};
 use crate::model::{ActionStep, Call, Interval};
 use crate::net::Gate;
 use crate::pattern::{Check, View};
 use crate::source::Diagnostic;
-
-/// Nothing tells us when a resource changes, so `until` asks again, at first soon.
-const FIRST_PAUSE: Duration = Duration::from_millis(10);
-const LONGEST_PAUSE: Duration = Duration::from_millis(250);
 
 /// A step that is ready to be sent.
 pub(super) struct ReadyAction<'a> {
@@ -36,7 +32,7 @@ pub(super) struct Sent {
     at: Instant,
     latency: Duration,
     cookies: Vec<HeaderValue>,
-    answer: Result<Answered, Unanswered>,
+    pub answer: Result<Answered, Unanswered>,
 }
 
 impl<'a> StepRunner<'a> {
@@ -59,6 +55,9 @@ impl<'a> StepRunner<'a> {
         let action = self.ready(step, filled, run)?;
         match Interval::fill_if_set(&step.until, &self.scope)? {
             None => self.send_once(&action, run, seen).await,
+            Some(until) if action.filled.request.takes_the_next() => {
+                Box::pin(self.receive_until(action, until, run, seen)).await
+            }
             Some(until) => Box::pin(self.send_until(&action, Instant::now() + until, run, seen)).await,
         }
     }
@@ -90,27 +89,7 @@ impl<'a> StepRunner<'a> {
         Ok(ReadyAction { step, filled, timeout, tagged_as: run.number })
     }
 
-    async fn send_until(
-        &mut self,
-        action: &ReadyAction<'a>,
-        deadline: Instant,
-        run: &mut StepRun<'_>,
-        seen: &mut StepSequence,
-    ) -> Result<(), Diagnostic> {
-        let lengths = self.list_lengths(action.step.all_captures())?;
-        let mut pause = FIRST_PAUSE;
-        loop {
-            let result = self.send_once(action, run, seen).await;
-            if result.is_ok() && !seen.has_deviated(run.number) || Instant::now() >= deadline {
-                return result;
-            }
-            tokio::time::sleep_until(deadline.min(Instant::now() + pause).into()).await;
-            pause = LONGEST_PAUSE.min(pause * 2);
-            self.take_back_appends(&lengths)?;
-        }
-    }
-
-    async fn send_once(
+    pub(super) async fn send_once(
         &mut self,
         action: &ReadyAction<'a>,
         run: &mut StepRun<'_>,
@@ -173,6 +152,7 @@ impl<'a> StepRunner<'a> {
         self.take_calls(seen);
         let own_calls =
             seen.calls.calls().iter().rev().take_while(|call| call.arrived >= at).filter(|call| call.is_own);
+        let own_calls = own_calls.filter(|_| answered.response.body.gap != Some(Gap::BrokenAsExpected));
         let status = answered.response.status;
         if let Some(cause) =
             filled.request.why_no_real_answer(status).or_else(|| why_target_gave_none(status, own_calls))
@@ -201,8 +181,9 @@ impl<'a> StepRunner<'a> {
         }
         let answer = Answer { status: response.status, view: &view, is_after_redirect: *was_redirected };
         let mut deviations = answer::deviations(&filled.checks, &answer, &step.span)?;
-        let unredirected = (!was_redirected).then_some(response);
-        deviations.extend(contract::breaches(&self.environment.instance, cookies, &*filled.request, unredirected));
+        let is_whole = response.body.gap != Some(Gap::BrokenAsExpected);
+        let under_contract = (!was_redirected && is_whole).then_some(response);
+        deviations.extend(contract::breaches(&self.environment.instance, cookies, &*filled.request, under_contract));
         if deviations.is_empty() {
             for miss in captured {
                 deviations.extend(miss?);

@@ -4,6 +4,7 @@ mod action;
 mod calls;
 mod contract;
 mod together;
+mod until;
 mod variables;
 
 use std::cell::{OnceCell, RefCell};
@@ -16,7 +17,7 @@ use jiff::Timestamp;
 
 use super::engine::Engine;
 use super::running::RunningEnvironment;
-use crate::drivers::{Answered, Request, StepContext};
+use crate::drivers::{Answered, Request, Sockets, StepContext};
 use crate::model::{ActionStep, Nesting, Step};
 use crate::net::CookieStore;
 use crate::pattern::Check;
@@ -42,6 +43,7 @@ pub struct StepRunner<'a> {
     /// Whether a variable has changed since the test's fixtures were filled.
     pub has_new_variables: bool,
     pub jar: RefCell<CookieStore>,
+    pub sockets: Sockets,
     /// Replaced for the cleanup, whose calls count in none of the test's checks.
     pub log: Arc<CallLog>,
     pub started: Instant,
@@ -112,6 +114,7 @@ impl<'a> StepRunner<'a> {
             scope,
             has_new_variables: true,
             jar: RefCell::default(),
+            sockets: Sockets::default(),
             log,
             started: Instant::now(),
             latencies: None,
@@ -121,6 +124,13 @@ impl<'a> StepRunner<'a> {
     /// `step` is the number that the request's tag gets.
     fn context(&self, step: usize) -> StepContext<'_> {
         let client = &self.engine.resources.client;
-        StepContext { client, surroundings: &self.environment.instance, jar: &self.jar, tag: &self.log.tag, step }
+        StepContext {
+            client,
+            surroundings: &self.environment.instance,
+            jar: &self.jar,
+            sockets: &self.sockets,
+            tag: &self.log.tag,
+            step,
+        }
     }
 }
