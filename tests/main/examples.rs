@@ -25,7 +25,9 @@ fn the_schema_fits_what_seamtest_accepts_and_no_slip() {
         .concat();
     let mut checked = 0;
     for file in files.iter().filter(|file| {
-        file.extension().is_some_and(|it| it == "yaml") && !file.to_str().unwrap().contains("load_errors")
+        file.extension().is_some_and(|it| it == "yaml")
+            && !file.to_str().unwrap().contains("load_errors")
+            && !file.ends_with("wrong.yaml")
     }) {
         for document in
             documents(&std::fs::read_to_string(file).unwrap()).iter().filter(|it| it.get("seamtest").is_some())
