@@ -258,3 +258,115 @@ fn a_choice_of_subjects_needs_the_body_and_doubts_its_shape_as_each_would() {
     let head = RequestHead::new(Method::POST, "/a", Headers::default());
     assert_answer(&check, &head, &Body::whole(r#"{"a": [{"b": 1}]}"#), "undecided");
 }
+
+#[test]
+fn json_inside_a_text_is_matched_only_if_it_is_json() {
+    on_bodies(
+        JSON,
+        r#"
+        yes | json.body | {"$json": {"a": 1}} | {"body": "{\"a\": 1}"}
+        no | json.body | {"$json": {"a": 1}} | {"body": "{\"a\": 2}"}
+        undecided | json.body | {"$json": {"a": 1}} | {"body": "{\"a\": \"1\"}"}
+        undecided | json.body | {"$not": {"$json": {"a": 1}}} | {"body": "a"}
+        undecided | json.body | {"$not": {"$json": {"a": 2}}} | {"body": {"a": 1}}
+        undecided | text | {"$json": {"a": 1}} | {"a": "1"}
+        no | json | {"userId": {"$exists": false}} | {"userId": 1}
+        yes | json | {"userId": 1} | {"userId": 1}
+        no | json.a | {"$is": "string"} | {"a": []}
+        "#,
+    );
+}
+
+#[test]
+fn events_parts_and_operations_are_never_found_in_another_kind_of_body() {
+    on_bodies(
+        JSON,
+        r#"
+        undecided | events | [] | {"a": 1}
+        undecided | multipart.a | {"$exists": false} | {"a": 1}
+        yes | graphql | {"operation": "A", "variables": {"id": 1}} | {"query": "query A { a }", "variables": {"id": 1}}
+        yes | graphql.operation | "B" | {"query": "query A { a }", "operationName": "B"}
+        yes | graphql.operation | "A" | {"query": "query A { a }", "operationName": ""}
+        yes | graphql.variables.id | 1 | {"query": "{ a }", "variables": "{\"id\": 1}"}
+        no | graphql | {"variables": {}} | {"a": 1}
+        undecided | graphql.operation | {"$ne": "A"} | [{"query": "query A { a }"}]
+        "#,
+    );
+    on_bodies("application/graphql", r#"yes | graphql.operation | "A" | query A { a }"#);
+    on_bodies("text/event-stream", "yes | events | [] | : only a comment");
+    on_bodies("multipart/form-data; boundary=B", r#"undecided | form.a | "1" | a=1"#);
+
+    let head = RequestHead::new(Method::POST, "/a", headers(&[("content-type", "multipart/form-data; boundary=B")]));
+    let part = |name| format!("--B\r\nContent-Disposition: form-data; name=\"{name}\"; filename=\"a;b\"\r\n\r\n5\r\n");
+    let body = Body::whole([part("photo"), part("other"), "--B--".to_owned()].concat());
+    assert_answer(&check_of("multipart.photo", r#"{"filename": "a;b", "text": "5", "json": 5}"#), &head, &body, "yes");
+    assert_answer(&check_of("multipart.phoot", r#"{"text": {"$ne": "5"}}"#), &head, &body, "undecided");
+    assert_answer(&check_of("multipart.title", r#"{"$exists": true}"#), &head, &body, "no");
+}
+
+#[test]
+fn an_xpath_that_finds_nothing_for_a_slip_is_undecided() {
+    let head = RequestHead::new(Method::POST, "/a", Headers::default());
+    let body = Body::whole(r#"<p:order xmlns:p="urn:p"><line>5</line></p:order>"#);
+    let table = r#"
+        yes | //line | 5
+        yes | //line | [5]
+        no | //error | {"$exists": true}
+        yes | count(//error) | 0
+        undecided | count(//lnie) | 0
+        undecided | //lnie | 5
+        undecided | //order | {"$exists": false}
+    "#;
+    for [expected, query, written] in rows(table) {
+        assert_answer(&Check::new("xpath", Subject::xpath(query).unwrap(), pattern(written)), &head, &body, expected);
+    }
+    let check = Check::new("xpath", Subject::xpath("//b").unwrap(), pattern(r#"{"$exists": false}"#));
+    assert_answer(&check, &head, &Body::whole("<a>".repeat(1000)), "unknown");
+    assert_answer(&check, &head, &Body::whole("{}"), "undecided");
+}
+
+#[test]
+fn graphql_errors_and_a_broken_body_are_seen_as_they_are() {
+    let holds = |subject, written, status, media_type, body: Body| {
+        let headers = headers(&[("content-type", media_type)]);
+        let response = Response { status: Status::Http(status), headers, body, elapsed: Duration::ZERO };
+        let check = Check::new("", subject, pattern(written));
+        let keys = Check::keys_needed_by(std::slice::from_ref(&check)).unwrap_or_default();
+        check.answer(&View::of_response(&response, &Plain).narrowed_to(&keys)) == MatchResult::Yes
+    };
+    let has_none = |status, media_type, body| {
+        holds(Subject::GraphqlErrors, r#"{"$exists": false}"#, status, media_type, Body::whole(body))
+    };
+    assert!(has_none(200, JSON, r#"{"errors": []}"#) && has_none(200, JSON, "{}") && has_none(401, JSON, "no"));
+    assert!(!has_none(200, JSON, r#"{"errors": [1]}"#) && !has_none(200, JSON, r#"{"errors": "a"}"#));
+    assert!(!has_none(200, JSON, "no") && !has_none(400, JSON, r#"{"errors": [1]}"#));
+    assert!(!has_none(200, "text/event-stream", "data: {}\n\ndata: {\"errors\": [1]}\n\n"));
+
+    let broken = Body { bytes: "a".into(), gap: Some(Gap::BrokenAsExpected) };
+    assert!(
+        holds(Subject::Broken, "true", 200, JSON, broken)
+            && !holds(Subject::Broken, "true", 200, JSON, Body::whole("a"))
+    );
+}
+
+#[test]
+fn an_exact_pattern_reports_each_kind_of_body_and_type_that_it_does_not_list() {
+    for (media_type, body, unlisted) in [
+        (JSON, "", vec![]),
+        (JSON, "{}", vec!["json"]),
+        ("application/json; charset=utf-8", "5", vec!["json"]),
+        ("application/problem+json", "{}", vec!["headers.content-type", "json"]),
+        ("text/csv", "[1]", vec!["headers.content-type", "json"]),
+        ("text/csv", "{}", vec!["headers.content-type", "json"]),
+        ("text/csv", "5", vec!["headers.content-type", "text"]),
+        ("text/plain; charset=utf-8", "a", vec!["text"]),
+        ("text/plain; charset=latin1", "é", vec!["headers.content-type", "base64"]),
+        (FORM, "a=1&a=2&b=3", vec!["form.a", "form.b"]),
+        ("multipart/form-data; boundary=B", "--B--", vec!["text"]),
+    ] {
+        let head = RequestHead::new(Method::POST, "/a", headers(&[("content-type", media_type)]));
+        let found = request_pattern(Vec::new())
+            .unlisted(&View::of_request(&head, &Body::whole(body), &Plain), &Ignored::default());
+        assert_eq!(found, unlisted, "{media_type}: {body}");
+    }
+}

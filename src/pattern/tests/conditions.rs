@@ -46,3 +46,21 @@ fn one_entry_that_fails_decides_the_condition() {
     assert_eq!(outcome(&[("none.plan", "1"), ("none", r#"{"$ne": null}"#)]), "fails");
     assert_eq!(outcome(&[("n", "5"), ("unset", "1")]), "error");
 }
+
+#[test]
+fn in_a_state_a_name_that_was_never_set_is_null() {
+    let state = json(r#"{"cart": "filled", "paid": null}"#);
+    let table = r#"
+        cart | "filled" | true
+        cart | "empty" | false
+        paid | {"$exists": true} | false
+        other | {"$exists": false} | true
+        other | {"$ne": "filled"} | true
+        other | "filled" | false
+    "#;
+    for [name, written, holds] in rows(table) {
+        let condition = Condition(vec![VariableCheck::new(name, &span(), pattern(written))]);
+        let bound = condition.bind(&Scope::default()).unwrap();
+        assert_eq!(bound.findings_in_state(&state).is_empty().to_string(), holds, "{name}: {written}");
+    }
+}

@@ -49,6 +49,7 @@ fn operation(name: &str, operand: &Value) -> Result<Pattern, Diagnostic> {
         "$jsonschema" => return on_value(Operator::Schema),
         "$contains" => Rule::Contains(compile(operand)?),
         "$len" => Rule::Len(compile(operand)?),
+        "$json" => Rule::Json(compile(operand)?),
         "$not" => Rule::Not(compile(operand)?),
         "$each" => Rule::Each { item: compile(operand)?, may_be_empty: false },
         "$unordered" => Rule::Unordered(operand.as_array().unwrap().iter().map(compile).collect::<Result<_, _>>()?),
