@@ -88,3 +88,49 @@ fn suites_nest_to_any_depth_and_diamonds_do_not_multiply() {
     project.write("last.toml", "[request]\nurl = 'PUPPET_URL/{{level}}'\n[assert]\n'json.target' = '/4999'");
     project.run("seamtest run 0.suite.toml -q").exits(0).says("1 test: 1 passed");
 }
+
+#[test]
+fn ten_thousand_rounds_stay_within_the_limits_on_calls_and_give_a_short_report() {
+    let project = Project::new();
+    project
+        .write("seamtest.toml", "max_calls = 100\nmax_calls_size = \"1MiB\"")
+        .write("environment.yaml", TRACED)
+        .write(
+            "test.yaml",
+            "
+seamtest: 1
+variables: {n: 0}
+fixtures: {bank: [{when: {GET: /9999}, then: {status: 500}}, {when: {GET: /*}, then: {text: '{{page}}'}}]}
+steps:
+  - while: {n: {$lt: 10000}}
+    max: 10000
+    do:
+      - {GET: '{{bank.url}}/{{n}}', expect: {calls: [{service: bank, count: 1}]}}
+      - set: {n: '{{n | plus: 1}}'}
+",
+        );
+    let ran = project.run(&format!("seamtest run --json -V page={}", "a".repeat(1000))).exits(1);
+    let summary = &ran.json()["tests"][0]["summary"];
+    assert_eq!(summary["deviations"][0]["during"], json!(["step 1, round 10000"]));
+    assert_eq!(summary["steps"][0]["outcome"], "10000 rounds, 9990 that passed not shown");
+    assert!(ran.out.len() < 100_000, "the report has {} bytes", ran.out.len());
+}
+
+#[test]
+fn files_of_steps_that_multiply_or_nest_without_end_are_refused() {
+    for (uses, refusal) in [(2, "more than 100000 steps"), (1, "more than 40 levels deep")] {
+        let project = Project::new();
+        let files = if uses == 2 { 30 } else { 500 };
+        for number in 0..files {
+            let steps = vec![json!({"use": format!("{}.json", number + 1)}); uses];
+            project
+                .write(format!("{number}.json"), &json!({"seamtest": 1, "kind": "Steps", "steps": steps}).to_string());
+        }
+        project.write(format!("{files}.json"), r#"{"seamtest": 1, "kind": "Steps", "steps": [{"exec": "true"}]}"#);
+        project
+            .write("test.yaml", "{seamtest: 1, steps: [use: 0.json]}")
+            .run("seamtest run test.yaml")
+            .exits(2)
+            .says(refusal);
+    }
+}
