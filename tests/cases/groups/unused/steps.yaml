@@ -1,0 +1,4 @@
+seamtest: 1
+kind: Steps
+returns: [tokne]
+steps: [{set: {token: 1}}]

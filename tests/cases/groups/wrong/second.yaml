@@ -1,0 +1,3 @@
+seamtest: 1
+kind: Steps
+steps: [{use: first.yaml}]
