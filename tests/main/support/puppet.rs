@@ -4,6 +4,7 @@
 //!   (the default), `trace`, `foreign` or `none`. A call with `hold: KEY` is only prepared.
 //! - `/release/KEY` makes the prepared calls, with the tags that they had. `/release-behind/KEY` answers first.
 //! - `/meet/KEY/N` answers once N requests wait there.
+//! - `/socket` is a WebSocket that greets the `X-User` and then echoes. The text `close` makes it close.
 //! - Any other path echoes the request.
 
 use std::collections::HashMap;
@@ -11,6 +12,7 @@ use std::convert::Infallible;
 use std::sync::{Arc, Mutex};
 
 use bytes::Bytes;
+use futures_util::{SinkExt, StreamExt};
 use http::{HeaderMap, Request, Response};
 use http_body_util::{BodyExt, Full};
 use hyper::body::Incoming;
@@ -19,6 +21,10 @@ use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::rt::{TokioExecutor, TokioIo};
 use serde_json::{Map, Value, json};
 use tokio::sync::Barrier;
+use tokio_tungstenite::WebSocketStream;
+use tokio_tungstenite::tungstenite::Message;
+use tokio_tungstenite::tungstenite::handshake::derive_accept_key;
+use tokio_tungstenite::tungstenite::protocol::Role;
 
 type Outgoing = Request<Full<Bytes>>;
 
@@ -46,12 +52,32 @@ async fn serve(listener: std::net::TcpListener) {
         let puppet = puppet.clone();
         let service = hyper::service::service_fn(move |request| puppet.clone().answer(request));
         let server = hyper_util::server::conn::auto::Builder::new(TokioExecutor::new());
-        tokio::spawn(async move { server.serve_connection(TokioIo::new(stream), service).await });
+        tokio::spawn(async move { server.serve_connection_with_upgrades(TokioIo::new(stream), service).await });
     }
+}
+
+fn echo_socket(request: Request<Incoming>) -> Response<Full<Bytes>> {
+    let proof = derive_accept_key(request.headers()["sec-websocket-key"].as_bytes());
+    let greeting = json!({"hello": request.headers().get("x-user").map(|user| user.to_str().unwrap())});
+    tokio::spawn(async move {
+        let connection = TokioIo::new(hyper::upgrade::on(request).await.unwrap());
+        let mut socket = WebSocketStream::from_raw_socket(connection, Role::Server, None).await;
+        let mut reply = Message::text(greeting.to_string());
+        while socket.send(reply).await.is_ok()
+            && let Some(Ok(message)) = socket.next().await
+        {
+            reply = if message == Message::text("close") { Message::Close(None) } else { message };
+        }
+    });
+    let response = Response::builder().status(101).header("connection", "upgrade").header("upgrade", "websocket");
+    response.header("sec-websocket-accept", proof).body(Full::default()).unwrap()
 }
 
 impl Puppet {
     async fn answer(self: Arc<Self>, request: Request<Incoming>) -> Result<Response<Full<Bytes>>, Infallible> {
+        if request.uri().path() == "/socket" {
+            return Ok(echo_socket(request));
+        }
         let (head, body) = request.into_parts();
         let body = body.collect().await.map(|body| body.to_bytes()).unwrap_or_default();
         let json: Value = serde_json::from_slice(&body).unwrap_or_default();

@@ -1,0 +1,4 @@
+seamtest: 1
+kind: Environment
+services:
+  shop: {fixtures: [{then: {forward: true, status: 200}}]}
