@@ -25,8 +25,9 @@ macro_rules! cases {
 }
 
 cases! {
-    attribution calls captures contracts e2engine_rules e2engine_runs fixtures grpc http load_errors patterns processes
-    retries rumour_folders rumour_requests rumour_suites secrets selection steps tls variables verdicts
+    around_tests attribution bodies calls captures contracts e2engine_rules e2engine_runs fixtures flow groups grpc http
+    load_errors patterns processes retries rumour_folders rumour_requests rumour_suites secrets selection stateful_mocks
+    steps tls variables verdicts websocket
 }
 
 fn check(name: &str) {
