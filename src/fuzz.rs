@@ -6,6 +6,7 @@ use futures_util::FutureExt;
 
 use crate::drivers::{MessageCodec, SchemaCache};
 use crate::formats::{self, Resource};
+use crate::markup::{self, XPath};
 use crate::mask::Secrets;
 use crate::message::{Body, Headers, Method, RequestHead, Response, Status, grpc};
 use crate::model::{Case, Environment, Plan, Step, Test};
@@ -22,6 +23,7 @@ pub fn feed(parser: &str, input: &[u8]) {
     match parser {
         "template" => template(&text),
         "pattern" => pattern(&text),
+        "markup" => markup_query(input),
         "grpc" => grpc_frames(input),
         "proto" => use_protos(schema::compile_source(&Source::new("/none/a.proto", text))),
         "descriptors" => use_protos(schema::decode_set(input)),
@@ -95,6 +97,18 @@ fn file(name: &str, text: &str) {
                 .map(|problem| problem.diagnostic),
         ));
         show(&validate::undefined_variables(&plan, &[environment]));
+    }
+}
+
+/// An XPath, a zero byte, and a document.
+fn markup_query(input: &[u8]) {
+    let (query, body) = input.split_at(input.iter().position(|byte| *byte == 0).unwrap_or_default());
+    let query = XPath::parse(&String::from_utf8_lossy(query));
+    for media_type in ["text/xml", "text/html"] {
+        let headers = Headers::new(|| [("content-type", media_type.as_bytes())].into_iter());
+        if let (Ok(query), Ok(document)) = (&query, markup::parse(body.get(1..).unwrap_or_default(), &headers)) {
+            drop((query.texts(&document), query.doubt(&document, false)));
+        }
     }
 }
 
