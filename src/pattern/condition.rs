@@ -2,9 +2,9 @@
 
 use super::truth::Truth;
 use super::{Check, Finding, Pattern, Subject};
-use crate::source::{Diagnostic, Span};
+use crate::source::{Diagnostic, Span, is_slip};
 use crate::template::{Placeholder, Variables, root_of};
-use crate::value::{Path, Value};
+use crate::value::{self, Path, Value};
 
 /// It holds if each of its entries does.
 #[derive(Clone, Debug, Default)]
@@ -35,6 +35,9 @@ impl Condition {
         let of_entry = |entry: &VariableCheck| {
             let pattern = &entry.check.pattern;
             let actual = Path::dotted(entry.name()).and_then(|path| path.find(state)).filter(|value| !value.is_null());
+            // A reply can take a value from a path, a header or a query, where a number is a text.
+            let pattern =
+                if actual.as_deref().is_some_and(Value::is_string) { &pattern.clone().loose() } else { pattern };
             entry.findings_of(pattern, actual.as_deref().or((!pattern.asks_for_existence()).then_some(&Value::Null)))
         };
         self.0.iter().flat_map(of_entry).collect()
@@ -75,12 +78,19 @@ impl VariableCheck {
         if actual.is_none() && !pattern.asks_for_existence() {
             return Err(self.unset(variables));
         }
+        if let Some(conflict) = actual.is_none().then(|| conflict_in(self.name(), variables)).flatten() {
+            return Err(self.span.error(format!("this cannot be decided: {conflict}")));
+        }
         let truth = pattern.truth(actual.as_ref());
         let findings = self.findings_of(&pattern, actual.as_ref());
         match (truth, findings.first()) {
             (Truth::Undecided(doubt), Some(first)) => {
                 let line = first.lines().join(", ");
                 Err(first.span.error(format!("this cannot be decided: {line} ({doubt})")))
+            }
+            (_, Some(first)) if lacks_only_members(&pattern, actual.as_ref()) => {
+                let problem = first.span.error(format!("this cannot be decided: `{}` has no value", first.field));
+                Err(problem.help("`$exists` asks whether it has one"))
             }
             _ => Ok(findings),
         }
@@ -106,5 +116,28 @@ impl VariableCheck {
             _ if root_of(name) == name => problem.help("set it first, or ask with `$exists`"),
             _ => problem.help("`$exists` asks whether it has one"),
         }
+    }
+}
+
+/// Whether all that is wrong are missing members, of which the pattern did not ask whether they exist.
+fn lacks_only_members(pattern: &Pattern, actual: Option<&Value>) -> bool {
+    let mismatches = pattern.mismatches(actual, Path::default());
+    actual.is_some() && mismatches.iter().all(|one| one.actual.is_none() && !one.pattern.asks_for_existence())
+}
+
+/// For a dotted name that has no value: why that is no proof that nothing is there.
+fn conflict_in(name: &str, variables: &dyn Variables) -> Option<String> {
+    let mut parents = name.rmatch_indices('.').map(|(dot, _)| &name[..dot]).filter(|parent| *parent != "env");
+    let (parent, reached) = parents.find_map(|parent| Some((parent, variables.value(parent).ok()??)))?;
+    let key = name[parent.len() + 1..].split(['.', '[']).next()?;
+    match &reached {
+        Value::Null => None,
+        Value::Array(_) if key.parse::<usize>().is_ok() => None,
+        Value::Object(members) if members.contains_key(key) => None,
+        Value::Object(members) => members
+            .keys()
+            .find(|other| is_slip(key, other))
+            .map(|near| format!("`{parent}` has no `{key}`, but `{near}`")),
+        other => Some(format!("`{parent}` is {}, and has no members", value::type_name(other))),
     }
 }

@@ -50,15 +50,13 @@ pub fn undefined_variables(plan: &Plan, other_environments: &[Arc<Environment>])
 pub(super) fn undefined_in_conditions(plan: &Plan, other_environments: &[Arc<Environment>]) -> Vec<Problem> {
     let mut problems = Vec::new();
     visit_scopes(plan, other_environments, |step| step.condition().is_some(), &mut |scope| {
-        let set = scope.all_steps().flat_map(|step| step.sets().chain(step.item_name()));
-        let known: Vec<String> = scope.given.iter().chain(set).cloned().collect();
-        let is_defined =
-            |name: &str| name.starts_with("env.") || scope.declared.defines(name) || scope.comes(name, &known);
-        let entries = scope.all_steps().filter_map(Step::condition).flat_map(|condition| &condition.0);
-        for entry in entries.filter(|entry| !is_defined(entry.name())) {
-            let diagnostic = never_defined(entry, [scope.declared.names(), known.clone()].concat());
-            problems.push(Problem { environment: scope.environment.clone(), place: scope.place, diagnostic });
+        let mut known = scope.given.iter().chain(scope.all_steps().flat_map(Step::sets)).cloned().collect();
+        let mut found = Vec::new();
+        for steps in &scope.lists {
+            scope.check_conditions(steps, &mut known, &mut found);
         }
+        let problem = |diagnostic| Problem { environment: scope.environment.clone(), place: scope.place, diagnostic };
+        problems.extend(found.into_iter().map(problem));
     });
     problems
 }
@@ -147,6 +145,24 @@ impl<'a> SharedScope<'a> {
         let starts_it =
             |other: &String| name.strip_prefix(other).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'));
         known.iter().any(starts_it) || is_handed_over(name) || is_handed_over(root_of(name))
+    }
+
+    /// The item of a loop is known only inside that loop.
+    fn check_conditions(&self, steps: &[Step], known: &mut Vec<String>, problems: &mut Vec<Diagnostic>) {
+        for step in steps {
+            let is_defined =
+                |name: &str| name.starts_with("env.") || self.declared.defines(name) || self.comes(name, known);
+            let entries = step.condition().into_iter().flat_map(|condition| &condition.0);
+            for entry in entries.filter(|entry| !is_defined(entry.name())) {
+                problems.push(never_defined(entry, [self.declared.names(), known.clone()].concat()));
+            }
+            let outside = known.len();
+            known.extend(step.item_name().cloned());
+            for list in step.inner() {
+                self.check_conditions(list, known, problems);
+            }
+            known.truncate(outside);
+        }
     }
 
     /// Adds to `known` what the steps set.

@@ -6,3 +6,4 @@ steps:
   - exec: echo {{item}}
   - stop: api
   - receive: feed
+  - {if: {item: {$exists: false}}, then: [{exec: "true"}]}

@@ -1,0 +1,21 @@
+seamtest: 1
+name: errs-on-a-member-that-is-missing-further-down
+variables: {user: {name: ann}}
+steps: [{if: {user: {plan: trial}}, then: [{exec: "false"}], else: [{exec: "true"}]}]
+---
+seamtest: 1
+name: errs-on-a-slip-under-exists
+variables: {job: {errors: [full]}}
+steps: [{check: {job.erros: {$exists: false}}}]
+---
+seamtest: 1
+name: errs-on-a-member-of-a-text
+variables: {job: '{"errors": ["full"]}'}
+steps: [{check: {job.errors: {$exists: false}}}]
+---
+seamtest: 1
+name: passes-when-it-asks-for-what-is-missing
+variables: {job: {steps: [], parent: null}}
+steps:
+  - check: {job.errors: {$exists: false}, job.steps.0: {$exists: false}, job.parent.id: {$exists: false}}
+  - {if: {job: {errors: {$exists: true}}}, then: [{exec: "false"}]}
