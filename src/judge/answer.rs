@@ -85,7 +85,7 @@ fn is_optional(capture: &Capture, miss: &CaptureMiss) -> bool {
 /// A misspelt name must not take the default, or a loop would end after one page.
 fn doubt_of(capture: &Capture, miss: &CaptureMiss, message: &View) -> Option<CaptureMiss> {
     let found_nothing = matches!(miss, CaptureMiss::NoHit | CaptureMiss::NoValue) && is_optional(capture, miss);
-    found_nothing.then(|| pattern::conflict(&capture.subject, message, false))?.map(CaptureMiss::Malformed)
+    found_nothing.then(|| pattern::conflict_of_capture(&capture.subject, message))?.map(CaptureMiss::Malformed)
 }
 
 fn narrowed(capture: &Capture, value: Value) -> Result<Value, CaptureMiss> {

@@ -38,7 +38,7 @@ use regex::Regex;
 pub use request::{RequestPattern, RequestSpec, RouteSpec};
 pub use route::{MAX_FIXED_SEGMENTS, Route};
 pub use segment::InnerStar;
-pub use shape::conflict;
+pub use shape::conflict_of_capture;
 pub use subject::Subject;
 pub use view::{Codec, EVENT_KEYS, FIXED_BOUNDARY, GRAPHQL_KEYS, PART_KEYS, Plain, Spelt, View};
 

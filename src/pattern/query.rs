@@ -65,9 +65,14 @@ impl Query {
         plain_path(&self.text)
     }
 
+    /// Empty unless the query ends in a name.
+    pub fn last_name(&self) -> &str {
+        &self.text[self.text.trim_end_matches(|c: char| c.is_alphanumeric() || c == '_').len()..]
+    }
+
     /// For a query that ends in `.NAME`: the values that it asks for that member.
     pub fn parents_in<'v>(&self, root: &'v Value) -> Vec<&'v Value> {
-        let before_name = self.text.trim_end_matches(|c: char| c.is_alphanumeric() || c == '_').strip_suffix('.');
+        let before_name = self.text.strip_suffix(self.last_name()).and_then(|text| text.strip_suffix('.'));
         before_name.and_then(|text| JsonPath::parse(text).ok()).map(|path| path.query(root).all()).unwrap_or_default()
     }
 

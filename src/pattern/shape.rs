@@ -10,11 +10,11 @@ use crate::value::{self, Path, Segment, Value};
 /// For a subject that found nothing: why that is no proof that nothing is there.
 ///
 /// A check that `asks_for_existence` means its last name as it is spelt.
-pub fn conflict(subject: &Subject, view: &View, asks_for_existence: bool) -> Option<String> {
+pub(super) fn conflict(subject: &Subject, view: &View, asks_for_existence: bool) -> Option<String> {
     match subject {
         Subject::Json(path) => in_path(path, path.0.len().saturating_sub(1), view)
             .or_else(|| slip_in_last_key(path, view).filter(|_| !asks_for_existence)),
-        Subject::JsonPath(query) => in_query(query, view),
+        Subject::JsonPath(query) => in_query(query, view, asks_for_existence),
         Subject::Query(name) => in_names(name, view.request?.query().map(|(name, _)| name), asks_for_existence),
         Subject::Form(name) => in_form(name, view, asks_for_existence),
         Subject::XPath(query) => query.doubt(view.document().ok()?, asks_for_existence),
@@ -24,6 +24,14 @@ pub fn conflict(subject: &Subject, view: &View, asks_for_existence: bool) -> Opt
         }
         Subject::FirstOf(choices) => conflict(choices.last()?, view, asks_for_existence),
         _ => None,
+    }
+}
+
+/// For a capture that found nothing, and would take its default.
+pub fn conflict_of_capture(subject: &Subject, view: &View) -> Option<String> {
+    match subject {
+        Subject::Header(name) => in_names(name, view.headers.iter().map(|(name, _)| name), false),
+        _ => conflict(subject, view, false),
     }
 }
 
@@ -62,7 +70,7 @@ fn slip_in_last_key(Path(segments): &Path, view: &View) -> Option<String> {
     Some(format!("${place} has no `{key}`, but `{near}`"))
 }
 
-fn in_query(query: &Query, view: &View) -> Option<String> {
+fn in_query(query: &Query, view: &View, asks_for_existence: bool) -> Option<String> {
     let root = view.json().ok()?;
     let is_scalar = |value: &Value| matches!(value, Value::String(_) | Value::Number(_) | Value::Bool(_));
     let Some(start) = query.start.find(root) else { return in_path(&query.start, query.start.0.len(), view) };
@@ -70,6 +78,10 @@ fn in_query(query: &Query, view: &View) -> Option<String> {
         return Some(format!("the types differ: ${} is {}", query.start, value::type_name(&start)));
     }
     let parents = query.parents_in(root);
+    let mut keys = parents.iter().filter_map(|parent| parent.as_object()).flat_map(|members| members.keys());
+    if let Some(near) = keys.find(|key| !asks_for_existence && is_slip(query.last_name(), key)) {
+        return Some(format!("the query finds no `{}`, but there is `{near}`", query.last_name()));
+    }
     let other =
         parents.iter().find(|parent| !parent.is_null()).filter(|_| !parents.iter().any(|one| one.is_object()))?;
     Some(format!("the types differ: the query asks {} for a member", value::type_name(other)))

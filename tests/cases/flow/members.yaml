@@ -19,3 +19,11 @@ variables: {job: {steps: [], parent: null}}
 steps:
   - check: {job.errors: {$exists: false}, job.steps.0: {$exists: false}, job.parent.id: {$exists: false}}
   - {if: {job: {errors: {$exists: true}}}, then: [{exec: "false"}]}
+---
+seamtest: 1
+name: fails-on-a-slip-after-a-wildcard
+steps: [{GET: "{{api.url}}/orders?after=c", capture: {ids: {from: "$.items[*].ID", append: true}}}]
+---
+seamtest: 1
+name: fails-on-a-slip-in-a-header
+steps: [{GET: "{{api.url}}/endless", capture: {kind: {from: headers.Content-Typ, default: null}}}]
