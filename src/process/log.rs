@@ -50,6 +50,10 @@ impl Log {
         self.0.clone().wait_for(|tail| tail.position > position).await.is_ok()
     }
 
+    pub fn is_held_open(&self) -> bool {
+        self.0.has_changed().is_ok()
+    }
+
     /// Waits until no process holds the pipe any more.
     pub(super) async fn ended(&self) {
         self.grows_past(usize::MAX).await;

@@ -165,6 +165,10 @@ impl RunningProcess {
             StopSignal::Term => self.stop_child(&child).await.map_err(Diagnostic::error)?,
             StopSignal::Kill => child.kill().await,
         }
+        if child.log.is_held_open() {
+            let message = format!("`{}` was stopped, but a process that it started still runs", self.spec.id.name);
+            return Err(Diagnostic::error(message).help("keep it in the foreground, or give it a `stop` command"));
+        }
         let still_there = |_| {
             let place = payload::address_of(&self.urls[0]);
             Diagnostic::error(format!("`{}` was stopped, but something still answers at {place}", self.spec.id.name))

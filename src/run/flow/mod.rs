@@ -11,7 +11,7 @@ use jiff::Timestamp;
 
 use super::step::{Phase, Reusable, StepRun, StepRunner};
 use crate::judge::{Deviation, Observations, StepSequence};
-use crate::model::{Call, Control, Nesting, NestingKind, ProcessOrder, Step, StepWalk, Test, Together};
+use crate::model::{Call, Control, Nesting, NestingKind, ProcessOrder, Step, StepWalk, StopSignal, Test, Together};
 use crate::source::Diagnostic;
 use crate::template::{Scope, root_of};
 
@@ -209,6 +209,10 @@ impl<'a> Interpreter<'a> {
     }
 
     async fn order_process(&mut self, order: &ProcessOrder, holder: &Holder) -> Result<(), Diagnostic> {
+        // A process that is gone could not make the call that an earlier step forbids.
+        if let Some(deadline) = self.seen.last_deadline().filter(|_| order.stops == Some(StopSignal::Term)) {
+            tokio::time::sleep_until(deadline.into()).await;
+        }
         // The calls that a process makes as it starts or stops are not the previous step's.
         self.steps.begin_send(holder.number, sequence_in(&mut self.seen, self.is_cleaning_up));
         let StepRunner { engine, environment, .. } = self.steps;
@@ -221,8 +225,16 @@ impl<'a> Interpreter<'a> {
         }
     }
 
+    fn has_passed_so_far(&self) -> bool {
+        self.seen.halt.is_none() && self.seen.steps.may_go_on() && self.seen.cleanup.may_go_on()
+    }
+
     /// A step that always runs is left out if it needs what an earlier step was to set, and did not.
     fn passes_over(&mut self, step: &Step) -> bool {
+        let is_a_check = self.phase == Phase::AfterEach || matches!(step.control(), Some(Control::Check(_)));
+        if is_a_check && self.has_passed_so_far() {
+            return false;
+        }
         let environment = &self.steps.environment.instance.environment;
         let lists = environment.steps_of(self.test).into_iter().chain([environment.setup.as_slice()]);
         let could_be_set = |name: &str| lists.clone().any(|steps| is_set_by(steps, name));
