@@ -175,8 +175,8 @@ impl Scope {
         Some((value.as_array_mut()?, secret))
     }
 
-    /// Otherwise a declared variable would keep a loop's first item in every round.
-    fn forget_those_that_read(&mut self, name: &str) {
+    /// They are resolved again on their next use. Otherwise one would keep a loop's first value in every round.
+    pub fn forget_those_that_read(&mut self, name: &str) {
         let reads_it = |variable: &Variable| {
             self.reach(variable.value.placeholders()).iter().any(|used| root_of(&used.name) == name)
         };

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::{Holder, Interpreter, Setting};
 use crate::judge::Deviation;
-use crate::model::{EachLoop, NestingKind, Step, WhileLoop};
+use crate::model::{Capture, EachLoop, NestingKind, Step, StepWalk, WhileLoop};
 use crate::run::evidence;
 use crate::source::Diagnostic;
 use crate::template::{Variable, Variables};
@@ -116,6 +116,9 @@ impl<'a> Interpreter<'a> {
         let first_number = self.sequence().next_number();
         let kind = NestingKind::Round { position: holder.position, round: rounds.count, item };
         let has_passed = self.run_list(body, &Setting { is_last: false, runs_all, ..holder.inside(kind) }, &[]).await;
+        for name in StepWalk::in_scope(body).flat_map(Step::captures).flat_map(Capture::names) {
+            self.steps.scope.forget_those_that_read(name);
+        }
 
         self.hand_over_calls();
         let extent = Extent { runs: self.runs.len() - before.runs, calls: self.calls.len() - before.calls };

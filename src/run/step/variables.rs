@@ -51,6 +51,7 @@ impl StepRunner<'_> {
             }
             Some(_) => self.scope.capture(name, Variable::constant(value)),
         }
+        self.scope.forget_those_that_read(name);
         self.has_new_variables = true;
         Ok(())
     }

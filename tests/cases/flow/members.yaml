@@ -27,3 +27,13 @@ steps: [{GET: "{{api.url}}/orders?after=c", capture: {ids: {from: "$.items[*].ID
 seamtest: 1
 name: fails-on-a-slip-in-a-header
 steps: [{GET: "{{api.url}}/endless", capture: {kind: {from: headers.Content-Typ, default: null}}}]
+---
+seamtest: 1
+name: passes-with-a-declared-variable-that-follows-its-parts
+variables: {page: "{{api.url}}/orders?after={{cursor}}", label: "n={{n}}"}
+steps:
+  - set: {cursor: "", n: 1}
+  - {while: {cursor: {$ne: null}}, max: 3, do: [{GET: "{{page}}", capture: {cursor: {from: json.next, default: null}}}]}
+  - check: {label: n=1}
+  - set: {n: 2}
+  - check: {label: n=2}
