@@ -4,7 +4,7 @@ use super::output::say;
 use super::selecting::Selecting;
 use super::{Context, Refusal};
 use crate::invocation::Loaded;
-use crate::report;
+use crate::{report, run};
 
 #[derive(Args)]
 pub struct Graph {
@@ -15,7 +15,8 @@ pub struct Graph {
 impl Graph {
     pub fn run(&self, context: &Context) -> Result<(), Refusal> {
         let loaded = context.accept(Loaded::tests(&self.selecting.request(context), &context.settings, false))?;
-        say(&report::mermaid(&loaded.selection.plan));
+        let plan = &loaded.selection.plan;
+        say(&run::declared_secrets(plan).text(report::mermaid(plan)));
         Ok(())
     }
 }

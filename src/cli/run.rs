@@ -70,10 +70,11 @@ fn run_once(flags: &RunFlags, context: &Context) -> CommandResult {
 }
 
 fn show_order(flags: &RunFlags, plan: &Plan) -> Exit {
+    let order = crate::run::declared_secrets(plan).text(report::dry_run(plan));
     if flags.reports.json {
-        say_on_stderr(&report::dry_run(plan))
+        say_on_stderr(&order)
     } else {
-        say(&report::dry_run(plan))
+        say(&order)
     }
     Exit::Passed
 }

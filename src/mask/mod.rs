@@ -50,6 +50,11 @@ impl Secrets {
         for part in parts::of(secret).iter().filter(|part| part.len() >= SHORTEST_LEARNED) {
             self.0.add(part);
         }
+        // The filters `lower` and `upper` make these.
+        if secret.len() >= SHORTEST_LEARNED {
+            self.0.add(&secret.to_lowercase());
+            self.0.add(&secret.to_uppercase());
+        }
     }
 
     pub fn count(&self) -> usize {

@@ -6,17 +6,16 @@ use std::net::IpAddr;
 use std::sync::mpsc::Sender;
 use std::time::Duration;
 
-use itertools::Itertools;
 use jiff::Timestamp;
 use tokio::sync::watch;
 
+use super::declared_secrets;
 use crate::drivers::SchemaCache;
 use crate::environment::RunResources;
 use crate::mask::Secrets;
 use crate::model::{Attempt, Environment, Event, Isolation, Plan, Summary, Verdict};
 use crate::recording::{DriftCheck, RecordingWriter};
 use crate::source::Diagnostic;
-use crate::template::{Layer, Scope};
 
 #[derive(Clone, Debug)]
 pub struct Options {
@@ -171,17 +170,4 @@ impl<'a> Engine<'a> {
             self.emit(event);
         }
     }
-}
-
-/// They are known from the start, since a test can see the secret of one that has yet to end.
-fn declared_secrets(plan: &Plan) -> Secrets {
-    let mut secrets = Secrets::default();
-    secrets.extend(Scope::new(Vec::new(), plan.overrides.clone()).secrets());
-    let has_secrets = |layer: &Layer| layer.values().any(|variable| variable.secret);
-    let cases = plan.cases.iter().filter(|case| case.layers.iter().any(has_secrets)).unique_by(|case| case.place);
-    let of_cases = cases.map(|case| [std::slice::from_ref(&case.environment.variables), &case.layers].concat());
-    for layers in plan.environments(&[]).map(|environment| vec![environment.variables.clone()]).chain(of_cases) {
-        secrets.extend(Scope::new(layers, plan.overrides.clone()).secrets());
-    }
-    secrets
 }

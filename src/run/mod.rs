@@ -7,6 +7,7 @@ mod flow;
 mod load;
 mod pool;
 mod running;
+mod secrets;
 mod step;
 mod up;
 
@@ -15,6 +16,7 @@ use std::sync::Arc;
 
 pub use engine::{Engine, Options};
 pub use load::{Iteration, LoadRunner};
+pub use secrets::declared_secrets;
 pub use up::{UpEvent, up};
 
 use crate::model::{Event, Plan, Recordings, Verdict};

@@ -1,0 +1,4 @@
+seamtest: 1
+kind: Steps
+secrets: {password: declared-in-group}
+steps: [{exec: "test -n {{password}}"}]
