@@ -80,6 +80,9 @@ impl FilterKind {
             Self::Bool => or_unfit(text.trim().to_lowercase().parse().ok().map(Value::Bool), "true or false"),
             Self::Encode(encoding) => Ok(encoding.encode(text.as_bytes())),
             Self::Sha256(encoding) => Ok(encoding.encode(digest::digest(&digest::SHA256, text.as_bytes()))),
+            Self::HmacSha256(_) | Self::Jwt if argument.is_null() || argument == "" => {
+                Err(FilterError::Key("the key is empty"))
+            }
             Self::HmacSha256(encoding) => Ok(encoding.encode(hmac_sha256(&value::text(argument), &text))),
             Self::Json => Ok(value.to_string().into()),
             Self::Lower => Ok(text.to_lowercase().into()),

@@ -69,7 +69,10 @@ impl Argument {
         let Self::Literal(literal) = self else { return true };
         match kind {
             FilterKind::Plus | FilterKind::Minus => arithmetic::Amount::of(literal).is_some(),
-            FilterKind::Format => arithmetic::format_time(&0.into(), &value::text(literal)).is_ok(),
+            FilterKind::Format => {
+                let format = value::text(literal);
+                format.contains('%') && arithmetic::format_time(&0.into(), &format).is_ok()
+            }
             _ => true,
         }
     }
