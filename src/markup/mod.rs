@@ -17,7 +17,7 @@ use crate::message::{Headers, essence, parameter};
 
 #[expect(clippy::unwrap_used, reason = "the expression is a constant")]
 static DECLARED_ENCODING: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r#"^<\?xml[^>]*encoding\s*=\s*["']([\w.-]+)"#).unwrap());
+    LazyLock::new(|| Regex::new(r#"(?i-u)(?:^<\?xml[^>]*encoding|<meta\s[^>]*charset)\s*=\s*["']?([\w.-]+)"#).unwrap());
 
 #[expect(clippy::unwrap_used, reason = "the expression is a constant")]
 static START_OF_HTML: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?i)^\s*<(!doctype html|html)").unwrap());
@@ -25,7 +25,9 @@ static START_OF_HTML: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?i)^\s*<(
 /// It is HTML if its media type says so, or if it has no type of XML's and starts like a page.
 pub fn parse(bytes: &[u8], headers: &Headers) -> Result<MarkupTree, MarkupError> {
     let media_type = headers.first("content-type").unwrap_or_default();
-    let declared = DECLARED_ENCODING.captures(bytes).filter(|_| parameter(&media_type, "charset").is_none());
+    let declared = DECLARED_ENCODING
+        .captures(&bytes[..bytes.len().min(1024)])
+        .filter(|_| parameter(&media_type, "charset").is_none());
     let declared = declared.and_then(|found| encoding_rs::Encoding::for_label_no_replacement(&found[1]));
     // A declaration that can be read as ASCII is not in UTF-16, whatever it says.
     let encoding = declared.map_or_else(|| headers.charset(), encoding_rs::Encoding::output_encoding);

@@ -15,6 +15,8 @@ pub struct EventReader {
     /// How many bytes it has read. After an event, that is where the event ends.
     pub position: usize,
     unfinished: ServerEvent,
+    /// Whether a line was neither empty, a comment nor a field of an event.
+    pub has_seen_other_text: bool,
 }
 
 impl EventReader {
@@ -35,9 +37,16 @@ impl EventReader {
                         return Some(event);
                     }
                 }
-                _ => {}
+                "" | "retry" => {}
+                _ => self.has_seen_other_text = true,
             }
         }
+    }
+
+    /// Once it has given every event of `stream`: whether there is the start of another, or any other text.
+    pub fn has_a_rest(&self, stream: &[u8]) -> bool {
+        let last_line = stream.get(self.position..).unwrap_or_default().trim_ascii();
+        !self.unfinished.data.is_empty() || !last_line.is_empty() && !last_line.starts_with(b":")
     }
 
     fn next_line<'a>(&mut self, stream: &'a [u8]) -> Option<&'a [u8]> {

@@ -2,7 +2,7 @@
 
 use memchr::memmem;
 
-use super::{Headers, parameter};
+use super::{Headers, parameter, percent_decoded};
 
 pub struct FormPart<'a> {
     pub name: String,
@@ -66,7 +66,12 @@ impl FormPart<'_> {
     }
 
     pub fn filename(&self) -> Option<String> {
-        parameter(&self.headers.first("content-disposition")?, "filename").map(str::to_owned)
+        let disposition = self.headers.first("content-disposition")?;
+        match parameter(&disposition, "filename*").and_then(|encoded| encoded.splitn(3, '\'').nth(2)) {
+            Some(encoded) => Some(percent_decoded(encoded).into_owned()),
+            // Browsers escape a quote this way, and leave a percent sign as it is.
+            None => parameter(&disposition, "filename").map(|name| name.replace("%22", "\"")),
+        }
     }
 
     /// Binary content has one character for each byte, so that its length can be checked.

@@ -78,6 +78,8 @@ impl WebSocket {
         let largest = Some(limits::BODY_SIZE.get());
         let config =
             WebSocketConfig::default().read_buffer_size(8 << 10).max_message_size(largest).max_frame_size(largest);
+        // The answers to pings wait here while the other side does not read.
+        let config = config.max_write_buffer_size(limits::BODY_SIZE.get().saturating_mul(2) + config.write_buffer_size);
         let (outgoing, frames) =
             Frames::from_partially_read(stream, unread.to_vec(), Role::Client, Some(config)).await.split();
         let (sender, incoming) = mpsc::unbounded_channel();

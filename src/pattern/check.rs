@@ -96,7 +96,12 @@ impl Check {
         if matches!(self.subject, Subject::Details) && self.pattern.is_in_camel_case() {
             return Ok(view.details(Spelling::FullCamel).map(Cow::Owned));
         }
-        let found = self.subject.read(view, self.pattern.wants_list() || self.counts_cookies())?;
+        let found = self.subject.read(view, self.pattern.wants_list() || self.counts_values())?;
+        if matches!(self.subject, Subject::Events(_)) && self.pattern.has_a_negation() && view.ends_inside_an_event() {
+            return Err(Unreadable::Malformed(
+                "the stream ends inside an event, which has no empty line after it".to_owned(),
+            ));
+        }
         let selection = self.subject.selection();
         if found
             .as_deref()
@@ -113,10 +118,14 @@ impl Check {
         Ok(found.filter(|_| !counts_as_missing))
     }
 
-    /// For one cookie, `$len` would count its characters.
-    fn counts_cookies(&self) -> bool {
-        matches!(&self.subject, Subject::Header(name) if name.eq_ignore_ascii_case("set-cookie"))
-            && self.pattern.on_same_value().iter().all(|inner| matches!(inner.0.rule, Rule::Len(_)))
+    /// For one cookie, node or part, `$len` would count its characters or its members.
+    fn counts_values(&self) -> bool {
+        match &self.subject {
+            Subject::Header(name) => name.eq_ignore_ascii_case("set-cookie") && self.pattern.asks_only_for_a_length(),
+            Subject::XPath(query) => query.selects_nodes() && self.pattern.asks_only_for_a_length(),
+            Subject::Part(..) => self.pattern.asks_only_for_a_length(),
+            _ => false,
+        }
     }
 
     fn truth(&self, actual: Option<&Value>, view: &View) -> Truth {

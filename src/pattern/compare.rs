@@ -85,6 +85,8 @@ impl Typing {
             return Truth::Holds;
         } else if line_of(actual) == Some(expected) || line_of(expected) == Some(actual) {
             Doubt::LineBreak
+        } else if self == Self::Text && actual.contains('\n') && actual.trim() == expected {
+            Doubt::Indented
         } else if is_same_time(expected, actual) {
             Doubt::OtherSpelling
         } else if self == Self::Text && is_same_in_another_form(expected, actual) {

@@ -203,6 +203,18 @@ impl Pattern {
             || self.on_same_value().iter().any(Self::is_negative)
     }
 
+    /// At any depth.
+    fn has_a_negation(&self) -> bool {
+        self.is_negative() || self.0.rule.children().iter().any(|child| child.has_a_negation())
+    }
+
+    fn asks_only_for_a_length(&self) -> bool {
+        match self.on_same_value() {
+            [] => matches!(self.0.rule, Rule::Len(_)),
+            parts => parts.iter().all(Self::asks_only_for_a_length),
+        }
+    }
+
     /// Whether it spells its keys as proto3 JSON does, and not as a proto does.
     fn is_in_camel_case(&self) -> bool {
         self.has_key_with(char::is_uppercase) && !self.has_key_with(|c| c == '_')

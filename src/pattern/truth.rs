@@ -26,6 +26,7 @@ pub enum Doubt {
     NearKey,
     DeeperKey,
     LineBreak,
+    Indented,
     OtherForm,
     NotJson,
 }
@@ -84,6 +85,7 @@ impl fmt::Display for Doubt {
             Self::NearKey => "there is no such key, but one that is spelt almost like it",
             Self::DeeperKey => "there is no such key here, but further down",
             Self::LineBreak => "only a final line break differs",
+            Self::Indented => "only the white space around the text differs",
             Self::NotJson => "the text is not JSON",
             Self::OtherForm => "it is the same value in another form",
         })

@@ -12,7 +12,9 @@ pub fn checks(table: Table, action: &Action, stated: &[Check]) -> Vec<Check> {
         implied.push(Check::new("status_code", Subject::Status, Pattern::equal_to(101, url.span())));
     }
     let Action::Http(http) = action else { return implied };
-    if let Some((count, take)) = http.events_to_take.zip(table.get("take")) {
+    if let Some((count, take)) =
+        http.events_to_take.zip(table.get("take")).filter(|_| !stated.iter().any(expects_a_refusal))
+    {
         let length = Pattern::new(Rule::Len(Pattern::equal_to(count, take.span())), take.span());
         implied.push(Check::new("events", Subject::Events(Default::default()), length));
     }
@@ -29,9 +31,17 @@ pub fn checks(table: Table, action: &Action, stated: &[Check]) -> Vec<Check> {
     implied
 }
 
+fn expects_a_refusal(Check { subject, pattern, .. }: &Check) -> bool {
+    let allows_a_success = || (200..300).any(|status| pattern.matches(Some(&status.into())));
+    matches!(subject, Subject::Status) && pattern.is_bound() && !allows_a_success()
+}
+
 fn names_errors(expect: &Node) -> bool {
     let has_them = |json: &Node| json.get("errors").or_else(|| json.get("$eq")?.get("errors")).is_some();
-    let is_about_them = |query: &Entry| query.key.trim_start_matches(['$', '.', '[', '"', '\'']).starts_with("errors");
+    let is_about_them = |query: &Entry| {
+        let denies_them = query.value.get("$exists").is_some_and(|wanted| wanted.to_value() == false);
+        query.key.trim_start_matches(['$', '.', '[', '"', '\'']).starts_with("errors") && !denies_them
+    };
     let mut events =
         expect.get("events").into_iter().flat_map(|events| events.items().iter().chain(events.get("$contains")));
     expect.get("json").is_some_and(has_them)

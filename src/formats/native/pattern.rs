@@ -3,7 +3,7 @@
 use super::parts::METHODS;
 use super::slips;
 use crate::formats::reader::{Field, Table};
-use crate::formats::syntax::{Data, Entry};
+use crate::formats::syntax::{Data, Entry, Node};
 use crate::pattern::{
     Check, Comparison, Condition, Domain, EVENT_KEYS, GRAPHQL_KEYS, Operator, PART_KEYS, Pattern, Rule, Subject,
     VariableCheck, operators,
@@ -169,12 +169,23 @@ fn part(entry: &Entry, value: Field) -> Option<Check> {
     Some(Check::new(format!("multipart.{}", entry.key), Subject::Part(entry.key.clone(), Default::default()), pattern))
 }
 
-/// As in a request, a bare value stands for the part's text.
+/// As in a request, a bare value stands for the part's text. So does an operator that only a text can meet.
 fn for_part(field: Field) -> Option<Pattern> {
     let rule = match &field.node.data {
-        Data::Map(_) => return read(field),
+        Data::Map(entries) if !entries.iter().any(is_about_a_text) => return read(field),
         Data::List(_) => Rule::Items(field.each(for_part)),
         _ => Rule::Fields(vec![("text".to_owned(), for_text(field)?)]),
     };
     Some(Pattern::new(rule, field.span()))
+}
+
+fn is_about_a_text(Entry { key, value, .. }: &Entry) -> bool {
+    let is_bare = |node: &Node| !node.is_map() && !matches!(node.data, Data::List(_));
+    match key.as_str() {
+        "$regex" | "$json" | "$gt" | "$gte" | "$lt" | "$lte" => true,
+        "$eq" | "$ne" | "$contains" => is_bare(value),
+        "$in" => value.items().iter().all(is_bare),
+        "$not" => is_bare(value) || value.entries().iter().any(is_about_a_text),
+        _ => false,
+    }
 }

@@ -14,6 +14,8 @@ use syntax::{Expression, NameTest};
 use super::document::{MarkupTree, Name};
 use crate::source::{Diagnostic, is_slip};
 
+const ADDED_BY_BROWSERS: [&str; 4] = ["html", "head", "body", "tbody"];
+
 /// An XPath 1.0 query.
 #[derive(Debug)]
 pub struct XPath {
@@ -48,6 +50,9 @@ impl XPath {
         let is_asked_for = |name: &&Name| self.names.iter().any(|test| test.fits(name, document));
         let lacking = self.names.iter().filter(|test| !document.names.iter().any(|name| test.fits(name, document)));
         lacking.filter_map(|test| Some((test, test.local.as_ref()?))).find_map(|(test, local)| {
+            if document.is_html && ADDED_BY_BROWSERS.contains(&local.as_str()) {
+                return Some(format!("the page has no `{local}`; a browser adds one, but it is not in the text"));
+            }
             // An empty `<items>` has no `<item>`, and that is no slip.
             let is_misspelt = |name: &Name| is_slip(local, &name.local) && name.local.strip_suffix('s') != Some(local);
             let mut others = document.names.iter().filter(|name| !is_asked_for(name));

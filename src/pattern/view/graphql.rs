@@ -38,18 +38,21 @@ impl View<'_> {
                 .map_err(|cause| Unreadable::Malformed(format!("the `variables` are not valid JSON: {cause}")))?,
             other => other.clone(),
         };
-        let operation = named.or_else(|| only_operation(query?));
+        let is_persisted = || sent["extensions"].to_string().contains("persistedQuery");
+        let operation = match (named, query.map(operations).as_deref()) {
+            (Some(name), _) | (None, Some(&[Some(name)])) => Some(name),
+            (None, None) if is_persisted() => return Err(nameless("it is a persisted query")),
+            (None, Some([_, _, ..])) => return Err(nameless("its query has several")),
+            (None, _) => None,
+        };
         Ok(named.or(query).map(|_| json!({"operation": operation, "variables": variables, "query": query})))
     }
 
     /// `None` for an answer that has none. One that is no success need not be JSON.
     pub(in crate::pattern) fn graphql_errors(&self) -> Result<Option<Value>, Unreadable> {
-        let errors_in = |reply: &Value| {
-            Some(reply["errors"].clone())
-                .filter(|errors| !errors.is_null() && errors.as_array().is_none_or(|all| !all.is_empty()))
-        };
         if self.is_an_event_stream() {
-            return Ok(self.events()?.iter().find_map(|event| errors_in(&event["json"])));
+            let in_event = |event: &Value| errors_in(&event["json"]).or_else(|| errors_in(&event["json"]["payload"]));
+            return Ok(self.events()?.iter().find_map(in_event));
         }
         match self.json() {
             Err(Unreadable::Malformed(_)) if self.response.is_some_and(|response| !response.status.is_successful()) => {
@@ -60,8 +63,19 @@ impl View<'_> {
     }
 }
 
-/// The name of the document's operation, if it has just one and that has a name.
-fn only_operation(document: &str) -> Option<&str> {
+/// `reply` can be a batch of them.
+fn errors_in(reply: &Value) -> Option<Value> {
+    let replies = reply.as_array().map_or(std::slice::from_ref(reply), Vec::as_slice);
+    let mut members = replies.iter().map(|reply| &reply["errors"]);
+    members.find(|errors| !errors.is_null() && errors.as_array().is_none_or(|all| !all.is_empty())).cloned()
+}
+
+fn nameless(cause: &str) -> Unreadable {
+    Unreadable::Malformed(format!("the request names no operation, and {cause}"))
+}
+
+/// The name of each, if it has one.
+fn operations(document: &str) -> Vec<Option<&str>> {
     let mut names = Vec::new();
     let mut words = Vec::new();
     let mut depth = 0_usize;
@@ -78,28 +92,28 @@ fn only_operation(document: &str) -> Option<&str> {
             _ => {}
         }
     }
-    if let [only] = names[..] { only } else { None }
+    names
 }
 
 #[cfg(test)]
 mod tests {
-    use super::only_operation;
+    use super::operations;
 
     #[test]
-    fn the_only_operation_is_found_among_fragments_comments_and_strings() {
-        for (document, name) in [
-            ("query Orders { id }", Some("Orders")),
+    fn operations_are_found_among_fragments_comments_and_strings() {
+        for (document, names) in [
+            ("query Orders { id }", &[Some("Orders")][..]),
             (
                 "# query Old {\nmutation Pay($to: In = {a: \"}\"}) @live { pay { ...F } } fragment F on T { id }",
-                Some("Pay"),
+                &[Some("Pay")],
             ),
-            ("fragment F on T { id } subscription Feed { a(b: \"\"\"query X {\"\"\") }", Some("Feed")),
-            ("{ id }", None),
-            ("query ($id: ID) @live { id }", None),
-            ("query A { id } query B { id }", None),
-            ("query A { id } { id }", None),
+            ("fragment F on T { id } subscription Feed { a(b: \"\"\"query X {\"\"\") }", &[Some("Feed")]),
+            ("{ id }", &[None]),
+            ("query ($id: ID) @live { id }", &[None]),
+            ("query A { id } query B { id }", &[Some("A"), Some("B")]),
+            ("query A { id } { id }", &[Some("A"), None]),
         ] {
-            assert_eq!(only_operation(document), name, "{document}");
+            assert_eq!(operations(document), names, "{document}");
         }
     }
 }

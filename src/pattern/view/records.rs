@@ -17,7 +17,18 @@ impl View<'_> {
         if events.is_empty() && !self.is_an_event_stream() {
             return Err(Unreadable::Malformed(format!("the body has no event, and its type is not {EVENTS_TYPE}")));
         }
+        if events.is_empty() && (reader.has_seen_other_text || reader.has_a_rest(bytes) && self.body.gap.is_none()) {
+            return Err(Unreadable::Malformed("the body has text, but no whole event".to_owned()));
+        }
         Ok(events)
+    }
+
+    /// Not for a stream that was expected to break off.
+    pub(in crate::pattern) fn ends_inside_an_event(&self) -> bool {
+        let Ok(bytes) = self.bytes() else { return false };
+        let mut reader = EventReader::default();
+        while reader.next(bytes).is_some() {}
+        self.body.gap.is_none() && reader.has_a_rest(bytes)
     }
 
     pub(super) fn is_an_event_stream(&self) -> bool {
