@@ -1,6 +1,7 @@
 //! One request and its response at a seam, for the protocols that HTTP carries. It carries out the seam's decision.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures_util::{StreamExt, stream};
 use http::header::CONTENT_LENGTH;
@@ -8,9 +9,13 @@ use http::{HeaderName, Request, Response};
 use hyper::body::{Body as _, Frame};
 
 use crate::message::{self, Body};
-use crate::model::Fault;
+use crate::model::{Fault, MockError};
 use crate::net::{self, Abort, Connection, Stream, Upstream};
 use crate::seam::{Candidates, Decision, Endpoint, OpenCall, Piece, PreparedReply, Refusal, Responder, Seam};
+use crate::source::Diagnostic;
+
+/// The answer that is to be lost can be a stream without an end.
+const LONGEST_LOST_BODY: Duration = Duration::from_secs(2);
 
 pub static MISS_HEADER: HeaderName = HeaderName::from_static("x-e2engine-mock-miss");
 
@@ -126,13 +131,18 @@ impl SeamExchange<'_> {
 
     /// Reads the answer to its end, so that the target has acted, and resets the caller's connection.
     async fn lose(&self, Answer { response, known }: Answer) -> Abort {
+        if let Some((_, Some(cause))) = &known {
+            let problem = Diagnostic::error(format!("`lost` needs the call to take effect, but {cause}"));
+            self.open_call.call.mock_error.get_or_init(|| MockError::Broken(problem));
+        }
         let (kept, cause) = match known {
             Some((kept, cause)) => (Some(kept), cause),
-            None => match net::read_whole(response).await {
-                Ok((status, headers, body)) => {
+            None => match tokio::time::timeout(LONGEST_LOST_BODY, net::read_whole(response)).await {
+                Ok(Ok((status, headers, body))) => {
                     (Some(self.open_call.endpoint.response(status, headers, body, None)), None)
                 }
-                Err(cause) => (None, Some(cause.to_string())),
+                Ok(Err(cause)) => (None, Some(cause.to_string())),
+                Err(_) => (None, None),
             },
         };
         self.open_call.release();

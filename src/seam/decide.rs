@@ -75,8 +75,9 @@ impl<'a> Candidates<'a> {
                         break Responder::Reply(reply);
                     }
                     delay += reply.delay.unwrap_or_default();
-                    // On a mock, nothing more needs to match for a call to have taken effect.
-                    if fault == Some(Fault::Lost) && self.seam.upstream.is_none() && !self.matches_any(untried, body) {
+                    // On a mock without a recording, nothing more needs to match for a call to have taken effect.
+                    let is_plain_mock = self.seam.upstream.is_none() && self.seam.remedy.is_none();
+                    if fault == Some(Fault::Lost) && is_plain_mock && !self.matches_any(untried, body) {
                         break Responder::Reply(Cow::Owned(PreparedReply { delay: None, ..reply.into_owned() }));
                     }
                 }
@@ -121,7 +122,11 @@ impl<'a> Candidates<'a> {
                 self.note_use(fixture);
                 let key = || (call.service.clone(), is_own, fixture.place);
                 let place = if fixture.replies.count() > 1 { mock_state.advance(key()) } else { 0 };
-                fixture.replies.at(place, &request.matched_by(&fixture.when.route), &state, &**endpoint)
+                let reply = fixture.replies.at(place, &request.matched_by(&fixture.when.route), &state, &**endpoint);
+                if fixture.breaks_contract && reply.as_ref().is_ok_and(|reply| !reply.passes_on) {
+                    call.is_excused.get_or_init(|| ());
+                }
+                reply
             }
         };
         drop(state);
@@ -133,9 +138,6 @@ impl<'a> Candidates<'a> {
     fn note_use(&self, fixture: &BoundFixture) {
         let call = &self.open_call.call;
         fixture.used.set();
-        if fixture.breaks_contract {
-            call.is_excused.get_or_init(|| ());
-        }
         if matches!(self.seam.recorder, CallRecorder::Checking(_)) {
             fixture.example.get_or_init(|| call.clone());
         }

@@ -6,6 +6,7 @@ use super::parts::{self, METHODS};
 use super::pattern;
 use crate::formats::reader::{Field, Table};
 use crate::formats::syntax::Entry;
+use crate::message::percent_decoded;
 use crate::model::{Fault, Fixture, Reply};
 use crate::pattern::{Check, Ignored, InnerStar, RequestSpec, RouteSpec, Subject};
 use crate::template::Placeholder;
@@ -52,6 +53,7 @@ pub fn request(table: Table, inner_star: InnerStar) -> Option<RequestSpec> {
     let mut checks = pattern::checks(table, "body");
     let path = match path {
         Some(operators) if operators.node.entries().iter().any(|entry| entry.key.starts_with('$')) => {
+            refuse_misreadings_of_path(operators);
             checks.insert(0, Check::new("path", Subject::Path, pattern::read(operators)?));
             None
         }
@@ -66,6 +68,33 @@ pub fn request(table: Table, inner_star: InnerStar) -> Option<RequestSpec> {
     let route =
         if method.is_none() && path.is_none() { RouteSpec::Any } else { RouteSpec::Http { method, path, inner_star } };
     Some(RequestSpec { route, checks, span })
+}
+
+/// Operators see the decoded path as a plain text, so a route's syntax in them would never match.
+fn refuse_misreadings_of_path(pattern: Field) {
+    let is_no_path = |text: &str| {
+        let is_route = !text.starts_with('/') || text.contains(['*', '{', '?']) || percent_decoded(text) != text;
+        is_route && !text.contains("{{")
+    };
+    if pattern.node.as_text().is_some_and(is_no_path) {
+        let help = "here a path is plain and decoded, and starts with `/`; use `$regex` for `*` or `{name}`";
+        pattern.refuse::<()>("this path can never match", help);
+    }
+    for node in pattern.node.items() {
+        refuse_misreadings_of_path(Field { node, ..pattern });
+    }
+    for Entry { key, value, .. } in pattern.node.entries() {
+        let operand = Field { node: value, ..pattern };
+        let after_anchor = value.as_text().and_then(|text| text.strip_prefix('^')).unwrap_or_default();
+        match key.as_str() {
+            "$eq" | "$ne" | "$in" | "$not" => refuse_misreadings_of_path(operand),
+            "$exists" => _ = operand.refuse::<()>("every request has a path", "leave `path` out to match any"),
+            "$regex" if after_anchor.starts_with(char::is_alphanumeric) && !after_anchor.contains('|') => {
+                operand.refuse::<()>("a path starts with `/`", format!("write `^/{after_anchor}`"));
+            }
+            _ => {}
+        }
+    }
 }
 
 /// `ignored` are the parts that an exact fixture need not list.
