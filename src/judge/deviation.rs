@@ -96,6 +96,9 @@ pub struct ContractBreach {
 
 /// Misses, by service, and then breaches.
 pub(super) fn of_calls<'a>(calls: impl Iterator<Item = &'a Arc<Call>> + Clone) -> Vec<Deviation> {
+    if calls.clone().next().is_none() {
+        return Vec::new();
+    }
     let mut misses: Vec<_> = calls.clone().filter(|call| call.is_miss()).collect();
     misses.sort_by_key(|call| call.service_place);
     let misses = misses.into_iter().take(MOST_OF_A_KIND).cloned().map(Deviation::NoFixture);

@@ -57,14 +57,13 @@ pub struct Judgement {
 }
 
 pub fn judge(seen: &Observations, strays: &Strays) -> Judgement {
-    let of_steps = judge_sequence(&seen.steps, seen.ended, seen.halt.clone());
-    let of_cleanup = judge_sequence(&seen.cleanup, seen.ended, None);
-    let mut judgement = if of_steps.verdict() == Verdict::Passed {
-        Judgement { warnings: [of_steps.warnings, of_cleanup.warnings.clone()].concat(), ..of_cleanup }
-    } else {
-        Judgement { of_cleanup: of_cleanup.verdict().is_bad().then(|| Box::new(of_cleanup)), ..of_steps }
-    };
-    judgement.error = judgement.error.or_else(|| stray::ambiguous_for(seen, strays));
+    let mut judgement = judge_sequence(&seen.steps, seen.ended, seen.halt.clone());
+    if !seen.cleanup.is_empty() {
+        judgement = judgement.with_cleanup(judge_sequence(&seen.cleanup, seen.ended, None));
+    }
+    if judgement.error.is_none() {
+        judgement.error = stray::ambiguous_for(seen, strays);
+    }
     if judgement.verdict() == Verdict::Passed {
         judgement.error = seen.unwatched_since.and_then(|since| seen.bound_open_at(since));
     }
@@ -148,7 +147,18 @@ impl Judgement {
         }
     }
 
+    fn with_cleanup(self, of_cleanup: Self) -> Self {
+        if self.verdict() == Verdict::Passed {
+            Self { warnings: [self.warnings, of_cleanup.warnings.clone()].concat(), ..of_cleanup }
+        } else {
+            Self { of_cleanup: of_cleanup.verdict().is_bad().then(|| Box::new(of_cleanup)), ..self }
+        }
+    }
+
     fn with_undecided_as_error(mut self) -> Self {
+        if self.deviations.is_empty() {
+            return self;
+        }
         let undecided: Vec<_> = self.deviations.extract_if(.., |deviation| deviation.undecided().is_some()).collect();
         let error = |first: &Deviation| {
             Some(RunError::Stopped(first.undecided()?.span.error(first.to_record().message)).inside(first.nesting()))

@@ -141,6 +141,11 @@ impl StepSequence {
         !self.has_failed && !self.calls.has_broken_a_step() && !self.calls.unsettled().any(|(_, call)| is_bad(call))
     }
 
+    /// Whether it has neither steps nor calls, as the cleanup of most tests.
+    pub(super) fn is_empty(&self) -> bool {
+        self.planned == 0 && self.calls.next_position() == 0
+    }
+
     pub(super) fn is_complete(&self) -> bool {
         let have_ended = self.steps.iter().all(|step| matches!(step.state, StepState::Ended));
         self.begun == self.planned && have_ended && !self.awaits_overall_calls

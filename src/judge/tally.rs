@@ -32,7 +32,7 @@ pub struct CallTally {
     /// Once `after_each` has begun, how many of them are the test's own.
     own_steps: Option<usize>,
     /// For `calls` at the top of the test.
-    overall: Option<CallWindow>,
+    overall: Option<Box<CallWindow>>,
     /// The position of the first call that the earlier steps have not been offered.
     offered: usize,
     /// The calls that have not ended or that went wrong, each with the step that it is laid to.
@@ -95,7 +95,7 @@ impl CallTally {
         for (position, call) in (self.forgotten..).zip(&self.calls) {
             window.enter(Charge { position, call: call.clone(), reach: Reach::Everything });
         }
-        self.overall = Some(window);
+        self.overall = Some(Box::new(window));
     }
 
     pub(super) fn end_step(&mut self, number: usize) {
@@ -167,7 +167,7 @@ impl CallTally {
     pub fn window(&mut self, owner: WindowOf) -> Option<&mut CallWindow> {
         match owner {
             WindowOf::Step => self.steps.last_mut()?.window.as_deref_mut(),
-            WindowOf::Test => self.overall.as_mut(),
+            WindowOf::Test => self.overall.as_deref_mut(),
         }
     }
 
@@ -177,7 +177,7 @@ impl CallTally {
     pub fn explain_missing_calls(&mut self, owner: WindowOf, elsewhere: impl Fn(&CallCounter) -> Option<String>) {
         let (window, before_send) = match (owner, self.steps.last_mut()) {
             (WindowOf::Step, Some(step)) => (step.window.as_deref_mut(), step.start.saturating_sub(self.forgotten)),
-            _ => (self.overall.as_mut(), 0),
+            _ => (self.overall.as_deref_mut(), 0),
         };
         let counters = window.into_iter().flat_map(|window| &mut window.counters);
         for counter in counters.filter(|counter| counter.has_too_few()) {
@@ -203,7 +203,7 @@ impl CallTally {
     /// Each with the number of its step. The whole test's comes last.
     pub(super) fn numbered_windows(&self) -> impl Iterator<Item = (Option<usize>, &CallWindow)> {
         let of_steps = self.steps.iter().filter_map(|step| Some((Some(step.number), step.window.as_deref()?)));
-        of_steps.chain(self.overall.iter().map(|window| (None, window)))
+        of_steps.chain(self.overall.as_deref().map(|window| (None, window)))
     }
 
     pub(super) fn windows(&self) -> impl Iterator<Item = &CallWindow> {
@@ -242,7 +242,7 @@ impl CallTally {
         later[..later.partition_point(|step| step.sent <= call.arrived)].last().is_some_and(|step| step.mentions(call))
     }
 
-    fn next_position(&self) -> usize {
+    pub(super) fn next_position(&self) -> usize {
         self.forgotten + self.calls.len()
     }
 
@@ -277,7 +277,9 @@ impl CallTally {
         if !self.may_lack_a_body {
             return;
         }
-        for window in self.steps.iter_mut().filter_map(|step| step.window.as_deref_mut()).chain(&mut self.overall) {
+        for window in
+            self.steps.iter_mut().filter_map(|step| step.window.as_deref_mut()).chain(self.overall.as_deref_mut())
+        {
             window.retry_those_awaiting_a_body();
         }
         self.may_lack_a_body = self.windows().any(CallWindow::awaits_a_body)

@@ -64,7 +64,10 @@ impl Body {
     /// A copy with its `Content-Encoding` undone.
     pub fn decoded(&self, headers: &Headers) -> Result<Bytes, Unreadable> {
         let bytes = self.complete()?.clone();
-        let lists: Vec<_> = headers.all("content-encoding").filter(|_| !bytes.is_empty()).collect();
+        if bytes.is_empty() || headers.first("content-encoding").is_none() {
+            return Ok(bytes);
+        }
+        let lists: Vec<_> = headers.all("content-encoding").collect();
         lists.iter().rev().flat_map(|list| list.rsplit(',')).try_fold(bytes, |bytes, name| inflate(name, bytes))
     }
 }

@@ -116,7 +116,7 @@ pub fn new_tag() -> String {
     let mut digits = [0; 64];
     // The lengths fit.
     let _ = hex::encode_to_slice(bytes, &mut digits);
-    String::from_utf8_lossy(&digits).into_owned()
+    str::from_utf8(&digits).unwrap_or_default().to_owned()
 }
 
 /// A name that refers to something declared elsewhere.

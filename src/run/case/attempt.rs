@@ -1,5 +1,6 @@
 //! One attempt at one test: `before_each`, its steps, `after_each` and its cleanup. `setup` and `teardown` run the same way.
 
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -31,6 +32,9 @@ pub struct AttemptRunner<'a> {
     stopped_before: Option<Vec<usize>>,
     /// That of its steps, and then that of its cleanup.
     logs: Vec<Arc<CallLog>>,
+    started_at: Timestamp,
+    /// Where each process's log stood at its start.
+    log_starts: Vec<usize>,
 }
 
 impl<'a> AttemptRunner<'a> {
@@ -61,8 +65,16 @@ impl<'a> AttemptRunner<'a> {
         let steps = StepRunner::new(engine, environment, scope, log.clone());
         let of_steps = StepSequence::new(!test.calls.is_empty());
         let seen = Observations::new(of_steps, StepSequence::default(), steps.started);
-        let flow = Interpreter::new(test, steps, seen);
-        Self { test, flow, before_each: &[], after_each: &[], stopped_before: None, logs: vec![log] }
+        Self {
+            test,
+            flow: Interpreter::new(test, steps, seen),
+            before_each: &[],
+            after_each: &[],
+            stopped_before: None,
+            logs: vec![log],
+            started_at: Timestamp::now(),
+            log_starts: environment.instance.processes.iter().map(|process| process.log_position()).collect(),
+        }
     }
 
     pub fn keep_latencies(&mut self) {
@@ -70,10 +82,8 @@ impl<'a> AttemptRunner<'a> {
     }
 
     /// `reusable` is for its first steps, or none. Under load it spares filling the same placeholders again.
-    pub async fn run(mut self, reusable: &[Reusable]) -> AttemptOutcome<'a> {
-        let started_at = Timestamp::now();
+    pub async fn run(&mut self, reusable: &[Reusable]) {
         let environment = self.flow.steps.environment;
-        let log_starts = environment.instance.processes.iter().map(|process| process.log_position()).collect();
         self.open_log(&self.logs[0]);
         let have_passed = !self.test.steps.is_empty() && self.run_steps_until_halted(reusable).await;
         self.flow.take_calls();
@@ -88,9 +98,12 @@ impl<'a> AttemptRunner<'a> {
         if !self.test.steps.is_empty() && !environment.instance.processes.is_empty() {
             Box::pin(self.look_for_a_death()).await;
         }
+    }
 
+    /// Judges what [`Self::run`] has observed.
+    pub fn into_outcome(self) -> AttemptOutcome<'a> {
         let Interpreter { steps, mut seen, runs, mut calls, notes, .. } = self.flow;
-        let StepRunner { engine, scope, jar, latencies, .. } = steps;
+        let StepRunner { engine, environment, scope, jar, latencies, .. } = steps;
         seen.ended = Some(Instant::now());
         let secret_captures = SecretCaptures::of(self.test, &scope, &environment.instance);
         calls.extend(seen.steps.calls.take_calls());
@@ -107,9 +120,9 @@ impl<'a> AttemptRunner<'a> {
             latencies: latencies.unwrap_or_default(),
             calls,
             notes,
-            started_at,
+            started_at: self.started_at,
             finished_at: Timestamp::now(),
-            log_starts,
+            log_starts: self.log_starts,
         }
     }
 
@@ -142,15 +155,19 @@ impl<'a> AttemptRunner<'a> {
             span.error(format!("the test took longer than {limit:?}"))
                 .help("its `timeout`, or `test_timeout` in seamtest.toml, allows more")
         };
-        let halt = tokio::select! {
-            biased;
-            death = environment.instance.death() => environment.blame(death),
-            () = engine.interrupted() => RunError::Stopped(Diagnostic::error("the run was interrupted")),
-            ended = self.run_steps(reusable) => match ended {
-                Ok(have_passed) => return have_passed,
-                Err(problem) => RunError::Stopped(problem),
-            },
-            () = tokio::time::sleep(limit) => RunError::Stopped(too_slow()),
+        let halt = {
+            // Pinned here, since `select!` would copy a future of this size twice.
+            let steps = pin!(self.run_steps(reusable));
+            tokio::select! {
+                biased;
+                death = environment.instance.death() => environment.blame(death),
+                () = engine.interrupted() => RunError::Stopped(Diagnostic::error("the run was interrupted")),
+                ended = steps => match ended {
+                    Ok(have_passed) => return have_passed,
+                    Err(problem) => RunError::Stopped(problem),
+                },
+                () = tokio::time::sleep(limit) => RunError::Stopped(too_slow()),
+            }
         };
         self.flow.seen.halt = Some(halt);
         self.flow.leave_all_steps();

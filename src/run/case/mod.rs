@@ -64,8 +64,9 @@ pub async fn run<'a>(
     loop {
         sessions.copy_captures(&mut scope, case);
         let earlier_test = environment.last_test.replace(Some(case.test.identity.name.clone()));
-        let runner = AttemptRunner::of_test(engine, environment, &case.test, scope, tag);
-        let mut outcome = runner.run(&[]).await;
+        let mut runner = AttemptRunner::of_test(engine, environment, &case.test, scope, tag);
+        runner.run(&[]).await;
+        let mut outcome = runner.into_outcome();
         outcome.ended.earlier_test = earlier_test;
         let verdict = outcome.verdict();
         let may_retry = earlier_attempts.len() < retries && !engine.is_interrupted() && environment.is_usable();

@@ -135,7 +135,8 @@ impl<'a> LoadRunner<'a> {
             sessions.copy_captures(&mut scope, case);
             let mut runner = AttemptRunner::of_test(self.engine, copy, &case.test, scope, new_tag());
             runner.keep_latencies();
-            let outcome = runner.run(reusable).await;
+            runner.run(reusable).await;
+            let outcome = runner.into_outcome();
             if outcome.verdict() == Verdict::Passed {
                 sessions.keep_captures(&outcome.scope, case);
             } else {

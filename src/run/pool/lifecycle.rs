@@ -170,7 +170,9 @@ impl Lifecycle {
 
     async fn run_lifecycle_steps<'a>(&'a self, engine: &'a Engine<'a>, test: &'a Test) -> AttemptOutcome<'a> {
         let scope = self.running.scope(engine.plan, &engine.plan.env_files);
-        let outcome = AttemptRunner::of_lifecycle(engine, &self.running, test, scope, new_tag()).run(&[]).await;
+        let mut runner = AttemptRunner::of_lifecycle(engine, &self.running, test, scope, new_tag());
+        runner.run(&[]).await;
+        let outcome = runner.into_outcome();
         self.take_over_calls();
         outcome
     }
