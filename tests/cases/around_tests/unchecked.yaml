@@ -1,7 +1,11 @@
 seamtest: 1
 kind: Environment
 processes:
-  worker: {command: "echo ready; exec sleep 600", ready: {log: ready}}
+  worker:
+    command: >-
+      echo ready; until [ -e {{seamtest.temp_dir}}/go ]; do sleep 0.2; done;
+      bash -c 'printf "GET / HTTP/1.0\r\n\r\n" >"/dev/tcp/127.0.0.1/$0"' {{bank.port}}; exec sleep 600
+    ready: {log: ready}
 services: {bank: {fixtures: [{then: {}}]}}
 variables: {plan: free}
 after_each: [{exec: "test {{invoice}} = 7"}]
@@ -13,10 +17,8 @@ steps:
   - {if: {plan: paid}, then: [{set: {invoice: 7}}]}
 ---
 seamtest: 1
-name: passes-after-its-stop-has-waited-out-a-within
+name: fails-on-a-forbidden-call-that-a-stop-would-have-prevented
+variables: {invoice: 7}
 steps:
-  - {exec: "true", expect: {calls: [{service: bank, count: 0, within: 300ms}]}}
-  - set: {earliest: "{{now | plus: 200ms}}"}
+  - {exec: "touch {{seamtest.temp_dir}}/go", expect: {calls: [{service: bank, count: 0, within: 3s}]}}
   - stop: worker
-  - set: {stopped: "{{now}}", invoice: 7}
-  - check: {stopped: {$gte: "{{earliest}}"}}

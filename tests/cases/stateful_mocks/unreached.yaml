@@ -4,6 +4,7 @@ processes:
   bank: {command: "echo ready; exec sleep 600", ready: {log: ready}}
 services:
   proxy: {target: "{{bank.url}}", fixtures: [{then: {fault: lost}}]}
+  front: {target: "{{proxy.url}}"}
   api:
     fixtures:
       - {when: {PUT: "/users/{id}"}, then: {state: {user: "{{request.path.id}}"}}}
@@ -11,7 +12,7 @@ services:
 ---
 seamtest: 1
 name: errs-when-a-lost-call-took-no-effect
-steps: [{exec: "seamtest run caller.yaml -V url={{proxy.url}} || true"}]
+steps: [{GET: "{{front.url}}/", expect: {status: 502}}]
 ---
 seamtest: 1
 name: passes-with-a-number-in-the-state-that-came-as-text

@@ -1,2 +1,0 @@
-seamtest: 1
-steps: [{GET: "{{url}}/"}]
