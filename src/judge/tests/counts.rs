@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::{Attempt, Entry, at_least, at_most, exactly, sequence, span};
 use crate::contract::{Contract, Document};
 use crate::judge::{CallWindow, ExpectedCalls, Progress, StepSequence, judge_calls, judge_strays};
-use crate::message::Body;
+use crate::message::{Body, Gap, Headers, Method, RequestHead};
 use crate::model::Verdict::{Error, Failed, Passed};
 use crate::model::{Call, MockError, Tag};
 
@@ -245,4 +245,31 @@ fn a_breach_of_a_contract_fails_its_step_or_else_the_run() {
         attempt.strays.ignored.push(call);
         assert_eq!(judge_strays(&attempt.strays).verdict(), verdict);
     }
+}
+
+#[test]
+fn a_contract_that_cannot_be_checked_is_an_error_and_no_pass() {
+    let body = serde_json::json!({"content": {"application/json": {"schema": {"type": "object"}}}});
+    let operation = serde_json::json!({"requestBody": body, "responses": {"200": {}}});
+    let value = serde_json::json!({"openapi": "3.1.0", "paths": {"/pay": {"post": operation}}});
+    let document = Document { value, broken_references: Vec::new(), locate: Box::new(|_| span()) };
+    let contract = Some(Arc::new(Contract::compile(document).unwrap()));
+    let headers = Headers::new(|| [("content-type", &b"application/json"[..])].into_iter());
+    let head = RequestHead::new(Method::POST, "/pay", headers);
+    let too_large = Body { gap: Some(Gap::TooLarge), ..Body::whole("{") };
+    let mut attempt = Attempt::of_steps(1);
+    attempt.send();
+    attempt.receive(Call { contract, head, ..attempt.call_with("/pay", Tag::Step(0), too_large) });
+    attempt.end_step();
+    assert_eq!(attempt.verdict(), Error);
+}
+
+#[test]
+fn a_cleanup_is_judged_if_it_has_a_step_or_only_a_call() {
+    let mut unrun = Attempt::of_one_step(&[], &[]);
+    unrun.seen.cleanup.plan(1);
+    let mut missed = Attempt::of_one_step(&[], &[]);
+    let miss = Arc::new(missed.miss(Tag::None));
+    missed.seen.cleanup.calls.add(vec![miss]);
+    assert_eq!([unrun.verdict(), missed.verdict()], [Error, Failed]);
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{json, pattern, rows, span};
-use crate::pattern::{Comparison, Domain, Operator, Pattern, Rule};
+use crate::pattern::{Comparison, Domain, EVENT_KEYS, Operator, Pattern, Rule};
 use crate::schema::{self, Shape};
 use crate::template::{Scope, Template, Variable};
 
@@ -57,6 +57,10 @@ fn a_pattern_is_spelt_as_its_values_will_be() {
         refused | message | {"raw": {"$not": {"$contains": "a"}}}              | {}
         refused | message | {"$jsonschema": {"required": ["userId"]}}          | {}
         holds   | message | {"$jsonschema": {"required": ["user_id"]}}         | {"user_id": "a"}
+        refused | record  | {"$not": {"$contains": {"evnt": "a"}}}             | []
+        fails   | record  | {"$not": {"$contains": {"id": 7}}}                 | [{"id": "7"}]
+        fails   | record  | [{"json": 7}]                                      | [{"json": "7"}]
+        holds   | record  | {"$len": 1}                                        | [{"id": "7"}]
         refused | time    | {"$lt": 5}                                         | 1
         "#;
     for [expected, domain, written, value] in rows(table) {
@@ -64,6 +68,7 @@ fn a_pattern_is_spelt_as_its_values_will_be() {
             "http" => Domain::HttpStatus,
             "grpc" => Domain::GrpcStatus,
             "base64" => Domain::Base64,
+            "record" => Domain::Record(&EVENT_KEYS),
             "time" => Domain::Duration,
             _ => Domain::Message(Shape::of(&pool.get_message_by_name("M").unwrap())),
         };

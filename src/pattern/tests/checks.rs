@@ -15,7 +15,11 @@ fn headers(pairs: &[(&str, &str)]) -> Headers {
 }
 
 fn check_of(subject: &str, written: &str) -> Check {
-    Check::new(subject, Subject::parse(subject, true).unwrap(), pattern(written))
+    let part = match subject {
+        "errors" => Ok(Subject::GraphqlErrors),
+        _ => subject.strip_prefix("xpath ").map_or_else(|| Subject::parse(subject, true), Subject::xpath),
+    };
+    Check::new(subject, part.unwrap(), pattern(written))
 }
 
 fn request_pattern(checks: Vec<Check>) -> RequestPattern {
@@ -44,12 +48,12 @@ fn assert_answer(check: &Check, head: &RequestHead, body: &Body, expected: &str)
     }
 }
 
-/// A row has the answer, the subject, the pattern and the body.
+/// A row has the answer, the subject, the pattern and the body, in which `¶` stands for a line break.
 #[track_caller]
-fn on_bodies(media_type: &str, table: &str) {
+pub(super) fn on_bodies(media_type: &str, table: &str) {
     let head = RequestHead::new(Method::POST, "/a", headers(&[("content-type", media_type)]));
     for [expected, subject, written, body] in rows(table) {
-        let body = Body::whole(if body == "-" { String::new() } else { body.to_owned() });
+        let body = Body::whole(if body == "-" { String::new() } else { body.replace('¶', "\r\n") });
         assert_answer(&check_of(subject, written), &head, &body, expected);
     }
 }

@@ -1,4 +1,5 @@
 mod binding;
+mod bodies;
 mod checks;
 mod conditions;
 mod properties;
