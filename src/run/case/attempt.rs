@@ -64,7 +64,7 @@ impl<'a> AttemptRunner<'a> {
         let log = Arc::new(CallLog::new(test.identity.name.clone(), tag, Arc::default()));
         let steps = StepRunner::new(engine, environment, scope, log.clone());
         let of_steps = StepSequence::new(!test.calls.is_empty());
-        let seen = Observations::new(of_steps, StepSequence::default(), steps.started);
+        let seen = Box::new(Observations::new(of_steps, StepSequence::default(), steps.started));
         Self {
             test,
             flow: Interpreter::new(test, steps, seen),
@@ -102,8 +102,8 @@ impl<'a> AttemptRunner<'a> {
 
     /// Judges what [`Self::run`] has observed.
     pub fn into_outcome(self) -> AttemptOutcome<'a> {
-        let Interpreter { steps, mut seen, runs, mut calls, notes, .. } = self.flow;
-        let StepRunner { engine, environment, scope, jar, latencies, .. } = steps;
+        let Interpreter { mut seen, runs, mut calls, notes, .. } = self.flow;
+        let StepRunner { engine, environment, scope, jar, latencies, .. } = self.flow.steps;
         seen.ended = Some(Instant::now());
         let secret_captures = SecretCaptures::of(self.test, &scope, &environment.instance);
         calls.extend(seen.steps.calls.take_calls());

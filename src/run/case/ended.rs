@@ -10,7 +10,7 @@ use crate::run::evidence::{self, EvidenceBuilder};
 use crate::seam::{CallLog, CallRouter};
 
 pub struct EndedAttempt {
-    pub seen: Observations,
+    pub seen: Box<Observations>,
     /// As it was last judged.
     pub verdict: Verdict,
     /// That of its steps, and then that of its cleanup.
@@ -36,7 +36,7 @@ pub struct Review {
 
 impl EndedAttempt {
     pub(super) fn new(
-        seen: Observations,
+        seen: Box<Observations>,
         verdict: Verdict,
         logs: Vec<Arc<CallLog>>,
         calls: &[Arc<Call>],

@@ -18,7 +18,7 @@ use crate::template::{Scope, root_of};
 pub struct Interpreter<'a> {
     pub test: &'a Test,
     pub steps: StepRunner<'a>,
-    pub seen: Observations,
+    pub seen: Box<Observations>,
     /// For the evidence, which has only the first and the last rounds of a long loop.
     pub runs: Vec<StepRun<'a>>,
     pub calls: Vec<Arc<Call>>,
@@ -58,7 +58,7 @@ impl Holder {
 }
 
 impl<'a> Interpreter<'a> {
-    pub fn new(test: &'a Test, steps: StepRunner<'a>, seen: Observations) -> Self {
+    pub fn new(test: &'a Test, steps: StepRunner<'a>, seen: Box<Observations>) -> Self {
         Self {
             test,
             steps,
