@@ -13,6 +13,9 @@ pub(super) fn ambiguous_for(seen: &Observations, strays: &Strays) -> Option<RunE
     if strays.has_overflowed {
         return Some(RunError::TooManyStrays);
     }
+    if strays.suspects.is_empty() && seen.calls_of_later_tests.is_empty() {
+        return None;
+    }
     let suspects: Vec<&Arc<Call>> = strays.suspects.iter().filter(|call| call.arrived >= seen.started).collect();
     if let Some((call, span)) = seen.check_changed_by(&suspects).or_else(|| inside_open_bound(seen)) {
         return Some(RunError::AmbiguousStray { call, span: Some(span) });

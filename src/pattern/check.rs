@@ -72,11 +72,13 @@ impl Check {
 
     /// Empty when the check holds, and an error when nobody can tell.
     pub fn findings(&self, view: &View) -> Result<Vec<Finding>, Diagnostic> {
-        let root = self.subject.json_root().map(|(_, path)| path).unwrap_or_default();
+        let root = || self.subject.json_root().map(|(_, path)| path).unwrap_or_default();
         let cause = match self.look_at(view) {
             Ok(actual) if self.is_misled_by_escapes(actual.as_deref(), view) => Doubt::Escaped.to_string(),
+            // Most checks hold, and then no path need be built.
+            Ok(actual) if self.pattern.matches(actual.as_deref()) => return Ok(Vec::new()),
             Ok(actual) => {
-                let mismatches = self.pattern.mismatches(actual.as_deref(), root);
+                let mismatches = self.pattern.mismatches(actual.as_deref(), root());
                 return Ok(mismatches.into_iter().map(|mismatch| self.word(mismatch)).collect());
             }
             Err(Unreadable::Unknown(cause)) => {
@@ -85,7 +87,7 @@ impl Check {
             Err(Unreadable::Malformed(cause)) => cause,
         };
         let pattern = self.pattern.clone();
-        let whole = Mismatch { path: root, pattern, actual: None, note: Some(cause), differences: Vec::new() };
+        let whole = Mismatch { path: root(), pattern, actual: None, note: Some(cause), differences: Vec::new() };
         let text =
             view.text().ok().filter(|text| !text.is_empty() && !view.codec.has_schema() && self.subject.needs_body());
         Ok(vec![Finding { actual: text.map(Into::into), ..self.word(whole) }])
