@@ -143,7 +143,7 @@ impl StepSequence {
 
     /// Whether it has neither steps nor calls, as the cleanup of most tests.
     pub(super) fn is_empty(&self) -> bool {
-        self.planned == 0 && self.calls.next_position() == 0
+        self.planned == 0 && !self.calls.has_had_a_call()
     }
 
     pub(super) fn is_complete(&self) -> bool {

@@ -242,7 +242,7 @@ impl CallTally {
         later[..later.partition_point(|step| step.sent <= call.arrived)].last().is_some_and(|step| step.mentions(call))
     }
 
-    pub(super) fn next_position(&self) -> usize {
+    fn next_position(&self) -> usize {
         self.forgotten + self.calls.len()
     }
 

@@ -195,3 +195,22 @@ fn a_default_stands_in_only_for_a_value_that_is_clearly_not_there() {
     assert!(!is_absent("json.next", false, "[1]"));
     assert!(!is_absent("$.itmes[*].id", true, r#"{"items": [{"id": 1}]}"#));
 }
+
+#[test]
+fn a_capture_takes_its_default_only_where_no_near_name_is() {
+    let headers = Headers::new(|| [("x-cursor", &b"b"[..])].into_iter());
+    let response = Response { headers, ..response(Status::Http(200), Body::whole(r#"{"items": [{"next": 1}]}"#)) };
+    let view = View::of_response(&response, &Plain);
+    for (from, is_absent) in [
+        ("json.other", true),
+        ("json.itmes", false),
+        ("headers.X-Other", true),
+        ("headers.X-Curser", false),
+        ("$.items[*].other", true),
+        ("$.items[*].nxet", false),
+    ] {
+        let plain = Capture::new("cursor", Subject::parse(from, false).unwrap(), &span());
+        let capture = Capture { default: Some(Expr::constant(0)), ..plain };
+        assert_eq!(matches!(answer::capture(&capture, Some(&view)), Ok(Captured::Absent)), is_absent, "{from}");
+    }
+}

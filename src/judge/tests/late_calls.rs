@@ -181,3 +181,14 @@ fn a_forbidden_call_of_a_send_that_is_repeated_gets_a_warning() {
         assert_eq!(attempt.judgement().warnings.len(), warnings);
     }
 }
+
+#[test]
+fn a_test_tells_whether_it_had_a_call_and_whether_its_last_step_expects_one() {
+    let mut attempt = Attempt::of_steps(2);
+    attempt.step(&[exactly(0, "/pay")], &[]);
+    assert!(!attempt.seen.steps.calls.has_had_a_call());
+    attempt.step(&[exactly(1, "/mail")], &["/mail"]);
+    assert!(attempt.seen.steps.calls.has_had_a_call());
+    let is_expected = |path| attempt.seen.steps.calls.is_expected_by_last_step(&attempt.call(path, Tag::None));
+    assert_eq!(["/mail", "/pay"].map(is_expected), [true, false]);
+}

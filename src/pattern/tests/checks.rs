@@ -98,6 +98,8 @@ fn a_query_that_selects_nothing_proves_nothing_of_another_shape() {
         yes       | $.a[*].b          | [1, 2]                      | {"a": [{"b": 1}, {"b": 2}]}
         yes       | $.a[*].b          | []                          | {"a": [{"c": 1}, 5]}
         yes       | $.a[*].b          | []                          | {"a": [null]}
+        undecided | $.a[*].nmae       | []                          | {"a": [{"name": 1}]}
+        yes       | $.a[*].nmae       | {"$exists": false}          | {"a": [{"name": 1}]}
         undecided | $.a[*].b          | []                          | {"a": [[{"b": 1}]]}
         undecided | $.a[*]            | []                          | {"a": "text"}
         undecided | $.itmes[*]        | []                          | {"items": [1]}

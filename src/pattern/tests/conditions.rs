@@ -5,7 +5,7 @@ use crate::pattern::{Condition, VariableCheck};
 use crate::template::{Layer, Scope, Variable};
 
 fn outcome(entries: &[(&str, &str)]) -> &'static str {
-    let values = json(r#"{"n": 5, "text": "5", "none": null, "user": {"plan": "trial"}}"#);
+    let values = json(r#"{"n": 5, "text": "5", "none": null, "list": [{"id": 1}], "user": {"plan": "trial"}}"#);
     let variables =
         values.as_object().unwrap().iter().map(|(name, value)| (name.clone(), Variable::constant(value.clone())));
     let scope = Scope::new(vec![Arc::new(variables.collect())], Layer::default());
@@ -35,6 +35,15 @@ fn a_condition_that_cannot_be_decided_is_never_false() {
         user.plan | "trial" | holds
         user.plna | "trial" | error
         user | {"plna": "trial"} | error
+        user | {"seats": 5} | error
+        user | {"seats": 5, "plan": "paid"} | fails
+        user | {"seats": {"$exists": true}} | fails
+        user.plna | {"$exists": false} | error
+        user.seats | {"$exists": false} | holds
+        user.plan.id | {"$exists": false} | error
+        none.id | {"$exists": false} | holds
+        list.1 | {"$exists": false} | holds
+        list.id | {"$exists": false} | error
     "#;
     for [name, written, expected] in rows(table) {
         assert_eq!(outcome(&[(name, written)]), expected, "{name}: {written}");
