@@ -12,7 +12,8 @@ from support import HERE, ProjectCase
 SERVERS = {
     "seamtest": 1,
     "kind": "Environment",
-    "services": {"bank": {"fixtures": [{"then": {}}]}},
+    # A real bank takes a while. An instant one leaves a race of a millisecond, which a busy machine can hide.
+    "services": {"bank": {"fixtures": [{"then": {"delay": "20ms"}}]}},
     "processes": {
         "app": {
             "command": [
