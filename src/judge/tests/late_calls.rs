@@ -1,8 +1,10 @@
 //! Calls that come after their step.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::{Attempt, Entry, at_least, exactly};
+use crate::message::Body;
 use crate::model::Verdict::{Error, Failed, Passed};
 use crate::model::{Tag, Verdict};
 use crate::pattern::Comparison;
@@ -191,4 +193,35 @@ fn a_test_tells_whether_it_had_a_call_and_whether_its_last_step_expects_one() {
     assert!(attempt.seen.steps.calls.has_had_a_call());
     let is_expected = |path| attempt.seen.steps.calls.is_expected_by_last_step(&attempt.call(path, Tag::None));
     assert_eq!(["/mail", "/pay"].map(is_expected), [true, false]);
+}
+
+#[test]
+fn a_bound_stays_open_over_any_number_of_later_steps() {
+    for (later_steps, verdict) in [(199, Failed), (200, Failed), (201, Passed)] {
+        let mut attempt = Attempt::of_steps(1 + later_steps);
+        attempt.step(&[exactly(0, "/pay").within(200)], &[]);
+        for _ in 0..later_steps {
+            attempt.step(&[], &[]);
+        }
+        attempt.receive(attempt.call("/pay", Tag::Test));
+        assert_eq!(attempt.verdict(), verdict, "{later_steps}");
+    }
+}
+
+#[test]
+fn a_call_counts_by_its_head_or_as_soon_as_its_body_has_come() {
+    for reads_body in [false, true] {
+        let mut attempt = Attempt::of_steps(1);
+        attempt.send();
+        let call = Arc::new(attempt.open_call("/pay", Tag::Step(0)));
+        attempt.receive(call.clone());
+        attempt.seen.steps.calls.add(Vec::new());
+        attempt.expect(&[Entry { reads_body, ..exactly(0, "/pay") }], false);
+        if reads_body {
+            call.body.set(Body::whole("5")).unwrap();
+            attempt.seen.steps.calls.add(Vec::new());
+        }
+        attempt.end_step();
+        assert_eq!(attempt.verdict(), Failed);
+    }
 }

@@ -1,6 +1,7 @@
 //! What checks say of events, parts, markup and GraphQL.
 
-use super::checks::on_bodies;
+use super::checks::{assert_answer, check_of, on_bodies};
+use crate::message::{Body, Headers, Method, RequestHead};
 
 #[test]
 fn a_stream_proves_only_the_events_that_are_whole() {
@@ -47,6 +48,8 @@ fn a_graphql_request_has_its_operation_or_leaves_it_in_doubt() {
         "#,
     );
     on_bodies("application/graphql", r#"yes | graphql.operation | "A" | query A { a }"#);
+    let get = RequestHead::new(Method::GET, "/graphql?query=query+A+%7Ba%7D", Headers::default());
+    assert_answer(&check_of("graphql.operation", r#""A""#), &get, &Body::default(), "yes");
 }
 
 #[test]

@@ -14,7 +14,7 @@ fn headers(pairs: &[(&str, &str)]) -> Headers {
     Headers::new(|| pairs.iter().map(|(name, value)| (*name, value.as_bytes())))
 }
 
-fn check_of(subject: &str, written: &str) -> Check {
+pub(super) fn check_of(subject: &str, written: &str) -> Check {
     let part = match subject {
         "errors" => Ok(Subject::GraphqlErrors),
         _ => subject.strip_prefix("xpath ").map_or_else(|| Subject::parse(subject, true), Subject::xpath),
@@ -37,7 +37,7 @@ fn in_a_word(result: &MatchResult) -> &'static str {
 
 /// A check must say the same of a call as of an answer, and of a narrowed body as of the whole.
 #[track_caller]
-fn assert_answer(check: &Check, head: &RequestHead, body: &Body, expected: &str) {
+pub(super) fn assert_answer(check: &Check, head: &RequestHead, body: &Body, expected: &str) {
     let whole = View::of_request(head, body, &Plain);
     let keys = Check::keys_needed_by(std::slice::from_ref(check)).unwrap_or_default();
     let narrowed = View::of_request(head, body, &Plain).narrowed_to(&keys);

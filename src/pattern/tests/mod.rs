@@ -4,6 +4,7 @@ mod checks;
 mod conditions;
 mod properties;
 mod routes;
+mod spellings;
 mod vacuity;
 mod values;
 
