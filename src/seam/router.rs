@@ -4,11 +4,11 @@ use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use http::HeaderMap;
 use tokio::sync::mpsc;
 
 use super::{CallLog, locked, tag};
 use crate::limits;
+use crate::message::Headers;
 use crate::model::{Call, Isolation, Strays, Tag};
 
 const RECENT_CALLS: usize = 256;
@@ -135,9 +135,11 @@ impl CallRouter {
         !state.are_tests_on || matches!(self.isolation, Isolation::Serial | Isolation::Instance)
     }
 
-    pub(super) fn attribute(&self, headers: &HeaderMap, trusts_tags: bool) -> (Owner, Tag) {
+    pub(super) fn attribute(&self, headers: &Headers, trusts_tags: bool) -> (Owner, Tag) {
         let state = locked(&self.state);
-        if let Some(log) = tag::test_keys_in(headers).filter(|_| trusts_tags).find_map(|key| state.logs.get(key)) {
+        if let Some(log) =
+            tag::ids_in(headers).filter(|_| trusts_tags).find_map(|id| state.logs.get(tag::test_key(&id)?))
+        {
             return (Owner::Log(log.clone()), tag::step_in(headers, &log.tag).map_or(Tag::Test, Tag::Step));
         }
         let owner = match self.isolation {

@@ -59,8 +59,8 @@ impl Seam {
     ) -> Arc<OpenCall> {
         let mark = headers.remove(&OWN_HEADER);
         let is_own = mark.is_some();
-        let (owner, tag) = self.router.attribute(headers, self.trusts_tags || is_own);
         let head = RequestHead::new(method.clone(), target, Headers::from(&*headers));
+        let (owner, tag) = self.router.attribute(&head.headers, self.trusts_tags || is_own);
         let operations = self.mock.get().into_iter().flat_map(|mock| &mock.reached);
         for (_, reached) in operations.filter(|(path, _)| path == head.raw_path()) {
             reached.set();

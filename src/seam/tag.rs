@@ -3,9 +3,9 @@
 //! A test's tag has 64 hex digits, and travels whole as the execution's id. The first 32 are the trace id of its first
 //! step. A service passes on nothing else of a `traceparent`, so the step's number is mixed into the last eight of those.
 
-use http::HeaderMap;
+use std::borrow::Cow;
 
-use crate::message::{EXECUTION_HEADER, TRACE_HEADER};
+use crate::message::{EXECUTION_HEADER, Headers};
 
 const TEST_DIGITS: usize = 24;
 const TRACE_ID_DIGITS: usize = 32;
@@ -25,20 +25,31 @@ pub fn traceparent(tag: &str, step: usize) -> String {
     ["00-", &tag[..TEST_DIGITS], str::from_utf8(&digits).unwrap_or_default(), "-", span_id, "-01"].concat()
 }
 
-/// The keys of the tests that a call may name.
-pub(super) fn test_keys_in(headers: &HeaderMap) -> impl Iterator<Item = &str> {
-    let tags = headers.get_all(&EXECUTION_HEADER).iter().flat_map(|value| value.to_str());
-    tags.chain(trace_ids_in(headers)).filter_map(test_key)
+/// The ids by which a call may name a test.
+pub(super) fn ids_in(headers: &Headers) -> impl Iterator<Item = Cow<'_, str>> {
+    headers.all(EXECUTION_HEADER.as_str()).chain(trace_ids_in(headers))
 }
 
 /// The step that a call names, of the test that has `tag`.
-pub(super) fn step_in(headers: &HeaderMap, tag: &str) -> Option<usize> {
+pub(super) fn step_in(headers: &Headers, tag: &str) -> Option<usize> {
     let trace_id = trace_ids_in(headers).find(|id| test_key(id) == test_key(tag))?;
-    Some((step_digits(trace_id)? ^ step_digits(tag)?) as usize)
+    Some((step_digits(&trace_id)? ^ step_digits(tag)?) as usize)
 }
 
-fn trace_ids_in(headers: &HeaderMap) -> impl Iterator<Item = &str> {
-    headers.get_all(&TRACE_HEADER).iter().flat_map(|value| value.to_str()).filter_map(|parent| parent.split('-').nth(1))
+fn trace_ids_in(headers: &Headers) -> impl Iterator<Item = Cow<'_, str>> {
+    headers.pairs().filter_map(|(name, value)| {
+        let piece = |place| str::from_utf8(value).ok()?.split('-').nth(place).map(Cow::from);
+        match name {
+            b"traceparent" => piece(1),
+            b"b3" | b"x-b3-traceid" => piece(0),
+            b"x-amzn-trace-id" => {
+                let root =
+                    str::from_utf8(value).ok()?.split(';').find_map(|part| part.trim().strip_prefix("Root=1-"))?;
+                Some(root.replace('-', "").into())
+            }
+            _ => None,
+        }
+    })
 }
 
 fn step_digits(id: &str) -> Option<u32> {
