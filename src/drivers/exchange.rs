@@ -8,10 +8,10 @@ use http::header::CONTENT_LENGTH;
 use http::{HeaderName, Request, Response};
 use hyper::body::{Body as _, Frame};
 
-use crate::message::{self, Body};
+use crate::message::{self, Body, RequestHead};
 use crate::model::{Fault, MockError};
 use crate::net::{self, Abort, Connection, Stream, Upstream};
-use crate::seam::{Candidates, Decision, Endpoint, OpenCall, Piece, PreparedReply, Refusal, Responder, Seam};
+use crate::seam::{Candidates, Decision, Endpoint, OpenCall, OwnMark, Piece, PreparedReply, Refusal, Responder, Seam};
 use crate::source::Diagnostic;
 
 /// The answer that is to be lost can be a stream without an end.
@@ -35,10 +35,22 @@ struct Answer {
     known: Option<(message::Response, Option<String>)>,
 }
 
-pub fn admit(seam: &Seam, request: Request<Stream>, endpoint: Arc<dyn Endpoint>) -> (Arc<OpenCall>, Request<Stream>) {
-    let (mut head, body) = request.into_parts();
-    let target = head.uri.path_and_query().map_or("/", |target| target.as_str());
-    (seam.admit(&head.method, target, &mut head.headers, endpoint), Request::from_parts(head, body))
+pub async fn admit(
+    seam: &Seam,
+    request: Request<Stream>,
+    endpoint: Arc<dyn Endpoint>,
+) -> (Arc<OpenCall>, Request<Stream>) {
+    let (mut parts, mut body) = request.into_parts();
+    let mark = OwnMark::take_from(&mut parts.headers);
+    let target = parts.uri.path_and_query().map_or("/", |target| target.as_str());
+    let head = RequestHead::new(parts.method.clone(), target, (&parts.headers).into());
+    let mut content = None;
+    if seam.needs_body_to_admit(&head) && !endpoint.is_open_ended() {
+        let (ending, replay) = Box::pin(net::read_ahead(body)).await;
+        content = Some(ending.body);
+        body = replay;
+    }
+    (Arc::new(seam.admit(head, content, endpoint, mark)), Request::from_parts(parts, body))
 }
 
 impl SeamExchange<'_> {

@@ -209,7 +209,7 @@ impl Instance {
         let seam = Arc::new(Seam {
             id: service.id.name.as_str().into(),
             place: self.services.len(),
-            trusts_tags: !service.attributes_by_time,
+            attribution: service.attribution,
             upstream,
             recorder,
             remedy: service.recording.as_ref().map(remedy).map(Into::into),
@@ -258,9 +258,11 @@ impl Instance {
         let outdated = service.recording.as_ref().filter(|_| resources.recordings == Recordings::Rewrite);
         let listed = service.fixtures.iter().enumerate().take(outdated.map_or(usize::MAX, |recording| recording.first));
         let fixtures = Fixtures::bind(listed, &self.scope, driver.driver())?;
+        let background = service.background.iter().map(|request| driver.driver().bind(request, Some(&self.scope)));
+        let background = background.map_ok(|(pattern, _)| pattern).try_collect()?;
         let unreached = || driver.driver().operations().into_iter().map(|path| (path, Reached::default())).collect();
         let reached = service.methods.get_or_init(unreached).clone();
-        seam.mock.get_or_init(|| Mock { fixtures, reached });
+        seam.mock.get_or_init(|| Mock { fixtures, background, reached });
         Ok(())
     }
 }

@@ -22,6 +22,8 @@ pub struct ExpectedCalls {
     pub deadline: Option<Instant>,
     /// Whether an untagged call to its service goes to the test that happens to run.
     pub goes_by_time: bool,
+    /// Whether a call that only its content ties to the test would count in the cleanup, if it came during that.
+    pub loses_calls_to_cleanup: bool,
 }
 
 pub struct CallCounter {
@@ -125,8 +127,9 @@ impl CallCounter {
     /// Whether a call that comes after the step would be charged to something else.
     pub(super) fn would_lose_calls(&self, is_last_step: bool) -> bool {
         let is_unproven = self.matched == 0;
+        let has_a_follower = !is_last_step || self.expected.loses_calls_to_cleanup;
         self.expected.goes_by_time && (is_unproven || self.has_untagged)
-            || !is_last_step && (is_unproven || self.lacks_a_step)
+            || has_a_follower && (is_unproven || self.lacks_a_step)
     }
 
     pub(super) fn open_bound(&self) -> Option<Instant> {

@@ -7,7 +7,7 @@ use crate::model::{Call, LogExcerpt, MockError, Nesting};
 use crate::source::{Diagnostic, Span};
 
 const STRAY_HELP: &str =
-    "make the service pass `traceparent` on, mark the fixture `background: true`, or use another isolation";
+    "make the service pass `traceparent` on, or use `background`, `attribution: content` or another isolation";
 
 #[derive(Clone, Debug)]
 pub enum RunError {

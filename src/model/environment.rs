@@ -7,9 +7,9 @@ use super::{
     TlsSpec,
 };
 use crate::contract::Contract;
-use crate::pattern::Ignored;
+use crate::pattern::{Ignored, RequestSpec};
 use crate::source::{Diagnostic, Span, listing};
-use crate::template::{Layer, Placeholder, Template};
+use crate::template::{Layer, Placeholder, TAG_VARIABLE, Template};
 
 /// The variable that names a fresh folder for each copy of an environment.
 pub const TEMP_DIR: &str = "seamtest.temp_dir";
@@ -97,7 +97,15 @@ impl Environment {
             places.flat_map(|place| ["host", "port", "address", "url"].map(|part| format!("{place}.{part}")));
         let captured = StepWalk::in_scope(&self.setup).flat_map(Step::sets).cloned();
         let certificate = self.services.iter().any(|service| service.tls).then(|| "tls.ca".to_owned());
-        addresses.chain(captured).chain(certificate).chain(["instance", TEMP_DIR].map(str::to_owned)).collect()
+        addresses
+            .chain(captured)
+            .chain(certificate)
+            .chain(["instance", TEMP_DIR, TAG_VARIABLE].map(str::to_owned))
+            .collect()
+    }
+
+    pub fn service(&self, id: &Reference) -> Option<&Service> {
+        self.services.iter().find(|service| service.id.name == id.name)
     }
 
     /// For one that seamtest starts.
@@ -211,8 +219,9 @@ pub struct Service {
     pub contract: Option<Arc<Contract>>,
     /// Once its schema is known, its gRPC methods, each with whether a call has reached it.
     pub methods: Arc<OnceLock<Vec<(String, Reached)>>>,
-    /// Whether tags on its calls are not to be trusted.
-    pub attributes_by_time: bool,
+    pub attribution: Attribution,
+    /// The untagged calls that belong to no test.
+    pub background: Vec<RequestSpec>,
     pub tls: bool,
 }
 
@@ -227,10 +236,22 @@ impl Service {
             recording: None,
             contract: None,
             methods: Arc::default(),
-            attributes_by_time: false,
+            attribution: Attribution::Tag,
+            background: Vec::new(),
             tls: false,
         }
     }
+}
+
+/// What tells whose a call to a service is.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Attribution {
+    #[default]
+    Tag,
+    /// Its tags are not to be trusted.
+    Time,
+    /// Its tags, or else the short tags that it holds.
+    Content,
 }
 
 #[derive(Clone, Debug)]

@@ -32,7 +32,8 @@ pub use checks::{CallCheck, CallChecks, Capture, Certainty};
 pub use coverage::Coverage;
 pub use deviation::{DeviationKind, DeviationRecord, DifferenceRecord};
 pub use environment::{
-    Environment, Isolation, Launch, Probe, Process, ProcessAddress, Recording, Recordings, Service, TEMP_DIR, Target,
+    Attribution, Environment, Isolation, Launch, Probe, Process, ProcessAddress, Recording, Recordings, Service,
+    TEMP_DIR, Target,
 };
 pub use event::{Event, Revision};
 pub use evidence::{CallRecord, Exchange, LogExcerpt, MessageByProtocol, MessageRecord, StepRecord, Summary};

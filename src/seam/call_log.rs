@@ -7,6 +7,7 @@ use super::locked;
 use super::mock_state::MockState;
 use crate::limits;
 use crate::model::Call;
+use crate::template::ShortTag;
 
 /// The calls that belong to one test, in the order of their arrival, until the engine takes them.
 #[derive(Default)]
@@ -15,6 +16,7 @@ pub struct CallLog {
     pub owner: String,
     /// The 64 hex digits that its requests carry.
     pub tag: String,
+    pub short_tag: ShortTag,
     pub mock_state: Arc<MockState>,
     entries: Mutex<Entries>,
     changed: Notify,
@@ -30,8 +32,13 @@ struct Entries {
 }
 
 impl CallLog {
-    pub fn new(owner: String, tag: String, mock_state: Arc<MockState>) -> Self {
-        Self { owner, tag, mock_state, ..Self::default() }
+    pub fn new(owner: String, tag: String) -> Self {
+        Self { owner, short_tag: ShortTag::of(&tag), tag, ..Self::default() }
+    }
+
+    /// The test's data, and so its short tag, stays the same.
+    pub fn for_cleanup(&self, tag: String) -> Self {
+        Self { short_tag: self.short_tag, mock_state: self.mock_state.clone(), ..Self::new(self.owner.clone(), tag) }
     }
 
     /// The calls that have come since the last time.

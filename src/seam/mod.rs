@@ -21,8 +21,8 @@ pub use driver::{BrokeOff, Driver, Endpoint, Piece, PreparedReply, Refusal};
 pub use fixtures::{BoundFixture, Fixtures};
 pub use open_call::OpenCall;
 pub use recorder::{CallRecorder, ForwardedCall};
-pub use router::{CallRouter, Owner};
-pub use state::{Mock, Seam, mark_as_own};
+pub use router::CallRouter;
+pub use state::{Mock, OwnMark, Seam, mark_as_own};
 pub use tag::traceparent;
 
 fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

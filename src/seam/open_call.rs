@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
+use super::call_log::CallLog;
 use super::driver::{BrokeOff, Endpoint};
 use super::mock_state::MockState;
 use super::router::{CallRouter, Owner};
@@ -14,7 +15,8 @@ pub struct OpenCall {
     pub call: Arc<Call>,
     pub endpoint: Arc<dyn Endpoint>,
     pub mock_state: Arc<MockState>,
-    owner: Owner,
+    /// `None` for a background call, which is never recorded.
+    owner: Option<Owner>,
     router: Arc<CallRouter>,
     recorded: OnceLock<()>,
 }
@@ -23,7 +25,7 @@ impl OpenCall {
     pub(super) fn new(
         call: Call,
         endpoint: Arc<dyn Endpoint>,
-        owner: Owner,
+        owner: Option<Owner>,
         mock_state: Arc<MockState>,
         router: Arc<CallRouter>,
     ) -> Self {
@@ -31,11 +33,21 @@ impl OpenCall {
     }
 
     pub fn record(&self) {
-        self.recorded.get_or_init(|| self.router.record(&self.call, &self.owner));
+        if let Some(owner) = &self.owner
+            && self.recorded.set(()).is_ok()
+        {
+            self.router.record(&self.call, owner);
+            if let Some(body) = self.call.body.get() {
+                self.grew_by(body.bytes.len());
+            }
+        }
     }
 
     pub fn received(&self, body: Body) {
-        self.grew_by(self.call.body.get_or_init(|| body).bytes.len());
+        let size = body.bytes.len();
+        if self.call.body.set(body).is_ok() {
+            self.grew_by(size);
+        }
     }
 
     /// Passes a request's body on, and keeps a copy.
@@ -71,8 +83,8 @@ impl OpenCall {
         let elapsed = self.call.arrived.elapsed();
         let response = response.map(|response| Response { elapsed, ..response });
         let is_first = self.call.outcome.set(CallOutcome { response, fault, elapsed }).is_ok();
-        if is_first && self.recorded.get().is_some() {
-            self.router.ended(&self.call, &self.owner, elapsed);
+        if let Some(owner) = self.recorded_for().filter(|_| is_first) {
+            self.router.ended(&self.call, owner, elapsed);
             self.grew_by(size);
         }
     }
@@ -84,8 +96,17 @@ impl OpenCall {
         }
     }
 
+    /// Those that have it.
+    pub fn logs(&self) -> &[Arc<CallLog>] {
+        self.recorded_for().map_or(&[], Owner::logs)
+    }
+
+    fn recorded_for(&self) -> Option<&Owner> {
+        self.recorded.get().and(self.owner.as_ref())
+    }
+
     fn grew_by(&self, bytes: usize) {
-        if let (Owner::Log(log), Some(())) = (&self.owner, self.recorded.get()) {
+        for log in self.logs() {
             log.grew_by(bytes);
         }
     }

@@ -4,12 +4,14 @@ use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+use itertools::Itertools;
 use tokio::sync::mpsc;
 
 use super::{CallLog, locked, tag};
 use crate::limits;
 use crate::message::Headers;
 use crate::model::{Call, Isolation, Strays, Tag};
+use crate::template::ShortTag;
 
 const RECENT_CALLS: usize = 256;
 const LARGEST_RECENT_CALL: usize = 64 << 10;
@@ -27,6 +29,8 @@ pub struct CallRouter {
 struct State {
     /// Those whose verdict is not final, by the start of their tag.
     logs: HashMap<Box<str>, Arc<CallLog>>,
+    /// The same. While a test cleans up, it has the cleanup's log.
+    by_short_tag: HashMap<ShortTag, Arc<CallLog>>,
     /// That of the test that runs or ran last. Outside the tests it is the run's own.
     current: Arc<CallLog>,
     are_tests_on: bool,
@@ -45,10 +49,22 @@ struct State {
 #[derive(Clone)]
 pub enum Owner {
     Log(Arc<CallLog>),
+    /// Its content names each of these.
+    Several(Vec<Arc<CallLog>>),
     /// It may be any test's.
     Unknown,
     /// It is nobody's, as in E2Engine.
     Nobody,
+}
+
+impl Owner {
+    pub fn logs(&self) -> &[Arc<CallLog>] {
+        match self {
+            Self::Log(log) => std::slice::from_ref(log),
+            Self::Several(logs) => logs,
+            Self::Unknown | Self::Nobody => &[],
+        }
+    }
 }
 
 impl CallRouter {
@@ -60,16 +76,23 @@ impl CallRouter {
     pub fn open(&self, log: &Arc<CallLog>) {
         let mut state = locked(&self.state);
         state.logs.insert(tag::test_key(&log.tag).unwrap_or_default().into(), log.clone());
+        state.by_short_tag.insert(log.short_tag, log.clone());
         state.current = log.clone();
     }
 
     /// From now on, its tag is a foreign one.
     pub fn close(&self, log: &CallLog) {
-        locked(&self.state).logs.remove(tag::test_key(&log.tag).unwrap_or_default());
+        let mut state = locked(&self.state);
+        state.logs.remove(tag::test_key(&log.tag).unwrap_or_default());
+        state.by_short_tag.remove(&log.short_tag);
     }
 
     pub fn make_current(&self, log: &Arc<CallLog>) {
-        locked(&self.state).current = log.clone();
+        let mut state = locked(&self.state);
+        if let Some(named) = state.by_short_tag.get_mut(&log.short_tag) {
+            *named = log.clone();
+        }
+        state.current = log.clone();
     }
 
     pub fn current(&self) -> Arc<CallLog> {
@@ -151,6 +174,13 @@ impl CallRouter {
         (owner, Tag::None)
     }
 
+    /// `None` if none of `tags` is an open test's.
+    pub(super) fn owner_of(&self, tags: &[ShortTag]) -> Option<Owner> {
+        let state = locked(&self.state);
+        let logs: Vec<_> = tags.iter().unique().filter_map(|tag| state.by_short_tag.get(tag).cloned()).collect();
+        (!logs.is_empty()).then_some(Owner::Several(logs))
+    }
+
     pub(super) fn record(&self, call: &Arc<Call>, owner: &Owner) {
         let mut state = locked(&self.state);
         state.waiting += 1;
@@ -164,6 +194,11 @@ impl CallRouter {
                 log.add(call);
                 if call.tag == Tag::None && Some(call.arrived) <= state.watched_until {
                     state.watched.push((call.clone(), log.clone()));
+                }
+            }
+            Owner::Several(logs) => {
+                for log in logs {
+                    log.add(call);
                 }
             }
             Owner::Unknown if has_room => state.strays.suspects.push(call.clone()),

@@ -6,6 +6,8 @@
 use std::borrow::Cow;
 
 use crate::message::{EXECUTION_HEADER, Headers};
+use crate::pattern::View;
+use crate::template::ShortTag;
 
 const TEST_DIGITS: usize = 24;
 const TRACE_ID_DIGITS: usize = 32;
@@ -34,6 +36,18 @@ pub(super) fn ids_in(headers: &Headers) -> impl Iterator<Item = Cow<'_, str>> {
 pub(super) fn step_in(headers: &Headers, tag: &str) -> Option<usize> {
     let trace_id = trace_ids_in(headers).find(|id| test_key(id) == test_key(tag))?;
     Some((step_digits(&trace_id)? ^ step_digits(tag)?) as usize)
+}
+
+/// Anywhere in the decoded request.
+pub(super) fn short_tags_in(request: &View) -> Vec<ShortTag> {
+    let mut tags = Vec::new();
+    let mut search = |bytes: &[u8]| tags.extend(ShortTag::all_in(bytes));
+    search(request.request.map_or("", |head| head.target()).as_bytes());
+    for (_, value) in request.headers.pairs() {
+        search(value);
+    }
+    search(request.bytes().unwrap_or(&request.body.bytes));
+    tags
 }
 
 fn trace_ids_in(headers: &Headers) -> impl Iterator<Item = Cow<'_, str>> {

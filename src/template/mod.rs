@@ -6,6 +6,7 @@ mod graphql;
 mod parse;
 mod scope;
 mod shell;
+mod short_tag;
 #[cfg(test)]
 mod tests;
 mod variable;
@@ -18,6 +19,7 @@ pub use expr::Expr;
 use filter::{Argument, Filter, FilterKind};
 pub use scope::Scope;
 pub use shell::open_quote;
+pub use short_tag::{ShortTag, TAG_VARIABLE};
 pub use variable::{Layer, Variable, built_in, texts_in};
 
 use crate::source::{Diagnostic, Span, did_you_mean};

@@ -4,7 +4,7 @@ use std::collections::{HashSet, VecDeque};
 use indexmap::IndexMap;
 
 use super::variable::{Layer, Variable, built_in, texts_in};
-use super::{Expr, MAX_FILLED_BYTES, Placeholder, Variables, root_of};
+use super::{Expr, MAX_FILLED_BYTES, Placeholder, ShortTag, TAG_VARIABLE, Variables, root_of};
 use crate::source::Diagnostic;
 use crate::value::{self, Path, Value};
 
@@ -13,6 +13,8 @@ const MAX_NESTING: usize = 64;
 /// The variables of one test. Each declared variable is resolved once, when it is first used.
 #[derive(Default)]
 pub struct Scope {
+    /// `None` outside an attempt.
+    pub short_tag: Option<ShortTag>,
     /// From the lowest precedence to the highest. Captures outrank them, and `overrides` outrank captures.
     layers: Vec<Layer>,
     captured: IndexMap<String, Variable>,
@@ -28,6 +30,7 @@ pub struct Scope {
 impl Scope {
     pub fn new(layers: Vec<Layer>, overrides: Layer) -> Self {
         Self {
+            short_tag: None,
             layers,
             captured: IndexMap::new(),
             former_secrets: HashSet::new(),
@@ -99,7 +102,7 @@ impl Scope {
 
     /// Whether `name` would get a value, found without resolving anything.
     pub fn defines(&self, name: &str) -> bool {
-        self.lookup(name).is_some() || built_in(name).is_some()
+        self.lookup(name).is_some() || self.built_in(name).is_some()
     }
 
     /// The declared variable that `name` reads, itself or by a path into it.
@@ -154,6 +157,10 @@ impl Scope {
         let values =
             declared.filter_map(|(name, variable)| variable.value.as_constant().or(resolved.get(name).cloned()));
         values.flat_map(|value| texts_in(&value)).collect()
+    }
+
+    fn built_in(&self, name: &str) -> Option<Value> {
+        if name == TAG_VARIABLE { self.short_tag.map(|tag| tag.to_string().into()) } else { built_in(name) }
     }
 
     fn all(&self) -> impl Iterator<Item = (&String, &Variable)> {
@@ -248,7 +255,7 @@ impl Scope {
 
 impl Variables for Scope {
     fn value(&self, name: &str) -> Result<Option<Value>, Diagnostic> {
-        let Some((root, variable, path)) = self.lookup(name) else { return Ok(built_in(name)) };
+        let Some((root, variable, path)) = self.lookup(name) else { return Ok(self.built_in(name)) };
         let value = self.resolve(root, variable)?;
         Ok(match path {
             None => Some(value),

@@ -4,9 +4,8 @@ use itertools::Itertools;
 
 use super::{contract_checks, headers};
 use crate::drivers::Services;
-use crate::message::{Headers, RequestHead};
-use crate::model::{CallCheck, CallChecks, Environment, Fixture, Reference, Step, Test};
-use crate::pattern::{Count, Pattern, RequestSpec};
+use crate::model::{CallCheck, CallChecks, Fixture, Reference, Service, Step, Test};
+use crate::pattern::{Count, RequestSpec};
 use crate::seam::Driver;
 use crate::source::Diagnostic;
 use crate::template::Scope;
@@ -31,31 +30,9 @@ pub fn expected_by(test: &Test, services: &Services) -> Vec<Diagnostic> {
     problems
 }
 
-/// The untagged calls that a background fixture answers are in no count.
-pub fn hidden_by_background(test: &Test, environment: &Environment, services: &Services) -> Vec<Diagnostic> {
-    let warning = |entry: &CallCheck| {
-        let service = environment.services.iter().find(|service| service.id.name == entry.service.name)?;
-        let mut fixtures = service.fixtures.iter();
-        fixtures.clone().find(|fixture| fixture.background)?;
-        Count::new(entry.count.clone().filter(Pattern::is_bound)?).ok().filter(|count| count.has_upper_bound)?;
-        let driver = services.driver(&entry.service).ok()?;
-        let route = driver.steady_route(&entry.request);
-        let head = RequestHead::new(route.method.clone().unwrap_or_default(), &route.path()?, Headers::default());
-        let first = fixtures.find(|fixture| driver.steady_route(&fixture.when).matches(&head))?;
-        let problem = entry.request.span.error("this does not see the calls that come without a tag");
-        let help = format!("the fixture at {} has `background: true`", first.when.span);
-        first.background.then(|| problem.help(help).into_warning())
-    };
-    test.all_call_checks().flat_map(|calls| &calls.entries).filter_map(warning).collect()
-}
-
 fn check_entry(entry: &CallCheck, calls: &CallChecks, services: &Services) -> Result<(), Diagnostic> {
     let driver = services.driver(&entry.service)?;
-    let (pattern, _) = driver.bind(&entry.request, None)?;
-    refuse_impossible(&entry.request, driver)?;
-    if let Some(vacuity) = pattern.checks.iter().find_map(|check| check.vacuity(None)) {
-        return Err(vacuity.into());
-    }
+    check_pattern(&entry.request, driver)?;
     let is_named_by = |other: &CallCheck| other.after.iter().any(|earlier| Some(&earlier.name) == entry.name.as_ref());
     let is_ordered = !entry.after.is_empty() || calls.entries.iter().any(is_named_by);
     let Some(count) = entry.count.clone().filter(|count| count.is_bound()).map(Count::new).transpose()? else {
@@ -70,6 +47,19 @@ fn check_entry(entry: &CallCheck, calls: &CallChecks, services: &Services) -> Re
         return Err(count.pattern.span().error("this can never fail").help(help));
     }
     Ok(())
+}
+
+pub fn background(service: &Service, services: &Services) -> Vec<Diagnostic> {
+    let Some(driver) = services.driver(&service.id).ok().filter(|_| !services.is_unknown(&service.id)) else {
+        return Vec::new();
+    };
+    service.background.iter().filter_map(|request| check_pattern(request, driver).err()).collect()
+}
+
+fn check_pattern(request: &RequestSpec, driver: &dyn Driver) -> Result<(), Diagnostic> {
+    let (pattern, _) = driver.bind(request, None)?;
+    refuse_impossible(request, driver)?;
+    pattern.checks.iter().find_map(|check| check.vacuity(None)).map_or(Ok(()), |vacuity| Err(vacuity.into()))
 }
 
 fn refuse_impossible(request: &RequestSpec, driver: &dyn Driver) -> Result<(), Diagnostic> {

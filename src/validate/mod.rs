@@ -1,5 +1,6 @@
 //! Finds what is wrong between a test and its environment before anything is sent. Every way to run passes here.
 
+mod background;
 mod calls;
 mod contract_checks;
 mod headers;
@@ -35,7 +36,7 @@ pub fn check_plan(plan: &Plan, other_environments: &[Arc<Environment>], schema_c
         let tests: Vec<&Test> = own_cases.iter().map(|case| &*case.test).collect();
         problems.extend(state::never_set_for_environment(environment, &tests).into_iter().map(at(None)));
         for case in own_cases {
-            let warnings = calls::hidden_by_background(&case.test, environment, &services);
+            let warnings = background::hidden_calls(&case.test, environment, &services);
             let of_test = check_test(&case.test, &services, schema_cache)
                 .into_iter()
                 .chain(warnings)
@@ -76,6 +77,7 @@ fn check_environment(environment: &Environment, services: &Services, cache: &Sch
     let mut problems = Vec::new();
     for service in &environment.services {
         problems.extend(calls::fixtures(&service.id, &service.fixtures, services));
+        problems.extend(calls::background(service, services));
     }
     for process in &environment.processes {
         let probe = if let Probe::Command(command) = &process.ready { Some(command) } else { None };

@@ -116,7 +116,7 @@ impl Handler for GrpcListener {
                 return Ok(reflection::answer(request, schema.pool.clone(), schema.service_names()));
             }
         }
-        let (open_call, request) = exchange::admit(seam, request, method.unwrap_or_default());
+        let (open_call, request) = exchange::admit(seam, request, method.unwrap_or_default()).await;
         let own = open_call.mock_state.own(&seam.id);
         let candidates = Candidates::of(&open_call, seam, own.as_deref());
         if open_call.endpoint.is_open_ended() && bidi_stream::is_answered_as_it_goes(&candidates) {

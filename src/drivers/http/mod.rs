@@ -38,7 +38,7 @@ impl Handler for HttpListener {
         connection: Connection,
     ) -> Result<http::Response<Stream>, Abort> {
         let seam = &*self.0;
-        let (open_call, request) = exchange::admit(seam, request, ENDPOINT.clone());
+        let (open_call, request) = exchange::admit(seam, request, ENDPOINT.clone()).await;
         let own = open_call.mock_state.own(&seam.id);
         let candidates = Candidates::of(&open_call, seam, own.as_deref());
         SeamExchange { seam, open_call: &open_call, connection: &connection, encode }.answer(&candidates, request).await

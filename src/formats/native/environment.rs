@@ -8,8 +8,8 @@ use crate::formats::reader::{Field, Table, refuse_repeats};
 use crate::formats::reading::Reading;
 use crate::formats::syntax::Entry;
 use crate::model::{
-    Environment, Identity, Interval, Isolation, Launch, Probe, Process, ProcessAddress, ProtoSource, Recording,
-    Service, Target,
+    Attribution, Environment, Identity, Interval, Isolation, Launch, Probe, Process, ProcessAddress, ProtoSource,
+    Recording, Service, Target,
 };
 use crate::pattern::Ignored;
 use crate::source::Span;
@@ -30,8 +30,8 @@ pub const KEYS: [&str; 11] = [
 const PROCESS: [&str; 8] = ["command", "url", "port", "ports", "ready", "after", "headers", "openapi"];
 const LAUNCH: [&str; 4] = ["build", "env", "cwd", "stop"];
 const PROBES: [&str; 5] = ["GET", "log", "command", "grpc", "exit"];
-const SERVICE: [&str; 9] =
-    ["fixtures", "target", "proto", "address", "tls", "attribution", "recording", "ignore", "openapi"];
+const SERVICE: [&str; 10] =
+    ["background", "fixtures", "target", "proto", "address", "tls", "attribution", "recording", "ignore", "openapi"];
 const READY_TIMEOUT: Duration = Duration::from_secs(30);
 
 pub fn read(table: Table, identity: Identity, span: &Span, reading: Reading) -> Environment {
@@ -168,7 +168,7 @@ fn service(entry: &Entry, field: Field, reading: Reading) -> Option<Service> {
     if recording.is_none() {
         field.also_uses(used);
     }
-    let by_time = |attribution: Field| attribution.choice("an attribution", &[("tag", false), ("time", true)]);
+    let attributions = [("tag", Attribution::Tag), ("time", Attribution::Time), ("content", Attribution::Content)];
     Some(Service {
         address: table.read("address", Field::template),
         proto,
@@ -176,7 +176,8 @@ fn service(entry: &Entry, field: Field, reading: Reading) -> Option<Service> {
         fixtures,
         recording,
         contract: table.read("openapi", contract),
-        attributes_by_time: table.read("attribution", by_time).unwrap_or_default(),
+        attribution: table.read("attribution", |word| word.choice("an attribution", &attributions)).unwrap_or_default(),
+        background: table.or_empty("background", |patterns| patterns.one_or_each(fixture::background)),
         tls: table.flag("tls"),
         ..Service::new(id)
     })

@@ -97,6 +97,14 @@ fn refuse_misreadings_of_path(pattern: Field) {
     }
 }
 
+/// An entry of a service's `background`.
+pub fn background(field: Field) -> Option<RequestSpec> {
+    if field.node.as_text().is_some() {
+        return field.refuse("a service's `background` lists patterns", "write it like `[{GET: /health}]`");
+    }
+    request(field.table_of_checks(&[&METHODS, &REQUEST])?, InnerStar::Wildcard)
+}
+
 /// `ignored` are the parts that an exact fixture need not list.
 pub fn read(field: Field, ignored: &Arc<Ignored>) -> Option<Fixture> {
     let table = field.table(&[&["when", "then", "background", "exact", "recheck", "breaks_contract"]])?;

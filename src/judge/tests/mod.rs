@@ -80,6 +80,7 @@ impl Entry {
     fn expected(&self, now: Instant) -> ExpectedCalls {
         let (comparison, count) = self.count;
         ExpectedCalls {
+            loses_calls_to_cleanup: false,
             service: SERVICE.to_owned(),
             pattern: self.pattern(),
             count: Count::new(Pattern::compare(comparison, count, &span())).unwrap(),

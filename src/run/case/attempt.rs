@@ -58,11 +58,13 @@ impl<'a> AttemptRunner<'a> {
         engine: &'a Engine<'a>,
         environment: &'a RunningEnvironment,
         test: &'a Test,
-        scope: Scope,
+        mut scope: Scope,
         tag: String,
     ) -> Self {
-        let log = Arc::new(CallLog::new(test.identity.name.clone(), tag, Arc::default()));
-        let steps = StepRunner::new(engine, environment, scope, log.clone());
+        let log = Arc::new(CallLog::new(test.identity.name.clone(), tag));
+        scope.short_tag = Some(log.short_tag);
+        let mut steps = StepRunner::new(engine, environment, scope, log.clone());
+        steps.has_cleanup = !test.cleanup.is_empty();
         let of_steps = StepSequence::new(!test.calls.is_empty());
         let seen = Box::new(Observations::new(of_steps, StepSequence::default(), steps.started));
         Self {
@@ -136,7 +138,7 @@ impl<'a> AttemptRunner<'a> {
 
     fn open_cleanup_log(&mut self) -> Arc<CallLog> {
         if let [own] = &self.logs[..] {
-            self.logs.push(Arc::new(CallLog::new(own.owner.clone(), new_tag(), own.mock_state.clone())));
+            self.logs.push(Arc::new(own.for_cleanup(new_tag())));
         }
         self.open_log(&self.logs[1]);
         self.logs[1].clone()

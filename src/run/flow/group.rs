@@ -51,6 +51,7 @@ impl<'a> Interpreter<'a> {
     fn scope_for(&self, GroupUse { group, inputs, .. }: &GroupUse) -> Result<Scope, Diagnostic> {
         let plan = self.steps.engine.plan;
         let mut scope = self.steps.environment.scope(plan, &plan.env_files);
+        scope.short_tag = self.steps.scope.short_tag;
         for (name, default) in group.variables.iter() {
             scope.add_local(name, default.clone());
         }

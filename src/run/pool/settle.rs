@@ -49,7 +49,7 @@ async fn silence(engine: &Engine<'_>, copies: &[&RunningEnvironment], settle: Du
             return;
         }
         if silent_at > earliest + settle + LONGEST_CHATTER {
-            let note = "the services never fell silent; mark the fixtures of regular calls with `background: true`";
+            let note = "the services never fell silent; list regular calls under the service's `background`";
             return engine.emit(Event::Note(note.to_owned()));
         }
         tokio::time::sleep_until(silent_at.into()).await;

@@ -5,9 +5,8 @@ use std::time::{Duration, Instant};
 
 use super::{StepRun, StepRunner};
 use crate::judge::{CallCounter, CallWindow, Deviation, ExpectedCalls, Progress, StepSequence, WindowOf};
-use crate::model::{Call, CallCheck, CallChecks, Capture, Interval};
+use crate::model::{Attribution, Call, CallCheck, CallChecks, Capture, Interval};
 use crate::pattern::{Count, Route, View};
-use crate::seam::Owner;
 use crate::source::Diagnostic;
 
 /// What a step expects of the calls that it causes.
@@ -87,7 +86,7 @@ impl StepRunner<'_> {
             None => Count::at_least_one(&pattern.span),
         };
         let place_of = |name: &String| all.entries.iter().position(|other| other.name.as_ref() == Some(name));
-        let mut by_time = instance.environment.services.iter().filter(|service| service.attributes_by_time);
+        let attribution = instance.environment.service(&entry.service).map(|service| service.attribution);
         Ok(ExpectedCalls {
             service: entry.service.name.clone(),
             count: Count::new(count)?,
@@ -98,8 +97,8 @@ impl StepRunner<'_> {
                 .filter_map(|earlier| Some((place_of(&earlier.name)?, earlier.span.clone())))
                 .collect(),
             deadline: Interval::fill_if_set(&entry.within, &self.scope)?.map(|within| now + within),
-            goes_by_time: instance.router.goes_by_time()
-                || by_time.any(|service| service.id.name == entry.service.name),
+            goes_by_time: instance.router.goes_by_time() || attribution == Some(Attribution::Time),
+            loses_calls_to_cleanup: self.has_cleanup && attribution == Some(Attribution::Content),
             pattern,
         })
     }
@@ -137,12 +136,10 @@ impl StepRunner<'_> {
     fn whereabouts_of_match(&self, counter: &CallCounter) -> Option<String> {
         let recent = self.environment.instance.router.recent().into_iter().rev();
         let mut matching = recent.filter(|(call, _)| call.arrived >= self.started && counter.matches(call));
-        matching.find_map(|(_, owner)| match owner {
-            Owner::Log(own) if Arc::ptr_eq(&own, &self.log) => None,
-            Owner::Log(other) => Some(format!("a matching call had the tag of another test, {}", other.owner)),
-            Owner::Unknown | Owner::Nobody => {
-                Some("a matching call came without a tag, so it is among the strays".to_owned())
-            }
+        matching.find_map(|(_, owner)| match owner.logs() {
+            logs if logs.iter().any(|log| Arc::ptr_eq(log, &self.log)) => None,
+            [other, ..] => Some(format!("a matching call had the tag of another test, {}", other.owner)),
+            [] => Some("a matching call came without a tag, so it is among the strays".to_owned()),
         })
     }
 

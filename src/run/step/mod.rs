@@ -46,6 +46,7 @@ pub struct StepRunner<'a> {
     pub sockets: Sockets,
     /// Replaced for the cleanup, whose calls count in none of the test's checks.
     pub log: Arc<CallLog>,
+    pub has_cleanup: bool,
     pub started: Instant,
     /// Under load: how long each send took that has ended, with an answer or without.
     pub latencies: Option<Vec<(&'a ActionStep, Duration)>>,
@@ -116,6 +117,7 @@ impl<'a> StepRunner<'a> {
             jar: RefCell::default(),
             sockets: Sockets::default(),
             log,
+            has_cleanup: false,
             started: Instant::now(),
             latencies: None,
         }

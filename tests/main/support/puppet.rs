@@ -1,6 +1,6 @@
 //! A service that does what each request tells it to, so that tests can stage any behaviour without timing.
 //!
-//! - `POST /call` takes a list of `{url, method, json, tag, hold}` and makes those calls in order. `tag` is `header`
+//! - `POST /call` takes a list of `{url, method, headers, json, tag, hold}` and makes those calls in order. `tag` is `header`
 //!   (the default), `trace`, `foreign` or `none`. A call with `hold: KEY` is only prepared.
 //! - `/release/KEY` makes the prepared calls, with the tags that they had. `/release-behind/KEY` answers first.
 //! - `/meet/KEY/N` answers once N requests wait there.
@@ -127,6 +127,8 @@ impl Puppet {
             "foreign" => request.header("traceparent", format!("00-{}-{}-01", "a".repeat(32), "b".repeat(16))),
             _ => request,
         };
+        let headers = call["headers"].as_object().into_iter().flatten();
+        let request = headers.fold(request, |request, (name, value)| request.header(name, value.as_str().unwrap()));
         let request = request.body(call.get("json").map(Value::to_string).unwrap_or_default().into()).unwrap();
         let Some(key) = call["hold"].as_str() else { return Some(request) };
         self.held.lock().unwrap().entry(key.to_owned()).or_default().push(request);
