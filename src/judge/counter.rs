@@ -37,8 +37,8 @@ pub struct CallCounter {
     in_time: usize,
     /// How many had matched when the window was closed.
     at_close: Option<usize>,
-    /// The positions of the first and the last that matched.
-    positions: Option<RangeInclusive<usize>>,
+    /// When the first and the last that matched happened. Their positions break a tie.
+    moments: Option<RangeInclusive<(Instant, usize)>>,
     last_arrival: Option<Instant>,
     has_untagged: bool,
     lacks_a_step: bool,
@@ -56,7 +56,7 @@ impl CallCounter {
             matched: 0,
             in_time: 0,
             at_close: None,
-            positions: None,
+            moments: None,
             last_arrival: None,
             has_untagged: false,
             lacks_a_step: false,
@@ -66,7 +66,7 @@ impl CallCounter {
     }
 
     pub(super) fn test(&self, call: &Call, request: &View) -> MatchResult {
-        if *self.expected.service == *call.service { self.expected.pattern.answer(request) } else { MatchResult::No }
+        if call.counts_at(&self.expected.service) { self.expected.pattern.answer(request) } else { MatchResult::No }
     }
 
     pub fn matches(&self, call: &Call) -> bool {
@@ -92,9 +92,10 @@ impl CallCounter {
                 self.has_untagged |= call.tag == Tag::None;
                 self.lacks_a_step |= !matches!(call.tag, Tag::Step(_));
                 self.last_arrival = self.last_arrival.max(Some(call.arrived));
-                let (first, last) = self.positions.take().map_or((position, position), RangeInclusive::into_inner);
-                self.positions = Some(first.min(position)..=last.max(position));
-                if position <= first && self.at_close.is_none() {
+                let moment = (call.protocol.moment_for(&self.expected.pattern).unwrap_or(call.arrived), position);
+                let (first, last) = self.moments.take().map_or((moment, moment), RangeInclusive::into_inner);
+                self.moments = Some(first.min(moment)..=last.max(moment));
+                if moment <= first && self.at_close.is_none() {
                     self.first = Some(call.clone());
                 }
             }
@@ -172,7 +173,7 @@ impl CallCounter {
 
     /// A call that matches both entries is not after itself.
     pub(super) fn order_miss(&self, earlier: &Self, span: &Span) -> Option<Deviation> {
-        let (own, others) = self.positions.as_ref().zip(earlier.positions.as_ref())?;
+        let (own, others) = self.moments.as_ref().zip(earlier.moments.as_ref())?;
         (own.start() <= others.end()).then(|| Deviation::Order {
             service: self.expected.service.clone(),
             earlier: earlier.expected.name.clone().unwrap_or_default(),

@@ -39,7 +39,11 @@ pub fn why_missing(
         );
     }
     hints.extend(elsewhere);
-    let to_service = || calls.iter().filter(|call| *call.service == **service);
+    let failed_connection =
+        calls.iter().rfind(|call| *call.service == **service && call.protocol.is_failed_connection());
+    let cause = failed_connection.and_then(|call| call.outcome.get()?.fault.as_ref());
+    hints.extend(cause.map(|cause| format!("a connection to `{service}` failed: {cause}")));
+    let to_service = || calls.iter().filter(|call| call.counts_at(service));
     let others = to_service().filter(|call| !counter.matches(call));
     let measured = others.map(|call| (counter.expected.pattern.distance(&call.request()), call));
     if let Some(((_, differences), call)) = measured.min_by_key(|((distance, _), _)| *distance) {

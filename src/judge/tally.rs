@@ -37,8 +37,8 @@ pub struct CallTally {
     offered: usize,
     /// The calls that have not ended or that went wrong, each with the step that it is laid to.
     unsettled: Vec<(usize, Arc<Call>)>,
-    /// Whether a window may be waiting for the body of a call.
-    may_lack_a_body: bool,
+    /// Whether a window may be waiting for a part of a call.
+    may_have_pending_calls: bool,
     has_broken_an_earlier_step: bool,
     /// Of calls that break no check by these rules, and might by the user's.
     warnings: Vec<Diagnostic>,
@@ -104,14 +104,14 @@ impl CallTally {
         }
     }
 
-    /// Also looks again at the calls whose body or answer was still to come.
+    /// Also looks again at the calls of which a part was still to come.
     pub fn add(&mut self, calls: Vec<Arc<Call>>) {
-        self.retry_those_awaiting_a_body();
+        self.retry_pending_calls();
         for call in calls {
             let position = self.next_position();
             let current = self.steps.last().map_or(0, |last| last.number);
             self.unsettled.push((if let Tag::Step(step) = call.tag { step } else { current }, call.clone()));
-            self.may_lack_a_body |= call.body.get().is_none();
+            self.may_have_pending_calls |= call.is_pending();
             self.calls.push(call.clone());
             self.charge_to_last_step(position);
             if let Some(overall) = &mut self.overall {
@@ -125,8 +125,12 @@ impl CallTally {
 
     /// Lets go of the calls that ended well, so that no later judgement checks them again.
     pub fn settle(&mut self) {
-        self.unsettled
-            .retain(|(_, call)| !call.has_ended() || call.mock_error.get().is_some() || !call.breaches().is_empty());
+        self.unsettled.retain(|(_, call)| {
+            !call.has_ended()
+                || call.protocol.is_pending()
+                || call.mock_error.get().is_some()
+                || !call.breaches().is_empty()
+        });
     }
 
     /// Between two steps: gives the calls since the last time. It `keeps` them if a window is yet to count them all.
@@ -273,17 +277,17 @@ impl CallTally {
         self.offer_to_earlier_steps();
     }
 
-    fn retry_those_awaiting_a_body(&mut self) {
-        if !self.may_lack_a_body {
+    fn retry_pending_calls(&mut self) {
+        if !self.may_have_pending_calls {
             return;
         }
         for window in
             self.steps.iter_mut().filter_map(|step| step.window.as_deref_mut()).chain(self.overall.as_deref_mut())
         {
-            window.retry_those_awaiting_a_body();
+            window.retry_pending_calls();
         }
-        self.may_lack_a_body = self.windows().any(CallWindow::awaits_a_body)
-            || self.unsettled().any(|(_, call)| call.body.get().is_none());
+        self.may_have_pending_calls =
+            self.windows().any(CallWindow::has_pending_calls) || self.unsettled().any(|(_, call)| call.is_pending());
     }
 
     fn charge_to_last_step(&mut self, position: usize) {

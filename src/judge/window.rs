@@ -10,8 +10,8 @@ use crate::model::Call;
 use crate::pattern::MatchResult;
 use crate::source::{Diagnostic, Span};
 
-/// How long the body of a call may take to arrive, when a pattern needs it.
-const BODY_GRACE: Duration = Duration::from_secs(2);
+/// How long a call's body, or the end of its transaction, may take when a pattern needs it.
+const PENDING_GRACE: Duration = Duration::from_secs(2);
 const MOST_UNMENTIONED: usize = 20;
 
 pub struct CallWindow {
@@ -19,8 +19,8 @@ pub struct CallWindow {
     only: Option<Span>,
     /// The calls that `only` forbids.
     unmentioned: Vec<Arc<Call>>,
-    /// The calls whose body a pattern needs and has not got yet.
-    awaiting_body: Vec<Charge>,
+    /// The calls of which a pattern needs a part that has not come yet.
+    pending: Vec<Charge>,
     /// For each counter of zero calls, the first call whose path is one slip from its own.
     near_misses: Vec<Option<String>>,
     opened: Instant,
@@ -59,7 +59,7 @@ impl CallWindow {
             counters: entries.into_iter().map(CallCounter::new).collect(),
             only,
             unmentioned: Vec::new(),
-            awaiting_body: Vec::new(),
+            pending: Vec::new(),
             opened,
             was_waited_for: false,
         }
@@ -74,8 +74,8 @@ impl CallWindow {
         let test =
             |counter: &CallCounter| if is_reached(counter) { counter.test(call, &request) } else { MatchResult::No };
         let results: Vec<MatchResult> = self.counters.iter().map(test).collect();
-        if call.body.get().is_none() && results.iter().any(|result| matches!(result, MatchResult::Unknown(_))) {
-            return self.awaiting_body.push(charge);
+        if call.is_pending() && results.iter().any(|result| matches!(result, MatchResult::Unknown(_))) {
+            return self.pending.push(charge);
         }
         if *reach == Reach::Everything && !results.iter().any(MatchResult::stops_the_search) {
             self.note_unmentioned(call);
@@ -86,7 +86,11 @@ impl CallWindow {
     }
 
     fn note_unmentioned(&mut self, call: &Arc<Call>) {
-        if self.only.is_some() && !call.is_own && self.unmentioned.len() < MOST_UNMENTIONED {
+        if self.only.is_some()
+            && !call.is_own
+            && !call.protocol.is_failed_connection()
+            && self.unmentioned.len() < MOST_UNMENTIONED
+        {
             self.unmentioned.push(call.clone());
         }
         for (CallCounter { expected, .. }, near_miss) in self.counters.iter().zip(&mut self.near_misses) {
@@ -97,14 +101,14 @@ impl CallWindow {
         }
     }
 
-    pub(super) fn retry_those_awaiting_a_body(&mut self) {
-        for charge in std::mem::take(&mut self.awaiting_body) {
+    pub(super) fn retry_pending_calls(&mut self) {
+        for charge in std::mem::take(&mut self.pending) {
             self.enter(charge);
         }
     }
 
-    pub(super) fn awaits_a_body(&self) -> bool {
-        !self.awaiting_body.is_empty()
+    pub(super) fn has_pending_calls(&self) -> bool {
+        !self.pending.is_empty()
     }
 
     /// Once the captures have read them.
@@ -129,8 +133,8 @@ impl CallWindow {
             !counter.is_met() || counter.expected.count.has_upper_bound && counter.would_lose_calls(is_last_step)
         };
         let deadlines = self.counters.iter().filter(needs_time).filter_map(|counter| counter.expected.deadline);
-        let for_bodies = self.awaits_a_body().then_some(self.opened + BODY_GRACE);
-        match deadlines.chain(for_bodies).max().filter(|end| *end > now) {
+        let for_pending = self.has_pending_calls().then_some(self.opened + PENDING_GRACE);
+        match deadlines.chain(for_pending).max().filter(|end| *end > now) {
             _ if is_lost => Progress::Failed,
             Some(end) => Progress::WaitUntil(end),
             None if self.counters.iter().all(CallCounter::is_met) => Progress::Met,
@@ -195,9 +199,12 @@ impl CallWindow {
     /// Why the calls cannot be judged.
     pub(super) fn error(&self) -> Option<RunError> {
         let never_ended = |counter: &CallCounter| {
-            let cause = "the body of a call never ended".to_owned();
-            let waits = self.awaiting_body.iter().any(|charge| counter.could_match(&charge.call));
-            waits.then(|| RunError::UnreadableCall { span: counter.expected.pattern.span.clone(), cause })
+            let call = self.pending.iter().map(|charge| &charge.call).find(|call| counter.could_match(call))?;
+            let cause = match counter.test(call, &call.request()) {
+                MatchResult::Unknown(cause) if call.body.get().is_some() => cause,
+                _ => "the body of a call never ended".to_owned(),
+            };
+            Some(RunError::UnreadableCall { span: counter.expected.pattern.span.clone(), cause })
         };
         let mut counters = self.counters.iter().enumerate();
         counters.find_map(|(place, counter)| counter.error(self.is_ordered(place)).or_else(|| never_ended(counter)))

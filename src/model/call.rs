@@ -136,8 +136,17 @@ impl Call {
         matches!(self.mock_error.get(), Some(MockError::Miss(..)))
     }
 
+    pub fn counts_at(&self, service: &str) -> bool {
+        *self.service == *service && !self.protocol.is_failed_connection()
+    }
+
+    /// Whether a part that patterns can ask for is still to come.
+    pub fn is_pending(&self) -> bool {
+        self.body.get().is_none() || self.protocol.is_pending()
+    }
+
     pub fn could_match(&self, service: &str, pattern: &RequestPattern) -> bool {
-        *self.service == *service && pattern.answer(&self.request()) != MatchResult::No
+        self.counts_at(service) && pattern.answer(&self.request()) != MatchResult::No
     }
 
     pub fn has_ended(&self) -> bool {

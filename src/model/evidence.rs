@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 
 use indexmap::IndexMap;
+use itertools::Itertools;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{DeviationRecord, Verdict};
 use crate::source::Location;
-use crate::value::{Map, Value};
+use crate::value::{self, Map, Value};
 
 /// `request`, `response` and `expect` are those of the step that decided the verdict.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -57,11 +58,18 @@ pub struct MessageByProtocol {
     pub exec: Option<Box<MessageRecord>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub websocket: Option<Box<MessageRecord>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub postgres: Option<Box<MessageRecord>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub redis: Option<Box<MessageRecord>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub amqp: Option<Box<MessageRecord>>,
 }
 
 impl MessageByProtocol {
     pub fn message(&self) -> Option<&MessageRecord> {
-        self.http.as_deref().or(self.grpc.as_deref()).or(self.exec.as_deref()).or(self.websocket.as_deref())
+        let Self { http, grpc, exec, websocket, postgres, redis, amqp } = self;
+        [http, grpc, exec, websocket, postgres, redis, amqp].into_iter().find_map(Option::as_deref)
     }
 
     pub fn is_empty(&self) -> bool {
@@ -73,6 +81,11 @@ impl MessageByProtocol {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct MessageRecord {
+    /// A message that has `fields`, in one line.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub title: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fields: Option<Box<Map>>,
     #[serde(skip_serializing_if = "String::is_empty")]
     pub target: String,
     #[serde(skip_serializing_if = "String::is_empty")]
@@ -131,6 +144,7 @@ impl MessageRecord {
     /// What a request asks for, in one line.
     pub fn headline(&self) -> String {
         match self {
+            Self { title, .. } if !title.is_empty() => title.clone(),
             Self { command, .. } if !command.is_empty() => format!("$ {command}"),
             Self { rpc, .. } if !rpc.is_empty() => rpc.clone(),
             Self { service, method, .. } if !service.is_empty() => format!("/{service}/{method}"),
@@ -146,6 +160,7 @@ impl MessageRecord {
     /// The status of a response.
     pub fn outcome(&self) -> String {
         match (self.status_code, self.code) {
+            _ if !self.title.is_empty() => self.title.clone(),
             (Some(status), _) if self.broken => format!("{status} (broke off)"),
             (Some(status), _) => status.to_string(),
             (_, Some(code)) => format!("exit {code}"),
@@ -159,8 +174,22 @@ impl MessageRecord {
         match self.message.as_ref().or(self.messages.as_ref()) {
             Some(message) => message.to_string(),
             None if !self.body_base64.is_empty() => format!("(base64) {}", self.body_base64),
+            None if self.body_json.is_empty() && self.body_text.is_empty() => self.fields_beside_title(),
             None => [&*self.body_json, &*self.body_text].concat(),
         }
+    }
+
+    fn fields_beside_title(&self) -> String {
+        let in_words = |field: &Value| match field {
+            Value::Array(words) => words.iter().map(value::text).join(" "),
+            other => value::text(other).into_owned(),
+        };
+        let fields = self.fields.iter().flat_map(|fields| fields.iter());
+        let others: Map = fields
+            .filter(|(_, field)| in_words(field) != self.title)
+            .map(|(name, field)| (name.clone(), field.clone()))
+            .collect();
+        if others.is_empty() { String::new() } else { Value::from(others).to_string() }
     }
 }
 
@@ -180,6 +209,14 @@ pub struct CallRecord {
     pub http: Option<Box<Exchange>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub grpc: Option<Box<Exchange>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub postgres: Option<Box<Exchange>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub redis: Option<Box<Exchange>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub smtp: Option<Box<Exchange>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub amqp: Option<Box<Exchange>>,
     pub started_at: Timestamp,
     /// `None` for a call that had not ended.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -210,7 +247,9 @@ impl CallRecord {
     }
 
     pub fn exchange(&self) -> Option<&Exchange> {
-        self.http.as_deref().or(self.grpc.as_deref())
+        [&self.http, &self.grpc, &self.postgres, &self.redis, &self.smtp, &self.amqp]
+            .into_iter()
+            .find_map(Option::as_deref)
     }
 }
 

@@ -19,6 +19,10 @@ pub enum Domain {
     Base64,
     /// Objects with just these keys, or lists of them. All but `json` and `variables` hold a text.
     Record(&'static [&'static str]),
+    /// A word that is seen in upper case, however it came.
+    AnyCase,
+    /// A text that is seen as this function writes it.
+    Rewritten(fn(&str) -> String),
 }
 
 impl Pattern {
@@ -84,6 +88,8 @@ impl Rule {
                 .map(Self::Fields),
             (Self::Len(_) | Self::Json(_), Domain::Record(_)) => Ok(self.clone()),
             (_, Domain::Record(_)) => self.map(|part| part.conform(domain)),
+            (Self::Regex(regex), Domain::AnyCase) => super::regex(&format!("(?i){regex}")).map(Self::Regex),
+            (Self::Contains(piece), Domain::AnyCase) => piece.conform(domain).map(Self::Contains),
             (Self::Compare(comparison, value), _) => domain.comparison(*comparison, value),
             (Self::Not(inner), Domain::Message(shape))
                 if shape.is_bytes() && matches!(inner.0.rule, Self::Contains(_)) =>
@@ -147,6 +153,8 @@ impl Domain {
             Self::GrpcStatus => Code::named(&text).map(|code| code.to_string().into()),
             Self::Duration => value::duration_in(&text).map(milliseconds).map_err(Diagnostic::error),
             Self::Message(shape) => shape.canonical(value),
+            Self::AnyCase => Ok(text.to_uppercase().into()),
+            Self::Rewritten(rewrite) => Ok(rewrite(&text).into()),
             Self::Base64 | Self::Record(_) => Ok(value.clone()),
         }
     }

@@ -75,10 +75,21 @@ impl Check {
         let root = || self.subject.json_root().map(|(_, path)| path).unwrap_or_default();
         let cause = match self.look_at(view) {
             Ok(actual) if self.is_misled_by_escapes(actual.as_deref(), view) => Doubt::Escaped.to_string(),
+            Ok(actual) if self.is_misled_by_spelling(actual.as_deref(), view) => {
+                let note = Some(Doubt::Respelt.to_string());
+                let actual = actual.map(Cow::into_owned);
+                return Ok(vec![self.word(Mismatch {
+                    path: root(),
+                    pattern: self.pattern.clone(),
+                    actual,
+                    note,
+                    differences: Vec::new(),
+                })]);
+            }
             // Most checks hold, and then no path need be built.
-            Ok(actual) if self.pattern.matches(actual.as_deref()) => return Ok(Vec::new()),
+            Ok(actual) if self.pattern_for(view).matches(actual.as_deref()) => return Ok(Vec::new()),
             Ok(actual) => {
-                let mismatches = self.pattern.mismatches(actual.as_deref(), root());
+                let mismatches = self.pattern_for(view).mismatches(actual.as_deref(), root());
                 return Ok(mismatches.into_iter().map(|mismatch| self.word(mismatch)).collect());
             }
             Err(Unreadable::Unknown(cause)) => {
@@ -103,6 +114,13 @@ impl Check {
             return Err(Unreadable::Malformed(
                 "the stream ends inside an event, which has no empty line after it".to_owned(),
             ));
+        }
+        // A field that is null, such as the value of a key that Redis lacks, stands for nothing.
+        if matches!(self.subject, Subject::Field(..))
+            && found.as_deref().is_some_and(Value::is_null)
+            && self.pattern.asks_for_existence()
+        {
+            return Ok(None);
         }
         let selection = self.subject.selection();
         if found
@@ -133,9 +151,29 @@ impl Check {
     fn truth(&self, actual: Option<&Value>, view: &View) -> Truth {
         if self.is_misled_by_escapes(actual, view) {
             Truth::Undecided(Doubt::Escaped)
+        } else if self.is_misled_by_spelling(actual, view) {
+            Truth::Undecided(Doubt::Respelt)
         } else {
-            self.pattern.truth(actual)
+            self.pattern_for(view).truth(actual)
         }
+    }
+
+    fn pattern_for(&self, view: &View) -> Cow<'_, Pattern> {
+        let (Subject::Field(name, _), Some(fields)) = (&self.subject, view.codec.fields()) else {
+            return Cow::Borrowed(&self.pattern);
+        };
+        match fields.untyped_items(name).as_slice() {
+            [] => Cow::Borrowed(&self.pattern),
+            places => Cow::Owned(self.pattern.loose_at(places)),
+        }
+    }
+
+    /// Whether a search of a field finds nothing only because the caller has written it in another way.
+    fn is_misled_by_spelling(&self, actual: Option<&Value>, view: &View) -> bool {
+        let (Subject::Field(name, _), Some(fields)) = (&self.subject, view.codec.fields()) else { return false };
+        let as_sent = self.pattern.matches(actual);
+        as_sent == self.pattern.is_negative()
+            && fields.respellings(name).iter().any(|other| self.pattern.matches(Some(other)) != as_sent)
     }
 
     /// Whether a search of the body's text finds nothing only because JSON or a form has escaped what it looks for.
@@ -189,7 +227,9 @@ impl Check {
             |actual: Value| if root.is_some() { actual.to_string() } else { value::text(&actual).into_owned() };
         // Outside the JSON body, a `$` would not say what it stands for.
         let is_inside_a_text = root.is_none() && matches!(path.0.first(), Some(Segment::Key(_)));
-        let is_named_by_field = is_inside_a_text || self.subject.needs_plain_body() && root.is_some();
+        let is_named_by_field = is_inside_a_text
+            || matches!(self.subject, Subject::Field(..))
+            || self.subject.needs_plain_body() && root.is_some();
         let first_place = differences.first().map_or(&path, |first| &first.path);
         Finding {
             field: if is_named_by_field { format!("{}{path}", self.field) } else { self.field.clone() },

@@ -40,7 +40,7 @@ pub use route::{MAX_FIXED_SEGMENTS, Route};
 pub use segment::InnerStar;
 pub use shape::conflict_of_capture;
 pub use subject::Subject;
-pub use view::{Codec, EVENT_KEYS, FIXED_BOUNDARY, GRAPHQL_KEYS, PART_KEYS, Plain, Spelt, View};
+pub use view::{Codec, EVENT_KEYS, FIXED_BOUNDARY, Fields, GRAPHQL_KEYS, PART_KEYS, Plain, Spelt, View};
 
 use crate::source::{Diagnostic, Span};
 use crate::template::Expr;
@@ -185,6 +185,14 @@ impl Pattern {
             Rule::Not(_) => false,
             _ => self.on_same_value().iter().any(|part| part.lists(spelling)),
         }
+    }
+
+    /// For a list in which the items at `places` are text.
+    fn loose_at(&self, places: &[usize]) -> Self {
+        let Rule::Items(items) = &self.0.rule else { return self.clone().loose() };
+        let item =
+            |(place, item): (usize, &Self)| if places.contains(&place) { item.clone().loose() } else { item.clone() };
+        self.with_rule(Rule::Items(items.iter().enumerate().map(item).collect()))
     }
 
     /// Whether this speaks of a list, so that a header that came once is shown to it as a list of one.

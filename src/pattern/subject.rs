@@ -8,6 +8,7 @@ use itertools::Itertools;
 use super::View;
 use super::bind::milliseconds;
 use super::query::Query;
+use super::view::{REQUEST_FIELDS, RESPONSE_FIELDS};
 use crate::markup::XPath;
 use crate::message::{Gap, Unreadable};
 use crate::schema::Spelling;
@@ -46,6 +47,8 @@ pub enum Subject {
     /// A place in a GraphQL request's `operation`, `variables` and `query`.
     Graphql(Path),
     GraphqlErrors,
+    /// A place in one of a message's [`super::Fields`].
+    Field(&'static str, Path),
     /// Whether the body broke off.
     Broken,
     /// The first of these that has a value.
@@ -71,6 +74,15 @@ impl Subject {
         let (root, rest) = text.split_at(text.find(['.', '[']).unwrap_or(text.len()));
         let name = rest.strip_prefix('.').filter(|name| !name.is_empty()).map(str::to_owned);
         let path = if rest.is_empty() { Some(Path::default()) } else { Path::dotted(name.as_deref().unwrap_or(rest)) };
+        let fields: &[&'static str] = if of_request { &REQUEST_FIELDS } else { &RESPONSE_FIELDS };
+        if let Some(header) = text.strip_prefix("mail.headers.").filter(|_| of_request) {
+            return Ok(Self::Header(header.to_owned()));
+        }
+        if let Some(field) = fields.iter().find(|field| **field == root)
+            && let Some(path) = &path
+        {
+            return Ok(Self::Field(field, path.clone()));
+        }
         Ok(match (root, name, of_request) {
             ("$", ..) => return Self::json_path(text),
             ("status", None, false) | ("code", None, false) => Self::Status,
@@ -186,6 +198,10 @@ impl Subject {
             Self::Events(path) => part_of(&view.events()?.into(), path),
             Self::Graphql(path) => view.graphql()?.and_then(|request| part_of(&request, path)),
             Self::GraphqlErrors => view.graphql_errors()?,
+            Self::Field(name, path) => {
+                let whole = view.codec.fields().map(|fields| fields.get(name, view)).transpose()?.flatten();
+                if path.0.is_empty() { whole } else { whole.and_then(|whole| part_of(&whole, path)) }
+            }
             Self::Broken => Some((view.body.gap == Some(Gap::BrokenAsExpected)).into()),
             Self::FirstOf(choices) => {
                 let readings = choices.iter().map(|choice| choice.read(view, as_list));
@@ -207,6 +223,7 @@ impl Subject {
             | Self::Messages(path)
             | Self::Part(_, path)
             | Self::Events(path)
+            | Self::Field(_, path)
             | Self::Graphql(path) => Some(("$", path.clone())),
             Self::Details => Some(("$", Path::default())),
             Self::JsonPath(query) => Some((&query.text, Path::default())),

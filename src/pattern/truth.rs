@@ -29,6 +29,7 @@ pub enum Doubt {
     Indented,
     OtherForm,
     NotJson,
+    Respelt,
 }
 
 impl From<bool> for Truth {
@@ -86,6 +87,7 @@ impl fmt::Display for Doubt {
             Self::DeeperKey => "there is no such key here, but further down",
             Self::LineBreak => "only a final line break differs",
             Self::Indented => "only the white space around the text differs",
+            Self::Respelt => "only the letter case of keywords, quotes or the schema `public` differ",
             Self::NotJson => "the text is not JSON",
             Self::OtherForm => "it is the same value in another form",
         })

@@ -64,6 +64,11 @@ impl CallLog {
         entries.bytes = entries.bytes.saturating_sub(calls.iter().map(body_bytes).sum());
     }
 
+    /// For when more is known of a call that had ended.
+    pub fn announce_change(&self) {
+        self.changed.notify_waiters();
+    }
+
     pub(super) fn add(&self, call: &Arc<Call>) {
         let mut entries = locked(&self.entries);
         entries.is_full |= entries.count >= limits::CALLS.get();

@@ -47,6 +47,9 @@ pub(super) fn short_tags_in(request: &View) -> Vec<ShortTag> {
         search(value);
     }
     search(request.bytes().unwrap_or(&request.body.bytes));
+    for (_, field) in request.field_values() {
+        search(field.to_string().as_bytes());
+    }
     tags
 }
 

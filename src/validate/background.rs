@@ -40,10 +40,14 @@ fn covers(wide: &RequestSpec, narrow: &RequestSpec, driver: &dyn Driver) -> bool
     let route = driver.steady_route(wide);
     let takes_any_route = route.method.is_none() && route.path().is_none();
     let is_implied = |check: &Check| {
-        narrow.checks.iter().filter(|own| own.field == check.field).any(|own| {
-            own.pattern.as_written() == check.pattern.as_written()
-                || own.pattern.literal().is_some_and(|value| check.pattern.matches(Some(&value)))
-        })
+        narrow
+            .checks
+            .iter()
+            .filter(|own| own.field == check.field && own.subject.json_path_text() == check.subject.json_path_text())
+            .any(|own| {
+                own.pattern.as_written() == check.pattern.as_written()
+                    || own.pattern.literal().is_some_and(|value| check.pattern.matches(Some(&value)))
+            })
     };
     (takes_any_route || head_of(narrow, driver).is_some_and(|head| route.matches(&head)))
         && wide.checks.iter().all(is_implied)

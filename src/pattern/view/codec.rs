@@ -5,7 +5,7 @@ use std::fmt::Debug;
 
 use bytes::Bytes;
 
-use super::View;
+use super::{Fields, View};
 use crate::message::Unreadable;
 use crate::schema::Spelling;
 use crate::value::Value;
@@ -34,6 +34,10 @@ pub trait Codec: Debug + Send + Sync {
 
     fn messages(&self, _: &View, _: Spelling) -> Result<Value, Unreadable> {
         Err(Unreadable::Malformed("this is not a stream of messages".to_owned()))
+    }
+
+    fn fields(&self) -> Option<&dyn Fields> {
+        None
     }
 
     fn details(&self, _: &View, _: Spelling) -> Option<Value> {

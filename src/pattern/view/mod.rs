@@ -1,4 +1,5 @@
 mod codec;
+mod fields;
 mod graphql;
 mod plain;
 mod records;
@@ -9,6 +10,7 @@ use std::collections::BTreeMap;
 
 use bytes::Bytes;
 pub use codec::{Codec, Spelt};
+pub use fields::{Fields, REQUEST_FIELDS, RESPONSE_FIELDS};
 pub use graphql::GRAPHQL_KEYS;
 pub use plain::Plain;
 pub use records::{EVENT_KEYS, PART_KEYS};

@@ -101,7 +101,11 @@ fn arrows(summary: &Summary) -> Vec<Arrow<'_>> {
         let end = step.answered_at.unwrap_or(Timestamp::MAX);
         // A request straight to a service is also among the calls, and is drawn only there.
         if !summary.calls.iter().any(|call| call.own && (sent..=end).contains(&call.started_at)) {
-            let to = if request.command.is_empty() { Lane::Subject } else { Lane::Shell };
+            let to = match request {
+                _ if !request.command.is_empty() => Lane::Shell,
+                _ if !request.title.is_empty() => Lane::Service(&request.service),
+                _ => Lane::Subject,
+            };
             let is_bad = summary.has_wrong_answer(step);
             exchange(Lane::Test, to, request, sent, step.answered_at.zip(response.map(MessageRecord::outcome)), is_bad);
         }

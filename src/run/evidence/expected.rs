@@ -76,6 +76,7 @@ fn checks(checks: &[Check], protocol: &str, mut record: Map) -> Map {
             Subject::Header(name) => (if protocol == "grpc" { "metadata" } else { "headers" }, Some(name.clone())),
             Subject::Query(name) => ("query", Some(name.clone())),
             Subject::Form(name) => ("form", Some(name.clone())),
+            Subject::Field(name, path) => (*name, (!path.0.is_empty()).then(|| format!("${path}"))),
             subject => match subject.json_path_text().filter(|path| path != "$") {
                 Some(path) => ("paths", Some(path)),
                 None => (check.field.as_str(), None),

@@ -11,6 +11,7 @@ use crate::model::{Call, CallRecord, Exchange, MessageByProtocol, MessageRecord,
 use crate::pattern::View;
 use crate::run::step::StepRun;
 use crate::schema::Spelling;
+use crate::value::{Map, Value};
 
 impl EvidenceBuilder<'_> {
     /// The request and the response.
@@ -19,9 +20,11 @@ impl EvidenceBuilder<'_> {
         let protocol = request.protocol();
         let (headers, body) =
             request.headers_and_body().map(|(headers, body)| (headers.into(), body.clone())).unwrap_or_default();
-        let MessageRecord { method, url, target, service, command, .. } = request.record();
+        let MessageRecord { title, fields, method, url, target, service, command, .. } = request.record();
         let content = self.request(&RequestHead::new(Method::POST, "", headers), &Body::whole(body), protocol);
         let sent = MessageRecord {
+            title: self.text(title),
+            fields: fields.and_then(|fields| self.fields(*fields)),
             method,
             service,
             url: self.text(url),
@@ -34,6 +37,10 @@ impl EvidenceBuilder<'_> {
             ProtocolName::Grpc => MessageByProtocol { grpc: record, ..MessageByProtocol::default() },
             ProtocolName::Exec => MessageByProtocol { exec: record, ..MessageByProtocol::default() },
             ProtocolName::WebSocket => MessageByProtocol { websocket: record, ..MessageByProtocol::default() },
+            ProtocolName::Postgres => MessageByProtocol { postgres: record, ..MessageByProtocol::default() },
+            ProtocolName::Redis => MessageByProtocol { redis: record, ..MessageByProtocol::default() },
+            ProtocolName::Amqp => MessageByProtocol { amqp: record, ..MessageByProtocol::default() },
+            ProtocolName::Smtp => MessageByProtocol::default(),
         };
         let answer = run.answered.as_ref().map(|answered| {
             let Body { bytes, gap } = &answered.stderr;
@@ -52,33 +59,32 @@ impl EvidenceBuilder<'_> {
         }
         let outcome = call.outcome.get();
         let path = self.text(call.head.path());
-        let (http, grpc) = match call.protocol.name() {
+        let exchange = |request| Some(Box::new(Exchange { request, response }));
+        let record = match call.protocol.name() {
             ProtocolName::Grpc => {
-                (None, Some(Box::new(Exchange { request: MessageRecord { rpc: path, ..request }, response })))
+                CallRecord { grpc: exchange(MessageRecord { rpc: path, ..request }), ..CallRecord::default() }
             }
             ProtocolName::Http | ProtocolName::Exec | ProtocolName::WebSocket => {
                 for (name, value) in call.head.query() {
                     request.query.entry(self.text(name)).or_default().push(self.text(value));
                 }
-                (
-                    Some(Box::new(Exchange {
-                        request: MessageRecord { method: call.head.method.to_string(), path, ..request },
-                        response,
-                    })),
-                    None,
-                )
+                let request = MessageRecord { method: call.head.method.to_string(), path, ..request };
+                CallRecord { http: exchange(request), ..CallRecord::default() }
             }
+            ProtocolName::Postgres => CallRecord { postgres: exchange(request), ..CallRecord::default() },
+            ProtocolName::Redis => CallRecord { redis: exchange(request), ..CallRecord::default() },
+            ProtocolName::Smtp => CallRecord { smtp: exchange(request), ..CallRecord::default() },
+            ProtocolName::Amqp => CallRecord { amqp: exchange(request), ..CallRecord::default() },
         };
         CallRecord {
             service_id: call.service.to_string(),
-            http,
-            grpc,
             started_at: call.started_at,
             duration_us: outcome.map(|outcome| outcome.elapsed.as_micros() as u64),
             error: outcome.and_then(|outcome| Some(self.text(outcome.fault.as_ref()?))),
             missed: call.is_miss(),
             own: call.is_own,
             late,
+            ..record
         }
     }
 
@@ -122,6 +128,13 @@ impl EvidenceBuilder<'_> {
         } else {
             record.headers = self.headers(headers, title_case);
         }
+        if let Some(fields) = codec.fields() {
+            record.title = self.text(fields.title(view));
+            record.fields = self.fields(view.field_values().map(|(name, field)| (name.to_owned(), field)));
+            if !fields.has_content() {
+                return record;
+            }
+        }
         let bytes = view.bytes().ok().filter(|_| !codec.has_schema()).unwrap_or(&body.bytes);
         record.truncated |= bytes.len() > self.kept_bytes;
         let is_cut_off = body.gap.is_some();
@@ -141,6 +154,11 @@ impl EvidenceBuilder<'_> {
             (false, _) => record.body_base64 = BASE64_STANDARD.encode(&bytes[..bytes.len().min(self.kept_bytes)]),
         }
         record
+    }
+
+    fn fields(&self, fields: impl IntoIterator<Item = (String, Value)>) -> Option<Box<Map>> {
+        let masked: Map = fields.into_iter().map(|(name, field)| (name, self.value(field))).collect();
+        (!masked.is_empty()).then(|| Box::new(masked))
     }
 
     fn headers(&self, headers: &Headers, spell: fn(&str) -> String) -> BTreeMap<String, Vec<String>> {
