@@ -2,6 +2,7 @@
 
 mod body;
 mod client;
+pub mod dial;
 mod error;
 mod fetch;
 mod forward;
@@ -34,7 +35,7 @@ pub use multipart::Multipart;
 pub use origin::{HttpVersion, Transport};
 pub use outgoing::{Outgoing, written_path};
 pub use reading::{AnswerProgress, BodyReading};
-pub use server::{Serving, listen, serve};
+pub use server::{Serving, accept_each, listen, serve};
 pub use tls::{Authority, Trust};
 pub use websocket::{SocketMessage, WebSocket};
 

@@ -42,6 +42,15 @@ pub fn listen(address: SocketAddr) -> io::Result<TcpListener> {
 
 /// Answers HTTP/1 and HTTP/2 until the future is dropped, which also closes every connection.
 pub async fn serve(listener: TcpListener, serving: Serving, handler: Arc<impl Handler>) {
+    accept_each(listener, |stream, is_in_use| serve_connection(stream, serving.clone(), handler.clone(), is_in_use))
+        .await;
+}
+
+/// `serve` sets its flag once the connection has had a request, and may no longer be closed to make room.
+pub async fn accept_each<F>(listener: TcpListener, serve: impl Fn(TcpStream, Arc<AtomicBool>) -> F)
+where
+    F: Future<Output = io::Result<()>> + Send + 'static,
+{
     let out_of_descriptors = Arc::new(Notify::new());
     let mut connections = JoinSet::new();
     loop {
@@ -49,7 +58,9 @@ pub async fn serve(listener: TcpListener, serving: Serving, handler: Arc<impl Ha
             Ok((stream, _)) => {
                 let has_had_a_request = Arc::new(AtomicBool::new(false));
                 let out_of_descriptors = out_of_descriptors.clone();
-                let served = serve_connection(stream, serving.clone(), handler.clone(), has_had_a_request.clone());
+                // This can fail for a caller that has left, whose request is still to be read.
+                let _ = stream.set_nodelay(true);
+                let served = serve(stream, has_had_a_request.clone());
                 connections.spawn(async move {
                     let mut served = pin!(served);
                     let was_evicted = tokio::select! {
@@ -79,8 +90,6 @@ async fn serve_connection(
     handler: Arc<impl Handler>,
     has_had_a_request: Arc<AtomicBool>,
 ) -> io::Result<()> {
-    // This can fail for a caller that has left, whose request is still to be read.
-    let _ = stream.set_nodelay(true);
     let socket = match serving.tls {
         Some(tls) => Socket::secure(Box::pin(tls.accept(stream)).await?),
         None => Socket::plain(stream),

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use bytes::BytesMut;
 use socket2::SockRef;
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, ReadBuf};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, ReadBuf};
 use tokio::net::TcpStream;
 use tokio_rustls::TlsStream;
 use tokio_util::either::Either;
@@ -29,6 +29,14 @@ impl Socket {
 
     pub fn secure(stream: impl Into<TlsStream<TcpStream>>) -> Self {
         Self(Arc::new(Mutex::new(Either::Right(Box::new(stream.into())))))
+    }
+
+    /// To begin TLS on it.
+    pub(super) fn into_plain(self) -> io::Result<TcpStream> {
+        match Arc::into_inner(self.0).and_then(|io| io.into_inner().ok()) {
+            Some(Either::Left(stream)) => Ok(stream),
+            _ => Err(io::Error::other("the connection is shared, or has TLS already")),
+        }
     }
 
     /// Makes the coming close a TCP reset, and not an orderly end.
@@ -120,6 +128,11 @@ impl<S: AsyncRead + Unpin> ReadBuffer<S> {
 }
 
 impl ReadBuffer {
+    pub async fn send(&mut self, bytes: &[u8]) -> io::Result<()> {
+        self.stream.write_all(bytes).await?;
+        self.stream.flush().await
+    }
+
     /// For another protocol to go on with, from the first unread byte.
     pub fn into_io(self) -> impl AsyncRead + AsyncWrite + Unpin + Send + 'static {
         let reading = AsyncReadExt::chain(io::Cursor::new(self.unread), self.stream.clone());
