@@ -1,5 +1,7 @@
 //! The protocols. Each driver sends a step's request and serves a seam. Outside this module, no code tells them apart.
 
+mod backend;
+mod direct;
 mod exchange;
 mod exec;
 mod grpc;
@@ -41,6 +43,7 @@ pub async fn prepare(
         }
         Action::WebSocket(action) => websocket::prepare(action, scope, &step.span, context)?,
         Action::Exec(action) => Rc::new(exec::prepare(action, scope)?),
+        Action::Direct(action) => direct::prepare(action, scope, &step.span, context, services)?,
     })
 }
 
@@ -55,5 +58,9 @@ pub fn answer_shape(
         Action::Grpc(action) => grpc::answer_shape(action, step, &services.schemas(), cache),
         Action::WebSocket(_) => (Some(websocket::answer_shape()), None),
         Action::Exec(_) => (Some(exec::answer_shape()), None),
+        Action::Direct(action) => {
+            let (shape, problem) = direct::answer_shape(action, step, services);
+            (Some(shape), problem)
+        }
     }
 }

@@ -182,7 +182,15 @@ pub fn headers_with_auth(
     net::header_map(filled).map_err(|fault| span.error(fault))
 }
 
-/// All of a reply but its status and its body.
+/// For a protocol that has a status.
+pub fn reply_head_without_error(reply: &Reply, variables: &dyn Variables) -> Result<PreparedReply, Diagnostic> {
+    match &reply.error {
+        Some(error) => Err(error.span.error("HTTP and gRPC have no `error`").help("use `status`")),
+        None => reply_head(reply, variables),
+    }
+}
+
+/// All of a reply but its status, its error and its body.
 pub fn reply_head(reply: &Reply, variables: &dyn Variables) -> Result<PreparedReply, Diagnostic> {
     Ok(PreparedReply {
         headers: headers(&reply.headers, variables, &reply.span)?,

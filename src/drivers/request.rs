@@ -13,7 +13,7 @@ use url::Url;
 use super::sockets::Sockets;
 use crate::message::{Body, EXECUTION_HEADER, Response, Status, TRACE_HEADER};
 use crate::model::{MessageRecord, Protocol};
-use crate::net::{AnswerProgress, Client, CookieStore, Gate, Outgoing, TransportError};
+use crate::net::{AnswerProgress, BoxError, Client, CookieStore, Gate, Outgoing, TransportError, Upstream};
 use crate::pattern::{Check, Subject};
 use crate::seam;
 use crate::source::Diagnostic;
@@ -71,6 +71,8 @@ pub trait Surroundings {
 
     fn url_of_service(&self, id: &str) -> Option<&Url>;
 
+    fn target_of_service(&self, id: &str) -> Option<&Upstream>;
+
     fn service_at(&self, url: &Url) -> Option<&str>;
 }
 
@@ -112,6 +114,8 @@ pub enum Unanswered {
     NoSocket(String),
     #[error(transparent)]
     Transport(#[from] TransportError),
+    #[error("`{service}`: {cause}")]
+    Backend { service: String, cause: BoxError },
     #[error("cannot start `{program}`: {cause}")]
     CannotStart { program: String, cause: std::io::Error },
 }
@@ -131,8 +135,15 @@ pub(super) fn without_schema(check: Check) -> Result<Check, Diagnostic> {
         Subject::Messages(_) | Subject::Details => {
             Err(check.pattern.span().error(format!("only gRPC has `{}`", check.field)))
         }
-        _ => Ok(check),
+        _ => without_fields(check),
     }
+}
+
+/// For a check of HTTP or gRPC.
+pub(super) fn without_fields(check: Check) -> Result<Check, Diagnostic> {
+    let Subject::Field(name, _) = check.subject else { return Ok(check) };
+    let problem = check.pattern.span().error(format!("HTTP and gRPC have no `{name}`"));
+    Err(problem.help("give the service a `protocol`: `postgres`, `redis`, `smtp` or `amqp`"))
 }
 
 impl StepContext<'_> {

@@ -5,14 +5,15 @@ use std::sync::Arc;
 use super::grpc::{SchemaCache, ServiceSchemas};
 use super::service::ServiceDriver;
 use crate::contract::Contract;
-use crate::model::{Environment, Reference, Service};
+use crate::model::{DirectAction, Environment, ProtocolName, Reference, Service};
 use crate::seam::Driver;
-use crate::source::Diagnostic;
+use crate::source::{Diagnostic, Span, listing};
 
 pub struct Services(Vec<Entry>);
 
 struct Entry {
     id: String,
+    protocol: ProtocolName,
     driver: ServiceDriver,
     contract: Option<Arc<Contract>>,
 }
@@ -23,6 +24,7 @@ impl Services {
         let entry = |service: &Service| Entry {
             driver: ServiceDriver::of(service),
             id: service.id.name.clone(),
+            protocol: service.protocol,
             contract: service.contract.clone(),
         };
         Self(environment.services.iter().map(entry).collect())
@@ -64,6 +66,23 @@ impl Services {
     /// Whether its schema is broken or has yet to be fetched.
     pub fn is_unknown(&self, service: &Reference) -> bool {
         self.find(service).is_some_and(|entry| !entry.driver.is_ready())
+    }
+
+    /// The id of the one whose target a step goes to.
+    pub(super) fn addressed_by(&self, action: &DirectAction, step: &Span) -> Result<&str, Diagnostic> {
+        let protocol = action.order.protocol();
+        let ids: Vec<&str> = self.0.iter().filter(|entry| entry.protocol == protocol).map(|entry| &*entry.id).collect();
+        let key = protocol.key();
+        match (&action.service, ids.as_slice()) {
+            (_, []) => Err(step.error(format!("the environment has no service with `protocol: {key}`"))),
+            (None, [only]) => Ok(only),
+            (None, several) => Err(step
+                .error(format!("several services speak {key}: {}", listing(several)))
+                .help("name one with `service`")),
+            (Some(Reference { name, span }), _) => ids.iter().copied().find(|id| id == name).ok_or_else(|| {
+                span.error(format!("`{name}` is no service with `protocol: {key}`")).suggest(name, &ids)
+            }),
+        }
     }
 
     pub(super) fn schemas(&self) -> ServiceSchemas<'_> {

@@ -16,6 +16,7 @@ use super::processes::{RunningProcess, StopFailed};
 use super::service::RunningService;
 use super::{EnvironmentError, RunResources};
 use crate::drivers::{ServiceDriver, Services, Surroundings, payload};
+use crate::message::percent_decoded;
 use crate::model::{Environment, ProcessOrder, Reached, Recording, Recordings, Service, StopSignal, TEMP_DIR};
 use crate::net::{Authority, Serving, Upstream};
 use crate::seam::{self, CallRecorder, CallRouter, Fixtures, Mock, Seam};
@@ -72,6 +73,14 @@ impl Instance {
             }
             reservations.push(reserved);
         }
+        // A target can name a process, so a URL that is made from it comes last.
+        let drivers = Services::of(environment);
+        for ((service, driver), (_, url)) in environment.services.iter().zip(drivers.in_order()).zip(&mut sockets) {
+            if let Some(own) = driver.own_url(service, url, &scope_with(&made))? {
+                *url = own;
+                ports::declare(&mut made, &service.id.name, url);
+            }
+        }
         let authority = authority(environment, &sockets)?;
         if let Some(authority) = &authority {
             made.insert("tls.ca".to_owned(), Variable::constant(authority.file().to_string_lossy()));
@@ -87,7 +96,7 @@ impl Instance {
             environment: environment.clone(),
             router: Arc::new(router),
             services: Vec::new(),
-            drivers: Services::of(environment),
+            drivers,
             processes: processes.collect::<Result<_, _>>()?,
             layers: own_layers(&made),
             scope,
@@ -183,6 +192,17 @@ impl Instance {
         select_all(self.processes.iter().map(|process| Box::pin(process.death()))).await.0
     }
 
+    /// Those in the URLs of its targets.
+    pub fn passwords(&self) -> Vec<String> {
+        let targets = self.services.iter().flat_map(|service| &service.seam.upstream).map(|target| &target.base);
+        let in_query =
+            |url: &Url| url.query_pairs().find(|(key, _)| key == "password").map(|(_, value)| value.into_owned());
+        targets
+            .flat_map(|url| [url.password().map(|text| percent_decoded(text).into_owned()), in_query(url)])
+            .flatten()
+            .collect()
+    }
+
     /// What tests start from. A variable that a process got keeps the value that it had then.
     pub fn layers(&self) -> Vec<Layer> {
         [&self.layers[..], &[Arc::new(self.scope.settled())]].concat()
@@ -236,15 +256,15 @@ impl Instance {
         own_url: &Url,
     ) -> Result<Option<Upstream>, Diagnostic> {
         let Some(target) = &service.target else { return Ok(None) };
-        let base = payload::url_in(&target.address, target.tls.is_some(), &self.scope)?;
-        if is_same_place(&base, own_url) {
+        let trust = payload::trust(&target.tls.clone().unwrap_or_default(), self.authority(), &self.scope)?;
+        let upstream = driver.upstream(target, trust, &self.scope)?;
+        if is_same_place(&upstream.base, own_url) {
             return Err(target
                 .address
                 .span
                 .error("the target is the service's own address, so each call would come back"));
         }
-        let trust = payload::trust(&target.tls.clone().unwrap_or_default(), self.authority(), &self.scope)?;
-        Ok(Some(Upstream { base, trust, speaks_http2: driver.needs_http2() }))
+        Ok(Some(upstream))
     }
 
     async fn bind(
@@ -286,6 +306,10 @@ impl Surroundings for Instance {
 
     fn url_of_service(&self, id: &str) -> Option<&Url> {
         self.services.iter().find(|service| service.id() == id).map(|service| &service.url)
+    }
+
+    fn target_of_service(&self, id: &str) -> Option<&Upstream> {
+        self.services.iter().find(|service| service.id() == id)?.seam.upstream.as_ref()
     }
 
     fn service_at(&self, url: &Url) -> Option<&str> {

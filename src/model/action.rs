@@ -4,11 +4,13 @@ use std::fmt;
 
 use itertools::Itertools;
 
-use super::{CallChecks, Capture, CommandLine, Content, FilePath, Interval, Pairs, Proto, Reference, TlsSpec};
+use super::{
+    CallChecks, Capture, CommandLine, Content, FilePath, Interval, Pairs, Proto, ProtocolName, Reference, TlsSpec,
+};
 use crate::message::Method;
 use crate::pattern::Check;
 use crate::source::Span;
-use crate::template::{Placeholder, Template};
+use crate::template::{Expr, Placeholder, Template};
 
 #[derive(Clone, Debug)]
 pub struct ActionStep {
@@ -61,6 +63,47 @@ pub enum Action {
     Grpc(Box<GrpcAction>),
     Exec(Box<ExecAction>),
     WebSocket(Box<SocketAction>),
+    Direct(Box<DirectAction>),
+}
+
+/// It goes straight to the target of a service, and is no call.
+#[derive(Clone, Debug)]
+pub struct DirectAction {
+    /// Without one, the only service of its protocol.
+    pub service: Option<Reference>,
+    pub order: DirectOrder,
+    /// Whether `until` may send it again although it changes something.
+    pub may_resend: bool,
+}
+
+#[derive(Clone, Debug)]
+pub enum DirectOrder {
+    /// `params` gives a list.
+    Sql {
+        text: String,
+        params: Option<Expr>,
+    },
+    /// There is at least one word.
+    Redis(Vec<Template>),
+    Publish(MessageToPublish),
+}
+
+#[derive(Clone, Debug)]
+pub struct MessageToPublish {
+    pub exchange: Option<Template>,
+    pub routing_key: Option<Template>,
+    pub headers: Vec<(String, Expr)>,
+    pub content: Content,
+}
+
+impl DirectOrder {
+    pub fn protocol(&self) -> ProtocolName {
+        match self {
+            Self::Sql { .. } => ProtocolName::Postgres,
+            Self::Redis(_) => ProtocolName::Redis,
+            Self::Publish(_) => ProtocolName::Amqp,
+        }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -116,6 +159,13 @@ impl fmt::Display for Action {
                 SocketAction::Open { handshake, .. } => write!(f, "websocket {}", handshake.url.template),
                 SocketAction::Send { socket, .. } => write!(f, "send {}", socket.name),
                 SocketAction::Receive { socket } => write!(f, "receive {}", socket.name),
+            },
+            Self::Direct(direct) => match &direct.order {
+                DirectOrder::Sql { text, .. } => write!(f, "sql {}", text.split_whitespace().format(" ")),
+                DirectOrder::Redis(words) => write!(f, "redis {}", words.iter().format(" ")),
+                DirectOrder::Publish(message) => {
+                    write!(f, "publish {}", message.exchange.iter().chain(&message.routing_key).format(" "))
+                }
             },
             Self::Exec(exec) => match &exec.command {
                 CommandLine::Shell(script) => write!(f, "$ {script}"),

@@ -3,8 +3,8 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use super::{
-    CommandLine, FilePath, Fixture, Identity, Interval, Kind, Pairs, Proto, Reached, Reference, Step, StepWalk, Test,
-    TlsSpec,
+    CommandLine, FilePath, Fixture, Identity, Interval, Kind, Pairs, Proto, ProtocolName, Reached, Reference, Step,
+    StepWalk, Test, TlsSpec,
 };
 use crate::contract::Contract;
 use crate::pattern::{Ignored, RequestSpec};
@@ -209,7 +209,8 @@ pub struct Service {
     pub id: Reference,
     /// `HOST:PORT`, or a port on the default interface. Without one, a free port.
     pub address: Option<Template>,
-    /// Makes it a gRPC service.
+    pub protocol: ProtocolName,
+    /// For gRPC.
     pub proto: Option<Proto>,
     /// Where calls go that no fixture answers.
     pub target: Option<Target>,
@@ -230,6 +231,7 @@ impl Service {
         Self {
             id,
             address: None,
+            protocol: ProtocolName::Http,
             proto: None,
             target: None,
             fixtures: Vec::new(),

@@ -184,6 +184,7 @@ impl MessageRecord {
             Value::Array(words) => words.iter().map(value::text).join(" "),
             other => value::text(other).into_owned(),
         };
+        let says_more = |field: &Value| !field.is_null() && !["", &self.title].contains(&&*in_words(field));
         let fields = self.fields.iter().flat_map(|fields| fields.iter());
         let others: Map = fields
             .filter(|(_, field)| in_words(field) != self.title)

@@ -59,6 +59,8 @@ pub struct Reply {
     pub content: Content,
     /// The rich details of a gRPC status.
     pub details: Option<Expr>,
+    /// An SQLSTATE, an error's text or the like, for a protocol that has no `status`.
+    pub error: Option<Template>,
     pub delay: Option<Interval>,
     pub fault: Option<Fault>,
     pub forwards: bool,
@@ -75,6 +77,7 @@ impl Reply {
             trailers: Pairs::default(),
             content: Content::None,
             details: None,
+            error: None,
             delay: None,
             fault: None,
             forwards: false,

@@ -26,7 +26,10 @@ mod walk;
 
 use sha2::{Digest, Sha256};
 
-pub use action::{Action, ActionStep, Auth, ExecAction, GrpcAction, HttpAction, SocketAction, Url};
+pub use action::{
+    Action, ActionStep, Auth, DirectAction, DirectOrder, ExecAction, GrpcAction, HttpAction, MessageToPublish,
+    SocketAction, Url,
+};
 pub use call::{Call, CallOutcome, MockError, NearMiss, Strays, Tag};
 pub use checks::{CallCheck, CallChecks, Capture, Certainty};
 pub use coverage::Coverage;

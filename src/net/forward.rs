@@ -19,6 +19,7 @@ pub struct Upstream {
     /// Its path goes in front of each request's.
     pub base: Url,
     pub trust: Trust,
+    pub wants_tls: bool,
     /// Whether a caller's HTTP/2 is passed on as HTTP/2 even where TLS does not negotiate it.
     pub speaks_http2: bool,
 }

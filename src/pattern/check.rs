@@ -51,6 +51,10 @@ impl Check {
         Self { field: field.into(), subject, pattern: if is_text { pattern.loose() } else { pattern } }
     }
 
+    pub fn is_of_field(&self, field: &str) -> bool {
+        matches!(self.subject, Subject::Field(name, _) if name == field)
+    }
+
     /// Fills the placeholders, if there are `variables` yet.
     pub fn bind(&self, variables: Option<&dyn Variables>) -> Result<Self, Diagnostic> {
         let pattern = variables.map_or_else(|| Ok(self.pattern.clone()), |variables| self.pattern.bind(variables))?;

@@ -31,6 +31,7 @@ pub struct Decision<'a> {
     pub delay: Duration,
 }
 
+#[expect(clippy::large_enum_variant, reason = "it is used at once, and a box would cost every call")]
 pub enum Responder<'a> {
     /// A fixture's reply, or a refusal.
     Reply(Cow<'a, PreparedReply>),
@@ -43,7 +44,9 @@ impl<'a> Candidates<'a> {
         let lists = [own, seam.mock.get().map(|mock| &mock.fixtures)];
         let mut on_route = Vec::new();
         for (list, is_own) in lists.into_iter().zip([true, false]).flat_map(|(list, is_own)| Some((list?, is_own))) {
-            on_route.extend(list.on_route(&open_call.call.head).map(|fixture| (fixture, is_own)));
+            let fitting =
+                list.on_route(&open_call.call.head).filter(|fixture| open_call.endpoint.is_open_to(&fixture.when));
+            on_route.extend(fitting.map(|fixture| (fixture, is_own)));
         }
         if open_call.call.tag != Tag::None || !on_route.iter().any(|(fixture, _)| fixture.background) {
             open_call.record();
@@ -85,7 +88,10 @@ impl<'a> Candidates<'a> {
                     self.seam.recorder.add(self.open_call);
                     break Responder::Target(upstream);
                 }
-                (None, None) => break Responder::Reply(Cow::Owned(self.miss(body))),
+                (None, None) => {
+                    let reply = self.open_call.endpoint.usual_reply().unwrap_or_else(|| self.miss(body));
+                    break Responder::Reply(Cow::Owned(reply));
+                }
             }
         };
         Decision { responder, fault, delay }
@@ -104,6 +110,10 @@ impl<'a> Candidates<'a> {
 
     /// That of the first of `untried` that matches. It leaves those after that one.
     fn next_reply(&self, untried: &mut &[(&'a BoundFixture, bool)], body: &Body) -> Option<Cow<'a, PreparedReply>> {
+        if untried.is_empty() {
+            self.open_call.record();
+            return None;
+        }
         let OpenCall { call, endpoint, mock_state, .. } = self.open_call;
         let request = View::of_request(&call.head, body, endpoint.of_request());
         let state = mock_state.values();

@@ -29,6 +29,11 @@ pub trait Driver: Send + Sync {
     /// Refuses a pattern that no call of this protocol can match.
     fn refuse_impossible(&self, request: &RequestSpec) -> Result<(), Diagnostic>;
 
+    /// Refuses an expected call that only background calls could match.
+    fn refuse_uncountable(&self, _: &RequestPattern) -> Result<(), Diagnostic> {
+        Ok(())
+    }
+
     /// The paths of the operations that its schema lists, for coverage.
     fn operations(&self) -> Vec<String> {
         Vec::new()
@@ -61,6 +66,21 @@ pub trait Endpoint: Protocol {
         false
     }
 
+    /// Whether it is a ping, a part of a session's set-up or the like. No test counts those.
+    fn is_routine(&self) -> bool {
+        false
+    }
+
+    /// Whether a fixture with this `when` can be meant for such a call.
+    fn is_open_to(&self, _when: &RequestPattern) -> bool {
+        true
+    }
+
+    /// What it gets where no fixture matches and there is no target, if that is no miss.
+    fn usual_reply(&self) -> Option<PreparedReply> {
+        None
+    }
+
     /// What a caller gets of a reply of ours, which needs no check.
     fn response_of(&self, reply: &PreparedReply) -> Response;
 }
@@ -85,6 +105,8 @@ pub struct PreparedReply {
     /// With the protocol's framing.
     pub body: Bytes,
     pub trailers: HeaderMap,
+    /// For a protocol that has no status.
+    pub error: Option<String>,
     pub delay: Option<Duration>,
     pub fault: Option<Fault>,
     /// If there are any, the body goes out in these.

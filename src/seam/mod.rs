@@ -19,6 +19,7 @@ pub use call_log::CallLog;
 pub use decide::{Candidates, Decision, Responder};
 pub use driver::{BrokeOff, Driver, Endpoint, Piece, PreparedReply, Refusal};
 pub use fixtures::{BoundFixture, Fixtures};
+pub use mock_state::MockState;
 pub use open_call::OpenCall;
 pub use recorder::{CallRecorder, ForwardedCall};
 pub use router::CallRouter;

@@ -95,6 +95,7 @@ impl Seam {
         call.tag = tag;
         let log = owner.as_ref().and_then(|owner| owner.logs().first());
         let mock_state = log.map_or(&self.common_mock_state, |log| &log.mock_state).clone();
+        let owner = owner.filter(|_| !endpoint.is_routine());
         OpenCall::new(call, endpoint, owner, mock_state, self.router.clone())
     }
 
@@ -103,6 +104,9 @@ impl Seam {
         let trusts_tags = self.attribution != Attribution::Time || call.is_own;
         let (owner, tag) = self.router.attribute(&call.head.headers, trusts_tags);
         if tag != Tag::None {
+            return (Some(owner), tag);
+        }
+        if self.attribution != Attribution::Content && self.background().is_empty() {
             return (Some(owner), tag);
         }
         let request = call.request();

@@ -33,6 +33,7 @@ pub fn expected_by(test: &Test, services: &Services) -> Vec<Diagnostic> {
 fn check_entry(entry: &CallCheck, calls: &CallChecks, services: &Services) -> Result<(), Diagnostic> {
     let driver = services.driver(&entry.service)?;
     check_pattern(&entry.request, driver)?;
+    driver.refuse_uncountable(&driver.bind(&entry.request, None)?.0)?;
     let is_named_by = |other: &CallCheck| other.after.iter().any(|earlier| Some(&earlier.name) == entry.name.as_ref());
     let is_ordered = !entry.after.is_empty() || calls.entries.iter().any(is_named_by);
     let Some(count) = entry.count.clone().filter(|count| count.is_bound()).map(Count::new).transpose()? else {

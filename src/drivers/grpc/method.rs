@@ -71,7 +71,7 @@ impl Protocol for GrpcMethod {
 
 impl Endpoint for GrpcMethod {
     fn prepare(&self, reply: &Reply, variables: &dyn Variables) -> Result<PreparedReply, Diagnostic> {
-        let mut prepared = payload::reply_head(reply, variables)?;
+        let mut prepared = payload::reply_head_without_error(reply, variables)?;
         let code = match &reply.status {
             Some(status) => Code::named(&status.text(variables)?).map_err(|problem| problem.at(&status.span))?,
             None => Code::OK,

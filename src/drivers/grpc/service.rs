@@ -9,6 +9,7 @@ use itertools::Itertools;
 use super::bidi_stream;
 use super::method::GrpcMethod;
 use crate::drivers::exchange::{self, SeamExchange};
+use crate::drivers::request::without_fields;
 use crate::net::grpc::{health, reflection};
 use crate::net::{self, Abort, Connection, Handler, Stream};
 use crate::pattern::{RequestPattern, RequestSpec, Route, RouteSpec, Subject};
@@ -69,7 +70,7 @@ impl Driver for GrpcService {
             return Err(request.span.error("a pattern for a gRPC message needs its method").help("add `grpc: METHOD`"));
         }
         let method = descriptor.and_then(|method| self.method_at(&schema::path_of(&method))).unwrap_or_default();
-        let checks = request.checks.iter().map(|check| method.input.conform(check.bind(variables)?));
+        let checks = request.checks.iter().map(|check| method.input.conform(without_fields(check.bind(variables)?)?));
         Ok((RequestPattern { route, checks: checks.collect::<Result<_, _>>()?, span: request.span.clone() }, method))
     }
 

@@ -90,7 +90,7 @@ impl Protocol for Http {
 
 impl Endpoint for Http {
     fn prepare(&self, reply: &Reply, variables: &dyn Variables) -> Result<PreparedReply, Diagnostic> {
-        let mut prepared = payload::reply_head(reply, variables)?;
+        let mut prepared = payload::reply_head_without_error(reply, variables)?;
         if reply.details.is_some() {
             return Err(reply.span.error("only gRPC has `details`"));
         }

@@ -1,18 +1,18 @@
 //! The steps that send something.
 
 use super::parts::{self, METHODS};
-use super::{expect, implied, slips};
+use super::{direct, expect, implied, slips};
 use crate::formats::reader::{Field, Table};
 use crate::formats::syntax::Syntax;
 use crate::model::{Action, ActionStep, Auth, ExecAction, GrpcAction, HttpAction, SocketAction, Url};
 
-const OTHER_VERBS: [&str; 6] = ["url", "grpc", "exec", "websocket", "send", "receive"];
+const OTHER_VERBS: [&str; 9] = ["url", "grpc", "exec", "websocket", "send", "receive", "sql", "redis", "publish"];
 const ANY_STEP: [&str; 7] = ["name", "expect", "capture", "timeout", "until", "resend", "quiet"];
 const HTTP: [&str; 9] = ["take", "method", "query", "headers", "auth", "redirects", "tls", "http2", "breaks_contract"];
 const HTTP_CONTENT: [&str; 6] = ["json", "text", "form", "multipart", "file", "graphql"];
 const GRPC: [&str; 6] = ["target", "proto", "headers", "auth", "tls", "gzip"];
 const GRPC_CONTENT: [&str; 2] = ["json", "messages"];
-const EXPECTATIONS: [&str; 4] = ["status", "paths", "calls", "only"];
+const EXPECTATIONS: [&str; 7] = ["status", "paths", "calls", "only", "rows", "affected", "value"];
 const WEBSOCKET: [&str; 5] = ["as", "query", "headers", "auth", "tls"];
 const MESSAGE: [&str; 4] = ["json", "text", "base64", "file"];
 const EXEC: [&str; 3] = ["stdin", "env", "cwd"];
@@ -35,6 +35,7 @@ fn step(field: Field, other_verbs: &[&str]) -> Option<ActionStep> {
         Some(&"websocket") => WEBSOCKET.to_vec(),
         Some(&"send") => MESSAGE.to_vec(),
         Some(&"receive") => Vec::new(),
+        Some(verb @ (&"sql" | &"redis" | &"publish")) => direct::keys_beside(verb),
         Some(_) => [&HTTP[..], &HTTP_CONTENT].concat(),
         None => [&HTTP[..], &HTTP_CONTENT, &GRPC, &GRPC_CONTENT, &EXEC, other_verbs].concat(),
     };
@@ -46,6 +47,7 @@ fn step(field: Field, other_verbs: &[&str]) -> Option<ActionStep> {
         "grpc" => grpc(table, subject).map(Box::new).map(Action::Grpc),
         "exec" => exec(table, subject).map(Box::new).map(Action::Exec),
         "websocket" | "send" | "receive" => on_socket(table, verb, subject).map(Box::new).map(Action::WebSocket),
+        "sql" | "redis" | "publish" => direct::read(table, verb, subject).map(Box::new).map(Action::Direct),
         _ => http(table, verb, subject).map(Box::new).map(Action::Http),
     };
     let may_resend = table.flag("resend");

@@ -9,7 +9,7 @@ use crate::formats::reading::Reading;
 use crate::formats::syntax::Entry;
 use crate::model::{
     Attribution, Environment, Identity, Interval, Isolation, Launch, Probe, Process, ProcessAddress, ProtoSource,
-    Recording, Service, Target,
+    ProtocolName, Recording, Service, Target,
 };
 use crate::pattern::Ignored;
 use crate::source::Span;
@@ -30,8 +30,19 @@ pub const KEYS: [&str; 11] = [
 const PROCESS: [&str; 8] = ["command", "url", "port", "ports", "ready", "after", "headers", "openapi"];
 const LAUNCH: [&str; 4] = ["build", "env", "cwd", "stop"];
 const PROBES: [&str; 5] = ["GET", "log", "command", "grpc", "exit"];
-const SERVICE: [&str; 10] =
-    ["background", "fixtures", "target", "proto", "address", "tls", "attribution", "recording", "ignore", "openapi"];
+const SERVICE: [&str; 11] = [
+    "protocol",
+    "background",
+    "fixtures",
+    "target",
+    "proto",
+    "address",
+    "tls",
+    "attribution",
+    "recording",
+    "ignore",
+    "openapi",
+];
 const READY_TIMEOUT: Duration = Duration::from_secs(30);
 
 pub fn read(table: Table, identity: Identity, span: &Span, reading: Reading) -> Environment {
@@ -136,6 +147,7 @@ fn readiness(field: Field) -> Option<(Probe, Option<Interval>)> {
 fn service(entry: &Entry, field: Field, reading: Reading) -> Option<Service> {
     let id = parts::identifier(entry, field);
     let table = field.table(&[&SERVICE])?;
+    let protocol = protocol(table);
     let proto = table.read("proto", parts::proto);
     if proto.as_ref().is_some_and(|proto| proto.source == ProtoSource::Reflection) {
         table.forbid("recording", "needs a proto file, since it is replayed without the target that reflection asks");
@@ -171,6 +183,7 @@ fn service(entry: &Entry, field: Field, reading: Reading) -> Option<Service> {
     let attributions = [("tag", Attribution::Tag), ("time", Attribution::Time), ("content", Attribution::Content)];
     Some(Service {
         address: table.read("address", Field::template),
+        protocol,
         proto,
         target,
         fixtures,
@@ -181,6 +194,25 @@ fn service(entry: &Entry, field: Field, reading: Reading) -> Option<Service> {
         tls: table.flag("tls"),
         ..Service::new(id)
     })
+}
+
+fn protocol(service: Table) -> ProtocolName {
+    use ProtocolName::{Amqp, Grpc, Http, Postgres, Redis, Smtp};
+    let implied = if service.get("proto").is_some() { Grpc } else { Http };
+    let names = [Http, Grpc, Postgres, Redis, Smtp, Amqp].map(|protocol| (protocol.key(), protocol));
+    let protocol = service.read("protocol", |name| name.choice("a protocol", &names)).unwrap_or(implied);
+    let (needed, foreign): (Option<&str>, &[&str]) = match protocol {
+        Http => (None, &["proto"]),
+        Grpc => (Some("proto"), &[]),
+        _ => ((protocol != Smtp).then_some("target"), &["proto", "openapi", "recording", "ignore"]),
+    };
+    if let Some(key) = needed {
+        service.need(key);
+    }
+    for key in foreign {
+        service.forbid(key, &format!("is not for the protocol `{}`", protocol.key()));
+    }
+    protocol
 }
 
 fn contract(file: Field) -> Option<Arc<Contract>> {

@@ -1,7 +1,7 @@
 //! What a step expects and captures.
 
 use super::parts::{self, METHODS};
-use super::{fixture, pattern};
+use super::{fields, fixture, pattern};
 use crate::formats::reader::{Field, Table, refuse_repeats};
 use crate::formats::syntax::Entry;
 use crate::model::{CallCheck, CallChecks, Capture};
@@ -20,7 +20,9 @@ pub fn read(field: Field, verb: &str) -> Option<(Vec<Check>, CallChecks)> {
         "grpc" => (&[&GRPC, &BODY], "status", "message"),
         "exec" => (&[&["code", "xpath", "events"], &BODY], "code", "output"),
         "websocket" => (&[&["status", "headers"], &BODY], "status_code", "body"),
-        "send" => (&[], "", ""),
+        "send" | "publish" => (&[], "", ""),
+        "sql" => (&[&["rows", "affected"]], "", ""),
+        "redis" => (&[&["value"]], "", ""),
         "receive" => (&[&["base64", "xpath"], &BODY], "", "message"),
         _ => (&[&HTTP, &BODY], "status_code", "body"),
     };
@@ -35,6 +37,7 @@ pub fn read(field: Field, verb: &str) -> Option<(Vec<Check>, CallChecks)> {
     let checks = (status.map(|status| Check::new(status_field, Subject::Status, status)).into_iter())
         .chain(broken.map(|broken| Check::new("broken", Subject::Broken, broken)))
         .chain(pattern::checks(table, body))
+        .chain(fields::checks(table))
         .chain(duration.map(|duration| Check::new("duration", Subject::Duration, duration)));
     Some((checks.collect(), calls(table)))
 }
@@ -64,7 +67,8 @@ pub fn calls(table: Table) -> CallChecks {
 }
 
 fn call(field: Field) -> Option<CallCheck> {
-    let table = field.table_of_checks(&[&CALL, &METHODS, &fixture::REQUEST])?;
+    let table =
+        field.table_of_checks(&[&CALL, &METHODS, &fixture::REQUEST, &fields::OF_REQUEST, &fields::OF_OUTCOME])?;
     let service = table.required("service", Field::reference);
     let request = fixture::request(table, InnerStar::Wildcard);
     let count = table.read("count", |count| {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::parts::{self, METHODS};
-use super::pattern;
+use super::{fields, pattern};
 use crate::formats::reader::{Field, Table};
 use crate::formats::syntax::Entry;
 use crate::message::percent_decoded;
@@ -28,7 +28,7 @@ pub const REQUEST: [&str; 15] = [
     "graphql",
     "events",
 ];
-const ANSWER: [&str; 4] = ["status", "headers", "trailers", "details"];
+const ANSWER: [&str; 5] = ["status", "headers", "trailers", "details", "error"];
 const ANSWER_CONTENT: [&str; 6] = ["json", "text", "base64", "file", "messages", "events"];
 const HANDLING: [&str; 4] = ["delay", "fault", "forward", "state"];
 
@@ -42,7 +42,7 @@ pub fn request(table: Table, inner_star: InnerStar) -> Option<RequestSpec> {
     let span = table.span().clone();
     let (method, path) = match verb {
         Some(("grpc", method)) => {
-            let checks = pattern::checks(table, "message");
+            let checks = [fields::checks(table), pattern::checks(table, "message")].concat();
             let route =
                 RouteSpec::Grpc { method: method.string()?, span: method.span().clone(), may_be_unknown: false };
             return Some(RequestSpec { route, checks, span });
@@ -50,7 +50,7 @@ pub fn request(table: Table, inner_star: InnerStar) -> Option<RequestSpec> {
         Some((verb, path)) => (parts::method(verb, path), Some(path)),
         None => (table.read("method", |name| parts::method(name.text()?, name)), table.get("path")),
     };
-    let mut checks = pattern::checks(table, "body");
+    let mut checks = [fields::checks(table), pattern::checks(table, "body")].concat();
     let path = match path {
         Some(operators) if operators.node.entries().iter().any(|entry| entry.key.starts_with('$')) => {
             refuse_misreadings_of_path(operators);
@@ -102,7 +102,7 @@ pub fn background(field: Field) -> Option<RequestSpec> {
     if field.node.as_text().is_some() {
         return field.refuse("a service's `background` lists patterns", "write it like `[{GET: /health}]`");
     }
-    request(field.table_of_checks(&[&METHODS, &REQUEST])?, InnerStar::Wildcard)
+    request(field.table_of_checks(&[&METHODS, &REQUEST, &fields::OF_REQUEST])?, InnerStar::Wildcard)
 }
 
 /// `ignored` are the parts that an exact fixture need not list.
@@ -111,7 +111,7 @@ pub fn read(field: Field, ignored: &Arc<Ignored>) -> Option<Fixture> {
     let is_exact = table.flag("exact");
     let inner_star = if is_exact { InnerStar::Literal } else { InnerStar::Wildcard };
     let ((when, when_state), when_uses) = field.collecting(|| match table.get("when") {
-        Some(when) if let Some(when) = when.table_of_checks(&[&METHODS, &REQUEST, &["state"]]) => {
+        Some(when) if let Some(when) = when.table_of_checks(&[&METHODS, &REQUEST, &fields::OF_REQUEST, &["state"]]) => {
             (request(when, inner_star), when.read("state", pattern::patterns_by_name))
         }
         Some(_) => (None, None),
@@ -154,6 +154,7 @@ fn reply(field: Field) -> Option<Reply> {
         trailers: table.or_empty("trailers", parts::headers),
         content: parts::content(table, &ANSWER_CONTENT),
         details: table.read("details", Field::expr),
+        error: table.read("error", Field::template),
         delay: table.read("delay", parts::interval),
         fault: table.read("fault", |fault| fault.choice("a fault", &faults)),
         forwards,

@@ -11,6 +11,10 @@ pub fn checks(table: Table, action: &Action, stated: &[Check]) -> Vec<Check> {
     if let Some(url) = table.get("websocket").filter(|_| !has_status) {
         implied.push(Check::new("status_code", Subject::Status, Pattern::equal_to(101, url.span())));
     }
+    if let Some(address) = table.get("publish") {
+        let is_taken = Pattern::equal_to(true, address.span()).labelled("that a queue takes the message");
+        implied.push(Check::new("routed", Subject::Field("routed", Default::default()), is_taken));
+    }
     let Action::Http(http) = action else { return implied };
     if let Some((count, take)) =
         http.events_to_take.zip(table.get("take")).filter(|_| !stated.iter().any(expects_a_refusal))

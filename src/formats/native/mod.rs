@@ -1,8 +1,10 @@
 //! seamtest's own format.
 
 mod action;
+mod direct;
 mod environment;
 mod expect;
+mod fields;
 mod fixture;
 mod group;
 mod implied;

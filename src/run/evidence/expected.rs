@@ -30,7 +30,19 @@ fn protocol_of(action: &Action) -> &'static str {
         Action::Grpc(_) => "grpc",
         Action::Exec(_) => "exec",
         Action::WebSocket(_) => "websocket",
+        Action::Direct(direct) => direct.order.protocol().key(),
     }
+}
+
+fn protocol_of_fields(checks: &[Check]) -> &'static str {
+    let protocol = |check: &Check| match check.subject {
+        Subject::Field("redis", _) => Some("redis"),
+        Subject::Field("mail", _) => Some("smtp"),
+        Subject::Field("publish" | "settled", _) => Some("amqp"),
+        Subject::Field(..) => Some("postgres"),
+        _ => None,
+    };
+    checks.iter().find_map(protocol).unwrap_or("http")
 }
 
 fn call(entry: &CallCheck) -> Value {
@@ -44,7 +56,7 @@ fn call(entry: &CallCheck) -> Value {
             "http",
             json!({"method": method.as_ref().map(ToString::to_string), "path": path.as_ref().map(ToString::to_string)}),
         ),
-        RouteSpec::Any => ("http", json!({})),
+        RouteSpec::Any => (protocol_of_fields(&entry.request.checks), json!({})),
     };
     let stated = |value: Value| {
         Map::from_iter(

@@ -39,6 +39,7 @@ impl Lifecycle {
         let instance =
             opened.map_err(|problem| incident_of(engine, &Judgement::of_error(RunError::Stopped(problem)), &[]))?;
         engine.hide(&instance.scope.secrets());
+        engine.hide(&instance.passwords());
         for process in &instance.processes {
             engine.secrets.borrow_mut().learn(&(&process.headers).into());
         }

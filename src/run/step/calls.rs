@@ -80,7 +80,9 @@ impl StepRunner<'_> {
 
     fn expected_by(&self, entry: &CallCheck, all: &CallChecks, now: Instant) -> Result<ExpectedCalls, Diagnostic> {
         let instance = &self.environment.instance;
-        let (pattern, _) = instance.drivers.driver(&entry.service)?.bind(&entry.request, Some(&self.scope))?;
+        let driver = instance.drivers.driver(&entry.service)?;
+        let (pattern, _) = driver.bind(&entry.request, Some(&self.scope))?;
+        driver.refuse_uncountable(&pattern)?;
         let count = match &entry.count {
             Some(count) => count.bind(&self.scope)?,
             None => Count::at_least_one(&pattern.span),
