@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use super::backend::{Dialer, DirectRequest};
+use super::redis;
 use super::request::{AnswerShape, Request, StepContext};
 use super::services::Services;
 use crate::model::{ActionStep, DirectAction, DirectOrder};
@@ -22,7 +23,7 @@ pub fn prepare(
     let dialer = Dialer::new(target.clone());
     Ok(match &action.order {
         DirectOrder::Sql { .. } => return Err(span.error("this protocol has no driver yet")),
-        DirectOrder::Redis { .. } => return Err(span.error("this protocol has no driver yet")),
+        DirectOrder::Redis(words) => Rc::new(DirectRequest::new(redis::CommandToSend::fill(words, scope)?, id, dialer)),
         DirectOrder::Publish { .. } => return Err(span.error("this protocol has no driver yet")),
     })
 }
@@ -34,7 +35,7 @@ pub fn answer_shape(
 ) -> (AnswerShape, Option<Diagnostic>) {
     let only_reads = match &action.order {
         DirectOrder::Sql { .. } => false,
-        DirectOrder::Redis { .. } => false,
+        DirectOrder::Redis(words) => words.first().and_then(|name| name.as_literal()).is_some_and(redis::only_reads),
         DirectOrder::Publish(_) => false,
     };
     let repeats_a_change = (step.until.is_some() && !only_reads && !action.may_resend).then(|| {
