@@ -3,9 +3,9 @@
 use std::rc::Rc;
 
 use super::backend::{Dialer, DirectRequest};
-use super::redis;
 use super::request::{AnswerShape, Request, StepContext};
 use super::services::Services;
+use super::{postgres, redis};
 use crate::model::{ActionStep, DirectAction, DirectOrder};
 use crate::source::{Diagnostic, Span};
 use crate::template::Scope;
@@ -22,7 +22,9 @@ pub fn prepare(
         context.surroundings.target_of_service(id).ok_or_else(|| span.error(format!("`{id}` has no target")))?;
     let dialer = Dialer::new(target.clone());
     Ok(match &action.order {
-        DirectOrder::Sql { .. } => return Err(span.error("this protocol has no driver yet")),
+        DirectOrder::Sql { text, params } => {
+            Rc::new(DirectRequest::new(postgres::SqlToSend::fill(text, params.as_ref(), scope, span)?, id, dialer))
+        }
         DirectOrder::Redis(words) => Rc::new(DirectRequest::new(redis::CommandToSend::fill(words, scope)?, id, dialer)),
         DirectOrder::Publish { .. } => return Err(span.error("this protocol has no driver yet")),
     })
@@ -34,7 +36,7 @@ pub fn answer_shape(
     services: &Services,
 ) -> (AnswerShape, Option<Diagnostic>) {
     let only_reads = match &action.order {
-        DirectOrder::Sql { .. } => false,
+        DirectOrder::Sql { text, .. } => postgres::only_reads(text),
         DirectOrder::Redis(words) => words.first().and_then(|name| name.as_literal()).is_some_and(redis::only_reads),
         DirectOrder::Publish(_) => false,
     };

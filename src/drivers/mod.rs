@@ -7,6 +7,7 @@ mod exec;
 mod grpc;
 mod http;
 pub mod payload;
+mod postgres;
 mod redis;
 mod request;
 mod service;

@@ -12,7 +12,7 @@ use url::Url;
 use super::backend::{Backend, BackendDriver, Dialer, Listener};
 use super::grpc::{GrpcListener, GrpcService, SchemaCache};
 use super::http::{Http, HttpListener};
-use super::{payload, redis};
+use super::{payload, postgres, redis};
 use crate::model::{ProtoSource, ProtocolName, Service, Target};
 use crate::net::grpc::Channel;
 use crate::net::{self, Serving, Trust, Upstream, dial};
@@ -37,6 +37,9 @@ impl ServiceDriver {
         let backend =
             |backend: &'static dyn Backend, serve: ServeConnection| Kind::Backend(BackendDriver(backend), serve);
         Self(match service.protocol {
+            ProtocolName::Postgres => {
+                backend(&postgres::Postgres, |caller, listener| postgres::serve(caller, listener).boxed())
+            }
             ProtocolName::Redis => backend(&redis::Redis, |caller, listener| redis::serve(caller, listener).boxed()),
             _ if service.proto.is_some() => Kind::Grpc(Arc::default()),
             _ => Kind::Http,
