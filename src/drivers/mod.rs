@@ -12,6 +12,7 @@ mod redis;
 mod request;
 mod service;
 mod services;
+mod smtp;
 mod sockets;
 mod websocket;
 

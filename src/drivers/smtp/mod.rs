@@ -1,0 +1,23 @@
+//! SMTP. Without a target it accepts every message itself.
+
+mod conversation;
+mod mail;
+mod server;
+mod wire;
+
+use std::sync::Arc;
+
+pub use mail::Smtp;
+use tokio::net::TcpStream;
+
+use super::backend::{Listener, WireError};
+use crate::net::socket::Socket;
+
+pub async fn serve(caller: TcpStream, listener: Arc<Listener>) -> std::io::Result<()> {
+    match Box::pin(conversation::hold(Socket::plain(caller), &listener)).await {
+        // Either side may leave at any time.
+        Ok(()) | Err(WireError::Closed | WireError::Io(_)) => {}
+        Err(cause) => listener.report(&cause),
+    }
+    Ok(())
+}
