@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::backend::{Dialer, DirectRequest};
 use super::request::{AnswerShape, Request, StepContext};
 use super::services::Services;
-use super::{postgres, redis};
+use super::{amqp, postgres, redis};
 use crate::model::{ActionStep, DirectAction, DirectOrder};
 use crate::source::{Diagnostic, Span};
 use crate::template::Scope;
@@ -26,7 +26,9 @@ pub fn prepare(
             Rc::new(DirectRequest::new(postgres::SqlToSend::fill(text, params.as_ref(), scope, span)?, id, dialer))
         }
         DirectOrder::Redis(words) => Rc::new(DirectRequest::new(redis::CommandToSend::fill(words, scope)?, id, dialer)),
-        DirectOrder::Publish { .. } => return Err(span.error("this protocol has no driver yet")),
+        DirectOrder::Publish(message) => {
+            Rc::new(DirectRequest::new(amqp::PublishToSend::fill(message, scope, span)?, id, dialer))
+        }
     })
 }
 

@@ -1,5 +1,6 @@
 //! The protocols. Each driver sends a step's request and serves a seam. Outside this module, no code tells them apart.
 
+mod amqp;
 mod backend;
 mod direct;
 mod exchange;

@@ -12,7 +12,7 @@ use url::Url;
 use super::backend::{Backend, BackendDriver, Dialer, Listener};
 use super::grpc::{GrpcListener, GrpcService, SchemaCache};
 use super::http::{Http, HttpListener};
-use super::{payload, postgres, redis, smtp};
+use super::{amqp, payload, postgres, redis, smtp};
 use crate::model::{ProtoSource, ProtocolName, Service, Target};
 use crate::net::grpc::Channel;
 use crate::net::{self, Serving, Trust, Upstream, dial};
@@ -41,6 +41,7 @@ impl ServiceDriver {
                 backend(&postgres::Postgres, |caller, listener| postgres::serve(caller, listener).boxed())
             }
             ProtocolName::Smtp => backend(&smtp::Smtp, |caller, listener| smtp::serve(caller, listener).boxed()),
+            ProtocolName::Amqp => backend(&amqp::Amqp, |caller, listener| amqp::serve(caller, listener).boxed()),
             ProtocolName::Redis => backend(&redis::Redis, |caller, listener| redis::serve(caller, listener).boxed()),
             _ if service.proto.is_some() => Kind::Grpc(Arc::default()),
             _ => Kind::Http,
