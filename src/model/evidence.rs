@@ -186,10 +186,8 @@ impl MessageRecord {
         };
         let says_more = |field: &Value| !field.is_null() && !["", &self.title].contains(&&*in_words(field));
         let fields = self.fields.iter().flat_map(|fields| fields.iter());
-        let others: Map = fields
-            .filter(|(_, field)| in_words(field) != self.title)
-            .map(|(name, field)| (name.clone(), field.clone()))
-            .collect();
+        let others: Map =
+            fields.filter(|(_, field)| says_more(field)).map(|(name, field)| (name.clone(), field.clone())).collect();
         if others.is_empty() { String::new() } else { Value::from(others).to_string() }
     }
 }

@@ -18,11 +18,6 @@ use crate::value::Value;
 pub trait Decoded: Fields + 'static {
     fn backend(&self) -> &'static dyn Backend;
 
-    /// How to read the answer.
-    fn answer(&self) -> &dyn Codec {
-        &AnswerInWords
-    }
-
     /// See [`Endpoint::is_routine`].
     fn is_background(&self) -> bool {
         false
@@ -59,7 +54,7 @@ impl<T: Decoded> Protocol for T {
     }
 
     fn of_response(&self) -> &dyn Codec {
-        self.answer()
+        self.backend().codec_of_answers().unwrap_or(&AnswerInWords)
     }
 
     fn headline(&self, head: &RequestHead) -> String {

@@ -10,7 +10,7 @@ use super::error::WireError;
 use crate::model::ProtocolName;
 use crate::net::socket::Socket;
 use crate::net::{Upstream, dial};
-use crate::pattern::{Check, RequestPattern};
+use crate::pattern::{Check, Codec, RequestPattern};
 use crate::source::Diagnostic;
 
 pub trait Backend: Debug + Send + Sync {
@@ -29,6 +29,11 @@ pub trait Backend: Debug + Send + Sync {
 
     /// The keys that a pattern for its calls can have.
     fn keys(&self) -> &'static [&'static str];
+
+    /// `None` if an answer is kept as one line of text.
+    fn codec_of_answers(&self) -> Option<&'static dyn Codec> {
+        None
+    }
 
     /// Spells the patterns as the values will be.
     fn conform(&self, checks: Vec<Check>) -> Result<Vec<Check>, Diagnostic> {

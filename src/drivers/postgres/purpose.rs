@@ -16,7 +16,7 @@ const SESSION_FUNCTIONS: [&str; 10] = [
     "to_regtype",
 ];
 const CHANGES: [&str; 5] = ["INSERT", "UPDATE", "DELETE", "MERGE", "INTO"];
-const ENDS_OF_FROM: [&str; 8] = ["SELECT", "WHERE", "GROUP", "HAVING", "ORDER", "LIMIT", "WINDOW", "VALUES"];
+const ENDS_OF_FROM: [&str; 9] = ["SELECT", "WITH", "WHERE", "GROUP", "HAVING", "ORDER", "LIMIT", "WINDOW", "VALUES"];
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Purpose {
@@ -89,10 +89,9 @@ fn is_routine_query(sql: &str) -> bool {
 
 fn reads_only_the_catalog(tokens: &[Token]) -> bool {
     let is_defined_here = |name: Token| {
-        let follows_with = tokens.iter().skip(1).find(|token| !token.is("RECURSIVE"));
-        tokens[0].is("WITH")
-            && (follows_with.is_some_and(|first| first.is(name.text))
-                || tokens.windows(3).any(|three| three[1].is("AS") && three[2].is("(") && three[0].is(name.text)))
+        tokens.windows(4).any(|four| {
+            four[1].is(name.text) && (four[0].is_among(&["WITH", "RECURSIVE"]) || four[2].is("AS") && four[3].is("("))
+        })
     };
     // For each level of brackets, whether a comma leads to a further table.
     let mut is_in_from = vec![false];

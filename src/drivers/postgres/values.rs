@@ -91,6 +91,7 @@ impl SqlType {
             },
             Self::Integer | Self::Float | Self::Numeric => value::number_in(text.trim()).map(Value::Number),
             Self::Json | Self::Jsonb => serde_json::from_str(text).ok(),
+            Self::Uuid => respelt::<uuid::Uuid>(text),
             Self::Timestamp => respelt::<Timestamp>(text),
             Self::LocalTimestamp => respelt::<DateTime>(text),
             _ => None,

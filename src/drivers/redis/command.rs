@@ -137,10 +137,6 @@ impl Decoded for Command {
         &Redis
     }
 
-    fn answer(&self) -> &dyn Codec {
-        &Reply
-    }
-
     fn is_background(&self) -> bool {
         self.role.is_routine()
     }
@@ -185,6 +181,10 @@ impl Backend for Redis {
 
     fn keys(&self) -> &'static [&'static str] {
         &["redis"]
+    }
+
+    fn codec_of_answers(&self) -> Option<&'static dyn Codec> {
+        Some(&Reply)
     }
 
     fn conform(&self, mut checks: Vec<Check>) -> Result<Vec<Check>, Diagnostic> {
