@@ -28,6 +28,7 @@ pub fn feed(parser: &str, input: &[u8]) {
         "proto" => use_protos(schema::compile_source(&Source::new("/none/a.proto", text))),
         "descriptors" => use_protos(schema::decode_set(input)),
         "http" => http_message(input),
+        "postgres" | "redis" | "amqp" | "mail" => crate::drivers::fuzz::feed(parser, input),
         "openapi" => openapi(&text),
         "rumour" => {
             for name in ["a.toml", "a.suite.toml", "a.env.toml", "a.config.toml"] {

@@ -5,6 +5,8 @@ mod backend;
 mod direct;
 mod exchange;
 mod exec;
+#[cfg(feature = "fuzz")]
+pub mod fuzz;
 mod grpc;
 mod http;
 pub mod payload;

@@ -7,6 +7,8 @@ mod wire;
 
 use std::sync::Arc;
 
+#[cfg(feature = "fuzz")]
+pub use mail::Mail;
 pub use mail::Smtp;
 use tokio::net::TcpStream;
 
