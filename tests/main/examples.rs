@@ -17,6 +17,24 @@ fn the_payment_example_passes_and_a_planted_bug_is_pointed_at() {
 }
 
 #[test]
+#[ignore = "needs PostgreSQL, Redis and RabbitMQ; .ci/run runs it, and the real clients in tests/interop"]
+fn the_orders_example_passes_and_each_planted_bug_fails_its_test() {
+    let project = Project::new();
+    let run = |flags: &str| {
+        project.run(&format!("cd '{REPOSITORY}' && seamtest run examples/orders --no-store -j16 {flags}"))
+    };
+    let sound = run("--repeat 4").exits(0).says("32 passed");
+    assert!(!sound.out.contains("stray") && !sound.out.contains("warning"), "{}", sound.out);
+    run("-V bugs=early-event,query-per-row,stale-cache,mail-twice")
+        .exits(1)
+        .says("4 passed, 4 failed")
+        .says("calls.bus.after")
+        .says("calls.db.count")
+        .says("calls.cache.count")
+        .says("calls.mail.count");
+}
+
+#[test]
 fn the_schema_fits_what_seamtest_accepts_and_no_slip() {
     let project = Project::new();
     let schema = jsonschema::validator_for(&project.run("seamtest schema").json()).unwrap();
