@@ -5,6 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import backends
 import runners
 import servers
 from harness import Bench, Missing
@@ -16,6 +17,8 @@ PARTS = {
     "proxy": servers.proxy,
     "load": servers.load,
     "grpc": servers.grpc,
+    "postgres": backends.postgres,
+    "redis": backends.redis,
     "scale": runners.scale,
     "isolation": runners.isolation,
 }

@@ -61,7 +61,6 @@ def proxy(bench: Bench) -> Iterator[Figure]:
 
 
 def load(bench: Bench) -> Iterator[Figure]:
-    need("oha")
     url, duration = bench.nginx().url, f"{bench.seconds}s"
     test = write_tests(bench, "yaml", 1, url)
 
@@ -72,9 +71,11 @@ def load(bench: Bench) -> Iterator[Figure]:
     def oha() -> float:
         return number(r"Requests/sec:\s*([\d.]+)", bench.output("oha", "--no-tui", "-c", "32", "-z", duration, url))
 
-    ours, of_oha, of_wrk = bench.medians(seamtest, oha, partial(bench.wrk, url))
-    yield rates("bench, checking status and a field: rate against oha", ours, of_oha, 1)
+    ours, of_wrk = bench.medians(seamtest, partial(bench.wrk, url))
     yield rates("bench, checking status and a field: rate against wrk", ours, of_wrk, 0.6)
+    need("oha")
+    ours, of_oha = bench.medians(seamtest, oha)
+    yield rates("bench, checking status and a field: rate against oha", ours, of_oha, 1)
 
 
 def grpc(bench: Bench) -> Iterator[Figure]:
