@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use bytes::{Buf, Bytes, BytesMut};
 
-use super::awaited::{Awaited, Execution};
+use super::awaited::{Awaited, SentStatement};
 use super::purpose::Purpose;
 use super::statement::Prepared;
 use super::transaction::{Fate, Transaction};
@@ -143,7 +143,7 @@ impl Answers {
             }
             _ => {}
         }
-        let Some(Execution { call, statement, treatment, .. }) = execution else { return };
+        let Some(SentStatement { call, statement, treatment, .. }) = execution else { return };
         if let Some(call) = call {
             if let Some(statement) = &statement.0 {
                 statement.succeeded(self.transaction.add(call));
@@ -213,7 +213,7 @@ impl Answers {
 
     fn skip(&mut self, awaited: Awaited) {
         match awaited {
-            Awaited::Execution(execution) => execution.skip(),
+            Awaited::SentStatement(execution) => execution.skip(),
             // The unnamed one is gone either way, and the caller may have made another since.
             Awaited::Parse { name, replaced, .. } if !name.is_empty() => {
                 self.news.push_back(News::NotParsed { name, replaced })
@@ -229,7 +229,7 @@ impl Answers {
             match self.awaited.pop_front() {
                 None => break Instant::now(),
                 Some(Awaited::Ready { sent, .. }) => break sent,
-                Some(Awaited::Execution(execution)) => {
+                Some(Awaited::SentStatement(execution)) => {
                     execution
                         .statement
                         .fail(None, || Fate::Unknown("its answer could not be told from others".to_owned()));

@@ -23,7 +23,7 @@ pub enum Awaited {
     BindOrClose,
     /// One of ours, whose answer the caller does not get.
     Own,
-    Execution(Execution),
+    SentStatement(SentStatement),
     /// The end of a simple query, or a Sync.
     Ready {
         sent: Instant,
@@ -31,7 +31,7 @@ pub enum Awaited {
     },
 }
 
-pub struct Execution {
+pub struct SentStatement {
     /// `None` where a portal goes on with its rows.
     pub call: Option<OpenCall>,
     pub statement: Undecided,
@@ -61,7 +61,7 @@ impl Undecided {
     }
 }
 
-impl Execution {
+impl SentStatement {
     /// Of an Execute message that no fixture has met.
     pub fn plain(call: Option<OpenCall>, statement: Undecided) -> Self {
         Self { call, statement, treatment: Treatment::Forward, is_simple: false, sent: Instant::now() }
@@ -85,7 +85,7 @@ impl Awaited {
         Self::Ready { sent: Instant::now(), is_sync: true }
     }
 
-    pub fn execution(&self) -> Option<&Execution> {
-        if let Self::Execution(execution) = self { Some(execution) } else { None }
+    pub fn execution(&self) -> Option<&SentStatement> {
+        if let Self::SentStatement(execution) = self { Some(execution) } else { None }
     }
 }

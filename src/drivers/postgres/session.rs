@@ -8,7 +8,7 @@ use std::time::Instant;
 use bytes::{Buf, Bytes, BytesMut};
 
 use super::answers::{Answers, News};
-use super::awaited::{Awaited, Execution, Undecided};
+use super::awaited::{Awaited, SentStatement, Undecided};
 use super::purpose::{Purpose, only_reads};
 use super::sql::Sql;
 use super::statement::{Params, Prepared, Statement};
@@ -44,7 +44,7 @@ enum Portal {
 struct SimpleQuery {
     message: Bytes,
     statements: std::vec::IntoIter<(Range<usize>, Sql)>,
-    executions: Vec<Execution>,
+    executions: Vec<SentStatement>,
 }
 
 #[derive(Default)]
@@ -121,16 +121,16 @@ impl<'a> PostgresSession<'a> {
     }
 
     /// `refused` is a last statement for which the target got a stand-in.
-    fn expect_query(&mut self, refused: Option<Execution>) {
+    fn expect_query(&mut self, refused: Option<SentStatement>) {
         let sent = Instant::now();
         for execution in self.query.take().into_iter().flat_map(|query| query.executions) {
-            self.answers.expect(Awaited::Execution(Execution { sent, ..execution }));
+            self.answers.expect(Awaited::SentStatement(SentStatement { sent, ..execution }));
         }
         if let Some(refused) = refused {
             if *refused.statement.purpose() == Purpose::Commit {
                 self.answers.expect(Awaited::Own);
             }
-            self.answers.expect(Awaited::Execution(refused));
+            self.answers.expect(Awaited::SentStatement(refused));
         }
         self.answers.expect(Awaited::Ready { sent, is_sync: false });
     }
@@ -167,7 +167,7 @@ impl<'a> PostgresSession<'a> {
                     return Ok(self.admit_unreadable(&cause, Form::Execute(copy())));
                 }
                 // It fetches further rows of a statement, or of a cursor, that was a call already.
-                Some(Portal::Running) | None => Awaited::Execution(Execution::plain(None, Undecided(None))),
+                Some(Portal::Running) | None => Awaited::SentStatement(SentStatement::plain(None, Undecided(None))),
             },
             b'P' => self.parse(body, is_whole)?,
             b'B' => {
@@ -234,7 +234,7 @@ impl<'a> PostgresSession<'a> {
     }
 
     /// A COMMIT that fails ends its transaction, so its stand-in follows a ROLLBACK.
-    fn refuse(&mut self, execution: Execution, form: Form, out: &mut Outbox) {
+    fn refuse(&mut self, execution: SentStatement, form: Form, out: &mut Outbox) {
         let is_commit = *execution.statement.purpose() == Purpose::Commit;
         match (form, &self.query) {
             (Form::InQuery(start), Some(SimpleQuery { message, .. })) => {
@@ -255,7 +255,7 @@ impl<'a> PostgresSession<'a> {
                     self.answers.expect(Awaited::Own);
                 }
                 out.send_to_target(&wire::message(b'E', &[REFUSED, &[0; 4]]));
-                self.answers.expect(Awaited::Execution(execution));
+                self.answers.expect(Awaited::SentStatement(execution));
             }
             _ => out.reset_caller(),
         }
@@ -270,7 +270,7 @@ impl<'a> PostgresSession<'a> {
                     let (call, HeldStatement { statement, .. }) =
                         self.admit(prepared, Params::None, Bytes::new(), Form::InQuery(0));
                     call.record();
-                    Execution::plain(Some(call), statement).fail(&error);
+                    SentStatement::plain(Some(call), statement).fail(&error);
                 }
                 News::Idle { is_in_block: true } => _ = self.block.get_or_insert_default(),
                 // A query that waits for a delay may have begun a block that the target does not know of yet.
@@ -328,8 +328,13 @@ impl Session for PostgresSession<'_> {
         }
         let treatment = self.note_sent(&statement, treatment);
         let sent = Instant::now();
-        let execution =
-            Execution { call: Some(call), statement, treatment, is_simple: !matches!(form, Form::Execute(_)), sent };
+        let execution = SentStatement {
+            call: Some(call),
+            statement,
+            treatment,
+            is_simple: !matches!(form, Form::Execute(_)),
+            sent,
+        };
         match form {
             _ if matches!(execution.treatment, Treatment::Refuse(_)) => self.refuse(execution, form, out),
             Form::InQuery(_) => {
@@ -339,11 +344,11 @@ impl Session for PostgresSession<'_> {
             }
             Form::Execute(message) => {
                 out.send_to_target(&message);
-                self.answers.expect(Awaited::Execution(execution));
+                self.answers.expect(Awaited::SentStatement(execution));
             }
             Form::Alone(message, _) => {
                 out.send_to_target(&message);
-                self.answers.expect(Awaited::Execution(execution));
+                self.answers.expect(Awaited::SentStatement(execution));
                 self.answers.expect(Awaited::Ready { sent, is_sync: false });
             }
         }

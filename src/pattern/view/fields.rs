@@ -1,13 +1,9 @@
 //! Messages that have named parts in the place of a path and a body, such as `sql` and `params`.
 
-use std::borrow::Cow;
 use std::fmt::Debug;
 
-use bytes::Bytes;
-
-use super::{Codec, Plain, Spelt, View};
+use super::View;
 use crate::message::Unreadable;
-use crate::schema::Spelling;
 use crate::value::Value;
 
 pub const REQUEST_FIELDS: [&str; 8] = ["sql", "params", "committed", "error", "redis", "mail", "publish", "settled"];
@@ -35,28 +31,6 @@ pub trait Fields: Debug + Send + Sync {
     /// The places of a list's items that came as text of no stated type.
     fn untyped_items(&self, _name: &str) -> Vec<usize> {
         Vec::new()
-    }
-}
-
-impl<T: Fields> Codec for T {
-    fn bytes(&self, message: &View) -> Result<Bytes, Unreadable> {
-        Plain.bytes(message)
-    }
-
-    fn text<'v>(&self, message: &'v View) -> Result<Cow<'v, str>, Unreadable> {
-        Plain.text(message)
-    }
-
-    fn value(&self, message: &View, spelling: Spelling) -> Result<Value, Unreadable> {
-        Plain.value(message, spelling)
-    }
-
-    fn spell(&self, message: &View) -> Result<Spelt, Unreadable> {
-        Plain.spell(message)
-    }
-
-    fn fields(&self) -> Option<&dyn Fields> {
-        Some(self)
     }
 }
 

@@ -5,7 +5,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
 use regex::{Captures, Regex};
 
-use super::{Codec, Spelt, View, by_name};
+use super::{Codec, Fields, Spelt, View, by_name};
 use crate::message::{FORM_TYPE, Unreadable, essence, is_json};
 use crate::schema::Spelling;
 use crate::value::Value;
@@ -61,4 +61,26 @@ fn without_lone_surrogates(json: &str) -> Cow<'_, str> {
         Regex::new(r"\\\\|\\u[dD][89abAB]..\\u[dD][c-fC-F]..|(?<lone>\\u[dD][89a-fA-F][[:xdigit:]]{2})").unwrap()
     });
     ESCAPE.replace_all(json, |found: &Captures| found.name("lone").map_or(&found[0], |_| "\u{fffd}").to_owned())
+}
+
+impl<T: Fields> Codec for T {
+    fn bytes(&self, message: &View) -> Result<Bytes, Unreadable> {
+        Plain.bytes(message)
+    }
+
+    fn text<'v>(&self, message: &'v View) -> Result<Cow<'v, str>, Unreadable> {
+        Plain.text(message)
+    }
+
+    fn value(&self, message: &View, spelling: Spelling) -> Result<Value, Unreadable> {
+        Plain.value(message, spelling)
+    }
+
+    fn spell(&self, message: &View) -> Result<Spelt, Unreadable> {
+        Plain.spell(message)
+    }
+
+    fn fields(&self) -> Option<&dyn Fields> {
+        Some(self)
+    }
 }
