@@ -17,7 +17,7 @@ use std::time::Duration;
 
 use database::{Cell, Database};
 pub use history::Point;
-use postgresql::Postgres;
+use postgresql::PostgresDatabase;
 pub use resources::StoredResource;
 use sqlite::Sqlite;
 
@@ -57,7 +57,7 @@ impl Store {
     }
 
     pub fn on_server(url: &str) -> std::result::Result<Self, Diagnostic> {
-        Self::open(Postgres::open(url), &postgresql::shown(url))
+        Self::open(PostgresDatabase::open(url), &postgresql::shown(url))
     }
 
     fn open(db: Result<impl Database + 'static>, name: &str) -> std::result::Result<Self, Diagnostic> {

@@ -22,9 +22,9 @@ const DEAD_PEER_TIMEOUT: Duration = Duration::from_secs(30);
 /// Advisory locks are the whole database's, so the key has the schema in it.
 const KEY: &str = "hashtextextended(current_schema() || ' seamtest ' || ?1, 0)";
 
-pub struct Postgres(RefCell<Client>);
+pub struct PostgresDatabase(RefCell<Client>);
 
-impl Postgres {
+impl PostgresDatabase {
     pub fn open(url: &str) -> Result<Self> {
         let (mut config, trust) = settings::of(url)?;
         let limit = config.get_connect_timeout().copied().unwrap_or(CONNECT_TIMEOUT);
@@ -84,7 +84,7 @@ pub fn shown(url: &str) -> String {
         .map_or("on PostgreSQL".to_owned(), place)
 }
 
-impl Database for Postgres {
+impl Database for PostgresDatabase {
     fn dialect(&self) -> &'static SqlDialect {
         &SqlDialect::POSTGRESQL
     }
