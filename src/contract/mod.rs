@@ -30,7 +30,7 @@ pub use document::{BROKEN_REFERENCE, Document, below, keys_of};
 pub use operation::Operation;
 use schemas::Schemas;
 
-use crate::message::Method;
+use crate::message::{Method, RequestHead};
 use crate::source::{Diagnostic, Span};
 
 pub struct Contract {
@@ -71,6 +71,17 @@ impl Contract {
     /// Each as `GET /items/{id}`, with whether a request has reached it.
     pub fn coverage(&self) -> impl Iterator<Item = (String, bool)> {
         self.operations.iter().map(|operation| (operation.to_string(), operation.is_reached.load(Ordering::Relaxed)))
+    }
+
+    /// The path of the operation that a request is for, with its server's prefix as the request has it.
+    pub fn route_of(&self, head: &RequestHead) -> Option<String> {
+        let fitting = self
+            .operations
+            .iter()
+            .filter(|operation| operation.method == head.method && operation.fit(head.raw_path()).is_some());
+        let route = fitting.min_by_key(|operation| operation.path.vagueness())?.path.to_string();
+        let (start, _) = head.raw_path().rmatch_indices('/').nth(route.matches('/').count().checked_sub(1)?)?;
+        Some(format!("{}{route}", &head.raw_path()[..start]))
     }
 
     /// Those that a fixture's or an expected call's route can match. `{name}` and a final `*` in `path` match anything.

@@ -85,7 +85,7 @@ impl SeamExchange<'_> {
             }
         };
         if fault == Some(Fault::Lost) {
-            return Err(Box::pin(self.lose(answer)).await);
+            return Box::pin(self.lose(answer)).await;
         }
         self.open_call.release();
         Ok(match answer {
@@ -114,7 +114,10 @@ impl SeamExchange<'_> {
             None | Some(Fault::Truncate | Fault::Lost) => return Ok(()),
             Some(Fault::Hang) => {
                 self.open_call.release();
-                self.connection.closed_by_caller().await;
+                tokio::select! {
+                    () = self.connection.closed_by_caller() => {}
+                    () = Box::pin(self.open_call.end_of_hang()) => self.connection.reset_on_close(),
+                }
             }
             Some(Fault::Reset) => {
                 self.open_call.release();
@@ -142,7 +145,7 @@ impl SeamExchange<'_> {
     }
 
     /// Reads the answer to its end, so that the target has acted, and resets the caller's connection.
-    async fn lose(&self, Answer { response, known }: Answer) -> Abort {
+    async fn lose(&self, Answer { response, known }: Answer) -> Result<Response<Stream>, Abort> {
         if let Some((_, Some(cause))) = &known {
             let problem = Diagnostic::error(format!("`lost` needs the call to take effect, but {cause}"));
             self.open_call.call.mock_error.get_or_init(|| MockError::Broken(problem));
@@ -159,8 +162,11 @@ impl SeamExchange<'_> {
         };
         self.open_call.release();
         self.open_call.end(kept, cause.or(Some("the fixture dropped the answer".to_owned())));
+        if self.open_call.endpoint.reports_a_loss_as_unavailable() {
+            return Ok((self.encode)(&self.open_call.endpoint.refusal(Refusal::Unavailable)));
+        }
         self.connection.reset_on_close();
-        Abort
+        Err(Abort)
     }
 
     /// Sends the first half of the body, and then fails.

@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use bytes::BytesMut;
 
-use super::backend::{Backend, Ending, Listener, Outbox, Session, Treatment, WireError};
+use super::backend::{Backend, Listener, Outbox, RelayEnd, Session, Treatment, WireError};
 use super::{amqp, postgres, redis, smtp};
 use crate::model::{Attribution, Call, Isolation};
 use crate::pattern::View;
@@ -45,7 +45,7 @@ fn listener(backend: &'static dyn Backend) -> Listener {
 fn run(mut session: impl Session, input: &[u8]) {
     let mut calls = Vec::new();
     let cause = talk(&mut session, input, &mut calls).err().unwrap_or(WireError::Closed);
-    session.end(&Ending { has_caller_left: false, cause });
+    session.end(&RelayEnd { has_caller_left: false, cause });
     for call in calls {
         read(&call);
     }

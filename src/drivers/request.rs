@@ -31,6 +31,11 @@ pub trait Request {
     /// Where it goes, as executions have it. It is not masked.
     fn record(&self) -> MessageRecord;
 
+    /// Its name in a sweep, if that is not the step as it is written.
+    fn operation(&self) -> Option<String> {
+        None
+    }
+
     fn headers_and_body(&self) -> Option<(&HeaderMap, &Bytes)> {
         None
     }

@@ -19,6 +19,7 @@ use crate::drivers::{ServiceDriver, Services, Surroundings, payload};
 use crate::message::percent_decoded;
 use crate::model::{Environment, ProcessOrder, Reached, Recording, Recordings, Service, StopSignal, TEMP_DIR};
 use crate::net::{Authority, Serving, Upstream};
+use crate::pattern::RequestSpec;
 use crate::seam::{self, CallRecorder, CallRouter, Fixtures, Mock, Seam};
 use crate::source::{Diagnostic, shown};
 use crate::template::{Layer, Scope, Variable};
@@ -171,6 +172,19 @@ impl Instance {
         Ok(())
     }
 
+    /// Starts the processes again that have died. With `callers_too`, also those that are no service's target.
+    pub async fn restart(&self, callers_too: bool, resources: &RunResources) -> Result<(), EnvironmentError> {
+        let targets = || self.services.iter().flat_map(|service| &service.seam.upstream);
+        for place in self.environment.waves()?.concat() {
+            let process = &self.processes[place];
+            let may_be_a_caller = process.is_serving() && !targets().any(|target| process.is_at(&target.base));
+            if process.is_dead() || callers_too && may_be_a_caller {
+                process.restart(&self.scope, resources).await?;
+            }
+        }
+        Ok(())
+    }
+
     /// Closes the listeners, so that their ports are free when this returns.
     pub async fn close(mut self) {
         self.listeners.shutdown().await;
@@ -278,11 +292,24 @@ impl Instance {
         let outdated = service.recording.as_ref().filter(|_| resources.recordings == Recordings::Rewrite);
         let listed = service.fixtures.iter().enumerate().take(outdated.map_or(usize::MAX, |recording| recording.first));
         let fixtures = Fixtures::bind(listed, &self.scope, driver.driver())?;
-        let background = service.background.iter().map(|request| driver.driver().bind(request, Some(&self.scope)));
-        let background = background.map_ok(|(pattern, _)| pattern).try_collect()?;
+        let bind_all = |requests: &[RequestSpec]| -> Result<Vec<_>, _> {
+            requests
+                .iter()
+                .map(|request| driver.driver().bind(request, Some(&self.scope)))
+                .map_ok(|(pattern, _)| pattern)
+                .collect()
+        };
+        let background = bind_all(&service.background)?;
+        let repeatable = bind_all(service.repeatable.as_deref().unwrap_or_default())?;
         let unreached = || driver.driver().operations().into_iter().map(|path| (path, Reached::default())).collect();
         let reached = service.methods.get_or_init(unreached).clone();
-        seam.mock.get_or_init(|| Mock { fixtures, background, reached });
+        seam.mock.get_or_init(|| Mock {
+            fixtures,
+            background,
+            repeatable,
+            idempotency_key: service.idempotency_key.clone(),
+            reached,
+        });
         Ok(())
     }
 }

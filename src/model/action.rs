@@ -121,6 +121,10 @@ impl SocketAction {
 }
 
 impl Action {
+    pub fn is_direct(&self) -> bool {
+        matches!(self, Self::Direct(_))
+    }
+
     /// Whether its request is wrong on purpose.
     pub fn breaks_contract(&self) -> bool {
         matches!(self, Self::Http(http) if http.breaks_contract)

@@ -3,7 +3,7 @@ use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 
-use super::Protocol;
+use super::{Effect, Protocol};
 use crate::contract::{Breach, Contract, Side};
 use crate::message::{Body, RequestHead, Response};
 use crate::pattern::{MatchResult, RequestPattern, View};
@@ -29,6 +29,8 @@ pub struct Call {
     pub is_wrong_on_purpose: bool,
     /// Set if a fixture that breaks the contract on purpose has answered.
     pub is_excused: OnceLock<()>,
+    /// Set if a fault has kept it from the dependency.
+    pub is_withheld: OnceLock<()>,
     /// Set once the caller has no more to wait for: the answer has begun, or will never come.
     pub released: OnceLock<()>,
     pub body: OnceLock<Body>,
@@ -101,6 +103,7 @@ impl Call {
             contract: None,
             is_wrong_on_purpose: false,
             is_excused: OnceLock::new(),
+            is_withheld: OnceLock::new(),
             released: OnceLock::new(),
             body: OnceLock::new(),
             mock_error: OnceLock::new(),
@@ -130,6 +133,15 @@ impl Call {
         breaches.retain(|breach| !(self.is_wrong_on_purpose && breach.side == Side::Request));
         breaches.retain(|breach| self.has_ended() || !breach.depends_on_answer());
         breaches
+    }
+
+    pub fn effect(&self) -> Effect {
+        match self.outcome.get().map(|outcome| &outcome.response) {
+            _ if self.is_withheld.get().is_some() => Effect::None,
+            Some(Some(response)) => self.protocol.effect(response),
+            Some(None) => Effect::Unknown("it got no answer".to_owned()),
+            None => Effect::Unknown("it has no answer yet".to_owned()),
+        }
     }
 
     pub fn is_miss(&self) -> bool {

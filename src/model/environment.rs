@@ -74,8 +74,8 @@ impl Environment {
     }
 
     /// The lists of steps that run in `test`, in their order.
-    pub fn steps_of<'a>(&'a self, test: &'a Test) -> [&'a [Step]; 4] {
-        [&self.before_each, &test.steps, &self.after_each, &test.cleanup]
+    pub fn steps_of<'a>(&'a self, test: &'a Test) -> [&'a [Step]; 5] {
+        [&self.before_each, &test.steps, &test.invariants, &self.after_each, &test.cleanup]
     }
 
     /// Whether `test` stops or starts a process, so that no other test can run beside it.
@@ -223,6 +223,10 @@ pub struct Service {
     pub attribution: Attribution,
     /// The untagged calls that belong to no test.
     pub background: Vec<RequestSpec>,
+    /// The writes that may be sent twice. `None` if it does not say.
+    pub repeatable: Option<Vec<RequestSpec>>,
+    /// Where its calls have one, written as a capture is.
+    pub idempotency_key: Option<String>,
     pub tls: bool,
 }
 
@@ -240,6 +244,8 @@ impl Service {
             methods: Arc::default(),
             attribution: Attribution::Tag,
             background: Vec::new(),
+            repeatable: None,
+            idempotency_key: None,
             tls: false,
         }
     }

@@ -13,6 +13,7 @@ mod fixture;
 mod load;
 mod merge;
 mod nesting;
+mod operation;
 mod parts;
 mod plan;
 mod protocol;
@@ -20,6 +21,7 @@ mod reached;
 mod shard;
 mod split;
 mod step;
+mod sweep;
 mod test;
 mod verdict;
 mod walk;
@@ -44,6 +46,7 @@ pub use execution::{Attempt, Counts, SuiteExecution, SuiteSummary, TestExecution
 pub use fixture::{Fault, Fixture, Reply, STATE_PREFIX};
 pub use load::{Bucket, Cause, Latency, LoadReport, StepThroughput, ThresholdResult, Throughput, TimeSlice};
 pub use nesting::{Nesting, NestingKind};
+pub use operation::{CallOperation, Effect, without_ids};
 pub use parts::{
     CommandLine, Content, EventToSend, FilePath, GraphqlRequest, Interval, Pairs, Part, Proto, ProtoSource, TlsSpec,
 };
@@ -54,7 +57,8 @@ pub use shard::{Shard, id_of_run};
 pub use step::{
     Control, ControlStep, EachLoop, GroupUse, ProcessOrder, Step, StepGroup, StopSignal, Together, WhileLoop,
 };
-pub use test::Test;
+pub use sweep::{SweepFault, SweepReport, TrialKey, TrialOutcome, TrialRecord};
+pub use test::{REPLY, Test};
 pub use verdict::Verdict;
 pub use walk::StepWalk;
 

@@ -3,9 +3,13 @@
 use std::fmt::Debug;
 use std::time::Instant;
 
+use serde_json::json;
+
+use super::{CallOperation, Effect, SweepFault};
 use crate::message::{RequestHead, Response};
 use crate::pattern::{Codec, Plain, RequestPattern};
 use crate::schema::MethodDescriptor;
+use crate::value::Value;
 
 /// For one kind of exchange, such as the calls to one gRPC method.
 pub trait Protocol: Debug + Send + Sync {
@@ -52,6 +56,41 @@ pub trait Protocol: Debug + Send + Sync {
     /// Why no fixture could give this answer again.
     fn why_unrecordable(&self, _: &Response) -> Option<&'static str> {
         None
+    }
+
+    /// `route` is that of a fixture or a contract, if one has wildcards for what varies.
+    fn operation(&self, head: &RequestHead, route: Option<&str>) -> CallOperation {
+        CallOperation::of_request(head, route)
+    }
+
+    fn effect(&self, answer: &Response) -> Effect {
+        Effect::taken_if(answer.status.is_successful())
+    }
+
+    /// Whether a call that has taken effect would do more if it came again.
+    fn is_write(&self, head: &RequestHead, _answer: &Response) -> bool {
+        matches!(head.method.as_str(), "POST" | "PATCH")
+    }
+
+    /// Those that such a call can have. It is asked once the call has ended.
+    fn sweep_faults(&self) -> &'static [SweepFault] {
+        &SweepFault::ALL
+    }
+
+    /// Whether its clients report a lost connection as they do that reply. It then stands in for the loss, since the
+    /// connection carries the calls of other tests too.
+    fn reports_a_loss_as_unavailable(&self) -> bool {
+        false
+    }
+
+    /// The `then` of a fixture that says that the dependency is unavailable.
+    fn unavailable_reply(&self) -> Value {
+        json!({"status": 503})
+    }
+
+    /// Where a call usually has its idempotency key, written as a capture is.
+    fn usual_key_place(&self) -> Option<&'static str> {
+        Some("headers.Idempotency-Key")
     }
 }
 

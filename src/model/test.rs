@@ -4,6 +4,9 @@ use super::{ActionStep, CallChecks, Capture, Certainty, Fixture, Identity, Refer
 use crate::source::Span;
 use crate::template::{Layer, Placeholder};
 
+/// The variable in which invariants find the answer to the test's last step.
+pub const REPLY: &str = "reply";
+
 #[derive(Clone, Debug)]
 pub struct Test {
     pub identity: Identity,
@@ -15,6 +18,8 @@ pub struct Test {
     /// Its own, by service. They are tried before the environment's.
     pub fixtures: Vec<(Reference, Vec<Fixture>)>,
     pub steps: Vec<Step>,
+    /// They must hold whatever went wrong.
+    pub invariants: Vec<Step>,
     pub cleanup: Vec<Step>,
     /// Counted over all steps.
     pub calls: CallChecks,
@@ -38,6 +43,7 @@ impl Test {
             rows: Vec::new(),
             fixtures: Vec::new(),
             steps: Vec::new(),
+            invariants: Vec::new(),
             cleanup: Vec::new(),
             calls: CallChecks::default(),
             timeout: None,
@@ -46,14 +52,18 @@ impl Test {
         }
     }
 
-    /// With those of its cleanup, and of the groups that they use.
+    /// With its invariants and those of its cleanup, and of the groups that they use.
     pub fn all_steps(&self) -> impl Iterator<Item = &Step> + Clone {
-        StepWalk::all(&self.steps).chain(StepWalk::all(&self.cleanup))
+        self.lists().flat_map(StepWalk::all)
     }
 
     /// Those among them that have the test's variables.
     pub fn steps_in_scope(&self) -> impl Iterator<Item = &Step> + Clone {
-        StepWalk::in_scope(&self.steps).chain(StepWalk::in_scope(&self.cleanup))
+        self.lists().flat_map(StepWalk::in_scope)
+    }
+
+    fn lists(&self) -> impl Iterator<Item = &[Step]> + Clone {
+        [&self.steps[..], &self.invariants, &self.cleanup].into_iter()
     }
 
     pub fn all_call_checks(&self) -> impl Iterator<Item = &CallChecks> {

@@ -107,6 +107,13 @@ impl Route {
         })
     }
 
+    /// `None` unless some segments vary, and at least one does not.
+    pub fn path_with_wildcards(&self) -> Option<String> {
+        let Some(RoutePath::Segments(patterns)) = &self.path else { return None };
+        let literals = || patterns.iter().map(SegmentPattern::as_literal);
+        self.path().filter(|_| literals().contains(&None) && literals().flatten().any(|text| !text.is_empty()))
+    }
+
     /// `None` unless it is just one path.
     pub fn encoded_path(&self) -> Option<String> {
         const IN_SEGMENT: &AsciiSet =

@@ -19,7 +19,8 @@ pub fn mermaid(plan: &Plan) -> String {
         let lists = case.environment.steps_of(&case.test);
         if lists.into_iter().flatten().any(|step| step.control().is_some()) {
             let mut steps = StepChart { test: number, nodes: 0, text: &mut chart };
-            for (label, list) in ["before_each", "steps", "after_each", "cleanup"].into_iter().zip(lists) {
+            for (label, list) in ["before_each", "steps", "invariants", "after_each", "cleanup"].into_iter().zip(lists)
+            {
                 steps.add_chain(format!("t{number}"), label, list);
             }
         }

@@ -1,10 +1,11 @@
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use tokio::sync::Notify;
 use tokio::sync::futures::Notified;
 
 use super::locked;
 use super::mock_state::MockState;
+use super::watch::CallWatch;
 use crate::limits;
 use crate::model::Call;
 use crate::template::ShortTag;
@@ -18,6 +19,8 @@ pub struct CallLog {
     pub tag: String,
     pub short_tag: ShortTag,
     pub mock_state: Arc<MockState>,
+    /// Set in a sweep.
+    pub watch: OnceLock<Arc<CallWatch>>,
     entries: Mutex<Entries>,
     changed: Notify,
 }

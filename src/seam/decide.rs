@@ -8,8 +8,9 @@ use super::fixtures::{BoundFixture, Fixtures};
 use super::open_call::OpenCall;
 use super::recorder::CallRecorder;
 use super::state::Seam;
+use super::watch::WatchedCall;
 use crate::message::Body;
-use crate::model::{Fault, MockError, Tag};
+use crate::model::{Fault, MockError, SweepFault, Tag};
 use crate::net::Upstream;
 use crate::pattern::{MatchResult, View};
 use crate::source::Diagnostic;
@@ -63,10 +64,55 @@ impl<'a> Candidates<'a> {
         // A contract needs it even where the target does not read it.
         !self.on_route.is_empty()
             || self.seam.contract.is_some()
-            || self.seam.upstream.is_none() && !self.open_call.endpoint.is_open_ended()
+            || (self.seam.upstream.is_none() || self.open_call.watch().is_some())
+                && !self.open_call.endpoint.is_open_ended()
     }
 
     pub fn decide(&self, body: &Body) -> Decision<'a> {
+        let refused = |fault| Decision {
+            responder: Responder::Reply(Cow::Owned(self.open_call.endpoint.refusal(Refusal::Unavailable))),
+            fault,
+            delay: Duration::ZERO,
+        };
+        let decision = match self.fault_of_sweep(body) {
+            None => self.by_fixtures(body),
+            Some(SweepFault::Unavailable | SweepFault::Outage) => refused(None),
+            Some(SweepFault::Reset) if self.open_call.endpoint.reports_a_loss_as_unavailable() => refused(None),
+            Some(SweepFault::Reset) => refused(Some(Fault::Reset)),
+            Some(SweepFault::Hang) => refused(Some(Fault::Hang)),
+            Some(SweepFault::Lost) => {
+                let usual = self.by_fixtures(body);
+                Decision { fault: usual.fault.or(Some(Fault::Lost)), ..usual }
+            }
+        };
+        if matches!(decision.fault, Some(Fault::Hang | Fault::Reset)) {
+            self.open_call.call.is_withheld.get_or_init(|| ());
+        }
+        decision
+    }
+
+    /// In a sweep, it shows the call to the watch of its test.
+    fn fault_of_sweep(&self, body: &Body) -> Option<SweepFault> {
+        let watch = self.open_call.watch()?;
+        let OpenCall { call, endpoint, mock_state, .. } = self.open_call;
+        let request = View::of_request(&call.head, body, endpoint.of_request());
+        let answering =
+            self.on_route().find(|fixture| fixture.answer(&request, &mock_state.values()).stops_the_search());
+        if endpoint.is_built_in(&call.head)
+            || call.tag == Tag::None && answering.is_some_and(|fixture| fixture.background)
+        {
+            return None;
+        }
+        self.open_call.record();
+        let route = self.on_route().find_map(|fixture| fixture.when.route.path_with_wildcards());
+        let route = route.or_else(|| self.seam.contract.as_ref()?.route_of(&call.head));
+        let mock = self.seam.mock.get()?;
+        let is_repeatable = mock.repeatable.iter().any(|pattern| pattern.answer(&request) == MatchResult::Yes);
+        let key_places = mock.idempotency_key.as_deref().into_iter().chain(endpoint.usual_key_place());
+        watch.add(WatchedCall::new(call, endpoint.operation(&call.head, route.as_deref()), is_repeatable, key_places))
+    }
+
+    fn by_fixtures(&self, body: &Body) -> Decision<'a> {
         let mut untried = &self.on_route[..];
         let mut fault = None;
         let mut delay = Duration::ZERO;

@@ -89,6 +89,8 @@ pub enum Refusal<'a> {
     NoFixture,
     BrokenFixture(&'a str),
     NoAnswerFromTarget(&'a TransportError),
+    /// The sweep's fault.
+    Unavailable,
 }
 
 #[derive(Clone, Copy)]

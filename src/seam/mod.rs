@@ -12,6 +12,7 @@ mod reply;
 mod router;
 mod state;
 mod tag;
+mod watch;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -25,6 +26,7 @@ pub use recorder::{CallRecorder, ForwardedCall};
 pub use router::CallRouter;
 pub use state::{Mock, OwnMark, Seam, mark_as_own};
 pub use tag::traceparent;
+pub use watch::{CallWatch, FaultPlan, WatchedCall};
 
 fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)

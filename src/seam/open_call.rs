@@ -2,10 +2,13 @@
 
 use std::sync::{Arc, OnceLock};
 
+use tokio_util::sync::WaitForCancellationFutureOwned;
+
 use super::call_log::CallLog;
 use super::driver::{BrokeOff, Endpoint};
 use super::mock_state::MockState;
 use super::router::{CallRouter, Owner};
+use super::watch::CallWatch;
 use crate::message::{Body, Headers, Response};
 use crate::model::{Call, CallOutcome};
 use crate::net::{self, Stream};
@@ -94,6 +97,16 @@ impl OpenCall {
         if self.call.released.set(()).is_ok() && self.recorded.get().is_some() {
             self.router.released();
         }
+    }
+
+    /// That of its test, in a sweep. A test's own request is not swept.
+    pub fn watch(&self) -> Option<&Arc<CallWatch>> {
+        self.owner.as_ref()?.logs().first()?.watch.get().filter(|_| !self.call.is_own)
+    }
+
+    /// Ready when a call that hangs is to lose its connection, which happens only in a sweep.
+    pub fn end_of_hang(&self) -> WaitForCancellationFutureOwned {
+        self.watch().map(|watch| watch.end_of_hangs.clone()).unwrap_or_default().cancelled_owned()
     }
 
     /// Those that have it.

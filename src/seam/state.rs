@@ -43,6 +43,8 @@ pub struct Seam {
 pub struct Mock {
     pub fixtures: Fixtures,
     pub background: Vec<RequestPattern>,
+    pub repeatable: Vec<RequestPattern>,
+    pub idempotency_key: Option<String>,
     /// By path.
     pub reached: Vec<(String, Reached)>,
 }

@@ -48,7 +48,7 @@ impl Selector<'_> {
         let defaults = if member.dependencies.is_some() { &inherited.headers } else { &Pairs::default() };
         if !defaults.0.is_empty() || !self.request.headers.0.is_empty() {
             let test = Arc::make_mut(&mut member.test);
-            for step in test.steps.iter_mut().chain(&mut test.cleanup) {
+            for step in test.steps.iter_mut().chain(&mut test.invariants).chain(&mut test.cleanup) {
                 step.change_actions(&mut |step| add_headers(step, defaults, &self.request.headers));
             }
         }

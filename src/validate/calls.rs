@@ -50,11 +50,16 @@ fn check_entry(entry: &CallCheck, calls: &CallChecks, services: &Services) -> Re
     Ok(())
 }
 
-pub fn background(service: &Service, services: &Services) -> Vec<Diagnostic> {
+pub fn listed_patterns(service: &Service, services: &Services) -> Vec<Diagnostic> {
     let Some(driver) = services.driver(&service.id).ok().filter(|_| !services.is_unknown(&service.id)) else {
         return Vec::new();
     };
-    service.background.iter().filter_map(|request| check_pattern(request, driver).err()).collect()
+    service
+        .background
+        .iter()
+        .chain(service.repeatable.iter().flatten())
+        .filter_map(|request| check_pattern(request, driver).err())
+        .collect()
 }
 
 fn check_pattern(request: &RequestSpec, driver: &dyn Driver) -> Result<(), Diagnostic> {

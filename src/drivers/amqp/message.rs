@@ -1,10 +1,11 @@
 //! A publish, or the settling of a delivery, as a call.
 
+use itertools::Itertools;
 use serde_json::json;
 
 use crate::drivers::backend::{Backend, Decoded};
 use crate::message::{Headers, Unreadable};
-use crate::model::ProtocolName;
+use crate::model::{CallOperation, ProtocolName, SweepFault, without_ids};
 use crate::pattern::{Fields, RequestPattern, View};
 use crate::value::{self, Map, Value};
 
@@ -29,6 +30,8 @@ pub struct QueueMessage {
     act: Act,
     /// Without its headers.
     properties: Map,
+    /// Whether the broker will say that it has taken it.
+    pub is_confirmed: bool,
 }
 
 impl Act {
@@ -46,7 +49,10 @@ impl QueueMessage {
         let table = properties.shift_remove("headers").unwrap_or_default();
         let texts: Vec<_> =
             table.as_object().into_iter().flatten().map(|(name, field)| (name, value::text(field))).collect();
-        (Self { act, properties }, Headers::new(|| texts.iter().map(|(name, text)| (name.as_str(), text.as_bytes()))))
+        (
+            Self { act, properties, is_confirmed: false },
+            Headers::new(|| texts.iter().map(|(name, text)| (name.as_str(), text.as_bytes()))),
+        )
     }
 }
 
@@ -61,7 +67,7 @@ impl Fields for QueueMessage {
                 Some(json!({"exchange": exchange, "routing_key": routing_key}))
             }
             ("settled", Act::Settle { queue, how }) => Some(json!({"queue": queue, "as": how})),
-            ("properties", _) if !self.properties.is_empty() => Some(self.properties.clone().into()),
+            ("properties", _) => Some(self.properties.clone().into()),
             _ => None,
         })
     }
@@ -84,6 +90,30 @@ impl Decoded for QueueMessage {
     fn meets(&self, when: &RequestPattern) -> bool {
         matches!(self.act, Act::Publish { .. }) || when.checks.iter().any(|check| check.is_of_field("settled"))
     }
+
+    fn as_operation(&self) -> CallOperation {
+        match &self.act {
+            Act::Publish { exchange, routing_key } => {
+                let steady = without_ids(routing_key, '.');
+                let pattern = json!({"$regex": format!("^{}$", steady.split("{id}").map(regex::escape).join("[^.]+"))});
+                let pattern = if steady == *routing_key { steady.as_str().into() } else { pattern };
+                let name = if steady.is_empty() { exchange } else { &steady };
+                CallOperation::new(name, "publish", json!({"exchange": exchange, "routing_key": pattern}))
+            }
+            Act::Settle { queue, how } => {
+                CallOperation::new(self.act.title(), "settled", json!({"queue": queue, "as": how}))
+            }
+        }
+    }
+
+    /// Without a confirm, there is no answer that could be refused, lost or withheld.
+    fn possible_faults(&self) -> &'static [SweepFault] {
+        match self.act {
+            Act::Publish { .. } if self.is_confirmed => &SweepFault::ALL,
+            Act::Publish { .. } => &[SweepFault::Reset],
+            Act::Settle { .. } => &[],
+        }
+    }
 }
 
 impl Backend for Amqp {
@@ -100,7 +130,7 @@ impl Backend for Amqp {
     }
 
     fn keys(&self) -> &'static [&'static str] {
-        &["publish", "settled", "headers", "json", "text", "base64"]
+        &["publish", "settled", "properties", "headers", "json", "text", "base64"]
     }
 
     /// A negative confirm carries no words.
@@ -110,5 +140,9 @@ impl Backend for Amqp {
 
     fn internal_error(&self) -> &'static str {
         "nack"
+    }
+
+    fn place_of_id(&self) -> Option<&'static str> {
+        Some("properties.message_id")
     }
 }

@@ -12,7 +12,7 @@ use super::message::{Act, QueueMessage};
 use super::table;
 use super::wire::{self, ACK, BODY, CLOSE, CLOSE_CHANNEL, CLOSE_CHANNEL_OK, Frame, HEADER, METHOD, MethodId, NACK};
 use super::wire::{OPEN_OK, PROTOCOL_HEADER, PUBLISH, RECOVER, REJECT, SELECT_CONFIRMS, START_OK, TUNE, take_short};
-use crate::drivers::backend::{Ending, Listener, Outbox, Session, Treatment, WireError, finish};
+use crate::drivers::backend::{Listener, Outbox, RelayEnd, Session, Treatment, WireError, finish};
 use crate::model::MockError;
 use crate::seam::OpenCall;
 use crate::source::Diagnostic;
@@ -55,14 +55,15 @@ impl<'a> AmqpSession<'a> {
         Self { listener, stage: Stage::BeforeHeader, channels: HashMap::new(), held: Arc::default(), settling: None }
     }
 
-    fn admit(&self, act: Act, content: Option<MessageContent>) -> OpenCall {
+    fn admit(&self, act: Act, content: Option<MessageContent>, is_confirmed: bool) -> OpenCall {
         let properties = match &content {
             None => Ok(Map::new()),
             Some(content) if content.is_too_large() => Err(WireError::TooLarge),
             Some(content) => table::properties(&content.header),
         };
         match properties.map(|properties| QueueMessage::new(act, properties)) {
-            Ok((message, headers)) => {
+            Ok((mut message, headers)) => {
+                message.is_confirmed = is_confirmed;
                 self.listener.admit(Arc::new(message), headers, content.unwrap_or_default().body.freeze())
             }
             Err(cause) => self.listener.admit_unreadable(&cause),
@@ -71,7 +72,7 @@ impl<'a> AmqpSession<'a> {
 
     fn next_settled(&mut self, out: &mut Outbox) -> NextCall {
         if let Some((act, content)) = self.settling.as_mut()?.deliveries.pop_front() {
-            return Some((self.admit(act, content), HeldMessage::Settling));
+            return Some((self.admit(act, content, false), HeldMessage::Settling));
         }
         let Settling { frame, is_lost, .. } = self.settling.take()?;
         out.send_to_target(&frame);
@@ -90,7 +91,10 @@ impl<'a> AmqpSession<'a> {
                 frames.extend_from_slice(frame.bytes);
                 let held = channel.outgoing.take_if(|(_, content, _)| content.is_whole() || content.is_too_large());
                 let publish = |frames| HeldMessage::Publish { channel: frame.channel, frames };
-                return Ok(held.map(|(act, content, frames)| (self.admit(act, Some(content)), publish(frames))));
+                let is_confirmed = channel.confirms.is_some();
+                return Ok(
+                    held.map(|(act, content, frames)| (self.admit(act, Some(content), is_confirmed), publish(frames)))
+                );
             }
             (BODY, None) if channel.drops_bodies => return Ok(None),
             (METHOD, None) => match frame.method()? {
@@ -171,7 +175,7 @@ impl<'a> AmqpSession<'a> {
             }
             (Treatment::Hang, confirms) => {
                 confirms.as_mut().map(Confirms::withheld);
-                end_as_hung(&call);
+                out.withhold(call);
             }
             (Treatment::Refuse(_), Some(confirms)) => {
                 channel.own_frames.extend(confirms::confirm(number, NACK, confirms.withheld()));
@@ -241,7 +245,7 @@ impl Session for AmqpSession<'_> {
     }
 
     /// RabbitMQ gives its reason only to a client that has asked for it.
-    fn end(&mut self, ending: &Ending) {
+    fn end(&mut self, ending: &RelayEnd) {
         if self.stage == Stage::LoggingIn && !ending.has_caller_left {
             self.listener.report(&WireError::Login("it closed the connection".to_owned()));
         }

@@ -3,16 +3,17 @@
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
+use serde_json::json;
 
 use super::protocol::Backend;
 use crate::drivers::payload;
 use crate::message::{Body, Headers, RequestHead, Response, Status, Unreadable};
-use crate::model::{Content, Fault, Protocol, ProtocolName, Reply};
+use crate::model::{CallOperation, Content, Effect, Fault, Protocol, ProtocolName, Reply, SweepFault};
 use crate::pattern::{Codec, Fields, RequestPattern, View};
 use crate::seam::{BrokeOff, Endpoint, OpenCall, PreparedReply, Refusal};
 use crate::source::Diagnostic;
 use crate::template::Variables;
-use crate::value::Value;
+use crate::value::{Map, Value};
 
 /// What a driver has read of one call. Its fields are its own, and not those of the message that it is shown.
 pub trait Decoded: Fields + 'static {
@@ -41,6 +42,24 @@ pub trait Decoded: Fields + 'static {
     /// See [`Protocol::is_failed_connection`].
     fn is_connection(&self) -> bool {
         false
+    }
+
+    /// See [`Protocol::operation`].
+    fn as_operation(&self) -> CallOperation;
+
+    /// For a call that has succeeded. See [`Protocol::effect`].
+    fn effect_of_success(&self) -> Effect {
+        Effect::Taken
+    }
+
+    /// See [`Protocol::is_write`].
+    fn adds_each_time(&self, _answer: &Response) -> bool {
+        true
+    }
+
+    /// See [`Protocol::sweep_faults`].
+    fn possible_faults(&self) -> &'static [SweepFault] {
+        &SweepFault::ALL
     }
 }
 
@@ -71,6 +90,30 @@ impl<T: Decoded> Protocol for T {
 
     fn is_failed_connection(&self) -> bool {
         self.is_connection()
+    }
+
+    fn operation(&self, _: &RequestHead, _: Option<&str>) -> CallOperation {
+        self.as_operation()
+    }
+
+    fn effect(&self, answer: &Response) -> Effect {
+        if answer.status == Status::Plain("ok") { self.effect_of_success() } else { Effect::None }
+    }
+
+    fn is_write(&self, _: &RequestHead, answer: &Response) -> bool {
+        self.adds_each_time(answer)
+    }
+
+    fn sweep_faults(&self) -> &'static [SweepFault] {
+        self.possible_faults()
+    }
+
+    fn unavailable_reply(&self) -> Value {
+        json!({"error": self.backend().unavailable_error()})
+    }
+
+    fn usual_key_place(&self) -> Option<&'static str> {
+        self.backend().place_of_id()
     }
 }
 
@@ -107,8 +150,11 @@ impl<T: Decoded> Endpoint for T {
         Ok(prepared)
     }
 
-    fn refusal(&self, _: Refusal) -> PreparedReply {
-        PreparedReply { error: Some(self.backend().internal_error().to_owned()), ..PreparedReply::default() }
+    fn refusal(&self, why: Refusal) -> PreparedReply {
+        let backend = self.backend();
+        let error =
+            if matches!(why, Refusal::Unavailable) { backend.unavailable_error() } else { backend.internal_error() };
+        PreparedReply { error: Some(error.to_owned()), ..PreparedReply::default() }
     }
 
     fn response(&self, _: u16, headers: Headers, body: Body, _: Option<BrokeOff>) -> Response {
@@ -198,5 +244,13 @@ impl Decoded for Unread {
 
     fn is_connection(&self) -> bool {
         self.cause.is_none()
+    }
+
+    fn as_operation(&self) -> CallOperation {
+        CallOperation { name: "an unreadable call".to_owned(), when: Map::new() }
+    }
+
+    fn possible_faults(&self) -> &'static [SweepFault] {
+        &[]
     }
 }

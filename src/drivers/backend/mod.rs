@@ -13,5 +13,5 @@ pub use driver::BackendDriver;
 pub use error::WireError;
 pub use listener::{Handling, Listener, Treatment};
 pub use protocol::{Backend, Dialer, setting_in};
-pub use relay::{Ending, Outbox, Session, relay};
+pub use relay::{Outbox, RelayEnd, Session, relay};
 pub use step::{DirectRequest, Order};

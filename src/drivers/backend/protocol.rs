@@ -51,6 +51,16 @@ pub trait Backend: Debug + Send + Sync {
     /// The `error` that stands for a fault of the server.
     fn internal_error(&self) -> &'static str;
 
+    /// The `error` that says that the server cannot serve for now.
+    fn unavailable_error(&self) -> &'static str {
+        self.internal_error()
+    }
+
+    /// Where a call has the id by which a receiver can tell a repeat, written as a capture is.
+    fn place_of_id(&self) -> Option<&'static str> {
+        None
+    }
+
     /// Reads what the target's URL says of TLS. `states_tls` is whether the target has a `tls` of its own.
     fn read_tls(&self, upstream: &mut Upstream, states_tls: bool) {
         upstream.wants_tls = states_tls || Some(upstream.base.scheme()) == self.secure_scheme();

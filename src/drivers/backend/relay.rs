@@ -7,6 +7,7 @@ use std::time::Duration;
 use bytes::{Buf, BytesMut};
 use tokio::io::{AsyncWrite, AsyncWriteExt};
 use tokio::time::Sleep;
+use tokio_util::sync::WaitForCancellationFutureOwned;
 
 use super::error::WireError;
 use super::listener::{Handling, Listener, Treatment};
@@ -39,10 +40,10 @@ pub trait Session {
     /// The calls that have no answer yet.
     fn awaited(&self) -> impl Iterator<Item = &OpenCall>;
 
-    fn end(&mut self, _: &Ending) {}
+    fn end(&mut self, _: &RelayEnd) {}
 }
 
-pub struct Ending {
+pub struct RelayEnd {
     pub has_caller_left: bool,
     pub cause: WireError,
 }
@@ -56,6 +57,8 @@ pub struct Outbox {
     is_reset: bool,
     /// The call behind which nothing is forwarded, and how many bytes have come since.
     hung: Option<(OpenCall, usize)>,
+    withheld: Option<OpenCall>,
+    end_of_hang: Option<Pin<Box<WaitForCancellationFutureOwned>>>,
 }
 
 impl Outbox {
@@ -84,14 +87,25 @@ impl Outbox {
         self.is_reset
     }
 
+    /// For a call that hangs while others pass it. A sweep must learn whether its caller gives up, so there it stays open.
+    pub fn withhold(&mut self, call: OpenCall) {
+        if call.watch().is_none() {
+            return call.end(None, Some("the fixture kept it from the target".to_owned()));
+        }
+        call.release();
+        self.end_of_hang = Some(Box::pin(call.end_of_hang()));
+        self.withheld = Some(call);
+    }
+
     /// Where answers come in order, nothing can pass a call that hangs.
     pub fn hang(&mut self, call: OpenCall) {
         call.release();
+        self.end_of_hang = Some(Box::pin(call.end_of_hang()));
         self.hung = Some((call, 0));
     }
 }
 
-impl Ending {
+impl RelayEnd {
     pub fn in_words(&self) -> String {
         match &self.cause {
             WireError::Closed if self.has_caller_left => "the caller left".to_owned(),
@@ -155,6 +169,7 @@ impl<S: Session> Relay<'_, S> {
             if let Some(caller) = &mut self.caller {
                 has_moved |= send(&mut self.out.for_caller, &mut caller.stream, context);
             }
+            self.out.is_reset |= self.out.end_of_hang.take_if(|end| end.as_mut().poll(context).is_ready()).is_some();
             if self.out.is_reset
                 && let Some(caller) = self.caller.take()
             {
@@ -228,6 +243,7 @@ impl<S: Session> Relay<'_, S> {
             };
             if let Some((_, dropped)) = &mut self.out.hung {
                 *dropped += call.call.size();
+                call.call.is_withheld.get_or_init(|| ());
                 end_unanswered(&call, "an earlier call on its connection hangs".to_owned());
                 continue;
             }
@@ -259,12 +275,13 @@ impl<S: Session> Relay<'_, S> {
         if matches!(cause, WireError::Malformed(_)) {
             self.listener.report(&cause);
         }
-        let ending = Ending { has_caller_left: self.last_words.is_some(), cause };
+        let ending = RelayEnd { has_caller_left: self.last_words.is_some(), cause };
         for call in self.session.awaited().chain(self.delayed.as_ref().map(|delayed| &delayed.call)) {
             end_unanswered(call, format!("{} before there was an answer", ending.in_words()));
         }
         self.session.end(&ending);
         self.out.hung = None;
+        self.out.withheld = None;
         if let Some(caller) = &mut self.caller {
             let last_bytes =
                 async { caller.stream.write_all(&self.out.for_caller).await.and(caller.stream.shutdown().await) };

@@ -5,6 +5,7 @@ use bytes::Bytes;
 use http::header::CONTENT_TYPE;
 use http::{HeaderMap, HeaderValue};
 use prost_reflect::prost_types::method_options::IdempotencyLevel;
+use serde_json::json;
 
 use super::codec::{self, MessageCodec};
 use super::status;
@@ -12,7 +13,7 @@ use crate::drivers::exchange::MISS_HEADER;
 use crate::drivers::payload;
 use crate::message::grpc::{self, Code};
 use crate::message::{Body, Headers, Method, RequestHead, Response};
-use crate::model::{Content, Protocol, ProtocolName, Reply};
+use crate::model::{CallOperation, Content, Protocol, ProtocolName, Reply, SweepFault};
 use crate::net;
 use crate::pattern::{Codec, RequestPattern, Subject};
 use crate::schema::{self, MethodDescriptor};
@@ -36,6 +37,11 @@ impl GrpcMethod {
             input: MessageCodec { message: Some(method.input()), is_stream: method.is_client_streaming() },
             output: MessageCodec { message: Some(method.output()), is_stream: method.is_server_streaming() },
         }
+    }
+
+    fn idempotency_level(&self) -> IdempotencyLevel {
+        let options = self.descriptor.as_ref().and_then(|method| method.method_descriptor_proto().options.as_ref());
+        options.map(|options| options.idempotency_level()).unwrap_or_default()
     }
 }
 
@@ -66,6 +72,28 @@ impl Protocol for GrpcMethod {
 
     fn why_unrecordable(&self, _: &Response) -> Option<&'static str> {
         self.descriptor.is_none().then_some("the proto does not have this method")
+    }
+
+    fn operation(&self, head: &RequestHead, _: Option<&str>) -> CallOperation {
+        let method = head.raw_path().trim_start_matches('/');
+        CallOperation::new(method, "grpc", method)
+    }
+
+    fn is_write(&self, _: &RequestHead, _: &Response) -> bool {
+        self.idempotency_level() == IdempotencyLevel::IdempotencyUnknown
+    }
+
+    /// A stream both ways has no one moment at which it takes effect.
+    fn sweep_faults(&self) -> &'static [SweepFault] {
+        if self.is_open_ended() { &[] } else { &SweepFault::ALL }
+    }
+
+    fn reports_a_loss_as_unavailable(&self) -> bool {
+        true
+    }
+
+    fn unavailable_reply(&self) -> Value {
+        json!({"status": "UNAVAILABLE"})
     }
 }
 
@@ -112,6 +140,7 @@ impl Endpoint for GrpcMethod {
             }
             Refusal::BrokenFixture(cause) => net::grpc::status(Code::INTERNAL, cause),
             Refusal::NoAnswerFromTarget(failure) => net::grpc::status(status::of_failure(failure), "Bad Gateway"),
+            Refusal::Unavailable => net::grpc::status(Code::UNAVAILABLE, "Service Unavailable"),
         };
         PreparedReply {
             headers: HeaderMap::from_iter([(CONTENT_TYPE, net::grpc::MEDIA_TYPE)]),
@@ -156,11 +185,7 @@ impl Endpoint for GrpcMethod {
     }
 
     fn is_safe(&self, _: &RequestPattern) -> bool {
-        let level = self
-            .descriptor
-            .as_ref()
-            .and_then(|method| method.method_descriptor_proto().options.as_ref()?.idempotency_level);
-        level == Some(IdempotencyLevel::NoSideEffects.into())
+        self.idempotency_level() == IdempotencyLevel::NoSideEffects
     }
 
     fn is_known(&self) -> bool {

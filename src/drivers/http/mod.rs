@@ -119,6 +119,7 @@ impl Endpoint for Http {
             }
             Refusal::BrokenFixture(cause) => (StatusCode::INTERNAL_SERVER_ERROR, cause),
             Refusal::NoAnswerFromTarget(_) => (StatusCode::BAD_GATEWAY, "Bad Gateway"),
+            Refusal::Unavailable => (StatusCode::SERVICE_UNAVAILABLE, "Service Unavailable"),
         };
         PreparedReply { status, headers, body: format!("{text}\n").into(), ..PreparedReply::default() }
     }

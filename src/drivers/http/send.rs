@@ -12,7 +12,7 @@ use url::Url;
 use super::Http;
 use crate::drivers::payload;
 use crate::drivers::request::{AnswerShape, Answered, Request, Sending, StepContext, Unanswered, without_schema};
-use crate::model::{Content, HttpAction, MessageRecord, Protocol};
+use crate::model::{Content, HttpAction, MessageRecord, Protocol, without_ids};
 use crate::net::{self, AnswerProgress, BodyReading, Fetch, HttpVersion, Outgoing, Transport};
 use crate::source::{Diagnostic, Span};
 use crate::template::Scope;
@@ -132,6 +132,10 @@ impl Request for HttpRequest {
             url: self.outgoing.shown_url(),
             ..MessageRecord::default()
         }
+    }
+
+    fn operation(&self) -> Option<String> {
+        Some(format!("{} {}", self.outgoing.method, without_ids(self.outgoing.url.path(), '/')))
     }
 
     fn headers_and_body(&self) -> Option<(&HeaderMap, &Bytes)> {

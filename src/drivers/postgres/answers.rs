@@ -11,7 +11,7 @@ use super::purpose::Purpose;
 use super::statement::Prepared;
 use super::transaction::{Fate, Transaction};
 use super::wire::{self, FROM_TARGET, HEAD_BYTES, Head, ServerError};
-use crate::drivers::backend::{Ending, Outbox, Treatment, WireError, finish};
+use crate::drivers::backend::{Outbox, RelayEnd, Treatment, WireError, finish};
 use crate::seam::OpenCall;
 
 /// What the target says of the cursor that stands in for a refused statement.
@@ -250,7 +250,7 @@ impl Answers {
         }
     }
 
-    pub fn end(&mut self, ending: &Ending) {
+    pub fn end(&mut self, ending: &RelayEnd) {
         let executions = || self.awaited.iter().filter_map(Awaited::execution);
         let is_awaited = |purpose: Purpose| executions().any(|execution| *execution.statement.purpose() == purpose);
         let commits_by_itself = !self.is_in_block && !is_awaited(Purpose::Begin) && !self.awaited.is_empty();

@@ -3,6 +3,7 @@
 mod answers;
 mod awaited;
 mod login;
+mod operation;
 mod protocol;
 mod purpose;
 mod session;

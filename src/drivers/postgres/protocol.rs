@@ -76,6 +76,10 @@ impl Backend for Postgres {
         "XX000"
     }
 
+    fn unavailable_error(&self) -> &'static str {
+        "57P03"
+    }
+
     /// As in libpq, but `prefer` stays without TLS.
     fn read_tls(&self, upstream: &mut Upstream, states_tls: bool) {
         let setting = |key| setting_in(&upstream.base, key);

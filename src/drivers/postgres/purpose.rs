@@ -1,6 +1,6 @@
 //! What a statement is for. One that is taken for routine is in no count, so in doubt it is an ordinary one.
 
-use super::tokens::{Token, TokenKind, solid_tokens};
+use super::tokens::{SqlToken, TokenKind, solid_tokens};
 
 /// Those that clients call as they set a session up, or before they hand it to a pool.
 const SESSION_FUNCTIONS: [&str; 10] = [
@@ -41,7 +41,7 @@ impl Purpose {
             return if is_routine_query(sql) { Self::Routine } else { Self::Ordinary };
         }
         let has = |word: &str| tokens.clone().take(3).any(|token| token.is(word));
-        let last_name = || tokens.clone().last().map(Token::name).unwrap_or_default();
+        let last_name = || tokens.clone().last().map(SqlToken::name).unwrap_or_default();
         match &*first.text.to_ascii_uppercase() {
             "BEGIN" | "START" => Self::Begin,
             "COMMIT" | "ROLLBACK" if has("PREPARED") => Self::Routine,
@@ -65,7 +65,7 @@ pub fn only_reads(sql: &str) -> bool {
     let is_query =
         tokens.clone().next().is_some_and(|first| first.is_among(&["SELECT", "WITH", "TABLE", "VALUES", "SHOW"]));
     let mut is_in_a_lock = false;
-    let is_change = |token: Token| {
+    let is_change = |token: SqlToken| {
         let follows_a_lock = std::mem::replace(&mut is_in_a_lock, token.is_among(&["FOR", "KEY"]));
         token.is_among(&CHANGES) && !follows_a_lock
     };
@@ -87,8 +87,8 @@ fn is_routine_query(sql: &str) -> bool {
     }
 }
 
-fn reads_only_the_catalog(tokens: &[Token]) -> bool {
-    let is_defined_here = |name: Token| {
+fn reads_only_the_catalog(tokens: &[SqlToken]) -> bool {
+    let is_defined_here = |name: SqlToken| {
         tokens.windows(4).any(|four| {
             four[1].is(name.text) && (four[0].is_among(&["WITH", "RECURSIVE"]) || four[2].is("AS") && four[3].is("("))
         })

@@ -13,7 +13,7 @@ use super::purpose::{Purpose, only_reads};
 use super::sql::Sql;
 use super::statement::{Params, Prepared, Statement};
 use super::wire::{self, FROM_CALLER, HEAD_BYTES, Head, take_name};
-use crate::drivers::backend::{Ending, Listener, Outbox, Session, Treatment, WireError};
+use crate::drivers::backend::{Listener, Outbox, RelayEnd, Session, Treatment, WireError};
 use crate::message::{Headers, TRACE_HEADER};
 use crate::seam::{MockState, OpenCall};
 
@@ -364,7 +364,7 @@ impl Session for PostgresSession<'_> {
         self.answers.calls()
     }
 
-    fn end(&mut self, ending: &Ending) {
+    fn end(&mut self, ending: &RelayEnd) {
         self.answers.end(ending);
     }
 }

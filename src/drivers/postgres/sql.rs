@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use itertools::Itertools;
 
 use super::purpose::Purpose;
-use super::tokens::{Token, TokenKind, tokens};
+use super::tokens::{SqlToken, TokenKind, tokens};
 use crate::value::Value;
 
 const KEYWORDS: &str = "ALTER AND AS BY CALL CONFLICT COPY CREATE DELETE DISTINCT DO DROP FOR FROM GROUP IN INSERT INTO IS JOIN \
@@ -78,7 +78,10 @@ impl Sql {
 }
 
 /// Gives how many bytes it took, its plain text, and its tag.
-fn take_statement<'a>(tokens: &mut impl Iterator<Item = Token<'a>>, most: usize) -> (usize, String, Option<&'a str>) {
+fn take_statement<'a>(
+    tokens: &mut impl Iterator<Item = SqlToken<'a>>,
+    most: usize,
+) -> (usize, String, Option<&'a str>) {
     let mut plain = String::with_capacity(most.min(256));
     let mut tag = None;
     let mut length = 0;

@@ -5,14 +5,16 @@ use std::time::Instant;
 
 use bytes::{Buf, Bytes};
 
+use super::operation;
 use super::protocol::Postgres;
-use super::purpose::Purpose;
+use super::purpose::{Purpose, only_reads};
 use super::sql::Sql;
 use super::transaction::{Fate, SharedFate};
 use super::values::{self, SqlType};
 use super::wire::{HEAD_BYTES, take_list, take_name, take_value};
 use crate::drivers::backend::{Backend, Decoded, WireError};
-use crate::message::Unreadable;
+use crate::message::{Response, Unreadable};
+use crate::model::{CallOperation, Effect, SweepFault};
 use crate::pattern::{Fields, RequestPattern, View};
 use crate::value::Value;
 
@@ -159,5 +161,29 @@ impl Decoded for Statement {
     fn happens_at(&self, pattern: &RequestPattern) -> Option<Instant> {
         let Some(Fate::Committed(moment)) = self.fate() else { return None };
         pattern.checks.iter().any(|check| check.is_of_field("committed")).then_some(*moment)
+    }
+
+    fn as_operation(&self) -> CallOperation {
+        operation::of(&self.prepared.sql.text)
+    }
+
+    fn effect_of_success(&self) -> Effect {
+        match self.fate() {
+            _ if only_reads(&self.prepared.sql.text) => Effect::Taken,
+            Some(Fate::Committed(_)) => Effect::Taken,
+            Some(Fate::RolledBack(_)) => Effect::None,
+            Some(Fate::Unknown(cause)) => Effect::Unknown(cause.clone()),
+            None => Effect::Unknown("its transaction is still open".to_owned()),
+        }
+    }
+
+    fn adds_each_time(&self, answer: &Response) -> bool {
+        operation::has_added_rows(&self.prepared.sql.text, &answer.body.bytes)
+    }
+
+    /// A change that was rolled back has no COMMIT whose reply could be lost.
+    fn possible_faults(&self) -> &'static [SweepFault] {
+        use SweepFault::{Hang, Outage, Reset, Unavailable};
+        if self.effect_of_success() == Effect::Taken { &SweepFault::ALL } else { &[Unavailable, Outage, Reset, Hang] }
     }
 }

@@ -12,12 +12,12 @@ pub enum TokenKind {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Token<'a> {
+pub struct SqlToken<'a> {
     pub kind: TokenKind,
     pub text: &'a str,
 }
 
-impl Token<'_> {
+impl SqlToken<'_> {
     /// For a keyword or a sign.
     pub fn is(self, word: &str) -> bool {
         self.text.eq_ignore_ascii_case(word)
@@ -36,17 +36,17 @@ impl Token<'_> {
     }
 }
 
-pub fn tokens(mut sql: &str) -> impl Iterator<Item = Token<'_>> + Clone {
+pub fn tokens(mut sql: &str) -> impl Iterator<Item = SqlToken<'_>> + Clone {
     std::iter::from_fn(move || {
         let (kind, length) = first_token(sql.as_bytes())?;
         let (text, rest) = sql.split_at_checked(length)?;
         sql = rest;
-        Some(Token { kind, text })
+        Some(SqlToken { kind, text })
     })
 }
 
 /// Without white space and comments.
-pub fn solid_tokens(sql: &str) -> impl Iterator<Item = Token<'_>> + Clone {
+pub fn solid_tokens(sql: &str) -> impl Iterator<Item = SqlToken<'_>> + Clone {
     tokens(sql).filter(|token| !matches!(token.kind, TokenKind::Space | TokenKind::Comment))
 }
 

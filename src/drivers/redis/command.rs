@@ -5,8 +5,8 @@ use itertools::Itertools;
 
 use super::resp;
 use crate::drivers::backend::{Backend, Decoded};
-use crate::message::Unreadable;
-use crate::model::ProtocolName;
+use crate::message::{Response, Unreadable};
+use crate::model::{CallOperation, ProtocolName, SweepFault};
 use crate::pattern::{Check, Codec, Domain, Fields, RequestPattern, Subject, View};
 use crate::source::Diagnostic;
 use crate::value::{self, Path, Segment, Value};
@@ -20,13 +20,16 @@ const READING: &str = "BITCOUNT BITPOS DBSIZE DUMP EVALSHA_RO EVAL_RO EXISTS EXP
     MGET OBJECT PEXPIRETIME PFCOUNT PING PTTL PUBSUB SCAN SCARD SDIFF SINTER SISMEMBER SMEMBERS SMISMEMBER SSCAN STRLEN SUNION \
     TTL TYPE XINFO XLEN XPENDING XRANGE XREAD XREVRANGE ZCARD ZCOUNT ZMSCORE ZRANGE ZRANGEBYLEX ZRANGEBYSCORE ZRANK ZREVRANGE \
     ZREVRANGEBYSCORE ZREVRANK ZSCAN ZSCORE";
+/// The commands that count or push.
+const ADDING: &str = "APPEND DECR DECRBY HINCRBY HINCRBYFLOAT INCR INCRBY INCRBYFLOAT JSON.ARRAPPEND JSON.NUMINCRBY LINSERT \
+    LPUSH LPUSHX PUBLISH RPUSH RPUSHX SPUBLISH XADD ZINCRBY";
 
 #[derive(Debug)]
 pub struct Redis;
 
 /// What a command does to its connection.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Role {
+pub enum CommandRole {
     Plain,
     /// It can wait for as long as it likes.
     Blocking,
@@ -44,10 +47,10 @@ pub enum Role {
 }
 
 #[derive(Debug)]
-pub struct Command {
+pub struct RedisCommand {
     /// An array of bulk strings.
     pub bytes: Bytes,
-    pub role: Role,
+    pub role: CommandRole,
 }
 
 #[derive(Debug)]
@@ -61,7 +64,7 @@ fn is_among(names: &str, name: &[u8]) -> bool {
     names.split_whitespace().any(|known| known.as_bytes().eq_ignore_ascii_case(name))
 }
 
-impl Role {
+impl CommandRole {
     fn of(name: &[u8]) -> Self {
         let mut room = [0; 16];
         let Some(upper) = room.get_mut(..name.len()) else { return Self::Plain };
@@ -89,11 +92,11 @@ impl Role {
     }
 }
 
-impl Command {
+impl RedisCommand {
     /// `None` if the array has anything but bulk strings, or nothing.
     pub fn read(bytes: Bytes) -> Option<Self> {
         let mut words = resp::items(&bytes).map(resp::bulk);
-        let role = Role::of(words.next()??);
+        let role = CommandRole::of(words.next()??);
         let is_sound = words.all(|word| word.is_some());
         drop(words);
         is_sound.then_some(Self { bytes, role })
@@ -105,12 +108,16 @@ impl Command {
 
     /// Whether it is `CLIENT REPLY`, after which some commands get no reply.
     pub fn turns_replies_off(&self) -> bool {
-        self.role == Role::Routine && self.words().nth(1).is_some_and(|word| word.eq_ignore_ascii_case(b"REPLY"))
+        self.role == CommandRole::Routine && self.words().nth(1).is_some_and(|word| word.eq_ignore_ascii_case(b"REPLY"))
+    }
+
+    fn words_in_name(&self) -> usize {
+        if self.words().next().is_some_and(|name| is_among(CONTAINERS, name)) { 2 } else { 1 }
     }
 
     /// With the name in upper case.
     fn texts(&self) -> impl Iterator<Item = String> {
-        let name_length = if self.words().next().is_some_and(|name| is_among(CONTAINERS, name)) { 2 } else { 1 };
+        let name_length = self.words_in_name();
         self.words()
             .map(String::from_utf8_lossy)
             .enumerate()
@@ -118,7 +125,7 @@ impl Command {
     }
 }
 
-impl Fields for Command {
+impl Fields for RedisCommand {
     fn names(&self) -> &'static [&'static str] {
         &["redis"]
     }
@@ -132,13 +139,26 @@ impl Fields for Command {
     }
 }
 
-impl Decoded for Command {
+impl Decoded for RedisCommand {
     fn backend(&self) -> &'static dyn Backend {
         &Redis
     }
 
     fn is_background(&self) -> bool {
         self.role.is_routine()
+    }
+
+    fn as_operation(&self) -> CallOperation {
+        let name = self.texts().take(self.words_in_name()).collect_vec();
+        CallOperation::new(name.join(" "), "redis", name)
+    }
+
+    fn adds_each_time(&self, _: &Response) -> bool {
+        self.words().next().is_some_and(|name| is_among(ADDING, name))
+    }
+
+    fn possible_faults(&self) -> &'static [SweepFault] {
+        if matches!(self.role, CommandRole::Plain | CommandRole::Blocking) { &SweepFault::ALL } else { &[] }
     }
 }
 
@@ -196,7 +216,7 @@ impl Backend for Redis {
     }
 
     fn advice_on_routine(&self, pattern: &RequestPattern) -> Option<&'static str> {
-        let is_routine = Role::of(name_in(&pattern.checks)?.as_bytes()).is_routine();
+        let is_routine = CommandRole::of(name_in(&pattern.checks)?.as_bytes()).is_routine();
         is_routine.then_some(
             "logins, pings, the set-up of a session, MULTI and EXEC are no calls; check the commands between them",
         )
@@ -208,5 +228,9 @@ impl Backend for Redis {
 
     fn internal_error(&self) -> &'static str {
         "ERR internal error"
+    }
+
+    fn unavailable_error(&self) -> &'static str {
+        "LOADING Redis is loading the dataset in memory"
     }
 }

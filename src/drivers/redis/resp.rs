@@ -144,7 +144,7 @@ pub struct Framer {
 }
 
 /// The first bytes of the input.
-pub struct Piece {
+pub struct RespPiece {
     pub length: usize,
     pub is_first: bool,
     pub is_last: bool,
@@ -156,7 +156,7 @@ impl Framer {
     }
 
     /// The caller takes the piece off `input`.
-    pub fn next_piece(&mut self, input: &[u8]) -> Result<Option<Piece>, WireError> {
+    pub fn next_piece(&mut self, input: &[u8]) -> Result<Option<RespPiece>, WireError> {
         if input.len() == self.scanned {
             return Ok(None);
         }
@@ -167,6 +167,6 @@ impl Framer {
             return Ok(None);
         }
         let is_first = !std::mem::replace(&mut self.is_too_large, !is_last);
-        Ok(Some(Piece { length: std::mem::take(&mut self.scanned), is_first, is_last }))
+        Ok(Some(RespPiece { length: std::mem::take(&mut self.scanned), is_first, is_last }))
     }
 }

@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use bytes::{Buf, Bytes, BytesMut};
 
-use super::command::{Command, Role};
-use super::resp::{self, Framer, Piece};
-use crate::drivers::backend::{Ending, Listener, Outbox, Session, Treatment, WireError, finish};
+use super::command::{CommandRole, RedisCommand};
+use super::resp::{self, Framer, RespPiece};
+use crate::drivers::backend::{Listener, Outbox, RelayEnd, Session, Treatment, WireError, finish};
 use crate::message::Headers;
 use crate::seam::OpenCall;
 
@@ -33,7 +33,7 @@ pub struct RedisSession<'a> {
 
 struct Awaited {
     call: Option<OpenCall>,
-    role: Role,
+    role: CommandRole,
     /// How many replies or confirmations are still to come for it.
     left: usize,
     treatment: Treatment,
@@ -43,7 +43,7 @@ pub struct HeldCommand {
     /// As they came.
     bytes: Bytes,
     /// `None` for one that cannot be read.
-    command: Option<Arc<Command>>,
+    command: Option<Arc<RedisCommand>>,
 }
 
 impl<'a> RedisSession<'a> {
@@ -61,11 +61,11 @@ impl<'a> RedisSession<'a> {
     }
 
     fn expect(&mut self, awaited: Awaited) {
-        let is_plain = awaited.role == Role::Plain && awaited.treatment == Treatment::Forward;
+        let is_plain = awaited.role == CommandRole::Plain && awaited.treatment == Treatment::Forward;
         let is_full = self.awaited.len() >= MOST_FOLLOWED;
         match self.awaited.back_mut() {
             _ if !self.follows_replies => end_unfollowed(awaited.call.as_ref()),
-            Some(last @ Awaited { call: None, role: Role::Plain, .. }) if is_full && is_plain => {
+            Some(last @ Awaited { call: None, role: CommandRole::Plain, .. }) if is_full && is_plain => {
                 last.left += 1;
                 end_unfollowed(awaited.call.as_ref());
             }
@@ -79,7 +79,7 @@ impl<'a> RedisSession<'a> {
 
     /// Whether `reply` is a message or a confirmation, which it then deals with.
     fn takes_as_push(&mut self, reply: &[u8]) -> bool {
-        let awaits_confirmation = self.awaited.front().is_some_and(|first| first.role == Role::Subscription);
+        let awaits_confirmation = self.awaited.front().is_some_and(|first| first.role == CommandRole::Subscription);
         let is_push = reply.starts_with(b">");
         if !is_push && !(reply.starts_with(b"*") && (awaits_confirmation || self.subscriptions.contains(&true))) {
             return false;
@@ -100,7 +100,7 @@ impl<'a> RedisSession<'a> {
         }
         let is_final = |first: &mut Awaited| {
             first.left -= 1;
-            first.left == 0 || first.role == Role::Subscription && !matches!(reply.first(), Some(b'*' | b'>'))
+            first.left == 0 || first.role == CommandRole::Subscription && !matches!(reply.first(), Some(b'*' | b'>'))
         };
         let Some(Awaited { call, role, treatment, .. }) = self.awaited.pop_front_if(is_final) else { return true };
         let kept = if is_whole { reply } else { b"+(too large to keep)\r\n" };
@@ -113,15 +113,17 @@ impl<'a> RedisSession<'a> {
         }
         let is_lost = treatment == Treatment::Lose;
         match (role, error) {
-            (Role::Login, Some(cause)) if is_about_password(&cause) => self.listener.report(&WireError::Login(cause)),
-            (Role::Exec, _) if kept.starts_with(b"*") && kept != b"*-1\r\n" => {
+            (CommandRole::Login, Some(cause)) if is_about_password(&cause) => {
+                self.listener.report(&WireError::Login(cause))
+            }
+            (CommandRole::Exec, _) if kept.starts_with(b"*") && kept != b"*-1\r\n" => {
                 for (queued, own) in std::mem::take(&mut self.queued).iter().zip(resp::items(kept)) {
                     end_with(queued.as_ref(), own, is_lost);
                 }
             }
-            (Role::Exec, _) if !is_whole => self.end_queued("its reply is too large to keep"),
-            (Role::Exec | Role::Discard, _) => self.end_queued("its MULTI was not carried out"),
-            (Role::Reset, None) => {
+            (CommandRole::Exec, _) if !is_whole => self.end_queued("its reply is too large to keep"),
+            (CommandRole::Exec | CommandRole::Discard, _) => self.end_queued("its MULTI was not carried out"),
+            (CommandRole::Reset, None) => {
                 self.end_queued("its MULTI was not carried out");
                 self.subscriptions = [false; 2];
             }
@@ -152,7 +154,7 @@ impl<'a> RedisSession<'a> {
         }
     }
 
-    fn admit(&self, bytes: Bytes, command: Result<Command, WireError>) -> (OpenCall, HeldCommand) {
+    fn admit(&self, bytes: Bytes, command: Result<RedisCommand, WireError>) -> (OpenCall, HeldCommand) {
         match command.map(Arc::new) {
             Ok(command) => {
                 let call = self.listener.admit(command.clone(), Headers::default(), command.bytes.clone());
@@ -174,10 +176,10 @@ impl Session for RedisSession<'_> {
         loop {
             let is_inline = self.commands.is_between_values() && !input.starts_with(b"*");
             let piece = match is_inline {
-                true => resp::line_at(input)?.map(|(_, length)| Piece { length, is_first: true, is_last: true }),
+                true => resp::line_at(input)?.map(|(_, length)| RespPiece { length, is_first: true, is_last: true }),
                 false => self.commands.next_piece(input)?,
             };
-            let Some(Piece { length, is_first, is_last }) = piece else { return Ok(None) };
+            let Some(RespPiece { length, is_first, is_last }) = piece else { return Ok(None) };
             // A slice would keep the whole buffer alive for as long as the call.
             let bytes = Bytes::copy_from_slice(&input[..length]);
             input.advance(length);
@@ -186,15 +188,15 @@ impl Session for RedisSession<'_> {
                 continue;
             }
             let array = if is_inline { inline_as_array(&bytes) } else { Some(bytes.clone()) };
-            let command = match array.and_then(Command::read) {
+            let command = match array.and_then(RedisCommand::read) {
                 _ if !is_last => Err(WireError::TooLarge),
                 command => command.ok_or(WireError::Malformed("a command is not a list of plain words")),
             };
-            if !matches!(command, Ok(Command { role: Role::Login, .. })) {
+            if !matches!(command, Ok(RedisCommand { role: CommandRole::Login, .. })) {
                 return Ok(Some(self.admit(bytes, command)));
             }
             out.send_to_target(&bytes);
-            self.expect(Awaited { call: None, role: Role::Login, left: 1, treatment: Treatment::Forward });
+            self.expect(Awaited { call: None, role: CommandRole::Login, left: 1, treatment: Treatment::Forward });
         }
     }
 
@@ -205,51 +207,51 @@ impl Session for RedisSession<'_> {
         mut treatment: Treatment,
         out: &mut Outbox,
     ) {
-        let role = command.as_ref().map_or(Role::Plain, |command| command.role);
+        let role = command.as_ref().map_or(CommandRole::Plain, |command| command.role);
         match &treatment {
             Treatment::Hang => return out.hang(call),
             // The rest of a command that is too large would follow, and an unfollowed reply cannot be replaced.
             Treatment::Refuse(_) if command.is_none() || !self.follows_replies => return out.reset_caller(),
             Treatment::Refuse(_) => {
                 // As when Redis itself refuses an EXEC, its MULTI ends.
-                if role == Role::Exec && self.loses_exec.take().is_some() {
+                if role == CommandRole::Exec && self.loses_exec.take().is_some() {
                     out.send_to_target(b"*1\r\n$7\r\nDISCARD\r\n");
                     self.end_queued("its MULTI was not carried out");
                 } else {
                     out.send_to_target(UNKNOWN_COMMAND);
                 }
-                return self.expect(Awaited { call: Some(call), role: Role::Routine, left: 1, treatment });
+                return self.expect(Awaited { call: Some(call), role: CommandRole::Routine, left: 1, treatment });
             }
             Treatment::Lose if !self.follows_replies => out.reset_caller(),
             Treatment::Lose | Treatment::Forward => {}
         }
         out.send_to_target(&bytes);
         match (role, &mut self.loses_exec) {
-            (Role::Multi, None) => self.loses_exec = Some(false),
-            (Role::Exec, Some(true)) => treatment = Treatment::Lose,
-            (Role::Exec | Role::Discard | Role::Reset, _) | (_, None) => {}
+            (CommandRole::Multi, None) => self.loses_exec = Some(false),
+            (CommandRole::Exec, Some(true)) => treatment = Treatment::Lose,
+            (CommandRole::Exec | CommandRole::Discard | CommandRole::Reset, _) | (_, None) => {}
             (_, Some(loses_exec)) => {
                 *loses_exec |= std::mem::replace(&mut treatment, Treatment::Forward) == Treatment::Lose
             }
         }
-        if matches!(role, Role::Exec | Role::Discard | Role::Reset) {
+        if matches!(role, CommandRole::Exec | CommandRole::Discard | CommandRole::Reset) {
             self.loses_exec = None;
         }
-        if role == Role::Blocking {
+        if role == CommandRole::Blocking {
             call.release();
         }
         let channels =
-            command.as_ref().filter(|_| role == Role::Subscription).map(|command| command.words().count() - 1);
+            command.as_ref().filter(|_| role == CommandRole::Subscription).map(|command| command.words().count() - 1);
         self.expect(Awaited { call: Some(call), role, left: channels.unwrap_or_default().max(1), treatment });
         // A replica's copy has no line break at its end, and `CLIENT REPLY` leaves replies out.
-        if command.is_some_and(|command| command.turns_replies_off()) || role == Role::Streaming {
+        if command.is_some_and(|command| command.turns_replies_off()) || role == CommandRole::Streaming {
             self.stop_following();
         }
     }
 
     fn take_answers(&mut self, input: &mut BytesMut, out: &mut Outbox) -> Result<(), WireError> {
         while self.follows_replies {
-            let Some(Piece { length, is_first, is_last }) = self.replies.next_piece(input)? else { return Ok(()) };
+            let Some(RespPiece { length, is_first, is_last }) = self.replies.next_piece(input)? else { return Ok(()) };
             if !is_first || self.take_reply(&input[..length], is_last, out) {
                 out.send_to_caller(&input[..length]);
             }
@@ -264,7 +266,7 @@ impl Session for RedisSession<'_> {
         self.awaited.iter().flat_map(|awaited| &awaited.call)
     }
 
-    fn end(&mut self, ending: &Ending) {
+    fn end(&mut self, ending: &RelayEnd) {
         self.end_queued(&format!("{} before its MULTI had a reply", ending.in_words()));
     }
 }

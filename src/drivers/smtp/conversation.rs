@@ -130,8 +130,14 @@ impl Conversation<'_> {
             }
             Some(Treatment::Hang) => {
                 call.release();
-                while self.caller.fill().await.unwrap_or_default() {
-                    self.caller.unread.clear();
+                let until_it_leaves = async {
+                    while self.caller.fill().await.unwrap_or_default() {
+                        self.caller.unread.clear();
+                    }
+                };
+                tokio::select! {
+                    () = until_it_leaves => {}
+                    () = call.end_of_hang() => self.caller.stream.reset_on_close(),
                 }
                 return Ok(None);
             }

@@ -8,7 +8,7 @@ use serde_json::json;
 
 use crate::drivers::backend::{Backend, Decoded};
 use crate::message::{Headers, Unreadable};
-use crate::model::ProtocolName;
+use crate::model::{CallOperation, ProtocolName};
 use crate::pattern::{Fields, View};
 use crate::value::{Map, Value};
 
@@ -101,6 +101,10 @@ impl Decoded for Mail {
     fn backend(&self) -> &'static dyn Backend {
         &Smtp
     }
+
+    fn as_operation(&self) -> CallOperation {
+        CallOperation::new("message", "mail", Map::new())
+    }
 }
 
 impl Backend for Smtp {
@@ -128,6 +132,10 @@ impl Backend for Smtp {
 
     fn internal_error(&self) -> &'static str {
         "451"
+    }
+
+    fn place_of_id(&self) -> Option<&'static str> {
+        Some("mail.headers.Message-ID")
     }
 
     /// The seam's TLS begins with STARTTLS.

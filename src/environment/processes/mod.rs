@@ -190,6 +190,23 @@ impl RunningProcess {
         self.start(scope, resources).await
     }
 
+    /// For one that has died, or is too busy to answer a signal.
+    pub(super) async fn restart(&self, scope: &Scope, resources: &RunResources) -> Result<(), EnvironmentError> {
+        let Some(child) = self.child() else { return Ok(()) };
+        self.state.send_modify(|state| state.is_stopped = true);
+        if self.stop.is_some() {
+            // If it fails, so does the start, which says why.
+            let _ = self.stop_child(&child).await;
+        }
+        child.kill().await;
+        self.start(scope, resources).await
+    }
+
+    /// Whether it is meant to be running now.
+    pub(super) fn is_serving(&self) -> bool {
+        !self.is_down() && !matches!(self.spec.ready, Probe::Exit)
+    }
+
     /// Whether a step has stopped it, and it has not become ready since.
     pub(super) fn is_down(&self) -> bool {
         let state = self.state.borrow();

@@ -11,7 +11,7 @@ use crate::model::{
     Attribution, Environment, Identity, Interval, Isolation, Launch, Probe, Process, ProcessAddress, ProtoSource,
     ProtocolName, Recording, Service, Target,
 };
-use crate::pattern::Ignored;
+use crate::pattern::{Ignored, Subject};
 use crate::source::Span;
 
 pub const KEYS: [&str; 11] = [
@@ -30,7 +30,7 @@ pub const KEYS: [&str; 11] = [
 const PROCESS: [&str; 8] = ["command", "url", "port", "ports", "ready", "after", "headers", "openapi"];
 const LAUNCH: [&str; 4] = ["build", "env", "cwd", "stop"];
 const PROBES: [&str; 5] = ["GET", "log", "command", "grpc", "exit"];
-const SERVICE: [&str; 11] = [
+const SERVICE: [&str; 13] = [
     "protocol",
     "background",
     "fixtures",
@@ -42,6 +42,8 @@ const SERVICE: [&str; 11] = [
     "recording",
     "ignore",
     "openapi",
+    "repeatable",
+    "idempotency_key",
 ];
 const READY_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -190,7 +192,16 @@ fn service(entry: &Entry, field: Field, reading: Reading) -> Option<Service> {
         recording,
         contract: table.read("openapi", contract),
         attribution: table.read("attribution", |word| word.choice("an attribution", &attributions)).unwrap_or_default(),
-        background: table.or_empty("background", |patterns| patterns.one_or_each(fixture::background)),
+        background: table.or_empty("background", |patterns| {
+            patterns.one_or_each(|field| fixture::listed_pattern(field, "background"))
+        }),
+        repeatable: table
+            .get("repeatable")
+            .map(|patterns| patterns.one_or_each(|field| fixture::listed_pattern(field, "repeatable"))),
+        idempotency_key: table.read("idempotency_key", |place| {
+            place.accept(Subject::parse(place.text()?, true))?;
+            place.string()
+        }),
         tls: table.flag("tls"),
         ..Service::new(id)
     })

@@ -7,7 +7,7 @@ use crate::pattern::{Check, Domain, Pattern, Rule, Subject};
 use crate::value::{Path, Segment};
 
 /// Those that are known when a call arrives.
-pub const OF_REQUEST: [&str; 6] = ["sql", "params", "redis", "mail", "publish", "settled"];
+pub const OF_REQUEST: [&str; 7] = ["sql", "params", "redis", "mail", "publish", "settled", "properties"];
 /// Those that are known only later, and so to no fixture.
 pub const OF_OUTCOME: [&str; 2] = ["committed", "error"];
 
@@ -20,6 +20,7 @@ pub fn checks(table: Table) -> Vec<Check> {
     };
     let before = [whole("sql", pattern::for_text), whole("publish", publish), whole("settled", settled)];
     let after = [
+        whole("properties", pattern::read),
         whole("params", list),
         whole("committed", |flag| Some(Pattern::equal_to(flag.flag()?, flag.span()))),
         whole("error", |code| pattern::for_text(code).map(Pattern::loose)),

@@ -97,10 +97,10 @@ fn refuse_misreadings_of_path(pattern: Field) {
     }
 }
 
-/// An entry of a service's `background`.
-pub fn background(field: Field) -> Option<RequestSpec> {
+/// An entry of a service's list `key`.
+pub fn listed_pattern(field: Field, key: &str) -> Option<RequestSpec> {
     if field.node.as_text().is_some() {
-        return field.refuse("a service's `background` lists patterns", "write it like `[{GET: /health}]`");
+        return field.refuse(format!("a service's `{key}` lists patterns"), "write it like `[{GET: /health}]`");
     }
     request(field.table_of_checks(&[&METHODS, &REQUEST, &fields::OF_REQUEST])?, InnerStar::Wildcard)
 }

@@ -6,8 +6,20 @@ use crate::model::{Identity, Reference, Test};
 use crate::source::Span;
 use crate::template::Layer;
 
-pub const KEYS: [&str; 11] =
-    ["steps", "tags", "variables", "secrets", "data", "fixtures", "cleanup", "calls", "only", "timeout", "retries"];
+pub const KEYS: [&str; 12] = [
+    "steps",
+    "tags",
+    "variables",
+    "secrets",
+    "data",
+    "fixtures",
+    "invariants",
+    "cleanup",
+    "calls",
+    "only",
+    "timeout",
+    "retries",
+];
 
 fn tag(field: Field) -> Option<String> {
     let tag = field.string()?;
@@ -53,6 +65,7 @@ pub fn read(table: Table, identity: Identity, span: &Span) -> Test {
         rows: table.read("data", rows).unwrap_or_default(),
         fixtures,
         steps: table.at_least_one("steps", step::read),
+        invariants: table.each("invariants", step::read),
         cleanup: table.each("cleanup", step::read),
         calls,
         timeout: table.read("timeout", Field::duration),

@@ -6,7 +6,8 @@ use super::View;
 use crate::message::Unreadable;
 use crate::value::Value;
 
-pub const REQUEST_FIELDS: [&str; 8] = ["sql", "params", "committed", "error", "redis", "mail", "publish", "settled"];
+pub const REQUEST_FIELDS: [&str; 9] =
+    ["sql", "params", "committed", "error", "redis", "mail", "publish", "settled", "properties"];
 pub const RESPONSE_FIELDS: [&str; 3] = ["rows", "affected", "value"];
 
 pub trait Fields: Debug + Send + Sync {

@@ -1,0 +1,188 @@
+//! The sweep's view of one attempt: each call with its operation and its step, and the one fault of a trial.
+
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use itertools::Itertools;
+use tokio::sync::Notify;
+use tokio_util::sync::CancellationToken;
+
+use super::locked;
+use crate::model::{Call, CallOperation, SweepFault, Tag};
+use crate::pattern::Subject;
+use crate::value;
+
+/// How often a caller that waits for its answer is asked about.
+const SHORTEST_WAIT: Duration = Duration::from_millis(10);
+
+#[derive(Clone, Debug)]
+pub struct FaultPlan {
+    /// The number of the step whose calls it is for.
+    pub step: usize,
+    pub service: String,
+    pub operation: String,
+    pub fault: SweepFault,
+}
+
+#[derive(Clone)]
+pub struct WatchedCall {
+    pub call: Arc<Call>,
+    pub operation: CallOperation,
+    pub step: usize,
+    pub is_faulted: bool,
+    /// Whether its service says that it may be sent twice.
+    pub is_repeatable: bool,
+    /// Where it has its idempotency key, or else where that was first looked for.
+    pub key_place: Option<String>,
+    pub key: Option<String>,
+}
+
+#[derive(Default)]
+pub struct CallWatch {
+    plan: Option<FaultPlan>,
+    state: Mutex<State>,
+    changed: Notify,
+    pub(super) end_of_hangs: CancellationToken,
+}
+
+#[derive(Default)]
+struct State {
+    calls: Vec<WatchedCall>,
+    /// A call whose tag names no step is this one's.
+    step: usize,
+    /// Of the planned operation, in the planned step.
+    attempts: usize,
+    /// When each of the step's sends began that has not ended.
+    unanswered: Vec<Instant>,
+    sends: usize,
+    is_over: bool,
+}
+
+impl WatchedCall {
+    /// `key_places` are written as captures are.
+    pub(super) fn new<'a>(
+        call: &Arc<Call>,
+        operation: CallOperation,
+        is_repeatable: bool,
+        key_places: impl Iterator<Item = &'a str>,
+    ) -> Self {
+        let request = call.request();
+        let key_at = |place: &str| {
+            let key = Subject::parse(place, true).ok()?.read(&request, false).ok()??;
+            Some(value::text(&key).into_owned()).filter(|text| !text.is_empty() && !key.is_null())
+        };
+        let found = key_places.map(|place| (place.to_owned(), key_at(place))).find_or_first(|(_, key)| key.is_some());
+        let (key_place, key) = found.unzip();
+        Self { call: call.clone(), operation, step: 0, is_faulted: false, is_repeatable, key_place, key: key.flatten() }
+    }
+}
+
+impl FaultPlan {
+    pub fn is_for(&self, watched: &WatchedCall) -> bool {
+        self.step == watched.step && *self.service == *watched.call.service && self.operation == watched.operation.name
+    }
+}
+
+impl CallWatch {
+    pub fn new(plan: Option<FaultPlan>) -> Self {
+        Self { plan, ..Self::default() }
+    }
+
+    pub fn begin_step(&self, number: usize) {
+        let mut state = locked(&self.state);
+        state.step = number;
+        state.sends = 0;
+    }
+
+    /// From now on, a call whose tag names no step is nobody's.
+    pub fn end_steps(&self) {
+        self.begin_step(usize::MAX);
+    }
+
+    pub fn begin_send(&self, at: Instant) {
+        let mut state = locked(&self.state);
+        state.unanswered.push(at);
+        state.sends += 1;
+        self.changed.notify_waiters();
+    }
+
+    pub fn end_send(&self) {
+        locked(&self.state).unanswered.pop();
+    }
+
+    /// From now on, no call is faulted or kept. One that hangs goes on hanging.
+    pub fn end(&self) {
+        locked(&self.state).is_over = true;
+    }
+
+    /// Resets the connections of the calls that hang.
+    pub fn end_hangs(&self) {
+        self.end_of_hangs.cancel();
+    }
+
+    pub fn calls(&self) -> Vec<WatchedCall> {
+        locked(&self.state).calls.clone()
+    }
+
+    /// Keeps the call, and gives its fault.
+    pub(super) fn add(&self, mut watched: WatchedCall) -> Option<SweepFault> {
+        let mut state = locked(&self.state);
+        if state.is_over {
+            return None;
+        }
+        watched.step = if let Tag::Step(step) = watched.call.tag { step } else { state.step };
+        let planned = self.plan.as_ref().filter(|plan| plan.is_for(&watched)).map(|plan| plan.fault);
+        state.attempts += usize::from(planned.is_some());
+        let fault = planned.filter(|fault| state.attempts == 1 || *fault == SweepFault::Outage);
+        state.calls.push(WatchedCall { is_faulted: fault.is_some(), ..watched });
+        self.changed.notify_waiters();
+        fault
+    }
+
+    pub async fn fault_fired(&self) {
+        self.until(|state| (state.attempts > 0).then_some(())).await;
+    }
+
+    /// Ready when the planned operation has had more attempts than `most` gives for the step's number of sends.
+    pub async fn storm(&self, most: impl Fn(usize) -> usize) {
+        self.until(|state| (state.attempts > most(state.sends)).then_some(())).await;
+    }
+
+    /// Ready when a send has had no answer for `patience`.
+    pub async fn no_answer_for(&self, patience: Duration) {
+        loop {
+            let since = self.until(|state| state.unanswered.first().copied()).await;
+            if since.elapsed() >= patience {
+                return;
+            }
+            tokio::time::sleep_until((since + patience).into()).await;
+        }
+    }
+
+    /// Ready when no call has come or ended for `settle`, and no caller waits for an answer.
+    pub async fn silence(&self, settle: Duration) {
+        let start = Instant::now();
+        loop {
+            let now = Instant::now();
+            let busy_until = |WatchedCall { call, .. }: &WatchedCall| match (call.released.get(), call.outcome.get()) {
+                (None, _) => now + SHORTEST_WAIT,
+                (_, outcome) => call.arrived + outcome.map_or(Duration::ZERO, |outcome| outcome.elapsed),
+            };
+            let silent_at = locked(&self.state).calls.iter().map(busy_until).fold(start, Instant::max) + settle;
+            if silent_at <= now {
+                return;
+            }
+            tokio::time::sleep_until(silent_at.into()).await;
+        }
+    }
+
+    async fn until<T>(&self, look: impl Fn(&State) -> Option<T>) -> T {
+        loop {
+            let changed = self.changed.notified();
+            if let Some(found) = look(&locked(&self.state)) {
+                return found;
+            }
+            changed.await;
+        }
+    }
+}
