@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use clap::Args;
 use clap::builder::RangedU64ValueParser;
+use itertools::chain;
 
 use super::invalid_value::InvalidValue;
 use super::recordings::record_command;
@@ -79,6 +80,20 @@ impl Selecting {
         !self.tags.is_empty() || !self.names.is_empty()
     }
 
+    /// The arguments that select the same files with the same variables. A secret's value is left for its owner to fill in.
+    pub fn words_without_filters(&self) -> Vec<String> {
+        let text = |path: &PathBuf| path.display().to_string();
+        let VariableFlags { env_files, variables, secrets } = &self.variables;
+        let flags = chain!(
+            self.environment.iter().map(|name| ("--env", name.clone())),
+            self.data.iter().map(|path| ("--data", text(path))),
+            env_files.iter().map(|path| ("--env-file", text(path))),
+            variables.iter().map(|(name, value)| ("--var", format!("{name}={value}"))),
+            secrets.iter().map(|(name, _)| ("--secret", format!("{name}=***"))),
+        );
+        self.paths.iter().map(text).chain(flags.flat_map(|(flag, value)| [flag.to_owned(), value])).collect()
+    }
+
     pub fn record_command(&self) -> String {
         let paths = self.paths.iter().map(|path| path.display().to_string());
         let environment = self.environment.iter().flat_map(|name| ["--env".to_owned(), name.clone()]);
@@ -114,6 +129,7 @@ impl Context {
             jobs_when_tagged: self.settings.workers,
             interface: self.settings.listen_interface,
             record_command: String::new(),
+            is_for_a_sweep: false,
         }
     }
 }

@@ -30,9 +30,7 @@ impl<'a> EventCollector<'a> {
     ///
     /// It does not wait on `events`, because waking it for each would cost the engine more than a request does.
     pub fn collect(run: SuiteExecution, plan: &Plan, outputs: Outputs<'a>, events: Receiver<Event>) -> RunOutcome {
-        let mut collector =
-            Self { run, summary: SuiteSummary::default(), outputs, changed: BTreeSet::new(), store_failure: None };
-        collector.begin();
+        let mut collector = Self::new(run, outputs);
         loop {
             match events.try_recv() {
                 Ok(event) => collector.note(event),
@@ -45,6 +43,13 @@ impl<'a> EventCollector<'a> {
                 }
             }
         }
+    }
+
+    pub fn new(run: SuiteExecution, outputs: Outputs<'a>) -> Self {
+        let mut collector =
+            Self { run, summary: SuiteSummary::default(), outputs, changed: BTreeSet::new(), store_failure: None };
+        collector.begin();
+        collector
     }
 
     fn begin(&mut self) {
@@ -61,7 +66,7 @@ impl<'a> EventCollector<'a> {
         }
     }
 
-    fn note(&mut self, event: Event) {
+    pub fn note(&mut self, event: Event) {
         match event {
             Event::Progress(what) => self.show_progress(&what),
             Event::Started(case, at) => {
@@ -136,7 +141,7 @@ impl<'a> EventCollector<'a> {
         self.store_failure = Some(cause.into());
     }
 
-    fn end(mut self, plan: &Plan) -> RunOutcome {
+    pub fn end(mut self, plan: &Plan) -> RunOutcome {
         for (case, test) in self.run.tests.iter_mut().enumerate().filter(|(_, test)| !test.status.is_final()) {
             test.abandon("the run ended before this test did");
             self.changed.insert(case);

@@ -19,7 +19,7 @@ use crate::drivers::SchemaCache;
 use crate::formats::Resource;
 use crate::formats::{Settings, project_root};
 use crate::mask::Secrets;
-use crate::model::{Event, Plan, SuiteExecution};
+use crate::model::{Event, Plan, SuiteExecution, Verdict};
 use crate::report::Terminal;
 pub use crate::run::Options;
 use crate::run::{self, Engine};
@@ -133,7 +133,7 @@ pub fn execute(
     std::thread::scope(|threads| {
         let collector = threads.spawn(|| EventCollector::collect(run, plan, outputs, told));
         let ran = runtime::block_on(async |interrupt| {
-            run::run_plan(Engine::new(plan, ids, options, schema_cache, events, interrupt)).await
+            run::run_plan(&Engine::new(plan, ids, options, schema_cache, events, interrupt)).await
         });
         collector.thread().unpark();
         let outcome = collector.join().map_err(|_| Diagnostic::error("the results could not be collected"));
@@ -150,6 +150,30 @@ pub fn with_engine<T>(
     let (events, told) = mpsc::channel();
     runtime::block_on(async |interrupt| {
         work(Engine::new(&selection.plan, Vec::new(), options, schema_cache, events, interrupt), &told).await
+    })
+}
+
+/// What work after a run gives, with the engine's events since the run.
+type Sequel<T> = (T, Vec<Event>);
+
+/// Runs the plan without a store. If it passes, `work` goes on with the same engine.
+pub fn after_a_run<T>(
+    plan: &Plan,
+    options: &Options,
+    schema_cache: SchemaCache,
+    work: impl AsyncFnOnce(&Engine, &SuiteExecution) -> T,
+) -> Result<(SuiteExecution, Option<Sequel<T>>), Diagnostic> {
+    let run = SuiteExecution::scheduled(plan);
+    let ids = run.tests.iter().map(|test| test.id.clone()).collect();
+    let (events, told) = mpsc::channel();
+    runtime::block_on(async |interrupt| {
+        let engine = Engine::new(plan, ids, options, schema_cache, events, interrupt);
+        let mut collector = EventCollector::new(run, Outputs::default());
+        run::run_plan(&engine).await;
+        told.try_iter().for_each(|event| collector.note(event));
+        let RunOutcome { run, .. } = collector.end(plan);
+        let result = if run.status == Verdict::Passed { Some(work(&engine, &run).await) } else { None };
+        (run, result.map(|result| (result, told.try_iter().collect())))
     })
 }
 

@@ -121,6 +121,10 @@ impl CallCounter {
         !self.has_too_few() && counts.all(|count| self.expected.count.allows(count))
     }
 
+    pub(super) fn has_doubts(&self) -> bool {
+        self.doubted.is_some()
+    }
+
     pub(super) fn is_exceeded(&self) -> bool {
         self.expected.count.is_exceeded_by(self.matched)
     }

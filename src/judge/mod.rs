@@ -82,6 +82,12 @@ pub fn judge_strays(strays: &Strays) -> Judgement {
     Judgement { deviations: deviation::breaches_of(strays.all()), ..Judgement::default() }
 }
 
+/// For a trial of a sweep, which has no verdict as a whole: the steps from `first` on, and `with_calls` their `calls`.
+pub fn judge_steps_from(sequence: &StepSequence, first: usize, with_calls: bool) -> Judgement {
+    let (error, deviations) = sequence.findings_from(first, with_calls);
+    Judgement { error, deviations, ..Judgement::default() }.with_undecided_as_error()
+}
+
 /// A sequence passes only if each of its steps has ended well or was excluded.
 fn judge_sequence(sequence: &StepSequence, ended: Option<Instant>, halt: Option<RunError>) -> Judgement {
     let deviations = sequence.deviations(ended);

@@ -141,6 +141,19 @@ impl StepSequence {
         !self.has_failed && !self.calls.has_broken_a_step() && !self.calls.unsettled().any(|(_, call)| is_bad(call))
     }
 
+    /// What went wrong in the steps from `first` on, and `with_calls` in the calls that they expect.
+    pub(super) fn findings_from(&self, first: usize, with_calls: bool) -> (Option<RunError>, Vec<Deviation>) {
+        let steps = &self.steps[self.place_of(first)..];
+        let windows = || steps.iter().filter(|_| with_calls).filter_map(|step| self.calls.window_of(step.number));
+        let error = steps.iter().find_map(|step| match &step.state {
+            StepState::Stopped(problem) => Some(RunError::Stopped((**problem).clone())),
+            _ => None,
+        });
+        let of_steps = steps.iter().flat_map(|step| step.deviations.iter().cloned());
+        let deviations = of_steps.chain(windows().flat_map(|window| window.deviations(None))).collect();
+        (error.or_else(|| windows().find_map(|window| window.error())), deviations)
+    }
+
     /// Whether it has neither steps nor calls, as the cleanup of most tests.
     pub(super) fn is_empty(&self) -> bool {
         self.planned == 0 && !self.calls.has_had_a_call()

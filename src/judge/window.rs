@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use super::counter::{CallCounter, ExpectedCalls};
 use super::deviation::Deviation;
 use super::error::RunError;
-use crate::model::Call;
+use crate::model::{Call, Effect};
 use crate::pattern::MatchResult;
 use crate::source::{Diagnostic, Span};
 
@@ -85,6 +85,41 @@ impl CallWindow {
         }
     }
 
+    /// Counts only the calls that took effect. One of which that is not known may count or not.
+    pub fn count_effects(&mut self, calls: &[Arc<Call>]) {
+        for (position, call) in calls.iter().enumerate() {
+            match call.effect() {
+                Effect::Taken => self.enter(Charge { position, call: call.clone(), reach: Reach::Everything }),
+                Effect::None => {}
+                Effect::Unknown(cause) => {
+                    for counter in self.counters.iter_mut().filter(|counter| counter.could_match(call)) {
+                        counter.enter(position, call, MatchResult::Undecided(cause.clone()));
+                    }
+                }
+            }
+        }
+    }
+
+    /// No later call will count, so an upper bound waits out its `within`.
+    pub fn progress_of_effects(&self, now: Instant) -> Progress {
+        let bounds = self.bounds_with_deadlines().map(|(_, deadline)| deadline);
+        let for_doubts = self.counters.iter().any(CallCounter::has_doubts).then_some(self.opened + PENDING_GRACE);
+        match (self.progress(now, true), bounds.chain(for_doubts).max().filter(|end| *end > now)) {
+            (Progress::Met | Progress::Failed, Some(end)) if !self.counters.iter().any(CallCounter::is_exceeded) => {
+                Progress::WaitUntil(end)
+            }
+            (progress, _) => progress,
+        }
+    }
+
+    pub fn judge_effects(&mut self) -> Result<Vec<Deviation>, Diagnostic> {
+        self.close(true);
+        for counter in &mut self.counters {
+            counter.hints.push("only the calls that took effect count here".to_owned());
+        }
+        self.error().map_or_else(|| Ok(self.deviations(None)), |error| Err(error.to_diagnostic()))
+    }
+
     fn note_unmentioned(&mut self, call: &Arc<Call>) {
         if self.only.is_some()
             && !call.is_own
@@ -147,7 +182,7 @@ impl CallWindow {
         self.counters.iter().any(|counter| counter.test(call, &request) == MatchResult::Yes)
     }
 
-    pub(super) fn can_be_broken(&self) -> bool {
+    pub fn can_be_broken(&self) -> bool {
         let is_bounded =
             |counter: &CallCounter| counter.expected.count.has_upper_bound || !counter.expected.after.is_empty();
         self.only.is_some() || self.counters.iter().any(is_bounded)

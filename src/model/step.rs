@@ -42,6 +42,8 @@ pub enum Control {
     Together(Together),
     Use(GroupUse),
     Process(ProcessOrder),
+    /// Among invariants: it counts the calls of the whole test that took effect.
+    Calls(CallChecks),
 }
 
 #[derive(Clone, Debug)]
@@ -145,13 +147,10 @@ impl Step {
     pub fn calls(&self) -> Option<&CallChecks> {
         match self {
             Self::Action(step) => Some(&step.calls),
-            Self::Control(step) => {
-                if let Control::Together(together) = &step.control {
-                    Some(&together.calls)
-                } else {
-                    None
-                }
-            }
+            Self::Control(step) => match &step.control {
+                Control::Together(Together { calls, .. }) | Control::Calls(calls) => Some(calls),
+                _ => None,
+            },
         }
     }
 
@@ -204,7 +203,9 @@ impl Step {
                 | Control::While(WhileLoop { body, .. })
                 | Control::Together(Together { members: body, .. }) => [body, &mut []],
                 Control::Use(used) => [&mut Arc::make_mut(&mut used.group).steps, &mut []],
-                Control::Set(_) | Control::Check(_) | Control::Todo(_) | Control::Process(_) => return,
+                Control::Set(_) | Control::Check(_) | Control::Todo(_) | Control::Process(_) | Control::Calls(_) => {
+                    return;
+                }
             },
         };
         for step in lists.into_iter().flatten() {
@@ -240,6 +241,7 @@ impl fmt::Display for Control {
             Self::If { condition, .. } => write!(f, "if {}", condition.names().format(", ")),
             Self::Each(each) => write!(f, "each {}", each.item_name.name),
             Self::While(repeat) => write!(f, "while {}", repeat.condition.names().format(", ")),
+            Self::Calls(_) => f.write_str("calls"),
             Self::Together(_) => f.write_str("together"),
             Self::Use(used) => write!(f, "use {}", used.path),
             Self::Process(ProcessOrder { process, stops, starts }) => {

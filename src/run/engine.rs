@@ -10,6 +10,7 @@ use jiff::Timestamp;
 use tokio::sync::watch;
 
 use super::declared_secrets;
+use super::watched::WatchedAttempt;
 use crate::drivers::SchemaCache;
 use crate::environment::RunResources;
 use crate::mask::Secrets;
@@ -33,6 +34,8 @@ pub struct Options {
     pub interface: IpAddr,
     /// What a miss suggests where there is a recording.
     pub record_command: String,
+    /// Whether the calls of each test are kept, to plan trials from.
+    pub is_for_a_sweep: bool,
 }
 
 pub struct Engine<'a> {
@@ -43,6 +46,7 @@ pub struct Engine<'a> {
     pub(super) secrets: RefCell<Secrets>,
     pub(super) recording_writer: RefCell<RecordingWriter>,
     pub(super) drift_check: DriftCheck,
+    pub(super) watched_attempts: RefCell<Vec<WatchedAttempt>>,
     events: Sender<Event>,
     interrupt: watch::Receiver<bool>,
     /// For each case, its execution's id and its verdict so far.
@@ -78,6 +82,7 @@ impl<'a> Engine<'a> {
             secrets: RefCell::new(declared_secrets(plan)),
             recording_writer: RefCell::default(),
             drift_check: DriftCheck::new(options.request_timeout, options.record_command.clone()),
+            watched_attempts: RefCell::default(),
             events,
             interrupt,
             executions: ids.into_iter().map(|id| (id, Cell::new(Verdict::Scheduled))).collect(),
@@ -85,6 +90,18 @@ impl<'a> Engine<'a> {
             has_had_an_incident: Cell::new(false),
             warnings: RefCell::default(),
         }
+    }
+
+    pub fn plan(&self) -> &'a Plan {
+        self.plan
+    }
+
+    pub fn masked(&self, text: &str) -> String {
+        self.secrets.borrow().text(text)
+    }
+
+    pub fn take_watched_attempts(&self) -> Vec<WatchedAttempt> {
+        self.watched_attempts.take()
     }
 
     pub fn is_interrupted(&self) -> bool {

@@ -9,22 +9,28 @@ mod pool;
 mod running;
 mod secrets;
 mod step;
+mod trials;
 mod up;
+mod watched;
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
+pub use case::TrialObservations;
 pub use engine::{Engine, Options};
+pub use flow::{FaultedAnswer, TrialOrder};
 pub use load::{Iteration, LoadRunner};
 pub use secrets::declared_secrets;
+pub use trials::{EndedTrial, TrialRunner};
 pub use up::{UpEvent, up};
+pub use watched::{SentStep, WatchedAttempt};
 
 use crate::model::{Event, Plan, Recordings, Verdict};
 
-pub async fn run_plan(engine: Engine<'_>) {
+pub async fn run_plan(engine: &Engine<'_>) {
     let sessions = case::Sessions::default();
     for cases in batches(engine.plan) {
-        pool::run(&engine, &sessions, &cases).await;
+        pool::run(engine, &sessions, &cases).await;
     }
     let is_whole = match engine.plan.recordings {
         // A test that did not pass may have stopped before its last call.

@@ -77,7 +77,7 @@ fn check_environment(environment: &Environment, services: &Services, cache: &Sch
     let mut problems = Vec::new();
     for service in &environment.services {
         problems.extend(calls::fixtures(&service.id, &service.fixtures, services));
-        problems.extend(calls::background(service, services));
+        problems.extend(calls::listed_patterns(service, services));
     }
     for process in &environment.processes {
         let probe = if let Probe::Command(command) = &process.ready { Some(command) } else { None };
@@ -96,5 +96,5 @@ pub fn check_test(test: &Test, services: &Services, schema_cache: &SchemaCache) 
     let of_fixtures = test.fixtures.iter().flat_map(|(service, fixtures)| calls::fixtures(service, fixtures, services));
     let of_steps =
         test.all_steps().filter_map(Step::action).flat_map(|step| steps::check(step, services, schema_cache));
-    of_fixtures.chain(of_steps).chain(calls::expected_by(test, services)).collect()
+    of_fixtures.chain(of_steps).chain(steps::misplaced_counts(test)).chain(calls::expected_by(test, services)).collect()
 }

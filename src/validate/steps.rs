@@ -2,7 +2,7 @@
 
 use super::{headers, shell};
 use crate::drivers::{self, AnswerShape, SchemaCache, Services};
-use crate::model::{ActionStep, Environment, Reference, SocketAction, Step, StepWalk, Test};
+use crate::model::{ActionStep, Control, Environment, Reference, SocketAction, Step, StepWalk, Test};
 use crate::pattern::{Check, Subject};
 use crate::source::Diagnostic;
 
@@ -32,6 +32,15 @@ pub fn unknown_names(test: &Test, environment: &Environment) -> Vec<Diagnostic> 
             problem.help("open it with `websocket: URL` and `as`").suggest(name, opened.clone())
         });
     of_processes.chain(of_sockets).collect()
+}
+
+/// A step that is only `calls` counts over the whole test, so it belongs after all its steps.
+pub fn misplaced_counts(test: &Test) -> impl Iterator<Item = Diagnostic> {
+    let steps = StepWalk::all(&test.steps).chain(StepWalk::all(&test.cleanup));
+    steps.filter(|step| matches!(step.control(), Some(Control::Calls(_)))).map(|step| {
+        let problem = step.span().error("only among `invariants` is `calls` a step of its own");
+        problem.help("put it under a step's `expect`, or at the top of the test")
+    })
 }
 
 fn refuse_unfit(check: &Check, shape: &AnswerShape) -> Result<(), Diagnostic> {

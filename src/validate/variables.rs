@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use super::problem::Problem;
 use super::state;
-use crate::model::{Case, Control, Environment, Plan, STATE_PREFIX, Step, StepGroup, StepWalk, Test};
+use crate::model::{Case, Control, Environment, Plan, REPLY, STATE_PREFIX, Step, StepGroup, StepWalk, Test};
 use crate::pattern::VariableCheck;
 use crate::source::{Diagnostic, did_you_mean};
 use crate::template::{Layer, Placeholder, Scope, Variables, root_of};
@@ -103,11 +103,12 @@ fn visit_scopes(
         if lists.into_iter().flat_map(StepWalk::all).any(is_wanted) {
             // A row of JSON need not have every column.
             let columns = test.rows.iter().flat_map(|row| row.keys()).unique().cloned();
+            let reply = (!test.invariants.is_empty()).then(|| REPLY.to_owned());
             visit_with_groups(&SharedScope {
                 environment,
                 place: Some(*place),
                 declared: scope_of(environment, layers),
-                given: environment.made_names().into_iter().chain(columns).collect(),
+                given: environment.made_names().into_iter().chain(columns).chain(reply).collect(),
                 handed_over: session.map(|session| (&handed_over, session)),
                 lists: lists.to_vec(),
                 other_uses: &test.uses,

@@ -21,7 +21,11 @@ const VERBS: [(&str, &[&str]); 11] = [
 ];
 
 pub fn read(field: Field) -> Option<Step> {
-    let Some((verb, own_keys)) = VERBS.into_iter().find(|(verb, _)| field.node.get(verb).is_some()) else {
+    // Beside any verb, `calls` is a key of that step.
+    let count =
+        || (action::verbs().into_iter().all(|verb| field.node.get(verb).is_none())).then_some(("calls", &["only"][..]));
+    let has = |(verb, _): &(&str, _)| field.node.get(verb).is_some();
+    let Some((verb, own_keys)) = VERBS.into_iter().find(has).or_else(|| count().filter(has)) else {
         return action::read(field, &VERBS.map(|(verb, _)| verb)).map(Step::from);
     };
     let table = Table(field);
@@ -66,6 +70,7 @@ fn control(table: Table, verb: &str, subject: Field) -> Option<Control> {
             let value = |entry: &Entry, value: Field| Some((parts::identifier(entry, value), value.expr()?));
             Some(Control::Set(subject.entries(value)))
         }
+        "calls" => Some(Control::Calls(expect::calls(table))),
         "check" => pattern::condition(subject).map(Control::Check),
         "todo" => subject.string().map(Control::Todo),
         _ => {

@@ -1,10 +1,13 @@
 //! One attempt at one test: `before_each`, its steps, `after_each` and its cleanup. `setup` and `teardown` run the same way.
 
+mod trial;
+
 use std::pin::pin;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
+pub use trial::TrialObservations;
 
 use super::ended::EndedAttempt;
 use super::secret_captures::SecretCaptures;
@@ -12,16 +15,13 @@ use super::summary::AttemptOutcome;
 use crate::judge::{Observations, RunError, StepSequence, judge};
 use crate::model::{Step, Test, new_tag};
 use crate::run::engine::Engine;
-use crate::run::flow::Interpreter;
+use crate::run::flow::{Interpreter, NEWS_OF_DEATH};
 use crate::run::running::RunningEnvironment;
 use crate::run::step::{Phase, Reusable, StepRunner};
 use crate::seam::CallLog;
 use crate::source::Diagnostic;
 use crate::template::Scope;
 use crate::validate;
-
-/// A process that crashes drops its connections a moment before its exit is known.
-const NEWS_OF_DEATH: Duration = Duration::from_millis(50);
 
 pub struct AttemptRunner<'a> {
     test: &'a Test,
@@ -89,7 +89,8 @@ impl<'a> AttemptRunner<'a> {
         self.open_log(&self.logs[0]);
         let have_passed = !self.test.steps.is_empty() && self.run_steps_until_halted(reusable).await;
         self.flow.take_calls();
-        let has_more = [self.after_each, &self.test.cleanup].iter().any(|steps| !steps.is_empty());
+        let has_more =
+            [self.after_each, &self.test.invariants, &self.test.cleanup].iter().any(|steps| !steps.is_empty());
         if has_more || !self.test.calls.is_empty() || self.has_changed_processes() {
             Box::pin(self.finish(have_passed)).await;
         }
@@ -195,6 +196,9 @@ impl<'a> AttemptRunner<'a> {
         self.restore_processes().await;
         if have_passed {
             self.flow.seen.steps.calls.end_own_steps();
+            if !self.test.invariants.is_empty() {
+                self.flow.run_invariants(true, limit).await;
+            }
             self.flow.run_all(Phase::AfterEach, self.after_each, limit).await;
         }
         if have_passed

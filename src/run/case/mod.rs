@@ -9,7 +9,7 @@ mod summary;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-pub use attempt::AttemptRunner;
+pub use attempt::{AttemptRunner, TrialObservations};
 pub use ended::EndedAttempt;
 use jiff::Timestamp;
 pub use session::Sessions;
@@ -19,6 +19,7 @@ pub use summary::AttemptOutcome;
 use super::engine::Engine;
 use super::evidence::EvidenceBuilder;
 use super::running::RunningEnvironment;
+use super::watched::WatchedAttempt;
 use crate::judge::RunError;
 use crate::model::{Attempt, Event, Summary, Verdict, new_tag};
 use crate::seam::CallLog;
@@ -45,7 +46,7 @@ pub async fn run<'a>(
 ) -> Option<Box<FinishedCase<'a>>> {
     let case = &engine.plan.cases[index];
     let mut scope = environment.scope(engine.plan, &case.layers);
-    let skip = sessions.reason_to_skip(engine, case, &scope);
+    let skip = sessions.reason_to_skip(engine.plan, case, &scope, |other| engine.verdict(other));
     if skip.is_some() || case.refusal.is_some() {
         // The case before it is told first.
         tokio::task::yield_now().await;
@@ -65,7 +66,9 @@ pub async fn run<'a>(
         sessions.copy_captures(&mut scope, case);
         let earlier_test = environment.last_test.replace(Some(case.test.identity.name.clone()));
         let mut runner = AttemptRunner::of_test(engine, environment, &case.test, scope, tag);
+        let watch = engine.options.is_for_a_sweep.then(|| runner.probe(None));
         runner.run(&[]).await;
+        let watched = watch.map(|watch| WatchedAttempt { case: index, watch, steps: runner.take_sent_steps() });
         let mut outcome = runner.into_outcome();
         outcome.ended.earlier_test = earlier_test;
         let verdict = outcome.verdict();
@@ -73,6 +76,7 @@ pub async fn run<'a>(
         if !(verdict.is_bad() && outcome.has_sent() && may_retry) {
             if verdict == Verdict::Passed {
                 sessions.keep_captures(&outcome.scope, case);
+                engine.watched_attempts.borrow_mut().extend(watched);
                 environment.instance.router.watch_untagged_until(outcome.ended.seen.last_deadline());
             } else {
                 sessions.lose_captures(case, index, index);

@@ -5,8 +5,8 @@ use std::collections::HashMap;
 
 use indexmap::IndexMap;
 
-use crate::model::{Case, Test, Verdict};
-use crate::run::engine::Engine;
+use crate::model::{Case, Plan, Test, Verdict};
+
 use crate::template::{Scope, Variable, root_of};
 
 #[derive(Default)]
@@ -56,13 +56,19 @@ impl Sessions {
         }
     }
 
-    /// `scope` has the case's own variables.
-    pub fn reason_to_skip(&self, engine: &Engine, case: &Case, scope: &Scope) -> Option<Skip> {
+    /// `scope` has the case's own variables. `verdict_of` tells of the earlier cases.
+    pub fn reason_to_skip(
+        &self,
+        plan: &Plan,
+        case: &Case,
+        scope: &Scope,
+        verdict_of: impl Fn(usize) -> Verdict,
+    ) -> Option<Skip> {
         let fate = |index: usize| {
-            let how = if engine.verdict(index) == Verdict::Skipped { "was skipped" } else { "failed" };
-            format!("{}, which {how}", engine.plan.cases[index].test.identity.name)
+            let how = if verdict_of(index) == Verdict::Skipped { "was skipped" } else { "failed" };
+            format!("{}, which {how}", plan.cases[index].test.identity.name)
         };
-        if let Some(&needed) = case.needs.iter().find(|&&needed| engine.verdict(needed) != Verdict::Passed) {
+        if let Some(&needed) = case.needs.iter().find(|&&needed| verdict_of(needed) != Verdict::Passed) {
             return Some(Skip { reason: format!("it depends on {}", fate(needed)), culprit: needed });
         }
         let sessions = self.0.borrow();

@@ -131,6 +131,7 @@ impl<'a> EvidenceBuilder<'a> {
             cleanup: run.phase == Phase::Cleanup,
             hook: match run.phase {
                 Phase::BeforeEach => Some("before_each".to_owned()),
+                Phase::Invariants => Some("invariants".to_owned()),
                 Phase::AfterEach => Some("after_each".to_owned()),
                 Phase::Steps | Phase::Cleanup => None,
             },

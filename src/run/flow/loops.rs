@@ -151,9 +151,10 @@ impl<'a> Interpreter<'a> {
         }
     }
 
-    /// Whether `calls` at the top of the test is yet to count them.
+    /// Whether an invariant, or `calls` at the top of the test, is yet to count them.
     fn is_counting_all_calls(&self) -> bool {
-        !self.is_cleaning_up && !self.test.calls.is_empty()
+        let has_counts = !self.test.calls.is_empty() || !self.test.invariants.is_empty();
+        has_counts && !self.is_cleaning_up
     }
 
     fn hand_over_calls(&mut self) {

@@ -2,12 +2,15 @@
 
 mod fixtures;
 mod group;
+mod invariants;
 mod loops;
+mod probe;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
+pub use probe::{FaultedAnswer, NEWS_OF_DEATH, SweepProbe, TrialOrder};
 
 use super::step::{Phase, Reusable, StepRun, StepRunner};
 use crate::judge::{Deviation, Observations, StepSequence};
@@ -25,6 +28,8 @@ pub struct Interpreter<'a> {
     pub notes: Vec<String>,
     /// Whether steps go into the cleanup's sequence.
     pub is_cleaning_up: bool,
+    /// Set in a sweep.
+    pub probe: Option<Box<SweepProbe>>,
     phase: Phase,
     /// Those that the groups which are running have set aside, the test's first.
     outer_scopes: Vec<Scope>,
@@ -67,6 +72,7 @@ impl<'a> Interpreter<'a> {
             calls: Vec::new(),
             notes: Vec::new(),
             is_cleaning_up: false,
+            probe: None,
             phase: Phase::Steps,
             outer_scopes: Vec::new(),
         }
@@ -82,6 +88,9 @@ impl<'a> Interpreter<'a> {
     /// Runs every step, whatever came of those before it. Each may take `limit`.
     pub async fn run_all(&mut self, phase: Phase, steps: &'a [Step], limit: Duration) {
         self.phase = phase;
+        if let Some(probe) = self.probe.as_ref().filter(|_| !steps.is_empty()) {
+            probe.watch.end_steps();
+        }
         self.sequence().plan(steps.len());
         for (position, step) in (1..).zip(steps) {
             if self.passes_over(step) {
@@ -138,22 +147,30 @@ impl<'a> Interpreter<'a> {
     async fn run_step(&mut self, step: &'a Step, position: usize, setting: Setting, reusable: &Reusable) -> bool {
         let index = self.begin(step, &setting);
         let number = self.runs[index].number;
-        let result = match (self.bind_fixtures(), step) {
-            (Err(problem), _) => Err(problem),
-            (_, Step::Action(action)) => {
-                self.note_a_check();
-                let seen = sequence_in(&mut self.seen, self.is_cleaning_up);
-                self.steps.run_action(action, &mut self.runs[index], seen, reusable).await.map(|()| true)
-            }
-            (_, Step::Control(step)) => {
-                let holder = Holder { index, number, position, setting };
-                Box::pin(self.run_control(&step.control, &holder)).await.map_err(|problem| problem.at(&step.span))
-            }
+        let holder = Holder { index, number, position, setting };
+        let result = match self.bind_fixtures() {
+            Err(problem) => Err(problem),
+            Ok(()) if self.is_probed(step) => Box::pin(self.run_probed(step, &holder)).await,
+            Ok(()) => self.run_content(step, &holder, reusable).await,
         };
         self.runs[index].finished_at = Some(Timestamp::now());
         self.take_calls();
         let have_inner_passed = result.as_ref().is_ok_and(|have_passed| *have_passed);
         self.sequence().end_step(number, result.map(drop)) && have_inner_passed
+    }
+
+    /// Gives whether the steps that it holds have passed.
+    async fn run_content(&mut self, step: &'a Step, holder: &Holder, reusable: &Reusable) -> Result<bool, Diagnostic> {
+        match step {
+            Step::Action(action) => {
+                self.note_a_check();
+                let seen = sequence_in(&mut self.seen, self.is_cleaning_up);
+                self.steps.run_action(action, &mut self.runs[holder.index], seen, reusable).await.map(|()| true)
+            }
+            Step::Control(step) => {
+                Box::pin(self.run_control(&step.control, holder)).await.map_err(|problem| problem.at(&step.span))
+            }
+        }
     }
 
     /// Gives its index among the runs.
@@ -192,6 +209,7 @@ impl<'a> Interpreter<'a> {
             Control::While(repeat) => self.run_while(repeat, holder).await,
             Control::Together(together) => self.run_together(together, holder).await,
             Control::Use(used) => self.run_group(used, holder).await,
+            Control::Calls(checks) => self.count_effects(checks, holder).await.map(|()| true),
             Control::Process(order) => self.order_process(order, holder).await.map(|()| true),
         }
     }
@@ -232,7 +250,9 @@ impl<'a> Interpreter<'a> {
     /// A step that always runs is left out if it needs what an earlier step was to set, and did not.
     fn passes_over(&mut self, step: &Step) -> bool {
         let is_a_check = self.phase == Phase::AfterEach || matches!(step.control(), Some(Control::Check(_)));
-        if is_a_check && self.has_passed_so_far() {
+        let must_run =
+            if self.phase == Phase::Invariants { !self.is_a_trial() } else { is_a_check && self.has_passed_so_far() };
+        if must_run {
             return false;
         }
         let environment = &self.steps.environment.instance.environment;
@@ -242,9 +262,14 @@ impl<'a> Interpreter<'a> {
         let used = step.uses().iter().chain(members.iter().flat_map(Step::uses));
         let is_its_own = |name: &str| step.sets().any(|own| own == root_of(name)) && step.control().is_some();
         let mut unset = self.steps.scope.unset(used).into_iter().map(|used| &used.name);
-        let Some(name) = unset.find(|name| could_be_set(name) && !is_its_own(name)) else { return false };
-        let list = if self.phase == Phase::AfterEach { "`after_each`" } else { "cleanup" };
-        let note = format!("the {list} step at {} was passed over, since `{name}` was never set", step.span());
+        let unset = unset.find(|name| could_be_set(name) && !is_its_own(name));
+        let Some(name) = unset.or_else(|| self.part_that_reply_lacks(step)) else { return false };
+        let list = match self.phase {
+            Phase::Invariants => "invariant",
+            Phase::AfterEach => "`after_each` step",
+            _ => "cleanup step",
+        };
+        let note = format!("the {list} at {} was passed over, since `{name}` was never set", step.span());
         if !self.notes.contains(&note) {
             self.notes.push(note);
         }

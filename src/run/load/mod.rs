@@ -121,16 +121,17 @@ impl<'a> LoadRunner<'a> {
         let mut unpassed: Vec<usize> = Vec::new();
         iteration.latencies.clear();
         for ((index, case), place) in (first_case..).zip(cases).zip(&self.places) {
-            let shares_session = |other: usize| case.session.is_some() && cases[other].session == case.session;
-            if unpassed.iter().any(|other| case.needs.contains(other) || shares_session(other - first_case)) {
-                self.results.borrow_mut().counts.skipped += 1;
-                unpassed.push(index);
-                continue;
-            }
             let copy_number = worker % self.pools[place.pool].copies().len();
             let copy = self.pools[place.pool].copy(copy_number);
             let _turn = if copy.has_turns() { Box::pin(pool::turn(self.engine, copy, &case.test)).await } else { None };
             let mut scope = copy.scope(self.engine.plan, &case.layers);
+            let verdict_of = |other| if unpassed.contains(&other) { Verdict::Failed } else { Verdict::Passed };
+            if !unpassed.is_empty() && sessions.reason_to_skip(self.engine.plan, case, &scope, verdict_of).is_some() {
+                self.results.borrow_mut().counts.skipped += 1;
+                sessions.lose_captures(case, index, index);
+                unpassed.push(index);
+                continue;
+            }
             let reusable = self.reusable[index][copy_number].get_or_init(|| self.reusable_steps(case, &scope));
             sessions.copy_captures(&mut scope, case);
             let mut runner = AttemptRunner::of_test(self.engine, copy, &case.test, scope, new_tag());
@@ -140,6 +141,7 @@ impl<'a> LoadRunner<'a> {
             if outcome.verdict() == Verdict::Passed {
                 sessions.keep_captures(&outcome.scope, case);
             } else {
+                sessions.lose_captures(case, index, index);
                 unpassed.push(index);
             }
             // An attempt that Ctrl-C cut off says nothing about the service.

@@ -31,7 +31,7 @@ pub struct EnvironmentPool<'a> {
     isolation: Isolation,
     lifecycles: Vec<Lifecycle>,
     wanted_copies: usize,
-    jobs_a_copy: usize,
+    pub jobs_a_copy: usize,
 }
 
 /// All `cases` have one environment.

@@ -127,7 +127,15 @@ impl<'a> StepRunner<'a> {
         run.sent_at = Some(Timestamp::now());
         run.answered = None;
         run.answered_at = None;
+        let watch = self.log.watch.get();
+        if let Some(watch) = watch {
+            watch.begin_send(at);
+        }
         let answer = self.context(action.tagged_as).send(request, action.timeout, gate).await;
+        if let Some(watch) = watch {
+            watch.end_send();
+        }
+        run.has_timed_out = answer.as_ref().is_err_and(Unanswered::is_timeout);
         Sent { at, latency: at.elapsed(), cookies, answer }
     }
 

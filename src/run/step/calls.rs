@@ -39,7 +39,7 @@ impl StepRunner<'_> {
             self.wait_for_quiet(quiet, seen).await;
             return Ok(());
         }
-        let window = self.window_for(calls);
+        let window = self.window_for(calls, Instant::now());
         if !was_answer_right {
             // It may lack a variable that the failure kept from being captured.
             if let Ok(window) = window {
@@ -52,14 +52,14 @@ impl StepRunner<'_> {
         self.wait_for_calls(WindowOf::Step, seen, run.is_last).await;
         self.wait_for_quiet(quiet, seen).await;
         self.close_window(WindowOf::Step, seen, true);
-        let missed = self.capture_from_calls(WindowOf::Step, calls, seen, timeout).await?;
+        let missed = self.capture_from_calls(calls, seen.calls.window(WindowOf::Step).as_deref(), timeout).await?;
         seen.add_deviations(run.number, missed);
         Ok(())
     }
 
     /// For `calls` at the top of the test. Its window stays open, so that `after_each` counts in it.
     pub async fn wait_for_overall_calls(&self, checks: &CallChecks, seen: &mut StepSequence) -> Result<(), Diagnostic> {
-        seen.calls.open_overall_window(self.window_for(checks)?);
+        seen.calls.open_overall_window(self.window_for(checks, Instant::now())?);
         self.wait_for_calls(WindowOf::Test, seen, true).await;
         Ok(())
     }
@@ -67,13 +67,18 @@ impl StepRunner<'_> {
     pub async fn end_overall_calls(&mut self, checks: &CallChecks, seen: &mut StepSequence) -> Result<(), Diagnostic> {
         self.take_calls(seen);
         self.close_window(WindowOf::Test, seen, true);
-        let missed = self.capture_from_calls(WindowOf::Test, checks, seen, self.engine.options.request_timeout).await?;
+        let missed = self
+            .capture_from_calls(
+                checks,
+                seen.calls.window(WindowOf::Test).as_deref(),
+                self.engine.options.request_timeout,
+            )
+            .await?;
         seen.end_overall_calls(missed);
         Ok(())
     }
 
-    fn window_for(&self, checks: &CallChecks) -> Result<CallWindow, Diagnostic> {
-        let now = Instant::now();
+    pub fn window_for(&self, checks: &CallChecks, now: Instant) -> Result<CallWindow, Diagnostic> {
         let entries = checks.entries.iter().map(|entry| self.expected_by(entry, checks, now));
         Ok(CallWindow::new(entries.collect::<Result<_, _>>()?, checks.only.clone(), now))
     }
@@ -116,7 +121,7 @@ impl StepRunner<'_> {
     }
 
     /// A caller that waits for its answer is not silent.
-    async fn wait_for_quiet(&self, quiet: Option<Duration>, seen: &mut StepSequence) {
+    pub async fn wait_for_quiet(&self, quiet: Option<Duration>, seen: &mut StepSequence) {
         let Some(quiet) = quiet else { return };
         loop {
             let has_changed = tokio::time::timeout(quiet, self.log.changed()).await.is_ok();
@@ -146,14 +151,13 @@ impl StepRunner<'_> {
     }
 
     /// Each entry's captures read the first call that matched it.
-    async fn capture_from_calls(
+    pub async fn capture_from_calls(
         &mut self,
-        owner: WindowOf,
         checks: &CallChecks,
-        seen: &mut StepSequence,
+        window: Option<&CallWindow>,
         timeout: Duration,
     ) -> Result<Vec<Deviation>, Diagnostic> {
-        let counters = seen.calls.window(owner).map(|window| window.counters.as_slice()).unwrap_or_default();
+        let counters = window.map(|window| window.counters.as_slice()).unwrap_or_default();
         let deadline = Instant::now() + timeout;
         let mut missed = Vec::new();
         for (entry, counter) in checks.entries.iter().zip(counters).filter(|(_, counter)| counter.is_met()) {

@@ -57,6 +57,7 @@ pub struct StepRunner<'a> {
 pub enum Phase {
     BeforeEach,
     Steps,
+    Invariants,
     AfterEach,
     Cleanup,
 }
@@ -74,6 +75,8 @@ pub struct StepRun<'a> {
     /// Such as the branch that it took.
     pub outcome: Option<String>,
     pub sends: usize,
+    /// Whether its last send ran out of time.
+    pub has_timed_out: bool,
     pub sent_at: Option<Timestamp>,
     pub answered_at: Option<Timestamp>,
     pub request: Option<Rc<dyn Request>>,
@@ -94,6 +97,7 @@ impl<'a> StepRun<'a> {
             finished_at: None,
             outcome: None,
             sends: 0,
+            has_timed_out: false,
             sent_at: None,
             answered_at: None,
             request: None,
