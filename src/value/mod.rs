@@ -15,7 +15,7 @@ use jiff::tz::TimeZone;
 pub use partial::members_in;
 pub use path::{Path, Segment};
 pub use serde_json::{Number, Value};
-pub use yaml::{Style, to_yaml};
+pub use yaml::{Style, flow, to_yaml};
 
 pub type Map = serde_json::Map<String, Value>;
 

@@ -1,6 +1,7 @@
 //! seamtest's own format.
 
 mod action;
+pub mod approval;
 mod direct;
 mod environment;
 mod expect;
@@ -14,6 +15,7 @@ pub mod recording;
 mod slips;
 mod step;
 mod test;
+pub mod variant;
 
 use std::sync::Arc;
 
@@ -31,6 +33,10 @@ const SUITE: [&str; 5] = ["selectors", "include", "variables", "secrets", "order
 pub fn read(document: Field, default_name: String, reading: Reading) -> Option<Resource> {
     let envelope = Table(document);
     let version = parts::check_envelope(document)?;
+    if approval::is_approval(document.node) {
+        approval::read(document);
+        return None;
+    }
     let kind = match envelope.get("kind") {
         Some(kind) => read_kind(kind, reading, &[&Kind::ALL[..], &[Kind::Steps]].concat())?,
         None => reading.kind.or_else(|| default_kind(envelope))?,

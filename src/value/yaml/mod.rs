@@ -4,6 +4,8 @@ mod compact;
 mod expanded;
 mod plain;
 
+pub use compact::flow;
+
 use super::Value;
 
 /// In the compact style, a map or list that is shorter than this stays on one line.
