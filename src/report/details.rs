@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::problems::snippet;
 use super::style::{BAD, BOLD, DIM, GOOD, WARY, badge, clipped, inert, paint, short_id, time};
-use crate::model::{CallRecord, DeviationRecord, MessageRecord, StepRecord, Summary, TestExecution};
+use crate::model::{CallRecord, DeviationRecord, LogExcerpt, MessageRecord, StepRecord, Summary, TestExecution};
 
 const MOST_LISTED: usize = 20;
 
@@ -89,13 +89,18 @@ pub fn lines(summary: &Summary, extent: Extent) -> Vec<String> {
     let body_chars = if extent.headers { extent.chars } else { extent.chars.min(100) };
     lines.extend(column("calls", first_few(&calls, extent, "calls", |call| vec![call_line(call, body_chars)])));
     lines.extend(summary.notes.iter().map(|note| labelled("note", inert(note))));
-    for log in &summary.logs {
-        lines.push(paint(DIM, format_args!("log of {}", inert(&log.process))));
-        let plain = anstream::adapter::strip_str(&log.text).to_string().replace('\t', "    ");
-        lines.extend(plain.lines().map(|line| format!("{} {}", paint(DIM, "  |"), clipped(line, extent.chars))));
-    }
+    lines.extend(summary.logs.iter().flat_map(|excerpt| log(excerpt, extent.chars)));
     lines.pop_if(|last| last.is_empty());
     lines
+}
+
+pub fn log(excerpt: &LogExcerpt, chars: usize) -> Vec<String> {
+    let head = paint(DIM, format_args!("log of {}", inert(&excerpt.process)));
+    let plain = anstream::adapter::strip_str(&excerpt.text).to_string().replace('\t', "    ");
+    [head]
+        .into_iter()
+        .chain(plain.lines().map(|line| format!("{} {}", paint(DIM, "  |"), clipped(line, chars))))
+        .collect()
 }
 
 fn step_line(step: &StepRecord) -> String {
@@ -187,10 +192,10 @@ fn first_few<T>(items: &[T], extent: Extent, noun: &str, show: impl Fn(&T) -> Ve
 }
 
 /// Only the first line has the label.
-fn column(label: &str, lines: impl IntoIterator<Item = String>) -> Vec<String> {
+pub fn column(label: &str, lines: impl IntoIterator<Item = String>) -> Vec<String> {
     lines.into_iter().enumerate().map(|(number, line)| labelled(if number == 0 { label } else { "" }, line)).collect()
 }
 
-fn labelled(label: &str, text: impl std::fmt::Display) -> String {
+pub fn labelled(label: &str, text: impl std::fmt::Display) -> String {
     format!("{} {text}", paint(DIM, format_args!("{label:<9}")))
 }

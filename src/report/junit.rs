@@ -17,12 +17,14 @@ pub fn junit(run: &SuiteExecution) -> String {
         .incidents
         .into_iter()
         .chain(unexplained.map(|error| Summary { error: Some(error), ..Summary::default() }));
-    suite.add_test_cases(
-        incidents.map(|incident| TestCase::new("outside the tests", status(incident.incident_status(), &incident))),
-    );
+    suite.add_test_cases(incidents.map(|incident| case_of_incident(&incident)));
     let mut report = Report::new("seamtest");
     report.set_time(run.duration()).add_test_suite(suite);
     report.to_string().unwrap_or_default()
+}
+
+pub(super) fn case_of_incident(incident: &Summary) -> TestCase {
+    TestCase::new("outside the tests", status(incident.incident_status(), incident))
 }
 
 fn case(test: &TestExecution, suite: &str) -> TestCase {

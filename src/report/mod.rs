@@ -10,6 +10,7 @@ mod junit;
 pub mod load;
 mod problems;
 mod style;
+pub mod sweep;
 mod table;
 mod terminal;
 

@@ -3,6 +3,7 @@
 mod diagram;
 mod evidence;
 mod load;
+mod sweep;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 pub use evidence::test_view;
@@ -10,6 +11,7 @@ pub use load::load_report;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
+pub use sweep::sweep_report;
 
 use super::style::{clipped, counted, inert, short_id, time};
 use super::terminal::coverage_line;
