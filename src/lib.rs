@@ -27,6 +27,7 @@ mod seam;
 mod select;
 mod source;
 mod store;
+mod sweep;
 mod template;
 mod ui;
 mod validate;

@@ -60,7 +60,7 @@ fn duration(text: &str) -> Result<Duration, InvalidValue> {
     duration_in(text).map_err(|cause| InvalidValue::Duration(cause.to_string()))
 }
 
-fn positive_duration(text: &str) -> Result<Duration, InvalidValue> {
+pub fn positive_duration(text: &str) -> Result<Duration, InvalidValue> {
     let time = duration(text)?;
     if time.is_zero() { Err(InvalidValue::ZeroDuration) } else { Ok(time) }
 }

@@ -19,6 +19,7 @@ mod run_flags;
 mod selecting;
 mod sharding;
 mod show;
+mod sweep;
 mod ui;
 mod up;
 mod validate;
@@ -84,6 +85,8 @@ enum Command {
     Up(up::Up),
     /// Run tests as load: measure their latency, and still check every answer and call
     Bench(Box<bench::Bench>),
+    /// Fail each call that the tests cause, in five ways, and show what the service does
+    Sweep(Box<sweep::Sweep>),
     /// Print the order of the tests as a Mermaid graph
     Graph(graph::Graph),
     /// Print a stored execution as its run did
@@ -182,6 +185,7 @@ impl Command {
             Self::Run(flags) => return run::run(&flags, &context(globals)?),
             Self::Validate(command) => return command.run(&context(globals)?),
             Self::Up(command) => return command.run(&context(globals)?),
+            Self::Sweep(command) => return command.run(&context(globals)?),
             Self::Bench(command) => return command.run(&context(globals)?),
             Self::Graph(command) => command.run(&context(globals)?)?,
             Self::Show(command) => command.run(&context(globals)?)?,

@@ -28,7 +28,12 @@ impl Updating {
 
 /// `seamtest WORDS --update-recordings`, as a shell would take it.
 pub fn record_command(words: impl IntoIterator<Item = String>) -> String {
+    command_line(words) + " --update-recordings"
+}
+
+/// `seamtest WORDS`, as a shell would take it.
+pub fn command_line(words: impl IntoIterator<Item = String>) -> String {
     let is_plain = |word: &str| word.chars().all(|letter| letter.is_alphanumeric() || "_-./".contains(letter));
     let quoted = |word: String| if is_plain(&word) { word } else { format!("'{}'", word.replace('\'', r"'\''")) };
-    format!("seamtest {} --update-recordings", words.into_iter().map(quoted).collect::<Vec<_>>().join(" "))
+    format!("seamtest {}", words.into_iter().map(quoted).collect::<Vec<_>>().join(" "))
 }

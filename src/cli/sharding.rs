@@ -15,7 +15,7 @@ pub struct Sharding {
     run_id: Option<String>,
 }
 
-fn shard(text: &str) -> Result<(usize, usize), InvalidValue> {
+pub fn shard(text: &str) -> Result<(usize, usize), InvalidValue> {
     let (index, count) = text.split_once('/').ok_or(InvalidValue::Shard)?;
     match (index.trim().parse(), count.trim().parse()) {
         (Ok(index), Ok(count)) if (1..=count).contains(&index) => Ok((index, count)),
