@@ -1,6 +1,7 @@
 """A shop's API: products behind a cache, and orders that are paid and then announced through an outbox."""
 
 import os
+from contextlib import suppress
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -62,7 +63,14 @@ def total_of(db: psycopg.Connection[Any], skus: list[str]) -> Decimal:
 
 def charge(order: dict[str, Any]) -> None:
     body = {"reference": order["reference"], "amount": order["total"]}
-    headers = {"Idempotency-Key": order["reference"]}
-    answer = requests.post(f"{os.environ['BANK_URL']}/charges", json=body, headers=headers, timeout=2)
-    if not answer.ok:
-        abort(Response(status=402 if answer.status_code == 402 else 502))
+    headers = {} if "no-key" in BUGS else {"Idempotency-Key": order["reference"]}
+    timeout = None if "no-timeout" in BUGS else 1
+    for _ in range(3):
+        with suppress(requests.RequestException):
+            answer = requests.post(f"{os.environ['BANK_URL']}/charges", json=body, headers=headers, timeout=timeout)
+            if answer.status_code == 402:
+                abort(Response(status=402))
+            if answer.ok:
+                return
+    if "paid-anyway" not in BUGS:
+        abort(502)

@@ -5,8 +5,8 @@ steps:
     json: {sku: "lamp-{{seamtest.tag}}", count: 3}
     expect:
       calls:
-        - {service: db, sql: {$regex: "^UPDATE"}, params: [3, "lamp-{{seamtest.tag}}"], committed: true, within: 10s, name: added}
-        - {service: bus, settled: {queue: deliveries, as: ack}, after: added, within: 10s}
+        - {service: db, sql: {$regex: "^UPDATE"}, params: [3, "lamp-{{seamtest.tag}}"], committed: true, within: 4s, name: added}
+        - {service: bus, settled: {queue: deliveries, as: ack}, after: added, within: 4s}
   - {GET: "{{api.url}}/products/lamp-{{seamtest.tag}}", expect: {json: {stock: 8}}}
 ---
 seamtest: 1
@@ -14,4 +14,4 @@ name: a delivery of no known product is rejected
 steps:
   - publish: {routing_key: deliveries}
     json: {sku: "sofa-{{seamtest.tag}}", count: 1}
-    expect: {calls: [{service: bus, settled: {as: reject}, within: 10s}]}
+    expect: {calls: [{service: bus, settled: {as: reject}, within: 4s}]}

@@ -47,6 +47,7 @@ services:
   mail: {protocol: smtp, attribution: content}
   bank:
     attribution: content
+    repeatable: [] # no charge may come twice without its key
     fixtures:
       - {when: {POST: /charges}, then: {status: 201}}
 before_each:

@@ -8,7 +8,7 @@ steps:
       calls:
         - {service: db, sql: {$regex: "^INSERT INTO orders"}, committed: true, count: 1, name: saved}
         - {service: bank, POST: /charges, json: {amount: "59.97"}, count: 1}
-        - {service: bus, publish: {routing_key: order.created}, json: {total: "59.97"}, after: saved, within: 10s}
+        - {service: bus, publish: {routing_key: order.created}, json: {total: "59.97"}, after: saved, within: 4s}
   - sql: SELECT state, total FROM orders WHERE reference = $1
     params: ["{{order.reference}}"]
     expect: {rows: [{state: paid, total: 59.97}]}
@@ -19,6 +19,9 @@ steps:
   - POST: "{{api.url}}/orders"
     json: "{{order}}"
     expect: {calls: [{service: db, sql: {$regex: "^SELECT"}, count: 1}]}
+invariants: # a sweep takes the shortest test that places an order, which is this one
+  - if: {reply.status: 201}
+    then: [{calls: [{service: bank, POST: /charges}]}]
 ---
 seamtest: 1
 name: the stock is fresh after an order
@@ -38,7 +41,7 @@ steps:
       calls:
         - service: mail
           mail: {to: ["{{order.email}}"], text: {$contains: "59.97 €"}}
-          within: 10s
+          within: 4s
           capture: {link: {from: request.mail.text, regex: "https\\S+"}}
   - check: {link: "https://shop.test/orders/{{order.reference}}"}
 calls:
@@ -49,7 +52,7 @@ name: a receipt that the mail server puts off is sent again
 fixtures:
   mail: {then: [{error: 451}, {forward: true}]}
 steps:
-  - {POST: "{{api.url}}/orders", json: "{{order}}", expect: {calls: [{service: mail, count: {$gte: 2}, within: 10s}]}}
+  - {POST: "{{api.url}}/orders", json: "{{order}}", expect: {calls: [{service: mail, count: {$gte: 2}, within: 4s}]}}
 ---
 seamtest: 1
 name: a declined card leaves nothing behind

@@ -20,6 +20,7 @@ def send_receipt(order: dict[str, Any]) -> None:
     mail["From"] = "Shop <shop@example.test>"
     mail["To"] = order["email"]
     mail["Subject"] = f"Your order {order['reference']}"
+    mail["Message-ID"] = f"<{order['reference']}@shop.test>"
     mail.set_content(f"You have paid {order['total']} €.\nFollow it at https://shop.test/orders/{order['reference']}\n")
     with smtplib.SMTP("127.0.0.1", int(os.environ["SMTP_PORT"]), "localhost", timeout=2) as server:
         server.send_message(mail)
@@ -67,7 +68,7 @@ def start(work: Callable[[threading.Event], None]) -> None:
                 work(is_ready)
             except Exception:
                 logging.exception("%s has failed", work.__name__)
-                threading.Event().wait(0.2)
+                threading.Event().wait(0.5)
 
     threading.Thread(target=keep_working).start()
     is_ready.wait()

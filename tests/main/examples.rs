@@ -35,6 +35,15 @@ fn the_orders_example_passes_and_each_planted_bug_fails_its_test() {
 }
 
 #[test]
+#[ignore = "needs PostgreSQL, Redis and RabbitMQ; .ci/run runs it"]
+fn a_sweep_of_the_orders_example_gives_the_matrix_in_the_readme() {
+    let readme = std::fs::read_to_string(Path::new(REPOSITORY).join("README.md")).unwrap();
+    let block = readme.split_once("```text\n$ ").unwrap().1.split_once("```").unwrap().0;
+    let (command, matrix) = block.split_once('\n').unwrap();
+    Project::new().run(&format!("cd '{REPOSITORY}' && {command}")).exits(1).says(matrix);
+}
+
+#[test]
 fn the_schema_fits_what_seamtest_accepts_and_no_slip() {
     let project = Project::new();
     let schema = jsonschema::validator_for(&project.run("seamtest schema").json()).unwrap();
