@@ -26,8 +26,8 @@ macro_rules! cases {
 
 cases! {
     around_tests attribution backends bodies calls captures content contracts e2engine_rules e2engine_runs fixtures flow groups grpc http
-    load_errors patterns processes retries rumour_folders rumour_requests rumour_suites secrets selection stateful_mocks
-    steps tls variables verdicts websocket
+    invariants    load_errors patterns processes retries rumour_folders rumour_requests rumour_suites secrets selection stateful_mocks
+    steps sweep tls variables verdicts websocket
 }
 
 fn check(name: &str) {

@@ -58,6 +58,25 @@ fn ctrl_c_cleans_up_stops_every_process_and_stores_the_run() {
 }
 
 #[test]
+fn ctrl_c_in_a_sweep_cleans_up_and_shows_no_unfinished_trial_as_good() {
+    let project = Project::new();
+    project.write("environment.yaml", "{seamtest: 1, kind: Environment, services: {bank: {fixtures: [then: {}]}}}");
+    project.write("one.sh", "echo >> begun; [ $(wc -l < begun) != 3 ] || { echo > stuck; sleep 600; }").write(
+        "test.yaml",
+        "seamtest: 1
+steps: [exec: sh one.sh, {POST: PUPPET_URL/call, json: [url: '{{bank.url}}'], expect: {json: [status: 200]}}]
+cleanup: [exec: echo >> cleaned]",
+    );
+    project.run("mkfifo stuck").exits(0);
+    let mut sweep = project.start("seamtest sweep");
+    project.read("stuck");
+    sweep.signal(Signal::SIGINT);
+    assert_eq!(sweep.finish(), Some(130), "{}", sweep.seen);
+    assert!(sweep.seen.contains("interrupted: 4 not run, 1 refused"), "{}", sweep.seen);
+    assert_eq!(project.read("cleaned").lines().count(), 3);
+}
+
+#[test]
 fn a_second_ctrl_c_stops_at_once() {
     let (project, mut run, mut alive) = stuck_run(600);
     run.signal(Signal::SIGINT);

@@ -1,7 +1,8 @@
 //! A service that does what each request tells it to, so that tests can stage any behaviour without timing.
 //!
 //! - `POST /call` takes a list of `{url, method, headers, json, tag, hold}` and makes those calls in order. `tag` is `header`
-//!   (the default), `trace`, `foreign` or `none`. A call with `hold: KEY` is only prepared.
+//!   (the default), `trace`, `foreign` or `none`. A call with `hold: KEY` is only prepared. One with `retries: N` is sent
+//!   again, that often at most, while it gets no answer or a 5xx.
 //! - `/release/KEY` makes the prepared calls, with the tags that they had. `/release-behind/KEY` answers first.
 //! - `/meet/KEY/N` answers once N requests wait there.
 //! - `/socket` is a WebSocket that greets the `X-User` and then echoes. The text `close` makes it close.
@@ -27,6 +28,9 @@ use tokio_tungstenite::tungstenite::handshake::derive_accept_key;
 use tokio_tungstenite::tungstenite::protocol::Role;
 
 type Outgoing = Request<Full<Bytes>>;
+
+#[derive(Clone)]
+struct Retries(u64);
 
 struct Puppet {
     client: Client<HttpConnector, Full<Bytes>>,
@@ -127,6 +131,7 @@ impl Puppet {
             "foreign" => request.header("traceparent", format!("00-{}-{}-01", "a".repeat(32), "b".repeat(16))),
             _ => request,
         };
+        let request = request.extension(Retries(call["retries"].as_u64().unwrap_or_default()));
         let headers = call["headers"].as_object().into_iter().flatten();
         let request = headers.fold(request, |request, (name, value)| request.header(name, value.as_str().unwrap()));
         let request = request.body(call.get("json").map(Value::to_string).unwrap_or_default().into()).unwrap();
@@ -138,7 +143,13 @@ impl Puppet {
     async fn send_all(&self, calls: Vec<Outgoing>) -> Value {
         let mut answers = Vec::new();
         for call in calls {
-            answers.push(self.send(call).await.unwrap_or_else(|| json!({"broken": true})));
+            let mut answer = self.send(call.clone()).await;
+            for _ in 0..call.extensions().get::<Retries>().unwrap().0 {
+                if answer.as_ref().is_none_or(|answer| answer["status"].as_u64() >= Some(500)) {
+                    answer = self.send(call.clone()).await;
+                }
+            }
+            answers.push(answer.unwrap_or_else(|| json!({"broken": true})));
         }
         answers.into()
     }

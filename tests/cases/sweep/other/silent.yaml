@@ -1,0 +1,2 @@
+seamtest: 1
+steps: [GET: "{{bank.url}}/own"]
