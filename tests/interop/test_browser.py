@@ -1,11 +1,12 @@
-"""The HTML report and `seamtest ui`, in headless Chromium."""
+"""The HTML reports and `seamtest ui`, in headless Chromium."""
 
 import shutil
 import signal
 import subprocess
+import sys
 
 from playwright.sync_api import expect, sync_playwright
-from support import SEAMTEST, ProjectCase
+from support import HERE, SEAMTEST, ProjectCase
 
 MARKUP = "</script><!--<script><img src=x onerror=alert(1)>"
 TESTS = f"""
@@ -26,13 +27,9 @@ steps: [{{POST: "{{{{api.url}}}}/pay", expect: {{json: {{state: paid}}}}}}]
 """
 
 
-class Browser(ProjectCase):
+class BrowserCase(ProjectCase):
     def setUp(self):
         super().setUp()
-        self.write("tests.yaml", TESTS)
-        self.write("rows.csv", "n\n1\n2\n")
-        self.seamtest("run", "-V", "state=paid")
-        self.seamtest("run", "-V", "state=lost", "--html", "report.html", code=1)
         browser = self.enterContext(sync_playwright()).chromium.launch(executable_path=shutil.which("chromium"))
         self.addCleanup(browser.close)
         self.page = browser.new_page()
@@ -40,6 +37,15 @@ class Browser(ProjectCase):
         self.page.on("console", lambda message: complaints.append(message.text))
         self.page.on("pageerror", lambda error: complaints.append(error.message))
         self.addCleanup(self.assertEqual, complaints, [])
+
+
+class Browser(BrowserCase):
+    def setUp(self):
+        super().setUp()
+        self.write("tests.yaml", TESTS)
+        self.write("rows.csv", "n\n1\n2\n")
+        self.seamtest("run", "-V", "state=paid")
+        self.seamtest("run", "-V", "state=lost", "--html", "report.html", code=1)
 
     def check_failing_run(self):
         page = self.page
@@ -95,3 +101,42 @@ class Browser(ProjectCase):
         expect(page.locator("tbody tr").first).to_contain_text('step 1 response $.state"paid""lost"')
         page.get_by_role("link", name="History").click()
         expect(page.locator("rect.column")).to_have_class(["column passed", "column failed"])
+
+
+SWEPT = f"""
+seamtest: 1
+kind: Environment
+processes:
+  app:
+    command: [{sys.executable}, {HERE}/sweep_handlers.py]
+    env: {{PORT: "{{{{app.port}}}}", BANK: "{{{{bank.url}}}}"}}
+services: {{bank: {{fixtures: [then: {{}}], repeatable: []}}}}
+---
+seamtest: 1
+name: "pays {MARKUP}"
+steps: [{{POST: "{{{{app.url}}}}/http_retries_blindly", text: a}}]
+"""
+
+
+class SweepPage(BrowserCase):
+    def test_a_cell_opens_its_trial_by_keyboard_on_a_phone(self):
+        self.write("tests.yaml", SWEPT)
+        self.seamtest("sweep", "--html", "sweep.html", code=1)
+        page = self.page
+        page.set_viewport_size({"width": 360, "height": 700})
+        page.goto((self.folder / "sweep.html").as_uri())
+        expect(page.locator(".matrix td")).to_have_text(
+            ["recovered", "refused", "recovered", "DUPLICATED", "recovered"]
+        )
+        trial = page.locator(".trial:visible")
+        expect(trial).to_have_count(0)
+        for key in ["Tab"] * 4 + ["Enter"]:
+            page.keyboard.press(key)
+        expect(trial).to_contain_text("sent it again with no idempotency key")
+        expect(trial).to_contain_text(MARKUP)
+        expect(trial.get_by_role("img", name="Sequence diagram")).to_have_count(2)
+        expect(trial.locator("h3").first).to_be_in_viewport()
+        self.assertLessEqual(page.evaluate("document.documentElement.scrollWidth"), 360)
+        for key in ["Tab", "Enter"]:
+            page.keyboard.press(key)
+        expect(page.locator(".matrix a").nth(3)).to_be_focused()
