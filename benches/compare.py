@@ -21,6 +21,7 @@ PARTS = {
     "redis": backends.redis,
     "scale": runners.scale,
     "isolation": runners.isolation,
+    "sweep": runners.sweep,
 }
 
 

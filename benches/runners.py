@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 from functools import partial
+from string import ascii_lowercase
 
-from harness import SEAMTEST, Bench, Figure, need
+from harness import SEAMTEST, Bench, Figure, need, number
 
 ONE_REQUEST = {
     "yaml": "seamtest: 1\nsteps:\n  - GET: {url}\n    expect:\n      status: 200\n      json: {{id: 7}}\n",
@@ -65,3 +66,22 @@ def isolation(bench: Bench) -> Iterator[Figure]:
     serial, trace = bench.time(SEAMTEST, "run"), bench.time(SEAMTEST, "run", "--isolation", "trace", "--jobs", "64")
     detail = f"{trace:.2f} s against {serial:.1f} s"
     yield Figure("200 tests with a 100 ms dependency: `trace` against `serial`", serial / trace, detail)
+
+
+def sweep(bench: Bench) -> Iterator[Figure]:
+    """The service is a proxy of our own, which never gives up on a call, so each hang takes the whole patience."""
+    services = {"bank": {"fixtures": [{"then": {"delay": "20ms"}}]}}
+    front = {"seamtest": 1, "kind": "Environment", "services": {"s": {"address": "{{port}}", "target": "{{bank}}"}}}
+    command = [SEAMTEST, "up", "-q", "front.json", "-V", "port={{api.port}}", "-V", "bank={{bank.url}}"]
+    environment = {"isolation": "trace", "processes": {"api": {"command": command, "cwd": ".."}}, "services": services}
+    bench.write("front.json", front)
+    bench.write("tests/environment.json", {"seamtest": 1, "kind": "Environment", **environment})
+    for test in range(200):
+        path = f"/{ascii_lowercase[test % 20]}/{test}"
+        bench.write(f"tests/{test}.json", {"seamtest": 1, "steps": [{"GET": "{{api.url}}" + path}]})
+    words = ["tests", "--jobs", "8"]
+    trials = number(r"(\d+) trials would run", bench.output(SEAMTEST, "sweep", "--dry-run", *words))
+    yield Figure("trials for 200 tests that cause 20 pairs of operations", trials, at_least=100, at_most=100)
+    run, swept = bench.medians(*(partial(bench.time, SEAMTEST, verb, *words) for verb in ["run", "sweep"]))
+    detail = f"{swept:.1f} s, and {run:.2f} s for a run"
+    yield Figure("that sweep: time against five runs and twice the patience", swept / (5 * run + 10), detail, at_most=1)
