@@ -10,7 +10,7 @@ use hyper::body::{Body as _, Frame};
 
 use crate::message::{self, Body, RequestHead};
 use crate::model::{Fault, MockError};
-use crate::net::{self, Abort, Connection, Stream, Upstream};
+use crate::net::{self, Abort, Connection, Destination, Stream, Upstream};
 use crate::seam::{Candidates, Decision, Endpoint, OpenCall, OwnMark, Piece, PreparedReply, Refusal, Responder, Seam};
 use crate::source::Diagnostic;
 
@@ -43,7 +43,8 @@ pub async fn admit(
     let (mut parts, mut body) = request.into_parts();
     let mark = OwnMark::take_from(&mut parts.headers);
     let target = parts.uri.path_and_query().map_or("/", |target| target.as_str());
-    let head = RequestHead::new(parts.method.clone(), target, (&parts.headers).into());
+    let mut head = RequestHead::new(parts.method.clone(), target, (&parts.headers).into());
+    head.origin = parts.extensions.get().map(|Destination(origin)| origin.clone());
     let mut content = None;
     if seam.needs_body_to_admit(&head) && !endpoint.is_open_ended() {
         let (ending, replay) = Box::pin(net::read_ahead(body)).await;

@@ -8,6 +8,7 @@ mod exec;
 #[cfg(feature = "fuzz")]
 pub mod fuzz;
 mod grpc;
+mod hosts;
 mod http;
 pub mod payload;
 mod postgres;
@@ -25,6 +26,7 @@ use std::rc::Rc;
 pub use self::grpc::MessageCodec;
 pub use self::grpc::SchemaCache;
 pub use self::http::Http;
+pub use hosts::HostRouter;
 pub use request::{AnswerShape, Answered, Request, StepContext, Surroundings, Unanswered};
 pub use service::ServiceDriver;
 pub use services::Services;

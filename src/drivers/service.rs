@@ -15,7 +15,7 @@ use super::http::{Http, HttpListener};
 use super::{amqp, payload, postgres, redis, smtp};
 use crate::model::{ProtoSource, ProtocolName, Service, Target};
 use crate::net::grpc::Channel;
-use crate::net::{self, Serving, Trust, Upstream, dial};
+use crate::net::{self, Abort, Connection, Handler, Serving, Stream, Trust, Upstream, dial};
 use crate::seam::{Driver, Seam};
 use crate::source::Diagnostic;
 use crate::template::Variables;
@@ -71,7 +71,13 @@ impl ServiceDriver {
             return backend.upstream(target, trust, variables);
         }
         let base = payload::url_in(&target.address, target.tls.is_some(), variables)?;
-        Ok(Upstream { wants_tls: base.scheme() == "https", base, trust, speaks_http2: self.grpc().is_some() })
+        Ok(Upstream {
+            wants_tls: base.scheme() == "https",
+            base,
+            trust,
+            speaks_http2: self.grpc().is_some(),
+            is_origin: target.is_origin(),
+        })
     }
 
     /// The service's `url`, if that is not the HTTP URL of its `listener`.
@@ -122,6 +128,20 @@ impl ServiceDriver {
                 });
                 connections.boxed()
             }
+        }
+    }
+
+    /// For a call that has come through the forward proxy.
+    pub(super) async fn answer(
+        &self,
+        seam: Arc<Seam>,
+        request: http::Request<Stream>,
+        connection: Connection,
+    ) -> Result<http::Response<Stream>, Abort> {
+        match &self.0 {
+            Kind::Http => Arc::new(HttpListener(seam)).handle(request, connection).await,
+            Kind::Grpc(grpc) => Arc::new(GrpcListener(seam, grpc.clone())).handle(request, connection).await,
+            Kind::Backend(..) => Err(Abort),
         }
     }
 

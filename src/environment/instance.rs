@@ -1,11 +1,12 @@
 //! One running copy of an environment.
 
+use std::rc::Rc;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use futures_util::future::{join_all, select_all, try_join_all};
 use http::HeaderMap;
 use indexmap::IndexMap;
-use itertools::Itertools;
+use itertools::{Itertools, izip};
 use tempfile::TempDir;
 use tokio::net::TcpListener;
 use tokio::task::JoinSet;
@@ -13,12 +14,13 @@ use url::Url;
 
 use super::ports::{self, is_same_place};
 use super::processes::{RunningProcess, StopFailed};
+use super::proxy_settings::ProxySettings;
 use super::service::RunningService;
 use super::{EnvironmentError, RunResources};
-use crate::drivers::{ServiceDriver, Services, Surroundings, payload};
+use crate::drivers::{HostRouter, ServiceDriver, Services, Surroundings, payload};
 use crate::message::percent_decoded;
-use crate::model::{Environment, ProcessOrder, Reached, Recording, Recordings, Service, StopSignal, TEMP_DIR};
-use crate::net::{Authority, Serving, Upstream};
+use crate::model::{Environment, PROXY, ProcessOrder, Reached, Recording, Recordings, Service, StopSignal, TEMP_DIR};
+use crate::net::{Authority, Serving, Upstream, serve_as_proxy};
 use crate::pattern::RequestSpec;
 use crate::seam::{self, CallRecorder, CallRouter, Fixtures, Mock, Seam};
 use crate::source::{Diagnostic, shown};
@@ -34,7 +36,7 @@ pub struct Instance {
     pub scope: Scope,
     /// The same without those from the command line, for tests to build on.
     layers: Vec<Layer>,
-    authority: Option<Authority>,
+    authority: Option<Arc<Authority>>,
     /// Dropping them closes the listeners.
     listeners: JoinSet<()>,
     /// Dropping it removes the folder.
@@ -82,17 +84,30 @@ impl Instance {
                 ports::declare(&mut made, &service.id.name, url);
             }
         }
-        let authority = authority(environment, &sockets)?;
+        let authority = environment
+            .first_with_certificates()
+            .map(|service| Authority::new().map_err(|fault| service.id.span.error(fault)))
+            .transpose()?
+            .map(Arc::new);
         if let Some(authority) = &authority {
             made.insert("tls.ca".to_owned(), Variable::constant(authority.file().to_string_lossy()));
         }
 
+        let (mut proxy_socket, mut proxy_settings) = (None, None);
+        if let Some((Service { id, .. }, authority)) = environment.first_with_hosts().zip(authority.as_ref()) {
+            let (listener, url) = resources.ports.listen_anywhere(resources.interface, &id.span)?;
+            ports::declare(&mut made, PROXY, &url);
+            let settings = ProxySettings::new(&url, authority)
+                .map_err(|cause| id.span.error(format!("cannot write the certificates to trust: {cause}")))?;
+            proxy_socket = Some(listener);
+            proxy_settings = Some(Rc::new(settings));
+        }
         let scope = scope_with(&made);
         let processes = environment
             .processes
             .iter()
             .zip(reservations)
-            .map(|(spec, reserved)| RunningProcess::new(spec, reserved, &scope));
+            .map(|(spec, reserved)| RunningProcess::new(spec, reserved, proxy_settings.clone(), &scope));
         let mut instance = Self {
             environment: environment.clone(),
             router: Arc::new(router),
@@ -108,6 +123,9 @@ impl Instance {
         let drivers: Vec<_> = instance.drivers.in_order().cloned().collect();
         for ((service, driver), (listener, url)) in environment.services.iter().zip(&drivers).zip(sockets) {
             instance.serve(service, driver, listener, url, resources).await?;
+        }
+        if let Some(listener) = proxy_socket {
+            instance.serve_hosts(listener);
         }
         Ok(instance)
     }
@@ -257,10 +275,24 @@ impl Instance {
             self.bind(service, driver, &seam, resources).await?;
         }
         resources.client.never_resend_to(url.port().unwrap_or_default());
-        let tls = self.authority.as_ref().filter(|_| service.tls).map(|authority| authority.acceptor.clone());
+        let own_host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
+        let hosts = || ["localhost", "127.0.0.1", "::1", own_host].map(str::to_owned).into();
+        let tls = self.authority.as_ref().filter(|_| service.tls).map(|authority| authority.acceptor_for(hosts()));
+        let tls = tls.transpose().map_err(|fault| service.id.span.error(fault))?;
         self.listeners.spawn(driver.serve(listener, Serving { tls, forwards: seam.upstream.is_some() }, seam.clone()));
         self.services.push(RunningService { url, seam });
         Ok(())
+    }
+
+    fn serve_hosts(&mut self, listener: TcpListener) {
+        let Some(authority) = self.authority.clone() else { return };
+        let services = izip!(&self.environment.services, self.drivers.in_order(), &self.services).flat_map(
+            |(service, driver, running)| {
+                service.hosts.iter().map(|host| (host.clone(), driver.clone(), running.seam.clone()))
+            },
+        );
+        let router = HostRouter { services: services.collect(), router: self.router.clone() };
+        self.listeners.spawn(serve_as_proxy(listener, authority, Arc::new(router)));
     }
 
     fn upstream(
@@ -328,7 +360,7 @@ impl Surroundings for Instance {
     }
 
     fn authority(&self) -> Option<&std::path::Path> {
-        self.authority.as_ref().map(Authority::file)
+        self.authority.as_deref().map(Authority::file)
     }
 
     fn url_of_service(&self, id: &str) -> Option<&Url> {
@@ -342,11 +374,4 @@ impl Surroundings for Instance {
     fn service_at(&self, url: &Url) -> Option<&str> {
         self.services.iter().find(|service| is_same_place(&service.url, url)).map(RunningService::id)
     }
-}
-
-fn authority(environment: &Environment, sockets: &[(TcpListener, Url)]) -> Result<Option<Authority>, Diagnostic> {
-    let Some(first) = environment.services.iter().find(|service| service.tls) else { return Ok(None) };
-    let listened = sockets.iter().flat_map(|(_, url)| url.host_str()).map(|host| host.trim_matches(['[', ']']));
-    let hosts = ["localhost", "127.0.0.1", "::1"].into_iter().chain(listened).map(str::to_owned).collect();
-    Authority::new(hosts).map(Some).map_err(|fault| first.id.span.error(fault))
 }

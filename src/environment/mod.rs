@@ -3,6 +3,7 @@
 mod instance;
 mod ports;
 mod processes;
+mod proxy_settings;
 mod service;
 
 use std::collections::HashSet;

@@ -50,6 +50,12 @@ impl Ports {
         Ok((listener, url))
     }
 
+    pub fn listen_anywhere(&self, interface: IpAddr, span: &Span) -> Result<(TcpListener, Url), Diagnostic> {
+        let listener = self.free(interface, span)?;
+        let url = url_of(&listener, false, span)?;
+        Ok((listener, url))
+    }
+
     pub async fn reserve(&self, process: &Process, variables: &dyn Variables) -> Result<ReservedPorts, Diagnostic> {
         let mut held = Vec::new();
         let mut free = || {

@@ -7,7 +7,7 @@ use url::Url;
 
 use crate::message::{Body, EXECUTION_HEADER, RequestHead, Response, TRACE_HEADER};
 use crate::model::Service;
-use crate::net::{self, TransportError};
+use crate::net::{self, Destination, TransportError};
 use crate::pattern::View;
 use crate::seam::{BoundFixture, CallRecorder, Endpoint, ForwardedCall, Seam};
 use crate::source::Span;
@@ -85,6 +85,9 @@ impl RunningService {
         let request = http::Request::builder().method(&head.method).uri(head.target()).version(version);
         let mut request = request.body(net::whole(body.clone()))?;
         *request.headers_mut() = net::header_map(headers)?;
+        if let Some(origin) = &head.origin {
+            request.extensions_mut().insert(Destination(origin.clone()));
+        }
         let (status, headers, body) = net::read_whole(net::forward(&self.seam.client, target, request).await?).await?;
         Ok(endpoint.response(status, headers, body, None))
     }

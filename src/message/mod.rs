@@ -9,12 +9,14 @@ mod zstd;
 
 use std::borrow::Cow;
 use std::fmt;
+use std::sync::Arc;
 use std::time::Duration;
 
 pub use body::{Body, Gap, Unreadable};
 pub use headers::{FORM_TYPE, Headers, essence, is_json, is_volatile, parameter, title_case};
 use http::HeaderName;
 pub use http::Method;
+use url::Url;
 
 use crate::value::Value;
 
@@ -30,16 +32,24 @@ pub struct RequestHead {
     target: Box<str>,
     path_length: usize,
     pub headers: Headers,
+    /// For one that came through the forward proxy: its scheme, host and port.
+    pub origin: Option<Arc<Url>>,
 }
 
 impl RequestHead {
     pub fn new(method: Method, target: &str, headers: Headers) -> Self {
         let path_length = target.bytes().position(|byte| byte == b'?').unwrap_or(target.len());
-        Self { method, target: target.into(), path_length, headers }
+        Self { method, target: target.into(), path_length, headers, origin: None }
     }
 
     pub fn target(&self) -> &str {
         &self.target
+    }
+
+    /// In lower case, and without a port.
+    pub fn host(&self) -> Option<String> {
+        let in_header = || Url::parse(&format!("http://{}", self.headers.first("host")?)).ok();
+        self.origin.as_deref().cloned().or_else(in_header)?.host_str().map(str::to_owned)
     }
 
     pub fn raw_path(&self) -> &str {

@@ -3,8 +3,8 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use super::{
-    CommandLine, FilePath, Fixture, Identity, Interval, Kind, Pairs, Proto, ProtocolName, Reached, Reference, Step,
-    StepWalk, Test, TlsSpec,
+    CommandLine, FilePath, Fixture, HostPattern, Identity, Interval, Kind, Pairs, Proto, ProtocolName, Reached,
+    Reference, Step, StepWalk, Test, TlsSpec,
 };
 use crate::contract::Contract;
 use crate::pattern::{Ignored, RequestSpec};
@@ -13,6 +13,8 @@ use crate::template::{Layer, Placeholder, TAG_VARIABLE, Template};
 
 /// The variable that names a fresh folder for each copy of an environment.
 pub const TEMP_DIR: &str = "seamtest.temp_dir";
+/// The start of the variables that give the address of the forward proxy.
+pub const PROXY: &str = "seamtest.proxy";
 
 #[derive(Clone, Debug)]
 pub struct Environment {
@@ -92,16 +94,25 @@ impl Environment {
             .flat_map(|process| process.ports.iter().map(|port| format!("{}.{port}", process.id.name)));
         let ids =
             self.processes.iter().map(|process| &process.id).chain(self.services.iter().map(|service| &service.id));
-        let places = ids.map(|id| id.name.clone()).chain(ports);
+        let places =
+            ids.map(|id| id.name.clone()).chain(ports).chain(self.first_with_hosts().map(|_| PROXY.to_owned()));
         let addresses =
             places.flat_map(|place| ["host", "port", "address", "url"].map(|part| format!("{place}.{part}")));
         let captured = StepWalk::in_scope(&self.setup).flat_map(Step::sets).cloned();
-        let certificate = self.services.iter().any(|service| service.tls).then(|| "tls.ca".to_owned());
+        let certificate = self.first_with_certificates().map(|_| "tls.ca".to_owned());
         addresses
             .chain(captured)
             .chain(certificate)
             .chain(["instance", TEMP_DIR, TAG_VARIABLE].map(str::to_owned))
             .collect()
+    }
+
+    pub fn first_with_hosts(&self) -> Option<&Service> {
+        self.services.iter().find(|service| !service.hosts.is_empty())
+    }
+
+    pub fn first_with_certificates(&self) -> Option<&Service> {
+        self.services.iter().find(|service| service.tls).or(self.first_with_hosts())
     }
 
     pub fn service(&self, id: &Reference) -> Option<&Service> {
@@ -209,6 +220,8 @@ pub struct Service {
     pub id: Reference,
     /// `HOST:PORT`, or a port on the default interface. Without one, a free port.
     pub address: Option<Template>,
+    /// Calls to these reach it through the forward proxy.
+    pub hosts: Vec<HostPattern>,
     pub protocol: ProtocolName,
     /// For gRPC.
     pub proto: Option<Proto>,
@@ -235,6 +248,7 @@ impl Service {
         Self {
             id,
             address: None,
+            hosts: Vec::new(),
             protocol: ProtocolName::Http,
             proto: None,
             target: None,
@@ -286,4 +300,11 @@ pub enum Recordings {
 pub struct Target {
     pub address: Template,
     pub tls: Option<TlsSpec>,
+}
+
+impl Target {
+    /// Whether each call goes on to the host that it names.
+    pub fn is_origin(&self) -> bool {
+        self.address.as_literal().is_some_and(|text| text == "origin")
+    }
 }

@@ -10,6 +10,7 @@ mod event;
 mod evidence;
 mod execution;
 mod fixture;
+mod hosts;
 mod load;
 mod merge;
 mod nesting;
@@ -37,13 +38,14 @@ pub use checks::{CallCheck, CallChecks, Capture, Certainty};
 pub use coverage::Coverage;
 pub use deviation::{DeviationKind, DeviationRecord, DifferenceRecord};
 pub use environment::{
-    Attribution, Environment, Isolation, Launch, Probe, Process, ProcessAddress, Recording, Recordings, Service,
+    Attribution, Environment, Isolation, Launch, PROXY, Probe, Process, ProcessAddress, Recording, Recordings, Service,
     TEMP_DIR, Target,
 };
 pub use event::{Event, Revision};
 pub use evidence::{CallRecord, Exchange, LogExcerpt, MessageByProtocol, MessageRecord, StepRecord, Summary};
 pub use execution::{Attempt, Counts, SuiteExecution, SuiteSummary, TestExecution, Totals, UNSET, elapsed};
 pub use fixture::{Fault, Fixture, Reply, STATE_PREFIX};
+pub use hosts::HostPattern;
 pub use load::{Bucket, Cause, Latency, LoadReport, StepThroughput, ThresholdResult, Throughput, TimeSlice};
 pub use nesting::{Nesting, NestingKind};
 pub use operation::{CallOperation, Effect, without_ids};

@@ -31,6 +31,8 @@ pub enum TransportError {
     SocketEnded(String),
     #[error("there is no target")]
     NoTarget,
+    #[error("the target is `origin`, but this call names no host, since it did not come through the proxy")]
+    NoOrigin,
     #[error("its health service says that it is not serving")]
     NotServing,
     #[error("its health service answers {0}")]

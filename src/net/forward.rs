@@ -9,7 +9,7 @@ use hyper::body::{Body, Frame};
 use url::Url;
 
 use super::http1::{Payload, RawTarget, RequestToSend, Spellings};
-use super::{Client, HttpVersion, Stream, Transport, TransportError, Trust, scripted};
+use super::{Client, Destination, HttpVersion, Stream, Transport, TransportError, Trust, scripted};
 
 /// `Transfer-Encoding` is not among them: the chunking that it names is redone, so the framing stays as it was.
 const HOP_BY_HOP: [&str; 4] = ["connection", "keep-alive", "proxy-connection", "http2-settings"];
@@ -22,6 +22,8 @@ pub struct Upstream {
     pub wants_tls: bool,
     /// Whether a caller's HTTP/2 is passed on as HTTP/2 even where TLS does not negotiate it.
     pub speaks_http2: bool,
+    /// Whether each request goes to its own [`Destination`], and `base` only stands in for those.
+    pub is_origin: bool,
 }
 
 pub async fn forward(
@@ -30,11 +32,16 @@ pub async fn forward(
     request: Request<Stream>,
 ) -> Result<Response<Stream>, TransportError> {
     let (mut head, body) = request.into_parts();
+    let base = match head.extensions.get() {
+        _ if !upstream.is_origin => &upstream.base,
+        Some(Destination(origin)) => origin,
+        None => return Err(TransportError::NoOrigin),
+    };
     let own_target = match head.extensions.get::<RawTarget>() {
         Some(RawTarget(raw)) => raw,
         None => head.uri.path_and_query().map_or("/", |target| target.as_str()).as_bytes(),
     };
-    let target = [upstream.base.path().trim_end_matches('/').as_bytes(), own_target].concat();
+    let target = [base.path().trim_end_matches('/').as_bytes(), own_target].concat();
     let version = match head.version {
         http::Version::HTTP_2 if upstream.speaks_http2 => HttpVersion::Http2,
         http::Version::HTTP_2 => HttpVersion::Negotiated,
@@ -53,13 +60,8 @@ pub async fn forward(
     let payload = payload_of(body, &head.headers);
     let usual = Spellings::default();
     let spellings = Some(head.extensions.get().unwrap_or(&usual));
-    let request = RequestToSend {
-        method: &head.method,
-        origin: &upstream.base,
-        target: &target,
-        headers: &head.headers,
-        spellings,
-    };
+    let request =
+        RequestToSend { method: &head.method, origin: base, target: &target, headers: &head.headers, spellings };
 
     let mut response = client
         .send(&request, payload, &Transport { version, trust: upstream.trust.clone() }, None)

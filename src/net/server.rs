@@ -94,8 +94,16 @@ async fn serve_connection(
         Some(tls) => Socket::secure(Box::pin(tls.accept(stream)).await?),
         None => Socket::plain(stream),
     };
-    let connection = Connection::new(socket.clone(), has_had_a_request);
-    let mut reader = ReadBuffer::new(socket);
+    serve_socket(ReadBuffer::new(socket), handler, serving.forwards, has_had_a_request).await
+}
+
+pub(super) async fn serve_socket(
+    mut reader: ReadBuffer,
+    handler: Arc<impl Handler>,
+    forwards: bool,
+    has_had_a_request: Arc<AtomicBool>,
+) -> io::Result<()> {
+    let connection = Connection::new(reader.stream.clone(), has_had_a_request);
     while reader.unread.len() < START_OF_HTTP2.len()
         && START_OF_HTTP2.starts_with(&reader.unread)
         && reader.fill().await?
@@ -103,7 +111,7 @@ async fn serve_connection(
     if reader.unread.starts_with(START_OF_HTTP2) {
         Box::pin(serve_http2(reader, connection, handler)).await;
     } else {
-        http1::serve(reader, connection, handler, serving.forwards).await;
+        http1::serve(reader, connection, handler, forwards).await;
     }
     Ok(())
 }

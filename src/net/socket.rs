@@ -39,6 +39,15 @@ impl Socket {
         }
     }
 
+    /// The next byte on the wire, which stays unread. `None` at the end of the stream.
+    pub(super) async fn peek(&self) -> io::Result<Option<u8>> {
+        let mut first = [0];
+        let length =
+            std::future::poll_fn(|context| tcp_of(&self.io()).poll_peek(context, &mut ReadBuf::new(&mut first)))
+                .await?;
+        Ok((length > 0).then_some(first[0]))
+    }
+
     /// Makes the coming close a TCP reset, and not an orderly end.
     pub fn reset_on_close(&self) {
         let _ = SockRef::from(tcp_of(&self.io())).set_linger(Some(Duration::ZERO));

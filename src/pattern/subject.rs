@@ -21,6 +21,7 @@ pub enum Subject {
     Status,
     Duration,
     Method,
+    Host,
     Path,
     Segment(String),
     Header(String),
@@ -87,6 +88,7 @@ impl Subject {
             ("$", ..) => return Self::json_path(text),
             ("status", None, false) | ("code", None, false) => Self::Status,
             ("method", None, true) => Self::Method,
+            ("host", None, true) => Self::Host,
             ("path", None, true) => Self::Path,
             ("path", Some(name), true) => Self::Segment(name),
             ("query", Some(name), true) => Self::Query(name),
@@ -104,8 +106,11 @@ impl Subject {
                 Self::Part(name.clone(), Path(below.to_vec()))
             }
             _ => {
-                let own =
-                    if of_request { "`method`, `path`, `path.NAME`, `query.NAME`, `form.NAME`" } else { "`status`" };
+                let own = if of_request {
+                    "`method`, `host`, `path`, `path.NAME`, `query.NAME`, `form.NAME`"
+                } else {
+                    "`status`"
+                };
                 return Err(Diagnostic::error(format!("`{text}` is not a part of a message")).help(format!(
                     "use {own}, `headers.NAME`, `text`, `json.PATH` or a JSONPath that starts with `$`"
                 )));
@@ -164,6 +169,7 @@ impl Subject {
             Self::Status => view.response.map(|response| response.status.to_value()),
             Self::Duration => view.response.map(|response| milliseconds(response.elapsed)),
             Self::Method => view.request.map(|head| head.method.as_str().into()),
+            Self::Host => view.request.and_then(|head| head.host()).map(Value::from),
             Self::Path => view.request.map(|head| head.path().into()),
             Self::Segment(name) => view.route.zip(view.request).and_then(|(route, head)| route.segment(name, head)),
             Self::Header(name) => values(view.headers.all(name).map(Value::from).collect()),

@@ -66,6 +66,23 @@ impl OwnMark {
 }
 
 impl Seam {
+    /// For calls that no service is there for. `remedy` says how to change that.
+    pub fn without_answers(id: &str, remedy: &str, router: Arc<CallRouter>) -> Self {
+        Self {
+            id: id.into(),
+            place: usize::MAX,
+            attribution: Attribution::Tag,
+            upstream: None,
+            recorder: CallRecorder::Off,
+            remedy: Some(remedy.into()),
+            contract: None,
+            mock: OnceLock::new(),
+            router,
+            client: Arc::default(),
+            common_mock_state: Arc::default(),
+        }
+    }
+
     /// Whether only the body can tell whose call this is.
     pub fn needs_body_to_admit(&self, head: &RequestHead) -> bool {
         let may_match = |pattern: &RequestPattern| pattern.needs_body() && pattern.route.matches(head);

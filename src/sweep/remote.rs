@@ -36,6 +36,7 @@ fn of_environment(environment: &Environment, plan: &Plan) -> Vec<Diagnostic> {
     let targets = services.filter_map(|service| Some((&service.id, &service.target.as_ref()?.address)));
     let problems = processes.chain(targets).filter_map(|(id, address)| {
         let host = remote_host(address, &scope)?;
+        let host = if host == "origin" { "the origin of its calls" } else { &host };
         let problem =
             id.span.error(format!("`{}` is at {host}, which is not on loopback, and a sweep repeats writes", id.name));
         Some(problem.help("add --allow-remote if that does no harm"))

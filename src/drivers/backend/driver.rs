@@ -32,7 +32,7 @@ impl BackendDriver {
                 target.address.span.error(format!("this is not the address of a {} server", self.0.name().key()));
             problem.help(format!("write `HOST:PORT`, or a URL with one host that starts with `{}://`", schemes[0].0))
         })?;
-        let mut upstream = Upstream { base, trust, wants_tls: false, speaks_http2: false };
+        let mut upstream = Upstream { base, trust, wants_tls: false, speaks_http2: false, is_origin: false };
         self.0.read_tls(&mut upstream, target.tls.is_some());
         Ok(upstream)
     }

@@ -10,6 +10,7 @@ use tokio::sync::watch;
 use url::Url;
 
 use super::ports::{self, ReservedPorts};
+use super::proxy_settings::ProxySettings;
 use super::{EnvironmentError, RunResources};
 use crate::drivers::payload;
 use crate::limits;
@@ -30,6 +31,7 @@ pub struct RunningProcess {
     state: watch::Sender<State>,
     held: std::cell::Cell<Vec<tokio::net::TcpListener>>,
     stop: Option<Command>,
+    proxy: Option<Rc<ProxySettings>>,
 }
 
 #[derive(Default)]
@@ -48,7 +50,12 @@ struct State {
 pub struct StopFailed(String);
 
 impl RunningProcess {
-    pub(super) fn new(spec: &Process, reserved: ReservedPorts, scope: &Scope) -> Result<Self, Diagnostic> {
+    pub(super) fn new(
+        spec: &Process,
+        reserved: ReservedPorts,
+        proxy: Option<Rc<ProxySettings>>,
+        scope: &Scope,
+    ) -> Result<Self, Diagnostic> {
         let stop = spec.launch.as_ref().and_then(|launch| Some(command(launch, launch.stop.as_ref()?, scope)));
         Ok(Self {
             spec: spec.clone(),
@@ -57,6 +64,7 @@ impl RunningProcess {
             state: watch::Sender::default(),
             held: reserved.held.into(),
             stop: stop.transpose()?,
+            proxy,
         })
     }
 
@@ -90,7 +98,11 @@ impl RunningProcess {
         (resources.progress)(format!("waiting for {}", id.name));
         drop(self.held.take());
         if let Some(launch) = &self.spec.launch {
-            let child = start(&command(launch, &launch.command, scope)?, launch.command.span())?;
+            let mut command = command(launch, &launch.command, scope)?;
+            if let Some(proxy) = &self.proxy {
+                proxy.add_to(&mut command);
+            }
+            let child = start(&command, launch.command.span())?;
             let printed = self.log_position();
             self.state.send_modify(|state| {
                 state.logs.drain(..state.logs.len().saturating_sub(KEPT_LOGS - 1));

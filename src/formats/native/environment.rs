@@ -1,6 +1,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use itertools::Itertools;
+
 use super::{fixture, parts, recording, step};
 use crate::contract::Contract;
 use crate::formats::openapi;
@@ -8,8 +10,8 @@ use crate::formats::reader::{Field, Table, refuse_repeats};
 use crate::formats::reading::Reading;
 use crate::formats::syntax::Entry;
 use crate::model::{
-    Attribution, Environment, Identity, Interval, Isolation, Launch, Probe, Process, ProcessAddress, ProtoSource,
-    ProtocolName, Recording, Service, Target,
+    Attribution, Environment, HostPattern, Identity, Interval, Isolation, Launch, Probe, Process, ProcessAddress,
+    ProtoSource, ProtocolName, Recording, Service, Target,
 };
 use crate::pattern::{Ignored, Subject};
 use crate::source::Span;
@@ -30,13 +32,14 @@ pub const KEYS: [&str; 11] = [
 const PROCESS: [&str; 8] = ["command", "url", "port", "ports", "ready", "after", "headers", "openapi"];
 const LAUNCH: [&str; 4] = ["build", "env", "cwd", "stop"];
 const PROBES: [&str; 5] = ["GET", "log", "command", "grpc", "exit"];
-const SERVICE: [&str; 13] = [
+const SERVICE: [&str; 14] = [
     "protocol",
     "background",
     "fixtures",
     "target",
     "proto",
     "address",
+    "hosts",
     "tls",
     "attribution",
     "recording",
@@ -55,6 +58,11 @@ pub fn read(table: Table, identity: Identity, span: &Span, reading: Reading) -> 
     });
     let ids = processes.iter().map(|process| &process.id).chain(services.iter().map(|service| &service.id));
     refuse_repeats(table.0.reader, "id", ids);
+    for [one, other] in services.iter().array_combinations() {
+        if one.hosts.iter().any(|host| other.hosts.contains(host)) {
+            table.0.reader.report(other.id.span.error(format!("`{}` has one of these `hosts` too", one.id.name)));
+        }
+    }
     let isolations = [
         ("serial", Isolation::Serial),
         ("trace", Isolation::Trace),
@@ -182,9 +190,18 @@ fn service(entry: &Entry, field: Field, reading: Reading) -> Option<Service> {
     if recording.is_none() {
         field.also_uses(used);
     }
+    if target.as_ref().is_some_and(Target::is_origin) {
+        if table.get("hosts").is_none() {
+            table.forbid("target", "can be `origin` only beside `hosts`");
+        }
+        if proto.as_ref().is_some_and(|proto| proto.source == ProtoSource::Reflection) {
+            table.forbid("proto", "can be `reflection` only with one target to ask");
+        }
+    }
     let attributions = [("tag", Attribution::Tag), ("time", Attribution::Time), ("content", Attribution::Content)];
     Some(Service {
         address: table.read("address", Field::template),
+        hosts: table.or_empty("hosts", |hosts| hosts.one_or_each(|host| host.accept(HostPattern::parse(host.text()?)))),
         protocol,
         proto,
         target,
@@ -215,7 +232,7 @@ fn protocol(service: Table) -> ProtocolName {
     let (needed, foreign): (Option<&str>, &[&str]) = match protocol {
         Http => (None, &["proto"]),
         Grpc => (Some("proto"), &[]),
-        _ => ((protocol != Smtp).then_some("target"), &["proto", "openapi", "recording", "ignore"]),
+        _ => ((protocol != Smtp).then_some("target"), &["proto", "openapi", "recording", "ignore", "hosts"]),
     };
     if let Some(key) = needed {
         service.need(key);

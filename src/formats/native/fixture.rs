@@ -11,9 +11,10 @@ use crate::model::{Fault, Fixture, Reply};
 use crate::pattern::{Check, Ignored, InnerStar, RequestSpec, RouteSpec, Subject};
 use crate::template::Placeholder;
 
-pub const REQUEST: [&str; 15] = [
+pub const REQUEST: [&str; 16] = [
     "grpc",
     "method",
+    "host",
     "path",
     "headers",
     "query",
@@ -42,7 +43,7 @@ pub fn request(table: Table, inner_star: InnerStar) -> Option<RequestSpec> {
     let span = table.span().clone();
     let (method, path) = match verb {
         Some(("grpc", method)) => {
-            let checks = [fields::checks(table), pattern::checks(table, "message")].concat();
+            let checks = [host(table), fields::checks(table), pattern::checks(table, "message")].concat();
             let route =
                 RouteSpec::Grpc { method: method.string()?, span: method.span().clone(), may_be_unknown: false };
             return Some(RequestSpec { route, checks, span });
@@ -50,7 +51,7 @@ pub fn request(table: Table, inner_star: InnerStar) -> Option<RequestSpec> {
         Some((verb, path)) => (parts::method(verb, path), Some(path)),
         None => (table.read("method", |name| parts::method(name.text()?, name)), table.get("path")),
     };
-    let mut checks = [fields::checks(table), pattern::checks(table, "body")].concat();
+    let mut checks = [host(table), fields::checks(table), pattern::checks(table, "body")].concat();
     let path = match path {
         Some(operators) if operators.node.entries().iter().any(|entry| entry.key.starts_with('$')) => {
             refuse_misreadings_of_path(operators);
@@ -68,6 +69,24 @@ pub fn request(table: Table, inner_star: InnerStar) -> Option<RequestSpec> {
     let route =
         if method.is_none() && path.is_none() { RouteSpec::Any } else { RouteSpec::Http { method, path, inner_star } };
     Some(RequestSpec { route, checks, span })
+}
+
+/// Its check, if the table has one.
+fn host(table: Table) -> Vec<Check> {
+    let read = |field: Field| match field.node.as_text().filter(|text| !text.contains("{{")) {
+        Some(text)
+            if text.contains(['*', '/'])
+                || text.contains(':') && !text.ends_with(']')
+                || text.contains(char::is_uppercase) =>
+        {
+            field.refuse(
+                "no host looks like this",
+                "a host is in lower case, with no scheme or port; use `$regex` for `*`",
+            )
+        }
+        _ => pattern::for_text(field),
+    };
+    Vec::from_iter(table.read("host", read).map(|pattern| Check::new("host", Subject::Host, pattern)))
 }
 
 /// Operators see the decoded path as a plain text, so a route's syntax in them would never match.

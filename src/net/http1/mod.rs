@@ -12,7 +12,6 @@ mod server;
 mod write;
 
 pub(super) use client::{Http1Connection, Http1Exchange, IdleConnections, Payload, RequestToSend};
-#[cfg(feature = "fuzz")]
 pub use request::read_request;
 pub(super) use request::{RawTarget, escaped_target};
 #[cfg(feature = "fuzz")]

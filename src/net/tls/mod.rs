@@ -1,6 +1,7 @@
 //! TLS for clients and listeners.
 
 mod authority;
+mod trust_files;
 mod verifier;
 mod words;
 
@@ -12,6 +13,7 @@ use rustls::crypto::ring;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::{ClientConfig, RootCertStore};
+pub use trust_files::TrustFiles;
 use verifier::Verifier;
 pub use words::in_words;
 

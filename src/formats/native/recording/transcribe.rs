@@ -54,6 +54,9 @@ pub fn when(
         (_, verb) if METHODS.contains(&verb) => json!({verb: path}),
         (_, other) => json!({"method": other, "path": path}),
     };
+    if let Some(host) = head.origin.as_ref().and_then(|origin| origin.host_str()) {
+        when["host"] = secrets.text(host).into();
+    }
     for (key, part) in parts {
         when[&key] = match part {
             Value::Object(named) if key != "json" => Value::from_iter(named.into_iter().map(|(name, value)| {
