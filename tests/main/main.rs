@@ -12,6 +12,7 @@ mod docs;
 mod encodings;
 mod evidence;
 mod examples;
+mod hosts;
 mod layering;
 mod lifecycle;
 mod limits;
