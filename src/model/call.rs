@@ -6,8 +6,9 @@ use jiff::Timestamp;
 use super::{Effect, Protocol};
 use crate::contract::{Breach, Contract, Side};
 use crate::message::{Body, RequestHead, Response};
-use crate::pattern::{MatchResult, RequestPattern, View};
+use crate::pattern::{MatchResult, RequestPattern, Subject, View};
 use crate::source::{Diagnostic, Span};
+use crate::value;
 
 static NOT_ARRIVED: Body = Body::unfinished(bytes::Bytes::new());
 
@@ -142,6 +143,15 @@ impl Call {
             Some(None) => Effect::Unknown("it got no answer".to_owned()),
             None => Effect::Unknown("it has no answer yet".to_owned()),
         }
+    }
+
+    /// `own_place` is its service's `idempotency_key`. It comes before the protocol's usual one.
+    pub fn idempotency_key(&self, own_place: Option<&str>) -> Option<String> {
+        let request = self.request();
+        own_place.into_iter().chain(self.protocol.usual_key_place()).find_map(|place| {
+            let key = Subject::parse(place, true).ok()?.read(&request, false).ok()??;
+            Some(value::text(&key).into_owned()).filter(|text| !text.is_empty() && !key.is_null())
+        })
     }
 
     pub fn is_miss(&self) -> bool {

@@ -88,3 +88,10 @@ impl Case {
         }
     }
 }
+
+impl Case {
+    /// Whether it can use what earlier tests did.
+    pub fn follows_others(&self) -> bool {
+        self.session.is_some() && !self.after.is_empty() || !self.needs.is_empty()
+    }
+}

@@ -30,6 +30,7 @@ pub struct SentStep {
     /// The status of its last answer.
     pub status: Option<String>,
     pub answered: Option<Timestamp>,
+    pub took: Duration,
     /// Each with the service that it waits for.
     pub withins: Vec<(String, Duration)>,
 }

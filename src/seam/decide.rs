@@ -108,8 +108,14 @@ impl<'a> Candidates<'a> {
         let route = route.or_else(|| self.seam.contract.as_ref()?.route_of(&call.head));
         let mock = self.seam.mock.get()?;
         let is_repeatable = mock.repeatable.iter().any(|pattern| pattern.answer(&request) == MatchResult::Yes);
-        let key_places = mock.idempotency_key.as_deref().into_iter().chain(endpoint.usual_key_place());
-        watch.add(WatchedCall::new(call, endpoint.operation(&call.head, route.as_deref()), is_repeatable, key_places))
+        watch.add(WatchedCall {
+            call: call.clone(),
+            operation: endpoint.operation(&call.head, route.as_deref()),
+            step: 0,
+            is_faulted: false,
+            is_repeatable,
+            key: call.idempotency_key(mock.idempotency_key.as_deref()),
+        })
     }
 
     fn by_fixtures(&self, body: &Body) -> Decision<'a> {

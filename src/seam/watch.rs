@@ -3,14 +3,11 @@
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use itertools::Itertools;
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
 use super::locked;
 use crate::model::{Call, CallOperation, SweepFault, Tag};
-use crate::pattern::Subject;
-use crate::value;
 
 /// How often a caller that waits for its answer is asked about.
 const SHORTEST_WAIT: Duration = Duration::from_millis(10);
@@ -32,8 +29,7 @@ pub struct WatchedCall {
     pub is_faulted: bool,
     /// Whether its service says that it may be sent twice.
     pub is_repeatable: bool,
-    /// Where it has its idempotency key, or else where that was first looked for.
-    pub key_place: Option<String>,
+    /// Its idempotency key.
     pub key: Option<String>,
 }
 
@@ -56,25 +52,6 @@ struct State {
     unanswered: Vec<Instant>,
     sends: usize,
     is_over: bool,
-}
-
-impl WatchedCall {
-    /// `key_places` are written as captures are.
-    pub(super) fn new<'a>(
-        call: &Arc<Call>,
-        operation: CallOperation,
-        is_repeatable: bool,
-        key_places: impl Iterator<Item = &'a str>,
-    ) -> Self {
-        let request = call.request();
-        let key_at = |place: &str| {
-            let key = Subject::parse(place, true).ok()?.read(&request, false).ok()??;
-            Some(value::text(&key).into_owned()).filter(|text| !text.is_empty() && !key.is_null())
-        };
-        let found = key_places.map(|place| (place.to_owned(), key_at(place))).find_or_first(|(_, key)| key.is_some());
-        let (key_place, key) = found.unzip();
-        Self { call: call.clone(), operation, step: 0, is_faulted: false, is_repeatable, key_place, key: key.flatten() }
-    }
 }
 
 impl FaultPlan {
@@ -124,7 +101,7 @@ impl CallWatch {
         locked(&self.state).calls.clone()
     }
 
-    /// Keeps the call, and gives its fault.
+    /// Keeps the call, with its step, and gives its fault.
     pub(super) fn add(&self, mut watched: WatchedCall) -> Option<SweepFault> {
         let mut state = locked(&self.state);
         if state.is_over {

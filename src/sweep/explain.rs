@@ -9,7 +9,7 @@ use crate::message::Status;
 use crate::model::{Effect, SweepFault, TestExecution, TrialKey, TrialOutcome, TrialRecord, Verdict};
 use crate::report::counted;
 use crate::run::{EndedTrial, Engine, FaultedAnswer, TrialObservations};
-use crate::seam::WatchedCall;
+use crate::seam::{FaultPlan, WatchedCall};
 use crate::source::shown;
 use crate::value::{Value, flow};
 
@@ -17,20 +17,14 @@ const MOST_EVENTS: usize = 12;
 
 pub fn unrun(engine: &Engine, trial: &PlannedTrial, execution: &TestExecution, options: &SweepOptions) -> TrialRecord {
     let TrialKey { request, service, operation, fault } = &trial.key;
-    let test = &engine.plan().cases[trial.case].test;
+    let case = &engine.plan().cases[trial.case];
     let fault = fault.to_string();
-    let narrowing = [
-        "--name",
-        &test.identity.name,
-        "--request",
-        request,
-        "--service",
-        service,
-        "--operation",
-        operation,
-        "--fault",
-        &fault,
-    ];
+    let mut narrowing = vec!["--request", request, "--service", service, "--operation", operation, "--fault", &fault];
+    // A name would leave out the tests that it follows.
+    if !case.follows_others() {
+        narrowing.splice(..0, ["--name", &case.test.identity.name]);
+    }
+    narrowing.extend(options.narrowing.in_every_test.then_some("--all"));
     let answer = trial.step.status.as_deref().unwrap_or_default();
     TrialRecord {
         test: engine.masked(&execution.label()),
@@ -83,8 +77,35 @@ pub fn fill_in(
     record.explanation = engine.masked(&explanation(trial, &seen, outcome, &ending));
     record.cure = cure(trial, outcome).map(|cure| engine.masked(&cure));
     record.events = events(engine, trial, &seen.calls, ending);
-    record.notes = seen.notes.iter().cloned().chain(misses).map(|note| engine.masked(&note)).collect();
+    record.notes = seen
+        .notes
+        .iter()
+        .cloned()
+        .chain(misses)
+        .chain(other_duplicates(trial, &seen))
+        .map(|note| engine.masked(&note))
+        .collect();
     record.evidence = Some(Box::new(evidence));
+}
+
+/// As when a service starts its whole handler again.
+fn other_duplicates(trial: &PlannedTrial, seen: &TrialObservations) -> Vec<String> {
+    let plan = &trial.order.plan;
+    let others = seen.calls.iter().filter(|watched| watched.step == plan.step && !plan.is_for(watched));
+    let kinds = others.map(|watched| (watched.call.service.to_string(), watched.operation.name.clone())).unique();
+    let note = |(service, operation)| {
+        let other = FaultPlan { service, operation, ..plan.clone() };
+        let [usual, now] = [&trial.usual_calls[..], &seen.calls]
+            .map(|calls| Tally::of(calls.iter().filter(|watched| other.is_for(watched)), plan.fault).writes);
+        let is_sent_as_often = seen.step.as_ref().is_none_or(|step| step.sends <= trial.step.sends);
+        (usual > 0 && now > usual && is_sent_as_often).then(|| {
+            format!(
+                "{} {} took effect {now} times, against {usual} in the baseline, after a fault in {} {}",
+                other.service, other.operation, plan.service, plan.operation
+            )
+        })
+    };
+    kinds.filter_map(note).collect()
 }
 
 fn explanation(trial: &PlannedTrial, seen: &TrialObservations, outcome: TrialOutcome, ending: &str) -> String {

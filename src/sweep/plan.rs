@@ -117,6 +117,7 @@ fn trials_of(
         let Some(step) = step.filter(|step| !causes.is_of_an_earlier_step(first, step, attempt)) else { continue };
         let service = engine.plan().cases[attempt.case].environment.services.get(call.service_place);
         let is_awaited = !matches!(call.tag, Tag::Step(_)) && step.within_for(&call.service).is_some();
+        let is_late = step.answered.is_some_and(|answered| answered < call.started_at);
         for &fault in call.protocol.sweep_faults() {
             let plan = FaultPlan {
                 step: step.number,
@@ -135,14 +136,15 @@ fn trials_of(
                 },
                 order: TrialOrder {
                     plan,
-                    patience: options.patience,
+                    patience: options.patience.max(2 * step.took),
+                    is_late,
                     usual_attempts: counts[&kind_of(first)].div_ceil(step.sends.max(1)),
                     most_further_attempts: options.max_attempts,
                 },
                 usual_calls: calls.clone(),
                 declares_its_writes: service
                     .is_some_and(|service| service.repeatable.is_some() || service.idempotency_key.is_some()),
-                needs_to_be_alone: is_awaited || step.answered.is_some_and(|answered| answered < call.started_at),
+                needs_to_be_alone: is_awaited || is_late,
             });
         }
     }

@@ -12,9 +12,7 @@ use crate::formats::variant::{self, Variant};
 use crate::model::{SweepFault, TrialKey, TrialOutcome, TrialRecord};
 use crate::run::{Engine, FaultedAnswer};
 use crate::source::{self, Diagnostic, shown};
-use crate::value::{Map, Value};
-
-const KEY_VARIABLE: &str = "first_key";
+use crate::value::Value;
 
 /// Gives a note of where it went, or of why there is none.
 pub fn write(
@@ -40,12 +38,11 @@ pub fn write(
             && watched.call.service == first.call.service
             && watched.operation.name == first.operation.name
     };
-    // In a path, the stars of a masked secret are wildcards.
-    let masked = |part: &Value| part.as_str().map_or_else(|| part.clone(), |text| engine.masked(text).into());
+    // In a path, a wildcard takes the place of a secret.
+    let masked = |part: &Value| {
+        part.as_str().map_or_else(|| part.clone(), |text| engine.masked(text).replace("***", "*").into())
+    };
     let when: Value = first.operation.when.iter().map(|(key, part)| (key.clone(), masked(part))).collect();
-    // A check of a field cannot be judged on a body that is not JSON.
-    let key_place =
-        first.key_place.as_deref().filter(|place| !place.starts_with("json") || first.call.request().json().is_ok());
     let forward = json!({"forward": true});
     let mut replies = vec![forward.clone(); trial.usual_calls.iter().filter(is_earlier).count()];
     replies.push(match fault {
@@ -76,7 +73,8 @@ pub fn write(
     };
     match record.outcome {
         Some(TrialOutcome::Duplicated) => {
-            changes.invariants = no_duplicate(&entry, key_place, earlier.writes + usual.writes)
+            changes.invariants =
+                vec![json!({"calls": [entry(json!({"count": {"$lte": earlier.writes + usual.writes}}))]})];
         }
         Some(TrialOutcome::Swallowed) => {
             let effects = json!({"calls": [entry(json!({"count": {"$gte": earlier.effects + usual.effects}}))]});
@@ -91,25 +89,12 @@ pub fn write(
     let environment = &case.environment.span.source;
     let finds_it = std::path::absolute(folder).is_ok_and(|folder| folder.starts_with(environment.folder()));
     let how = if finds_it { String::new() } else { format!("; run it with --env {}", shown(&environment.path)) };
-    Ok(format!("wrote {}{how}", shown(&path)))
-}
-
-/// Invariants that allow `most` writes. One that has the key of the first is no further write.
-fn no_duplicate(entry: &dyn Fn(Value) -> Value, key_place: Option<&str>, most: usize) -> Vec<Value> {
-    let at_most = |count: usize| json!({"count": {"$lte": count}});
-    let is_plain =
-        |place: &&str| place.split('.').all(|key| key.starts_with(char::is_alphabetic) && !key.contains('['));
-    let Some(place) = key_place.filter(is_plain) else { return vec![json!({"calls": [entry(at_most(most))]})] };
-    let with_key = |pattern: Value, count: usize| {
-        let nested = place.rsplit('.').fold(pattern, |inner, key| Map::from_iter([(key.to_owned(), inner)]).into());
-        merged(entry(at_most(count)), [nested])
+    let company = if case.follows_others() {
+        "; put it where its original is in the suite, after the tests that it needs"
+    } else {
+        ""
     };
-    let capture = json!({"capture": {KEY_VARIABLE: {"from": format!("request.{place}"), "default": "none"}}});
-    let other_key = json!({"$ne": format!("{{{{{KEY_VARIABLE}}}}}")});
-    vec![
-        json!({"calls": [entry(capture)]}),
-        json!({"calls": [with_key(json!({"$exists": false}), most), with_key(other_key, most.saturating_sub(1))]}),
-    ]
+    Ok(format!("wrote {}{how}{company}", shown(&path)))
 }
 
 fn merged(mut whole: Value, parts: impl IntoIterator<Item = Value>) -> Value {

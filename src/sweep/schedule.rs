@@ -9,7 +9,7 @@ use tokio::sync::mpsc;
 
 use super::outcome;
 use super::plan::PlannedTrial;
-use crate::model::{Environment, SweepFault, TrialOutcome};
+use crate::model::{Environment, SweepFault, Tag, TrialOutcome};
 use crate::run::{EndedTrial, Engine, TrialRunner};
 use crate::seam::WatchedCall;
 
@@ -61,25 +61,32 @@ impl<'a> Schedule<'a> {
             runner.can_go_on() && environment.processes.iter().any(|process| process.launch.is_some());
         runner.stop().await;
         if can_start_afresh {
-            self.repeat_unreached(environment, places).await;
+            self.repeat_doubtful(environment, places).await;
         }
     }
 
-    /// Earlier faults may have opened a circuit breaker, and a restart may have undone `setup`. A trial stays unreached
-    /// only if it is so as the first in a fresh environment.
-    async fn repeat_unreached(&self, environment: &'a Arc<Environment>, places: &[usize]) {
-        let is_unreached = |place: &usize| matches!(self.results.borrow()[*place], Some((_, TrialOutcome::Unreached)));
-        let mut unreached: Vec<usize> = places.iter().copied().filter(is_unreached).rev().collect();
+    /// Earlier faults may have opened a circuit breaker or left a retry to come, and a restart may have undone `setup`. An
+    /// outcome that these can explain stands only if it comes as the first in a fresh environment.
+    async fn repeat_doubtful(&self, environment: &'a Arc<Environment>, places: &[usize]) {
+        let has_late_calls = places.iter().any(|&place| self.trials[place].order.is_late);
+        let is_doubtful = |place: &usize| match &self.results.borrow()[*place] {
+            Some((_, TrialOutcome::Unreached)) => true,
+            Some((ended, TrialOutcome::Storm | TrialOutcome::Duplicated | TrialOutcome::Broke)) => {
+                has_late_calls && ended.seen.calls.iter().any(|watched| watched.call.tag == Tag::None)
+            }
+            _ => false,
+        };
+        let mut doubtful: Vec<usize> = places.iter().copied().filter(is_doubtful).rev().collect();
         let mut can_go_on = true;
-        while can_go_on && !unreached.is_empty() {
+        while can_go_on && !doubtful.is_empty() {
             let runner = TrialRunner::start(self.engine, environment, 1).await;
             let mut is_fresh = true;
             while !runner.has_restarted()
-                && let Some(place) = unreached.pop()
+                && let Some(place) = doubtful.pop()
             {
                 self.run_one(&runner, 0, place, || {}).await;
-                if is_unreached(&place) {
-                    unreached.extend((!is_fresh).then_some(place));
+                if is_doubtful(&place) {
+                    doubtful.extend((!is_fresh).then_some(place));
                     break;
                 }
                 is_fresh = false;

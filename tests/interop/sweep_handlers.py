@@ -137,6 +137,23 @@ def http_has_a_circuit_breaker(job):
 
 
 @handler
+def http_repeats_an_earlier_write(job):
+    retrying(lambda: (job.http(), job.http("GET", "/receipt")))
+
+
+@handler
+def http_retries_late_with_a_key(job):
+    def work():
+        try:
+            job.http(key=job.tag)
+        except Exception:
+            threading.Timer(0.4, job.http, kwargs={"key": job.tag}).start()
+
+    job.traceparent = ""
+    threading.Timer(0.02, work).start()
+
+
+@handler
 def http_retries_blindly(job):
     retrying(job.http)
 

@@ -143,5 +143,15 @@ class Sweep(ProjectCase):
     def test_an_open_circuit_breaker_hides_no_trial(self):
         self.sweep("http_has_a_circuit_breaker" + " refused" * 5, self.with_mocks(), "--patience", "2s", code=0)
 
+    def test_a_late_retry_counts_in_its_own_trial(self):
+        self.sweep(
+            "http_retries_late_with_a_key - - recovered recovered -", self.with_mocks(), "--fault=reset,lost", code=0
+        )
+
+    def test_a_repeat_of_another_write_is_noted(self):
+        flags = ["--fault=reset", "--operation=GET /receipt"]
+        (trial,) = self.sweep("http_repeats_an_earlier_write - - recovered - -", self.with_mocks(), *flags, code=0)
+        self.assertIn("bank POST /charges took effect 2 times", trial["notes"][0])
+
     def test_the_retries_of_real_libraries(self):
         self.sweep(LIBRARIES, self.with_mocks(), "--isolation", "instance", "--jobs", "3", code=1)

@@ -1,10 +1,12 @@
 //! The steps that must hold whatever went wrong.
 
+use std::collections::HashSet;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::{Holder, Interpreter};
 use crate::judge::Progress;
-use crate::model::{CallChecks, REPLY, Step};
+use crate::model::{Call, CallChecks, Effect, REPLY, Step};
 use crate::pattern::View;
 use crate::run::step::{Phase, StepRun};
 use crate::source::Diagnostic;
@@ -30,6 +32,18 @@ impl Interpreter<'_> {
             .find(|name| root_of(name) == REPLY && !matches!(self.steps.scope.value(name), Ok(Some(_))))
     }
 
+    /// A dependency does nothing for a call whose idempotency key it has acted on.
+    fn calls_without_repeats(&self) -> Vec<Arc<Call>> {
+        let services = &self.steps.environment.instance.environment.services;
+        let mut acted_on = HashSet::new();
+        let is_new = |call: &&Arc<Call>| {
+            let own_place = services.get(call.service_place).and_then(|service| service.idempotency_key.as_deref());
+            let key = call.idempotency_key(own_place).filter(|_| call.effect() == Effect::Taken);
+            key.is_none_or(|key| acted_on.insert((call.service_place, call.headline(), key)))
+        };
+        self.seen.steps.calls.calls().iter().filter(is_new).cloned().collect()
+    }
+
     /// Counts the calls of the whole test that took effect.
     pub(super) async fn count_effects(&mut self, checks: &CallChecks, holder: &Holder) -> Result<(), Diagnostic> {
         // A trial has waited for the late calls already, and load cannot.
@@ -46,7 +60,7 @@ impl Interpreter<'_> {
             let changed = log.changed();
             self.take_calls();
             let mut window = self.steps.window_for(checks, opened)?;
-            window.count_effects(self.seen.steps.calls.calls());
+            window.count_effects(&self.calls_without_repeats());
             match window.progress_of_effects(Instant::now()) {
                 Progress::WaitUntil(end) => _ = tokio::time::timeout_at(end.into(), changed).await,
                 Progress::Met | Progress::Failed => break window,

@@ -15,6 +15,8 @@ use crate::source::Diagnostic;
 pub const NEWS_OF_DEATH: Duration = Duration::from_millis(50);
 /// The same for a large process on a busy machine. A trial must not miss its crash.
 const SLOWEST_EXIT: Duration = Duration::from_secs(1);
+/// What a worker is given where no `within` says how long it takes.
+const PAUSE_BEFORE_A_RETRY: Duration = Duration::from_secs(1);
 /// How long the services may take to fall silent between two steps.
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 
@@ -33,6 +35,8 @@ pub struct SweepProbe {
 pub struct TrialOrder {
     pub plan: FaultPlan,
     pub patience: Duration,
+    /// Whether its call came after the step's answer in the baseline.
+    pub is_late: bool,
     /// Of the operation, for each send of the step in the baseline.
     pub usual_attempts: usize,
     pub most_further_attempts: usize,
@@ -122,7 +126,11 @@ impl<'a> Interpreter<'a> {
             answered.map_or(Duration::ZERO, |moment| crate::model::elapsed(moment, jiff::Timestamp::now()));
         let end_of_within = Instant::now() + within.unwrap_or_default().saturating_sub(since_answer);
         let has_lost_its_answer = answered.is_none() && self.steps.environment.instance.has_own_processes();
-        let settle = self.settle().max(if has_lost_its_answer { SLOWEST_EXIT } else { NEWS_OF_DEATH });
+        let settle = self.settle().max(match within {
+            _ if has_lost_its_answer => SLOWEST_EXIT,
+            None if trial.is_late => PAUSE_BEFORE_A_RETRY,
+            _ => NEWS_OF_DEATH,
+        });
         let late_calls = async {
             if answered.is_some() {
                 let _ = tokio::time::timeout(trial.patience, watch.fault_fired()).await;
@@ -165,6 +173,7 @@ impl<'a> Interpreter<'a> {
             sends: runs.iter().map(|run| run.sends).sum(),
             status: first.answered.as_ref().map(|answered| answered.response.status.to_string()),
             answered: first.answered_at,
+            took: first.answered.as_ref().map_or(Duration::ZERO, |answered| answered.response.elapsed),
             withins: withins.collect(),
         };
         Some(self.probe.as_mut()?.steps.push_mut(sent))

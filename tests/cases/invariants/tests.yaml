@@ -17,6 +17,13 @@ invariants:
     then: [{calls: [{service: bank, POST: /charges, count: 1}]}]
 ---
 seamtest: 1
+name: passes-on-a-repeat-with-the-same-key
+steps:
+  - POST: PUPPET_URL/call
+    json: [{url: "{{bank.url}}/charges", method: POST, headers: {Idempotency-Key: a}, retries: 2}]
+invariants: [calls: [{service: bank, POST: /charges, count: 1}]]
+---
+seamtest: 1
 name: errs-on-a-misspelt-part-of-the-reply
 steps: [GET: PUPPET_URL/echo]
 invariants: [GET: "PUPPET_URL/{{reply.json.pth}}"]

@@ -6,7 +6,7 @@ steps:
       - {url: "{{fraud.url}}/health", tag: none}
       - {url: "{{fraud.url}}/users/ann/check", method: POST, retries: 1}
       - {url: "{{bank.url}}/keyed/17", method: POST, json: {reference: a}, retries: 1}
-      - {url: "{{bank.url}}/blind/{{token}}x", method: POST, retries: 1}
+      - {url: "{{bank.url}}/bot{{token}}/blind", method: POST, retries: 1}
       - {url: "{{bank.url}}/storm", retries: 30}
     expect: {json: [{}, {status: 200}, {status: 200}, {status: 200}, {status: 200}]}
 ---
