@@ -28,7 +28,7 @@ pub struct AttemptRunner<'a> {
     flow: Interpreter<'a>,
     before_each: &'a [Step],
     after_each: &'a [Step],
-    /// The processes that were stopped before it. `None` where what it does to processes stays.
+    /// The processes that were stopped before it. `None` where it leaves them alone, or where what it does stays.
     stopped_before: Option<Vec<usize>>,
     /// That of its steps, and then that of its cleanup.
     logs: Vec<Arc<CallLog>>,
@@ -48,7 +48,9 @@ impl<'a> AttemptRunner<'a> {
         let mut runner = Self::of_lifecycle(engine, environment, test, scope, tag);
         runner.before_each = &environment.instance.environment.before_each;
         runner.after_each = &environment.instance.environment.after_each;
-        runner.stopped_before = Some(environment.instance.stopped_processes());
+        // In a sweep, a process can be down for a restart that is not this attempt's to undo.
+        let gives_orders = environment.has_turns() && environment.instance.environment.is_disturbed_by(test);
+        runner.stopped_before = gives_orders.then(|| environment.instance.stopped_processes());
         runner.flow.seen.steps.unchecked = Some(test.span.clone());
         runner
     }
