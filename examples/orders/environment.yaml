@@ -41,7 +41,7 @@ services:
     protocol: postgres
     target: "postgres://shop:shop-password@{{postgres.address}}/postgres"
     attribution: content
-    background: [{sql: {$regex: "^DELETE FROM outbox"}}] # the worker's poll
+    background: [{sql: {$regex: "^(UPDATE|DELETE FROM) outbox"}}] # the worker's own
   cache: {protocol: redis, target: "{{redis.address}}", attribution: content}
   bus: {protocol: amqp, target: "{{rabbitmq.address}}", attribution: content}
   mail: {protocol: smtp, attribution: content}

@@ -9,10 +9,12 @@ from collections.abc import Callable
 from email.message import EmailMessage
 from typing import Any
 
+import pika.exceptions
 import psycopg
 from common import BUGS, DATABASE_URL, cache, connect_to_broker, publish_created
 
-NEXT_JOB = "DELETE FROM outbox WHERE id = (SELECT min(id) FROM outbox) RETURNING kind, payload"
+NEXT_JOB = """UPDATE outbox SET due = now() + interval '0.5 s'
+    WHERE id = (SELECT min(id) FROM outbox WHERE due <= now()) RETURNING id, kind, payload"""
 
 
 def send_receipt(order: dict[str, Any]) -> None:
@@ -29,17 +31,20 @@ def send_receipt(order: dict[str, Any]) -> None:
 
 
 def empty_the_outbox(is_ready: threading.Event) -> None:
-    """A job leaves the outbox only if it is done, since its transaction is rolled back otherwise."""
+    """A job leaves the outbox only if it is done, and is due again after a pause otherwise."""
     with psycopg.connect(DATABASE_URL, autocommit=True) as db:
         db.execute("LISTEN outbox")
         is_ready.set()
         while True:
-            with db.transaction():
-                if job := db.execute(NEXT_JOB).fetchone():
-                    kind, order = job
-                    (publish_created if kind == "event" else send_receipt)(order)
-            if not job:
-                list(db.notifies(timeout=5, stop_after=1))
+            if not (job := db.execute(NEXT_JOB).fetchone()):
+                list(db.notifies(timeout=0.1, stop_after=1))
+                continue
+            number, kind, order = job
+            try:
+                (publish_created if kind == "event" else send_receipt)(order)
+                db.execute("DELETE FROM outbox WHERE id = %s", [number])
+            except (OSError, pika.exceptions.AMQPError) as error:
+                logging.warning("the %s will be tried again: %r", kind, error)
 
 
 def take_deliveries(is_ready: threading.Event) -> None:
