@@ -10,7 +10,7 @@ use super::bind::milliseconds;
 use super::query::Query;
 use super::view::{REQUEST_FIELDS, RESPONSE_FIELDS};
 use crate::markup::XPath;
-use crate::message::{Gap, Unreadable};
+use crate::message::{Gap, Unreadable, percent_decoded};
 use crate::schema::Spelling;
 use crate::source::Diagnostic;
 use crate::value::{Path, Segment, Value};
@@ -22,6 +22,8 @@ pub enum Subject {
     Duration,
     Method,
     Host,
+    /// The path and the query, as they were on the wire.
+    Url,
     Path,
     Segment(String),
     Header(String),
@@ -89,6 +91,7 @@ impl Subject {
             ("status", None, false) | ("code", None, false) => Self::Status,
             ("method", None, true) => Self::Method,
             ("host", None, true) => Self::Host,
+            ("url", None, true) => Self::Url,
             ("path", None, true) => Self::Path,
             ("path", Some(name), true) => Self::Segment(name),
             ("query", Some(name), true) => Self::Query(name),
@@ -107,7 +110,7 @@ impl Subject {
             }
             _ => {
                 let own = if of_request {
-                    "`method`, `host`, `path`, `path.NAME`, `query.NAME`, `form.NAME`"
+                    "`method`, `host`, `url`, `path`, `path.NAME`, `query.NAME`, `form.NAME`"
                 } else {
                     "`status`"
                 };
@@ -170,7 +173,12 @@ impl Subject {
             Self::Duration => view.response.map(|response| milliseconds(response.elapsed)),
             Self::Method => view.request.map(|head| head.method.as_str().into()),
             Self::Host => view.request.and_then(|head| head.host()).map(Value::from),
+            Self::Url => view.request.map(|head| head.target().into()),
             Self::Path => view.request.map(|head| head.path().into()),
+            Self::Segment(place) if let Ok(place) = place.parse() => view
+                .request
+                .and_then(|head| head.raw_path().split('/').skip(1).nth(place))
+                .map(|segment| percent_decoded(segment).into()),
             Self::Segment(name) => view.route.zip(view.request).and_then(|(route, head)| route.segment(name, head)),
             Self::Header(name) => values(view.headers.all(name).map(Value::from).collect()),
             Self::Query(name) => view.request.and_then(|head| named(head.query(), name)),

@@ -53,7 +53,12 @@ impl Check {
             Subject::Status => statuses.map_or(Shown::AnyJson, Shown::Number),
             Subject::Duration => ANY_AMOUNT,
             Subject::Text | Subject::Base64 => Shown::Body,
-            Subject::Header(_) | Subject::Query(_) | Subject::Form(_) | Subject::Path | Subject::Host => Shown::Named,
+            Subject::Header(_)
+            | Subject::Query(_)
+            | Subject::Form(_)
+            | Subject::Path
+            | Subject::Host
+            | Subject::Url => Shown::Named,
             Subject::XPath(query) => {
                 if query.selects_nodes() {
                     Shown::Named

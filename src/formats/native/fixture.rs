@@ -11,10 +11,11 @@ use crate::model::{Fault, Fixture, Reply};
 use crate::pattern::{Check, Ignored, InnerStar, RequestSpec, RouteSpec, Subject};
 use crate::template::Placeholder;
 
-pub const REQUEST: [&str; 16] = [
+pub const REQUEST: [&str; 17] = [
     "grpc",
     "method",
     "host",
+    "url",
     "path",
     "headers",
     "query",
@@ -43,7 +44,7 @@ pub fn request(table: Table, inner_star: InnerStar) -> Option<RequestSpec> {
     let span = table.span().clone();
     let (method, path) = match verb {
         Some(("grpc", method)) => {
-            let checks = [host(table), fields::checks(table), pattern::checks(table, "message")].concat();
+            let checks = [address(table), fields::checks(table), pattern::checks(table, "message")].concat();
             let route =
                 RouteSpec::Grpc { method: method.string()?, span: method.span().clone(), may_be_unknown: false };
             return Some(RequestSpec { route, checks, span });
@@ -51,7 +52,7 @@ pub fn request(table: Table, inner_star: InnerStar) -> Option<RequestSpec> {
         Some((verb, path)) => (parts::method(verb, path), Some(path)),
         None => (table.read("method", |name| parts::method(name.text()?, name)), table.get("path")),
     };
-    let mut checks = [host(table), fields::checks(table), pattern::checks(table, "body")].concat();
+    let mut checks = [address(table), fields::checks(table), pattern::checks(table, "body")].concat();
     let path = match path {
         Some(operators) if operators.node.entries().iter().any(|entry| entry.key.starts_with('$')) => {
             refuse_misreadings_of_path(operators);
@@ -71,8 +72,8 @@ pub fn request(table: Table, inner_star: InnerStar) -> Option<RequestSpec> {
     Some(RequestSpec { route, checks, span })
 }
 
-/// Its check, if the table has one.
-fn host(table: Table) -> Vec<Check> {
+/// The checks of `host` and `url`.
+fn address(table: Table) -> Vec<Check> {
     let read = |field: Field| match field.node.as_text().filter(|text| !text.contains("{{")) {
         Some(text)
             if text.contains(['*', '/'])
@@ -86,7 +87,16 @@ fn host(table: Table) -> Vec<Check> {
         }
         _ => pattern::for_text(field),
     };
-    Vec::from_iter(table.read("host", read).map(|pattern| Check::new("host", Subject::Host, pattern)))
+    let read_url = |field: Field| match field.node.as_text() {
+        Some(text) if !text.starts_with('/') => {
+            field.refuse("here `url` is the path with the query", "start it with `/`, and use `host` for the host")
+        }
+        _ => pattern::for_text(field),
+    };
+    let host = table.read("host", read).map(|pattern| Check::new("host", Subject::Host, pattern));
+    host.into_iter()
+        .chain(table.read("url", read_url).map(|pattern| Check::new("url", Subject::Url, pattern)))
+        .collect()
 }
 
 /// Operators see the decoded path as a plain text, so a route's syntax in them would never match.
