@@ -9,6 +9,7 @@ mod formats;
 #[cfg(feature = "fuzz")]
 pub mod fuzz;
 mod history;
+mod import;
 mod invocation;
 mod judge;
 mod limits;

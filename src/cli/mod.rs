@@ -5,6 +5,7 @@ mod compat;
 mod diff;
 mod graph;
 mod history;
+mod import;
 mod init;
 mod invalid_value;
 mod nouns;
@@ -81,6 +82,8 @@ enum Command {
     Validate(validate::Validate),
     /// Write a small project that passes at once
     Init(init::Init),
+    /// Convert WireMock's stubs into an environment
+    Import(import::Import),
     /// Start an environment and show its calls, until Ctrl-C
     Up(up::Up),
     /// Run tests as load: measure their latency, and still check every answer and call
@@ -184,6 +187,7 @@ impl Command {
         match self {
             Self::Run(flags) => return run::run(&flags, &context(globals)?),
             Self::Validate(command) => return command.run(&context(globals)?),
+            Self::Import(command) => return command.run(),
             Self::Up(command) => return command.run(&context(globals)?),
             Self::Sweep(command) => return command.run(&context(globals)?),
             Self::Bench(command) => return command.run(&context(globals)?),

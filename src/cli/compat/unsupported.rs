@@ -23,11 +23,10 @@ const FLAGS: [(&str, Option<char>, bool, &str); 13] = [
     ("profile", None, false, "-v shows each request's time"),
 ];
 
-const COMMANDS: [(&str, &str); 5] = [
+const COMMANDS: [(&str, &str); 4] = [
     ("watch", "use `seamtest run --watch`"),
     ("doc", "`seamtest graph` prints the order as Mermaid"),
     ("vault", "pass --secret KEY=VALUE; {{vault.KEY}} reads it"),
-    ("import", "import with Rumour; seamtest runs the files that it writes"),
     ("export", "a workspace is plain files; archive its folder"),
 ];
 

@@ -1,0 +1,121 @@
+//! A stub's `request` as the `when` of fixtures.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde_json::json;
+
+use super::template::literal;
+use super::unknown::{no_counterpart, refuse_other_keys};
+use super::{json_body, matcher};
+use crate::source::Diagnostic;
+use crate::template::escape_wildcards;
+use crate::value::{self, Value};
+
+const URL_FORMS: [&str; 5] = ["url", "urlPath", "urlPattern", "urlPathPattern", "urlPathTemplate"];
+const BY_NAME: [(&str, &str); 3] = [("headers", "headers"), ("queryParameters", "query"), ("formParameters", "form")];
+const OTHERS: [&str; 6] = ["method", "basicAuth", "bodyPatterns", "basicAuthCredentials", "cookies", "pathParameters"];
+
+/// A request matches if it fits any of them.
+pub fn whens(request: &Value) -> Result<Vec<Value>, Diagnostic> {
+    refuse_other_keys(request, &[&URL_FORMS[..], &BY_NAME.map(|(key, _)| key), &OTHERS].concat())?;
+    let mut whens = vec![route(request)?];
+    for (theirs, ours) in BY_NAME {
+        for (name, matcher) in request[theirs].as_object().into_iter().flatten() {
+            whens = with_each(whens, &[ours, name], &matcher::choices(matcher)?)?;
+        }
+    }
+    for (name, matcher) in request["cookies"].as_object().into_iter().flatten() {
+        whens = with_each(whens, &["headers", "Cookie"], &[cookie(name, matcher)?])?;
+    }
+    if let Some(login) = request.get("basicAuthCredentials").or(request.get("basicAuth")) {
+        let pair = format!("{}:{}", value::text(&login["username"]), value::text(&login["password"]));
+        whens = with_each(
+            whens,
+            &["headers", "Authorization"],
+            &[format!("Basic {}", BASE64_STANDARD.encode(pair)).into()],
+        )?;
+    }
+    request["bodyPatterns"].as_array().into_iter().flatten().try_fold(whens, with_body)
+}
+
+/// Each of `whens` with each of `patterns` at `place`.
+pub fn with_each(whens: Vec<Value>, place: &[&str], patterns: &[Value]) -> Result<Vec<Value>, Diagnostic> {
+    matcher::each_pair(&whens, patterns, |mut when, pattern| {
+        let slot = place.iter().fold(&mut when, |outer, key| &mut outer[key]);
+        *slot = if slot.is_null() { pattern } else { matcher::both(slot.take(), pattern)? };
+        Ok(when)
+    })
+}
+
+fn route(request: &Value) -> Result<Value, Diagnostic> {
+    let mut when = json!({});
+    if let Some(method) = request.get("method").filter(|method| *method != "ANY") {
+        when["method"] = method.clone();
+    }
+    let form = URL_FORMS.into_iter().find_map(|form| Some((form, request[form].as_str()?)));
+    let parameters = request["pathParameters"].as_object().filter(|parameters| !parameters.is_empty());
+    let (key, pattern) = match form {
+        Some(("urlPathTemplate", path)) if let Some(parameters) = parameters => {
+            ("path", with_parameters(path, parameters)?)
+        }
+        _ if parameters.is_some() => return Err(no_counterpart("pathParameters")),
+        None => return Ok(when),
+        Some(("url", url)) => ("url", literal(url).into()),
+        Some(("urlPath", path)) if !path.contains('?') => ("path", escape_wildcards(path).into()),
+        Some(("urlPathTemplate", path)) if !path.contains(['*', '?']) => ("path", path.into()),
+        Some(("urlPattern" | "urlPathPattern", expression)) if matcher::matches_anything(expression) => {
+            return Ok(when);
+        }
+        Some(("urlPattern", expression)) => ("url", matcher::whole_match(expression)),
+        // A pattern for `path` sees it decoded.
+        Some(("urlPathPattern", expression)) if !expression.contains('%') => ("path", matcher::whole_match(expression)),
+        Some(("urlPathPattern", expression)) => {
+            ("url", matcher::whole_match(&format!(r"(?:{})(\?.*)?", expression.trim_end_matches('$'))))
+        }
+        Some((form, _)) => return Err(Diagnostic::error(format!("its `{form}` is not a plain path"))),
+    };
+    when[key] = pattern;
+    Ok(when)
+}
+
+fn with_parameters(template: &str, parameters: &value::Map) -> Result<Value, Diagnostic> {
+    let segment = |written: &str| {
+        let Some(name) = written.strip_prefix('{').and_then(|rest| rest.strip_suffix('}')) else {
+            return if written.contains('{') { Err(no_counterpart(template)) } else { Ok(regex::escape(written)) };
+        };
+        let Some(matcher) = parameters.get(name) else { return Ok("[^/]+".to_owned()) };
+        refuse_other_keys(matcher, &["equalTo"]).map(|()| regex::escape(&value::text(&matcher["equalTo"])))
+    };
+    Ok(matcher::whole_match(&template.split('/').map(segment).collect::<Result<Vec<_>, _>>()?.join("/")))
+}
+
+fn cookie(name: &str, matcher: &Value) -> Result<Value, Diagnostic> {
+    refuse_other_keys(matcher, &["equalTo", "contains"])?;
+    let text = |key| regex::escape(&value::text(&matcher[key]));
+    let value = if matcher["contains"].is_null() { text("equalTo") } else { format!("[^;]*{}[^;]*", text("contains")) };
+    Ok(json!({"$regex": literal(&format!("(^|; *){}={value}(;|$)", regex::escape(name)))}))
+}
+
+fn with_body(whens: Vec<Value>, matcher: &Value) -> Result<Vec<Value>, Diagnostic> {
+    if matcher.get("equalToJson").is_some() {
+        return with_each(whens, &["json"], &[json_body::equal_to_json(matcher)?]);
+    }
+    if let Some(inner) = matcher.get("matchesJsonPath") {
+        let (query, patterns) = json_body::matches_json_path(inner)?;
+        return with_each(whens, &["paths", &query], &patterns);
+    }
+    if let Some(query) = matcher["matchesXPath"].as_str() {
+        refuse_other_keys(matcher, &["matchesXPath"])?;
+        return with_each(whens, &["xpath", query], &[json!({"$exists": true})]);
+    }
+    if let Some(bytes) = matcher.get("binaryEqualTo") {
+        return with_each(whens, &["base64"], std::slice::from_ref(bytes));
+    }
+    // A body is never missing, but it can be empty.
+    let mut patterns = matcher::choices(matcher)?;
+    match patterns.iter().find_map(|pattern| pattern["$exists"].as_bool()) {
+        Some(true) => return Ok(whens),
+        Some(false) if patterns.len() == 1 => patterns = vec!["".into()],
+        _ => patterns.retain(|pattern| pattern.get("$exists").is_none()),
+    }
+    with_each(whens, &["text"], &patterns)
+}
