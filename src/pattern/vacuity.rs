@@ -69,8 +69,13 @@ impl Check {
             subject if subject.selection().is_some() => Shown::Selection,
             _ => Shown::AnyJson,
         };
-        // This is how a step says that any status will do.
-        let takes_any_status = matches!((&self.subject, &self.pattern.0.rule), (Subject::Status, Rule::Exists(true)));
+        // These are how a step says that any status will do.
+        let takes_any_status = matches!(self.subject, Subject::Status)
+            && match &self.pattern.0.rule {
+                Rule::Exists(exists) => *exists,
+                Rule::Compare(Comparison::Gte, least) => *least == 100,
+                _ => false,
+            };
         match (&self.subject, &shown) {
             _ if takes_any_status => None,
             (Subject::Status, Shown::AnyJson) => {

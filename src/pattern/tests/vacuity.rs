@@ -5,7 +5,7 @@ use crate::pattern::{Check, Subject};
 fn a_pattern_whose_answer_is_known_beforehand_is_found() {
     let table = r#"
         holds | status     | {"$ne": 20}
-        holds | status     | {"$gte": 100}
+        holds | status     | {"$gte": 0}
         holds | status     | {"$not": {"$lt": 5}}
         fails | status     | {"$gt": 999}
         fails | status     | {"$gt": 300, "$lt": 301}
