@@ -82,7 +82,7 @@ enum Command {
     Validate(validate::Validate),
     /// Write a small project that passes at once
     Init(init::Init),
-    /// Convert WireMock's stubs into an environment
+    /// Convert WireMock's stubs, a HAR file or curl commands
     Import(import::Import),
     /// Start an environment and show its calls, until Ctrl-C
     Up(up::Up),

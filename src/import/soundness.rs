@@ -1,22 +1,29 @@
 //! Holds each converted piece to the rules for written files, so that one bad piece does not spoil a whole file.
 
-use crate::drivers::SchemaCache;
+use crate::drivers::{SchemaCache, Services};
 use crate::formats::documents::read_documents;
 use crate::formats::syntax::Syntax;
 use crate::formats::{Definition, Reading};
-use crate::model::Plan;
+use crate::model::{Environment, Plan};
 use crate::source::{Diagnostic, Source};
 use crate::validate;
 use crate::value::Value;
 
 /// Gives the first reason for which it would not load.
-pub fn check_environment(document: &Value) -> Result<(), Diagnostic> {
-    let source = Source::new("environment.json", document.to_string());
-    let (resources, mut problems) = read_documents(&source, Syntax::Json, "environment", true, Reading::default());
+pub fn check(document: &Value) -> Result<(), Diagnostic> {
+    let source = Source::new("imported.json", document.to_string());
+    let (resources, mut problems) = read_documents(&source, Syntax::Json, "imported", true, Reading::default());
+    let cache = SchemaCache::new(None);
     for resource in resources {
-        if let Definition::Environment(environment) = resource.definition {
-            let found = validate::check_plan(&Plan::default(), &[environment], &SchemaCache::new(None));
-            problems.extend(found.into_iter().map(|problem| problem.diagnostic));
+        match resource.definition {
+            Definition::Environment(environment) => {
+                let found = validate::check_plan(&Plan::default(), &[environment], &cache);
+                problems.extend(found.into_iter().map(|problem| problem.diagnostic));
+            }
+            Definition::Test(test, _) => {
+                problems.extend(validate::check_test(&test, &Services::of(&Environment::none()), &cache))
+            }
+            _ => {}
         }
     }
     // Its place is in a text that nobody has.

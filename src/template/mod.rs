@@ -221,3 +221,8 @@ impl fmt::Display for Template {
 pub fn root_of(name: &str) -> &str {
     name.split('.').next().unwrap_or(name)
 }
+
+/// As a template that gives just this text.
+pub fn literal(text: &str) -> String {
+    text.replace("{{", r#"{{"{{"}}"#)
+}

@@ -4,9 +4,10 @@ use itertools::Itertools;
 use serde_json::json;
 
 use super::matcher;
-use super::template::{literal, with_texts};
+use super::template::with_texts;
 use super::unknown::{no_counterpart, refuse_other_keys};
 use crate::source::Diagnostic;
+use crate::template::literal;
 use crate::value::{Map, Value};
 
 const PLACEHOLDER: &str = "${json-unit.";

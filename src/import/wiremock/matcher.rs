@@ -3,9 +3,9 @@
 use itertools::Itertools;
 use serde_json::json;
 
-use super::template::literal;
 use super::unknown::{no_counterpart, refuse_other_keys};
 use crate::source::Diagnostic;
+use crate::template::literal;
 use crate::value::{self, Value};
 
 const KINDS: [&str; 9] =

@@ -20,6 +20,7 @@ use super::soundness;
 use crate::formats::syntax::Syntax;
 use crate::limits;
 use crate::source::{Diagnostic, Source, shown};
+use crate::template::literal;
 use crate::value::{Style, Value, to_yaml};
 
 const USUAL_PRIORITY: i64 = 5;
@@ -36,17 +37,6 @@ struct Stub {
     fixtures: Vec<Value>,
     body_file: Option<(PathBuf, PathBuf)>,
     notes: Vec<&'static str>,
-}
-
-pub fn recognises(path: &Path) -> Result<bool, Diagnostic> {
-    if !path.exists() {
-        return Err(Diagnostic::error(format!("{} does not exist", shown(path))));
-    }
-    if path.is_dir() {
-        return Ok(path.join("mappings").is_dir() || path.ends_with("mappings"));
-    }
-    let is_json = Syntax::of(path) == Some(Syntax::Json);
-    Ok(is_json && read_json(path).map(|file| file.get("mappings").or(file.get("request")).is_some())?)
 }
 
 /// Of a key that comes twice the last counts, as in WireMock. Our own reader would refuse the file.
@@ -112,19 +102,19 @@ fn convert_stub(stub: &Value, bodies: &Path) -> Result<Stub, Diagnostic> {
     if let Some(scenario) = stub["scenarioName"].as_str().map(state_name) {
         if let Some(state) = stub["requiredScenarioState"].as_str() {
             let at_first = (state == FIRST_STATE).then(|| json!({"$exists": false}));
-            let states = at_first.into_iter().chain([template::literal(state).into()]).collect_vec();
+            let states = at_first.into_iter().chain([literal(state).into()]).collect_vec();
             whens = request::with_each(whens, &["state", &scenario], &states)?;
         }
         if let Some(state) = stub["newScenarioState"].as_str() {
-            then["state"][&scenario] = template::literal(state).into();
+            then["state"][&scenario] = literal(state).into();
         }
     }
     let mut fixtures = whens.into_iter().map(|when| json!({"when": when, "then": then})).collect_vec();
-    soundness::check_environment(&environment_with(fixtures.clone()))?;
+    soundness::check(&environment_with(fixtures.clone()))?;
     // The file is not in its new place yet, so the check is made without it.
     if let Some((name, _)) = &body_file {
         for fixture in &mut fixtures {
-            fixture["then"]["file"] = template::literal(&name.to_string_lossy()).into();
+            fixture["then"]["file"] = literal(&name.to_string_lossy()).into();
         }
     }
     Ok(Stub { priority: stub["priority"].as_i64().unwrap_or(USUAL_PRIORITY), fixtures, body_file, notes })

@@ -3,11 +3,10 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::json;
 
-use super::template::literal;
 use super::unknown::{no_counterpart, refuse_other_keys};
 use super::{json_body, matcher};
 use crate::source::Diagnostic;
-use crate::template::escape_wildcards;
+use crate::template::{escape_wildcards, literal};
 use crate::value::{self, Value};
 
 const URL_FORMS: [&str; 5] = ["url", "urlPath", "urlPattern", "urlPathPattern", "urlPathTemplate"];

@@ -4,10 +4,11 @@ use std::path::{Component, Path, PathBuf};
 
 use serde_json::json;
 
-use super::template::{self, literal, with_texts};
+use super::template::{self, with_texts};
 use super::unknown::{no_counterpart, refuse_other_keys};
 use crate::limits;
 use crate::source::{Diagnostic, Source};
+use crate::template::literal;
 use crate::value::{self, Value};
 
 const KEYS: [&str; 14] = [

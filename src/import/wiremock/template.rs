@@ -25,11 +25,6 @@ const TIME_PARTS: [(&str, &str); 15] = [
     ("z", "UTC"),
 ];
 
-/// As a template that gives just this text.
-pub fn literal(text: &str) -> String {
-    text.replace("{{", r#"{{"{{"}}"#)
-}
-
 pub fn with_texts(value: &Value, change: &dyn Fn(&str) -> Result<String, Diagnostic>) -> Result<Value, Diagnostic> {
     match value {
         Value::String(text) => change(text).map(Value::from),

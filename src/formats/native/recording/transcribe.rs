@@ -9,6 +9,7 @@ use crate::mask::{MASK, Secrets, is_credential};
 use crate::message::{Method, RequestHead, Unreadable, percent_decoded};
 use crate::pattern::{IGNORED_ITEM, Ignored, View};
 use crate::schema::{self, MessageDescriptor, MethodDescriptor};
+use crate::template;
 use crate::value::{Map, Value};
 
 /// Why a request or a response cannot be recorded.
@@ -187,7 +188,7 @@ fn pattern(value: Value, secrets: &Secrets) -> Value {
 /// So that no text is taken for a placeholder.
 fn escaped(value: Value) -> Value {
     match value {
-        Value::String(text) => text.replace("{{", r#"{{"{{"}}"#).into(),
+        Value::String(text) => template::literal(&text).into(),
         Value::Array(items) => items.into_iter().map(escaped).collect(),
         Value::Object(members) => members.into_iter().map(|(key, member)| (key, escaped(member))).collect(),
         other => other,

@@ -1,0 +1,205 @@
+//! Makes the steps of one test, in order.
+
+use std::collections::HashSet;
+
+use indexmap::IndexMap;
+use itertools::Itertools;
+use serde_json::json;
+
+use super::seen::{AROUND_VARIABLE, SeenRequest, TextPairs};
+use super::values::{KnownValues, plain};
+use crate::message::{FORM_TYPE, percent_decoded};
+use crate::template::literal;
+use crate::value::{Map, Value};
+
+const METHODS_AS_KEYS: [&str; 7] = ["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"];
+/// A shorter secret is not looked for inside other texts.
+const SHORTEST_EMBEDDED: usize = 6;
+
+#[derive(Default)]
+pub struct TestBuilder {
+    steps: Vec<Value>,
+    values: KnownValues,
+    /// By scheme and host, the names of their variables.
+    origins: IndexMap<String, String>,
+    /// The names of those that answers have set, which the test's jar will send.
+    cookies_in_jar: HashSet<String>,
+}
+
+impl TestBuilder {
+    pub fn add(&mut self, mut request: SeenRequest) {
+        self.steps.extend(request.gaps.iter().map(|gap| json!({"todo": literal(gap)})));
+        if request.url.is_empty() {
+            return;
+        }
+        let mut step = self.address(&mut request);
+        self.add_body(&mut request, &mut step);
+        for (name, text) in &request.headers {
+            if let Some(template) = self.header(name, text) {
+                add_named(&mut step["headers"], name, template);
+            }
+        }
+        if let Some(login) = &request.login {
+            let (user, password) = login.split_once(':').unwrap_or((login, ""));
+            // Some APIs take their key as the user, with no password.
+            let user = self.values.template(if password.is_empty() { "api_key" } else { "user" }, user);
+            step["auth"] = json!({"basic": {"user": user, "password": self.values.template("password", password)}});
+        }
+        for (key, setting) in std::mem::take(&mut request.settings) {
+            step[key] = setting;
+        }
+        step["expect"]["status"] = request.status.take().unwrap_or(json!({"$gte": 100}));
+        self.learn_from_answer(&request);
+        self.steps.push(step);
+    }
+
+    /// Also gives the environment variables that its secrets come from.
+    pub fn finish(mut self) -> (Value, Vec<String>) {
+        for (place, name, capture) in self.values.captures {
+            self.steps[place]["capture"][name] = capture;
+        }
+        for step in &mut self.steps {
+            hide_embedded(step, &self.values.secrets);
+        }
+        let variables: Map = self.origins.into_iter().map(|(origin, name)| (name, plain(&origin).into())).collect();
+        let secrets = self
+            .values
+            .secrets
+            .values()
+            .map(|name| (name.clone(), format!("{{{{env.{}}}}}", name.to_uppercase()).into()));
+        let mut test = json!({"seamtest": 1});
+        for (key, members) in [("variables", variables), ("secrets", secrets.collect())] {
+            if !members.is_empty() {
+                test[key] = members.into();
+            }
+        }
+        test["steps"] = self.steps.into();
+        (test, self.values.secrets.values().map(|name| name.to_uppercase()).collect())
+    }
+
+    /// The start of its step. A login in the URL moves to `request`.
+    fn address(&mut self, request: &mut SeenRequest) -> Value {
+        let whole = request.url.split('#').next().unwrap_or_default();
+        let (place, query) = whole.split_once('?').unwrap_or((whole, ""));
+        let (scheme, rest) = place.split_once("://").map_or(("", place), |(scheme, rest)| (scheme, rest));
+        let (authority, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
+        let (login, host) = authority.rsplit_once('@').map_or((None, authority), |(login, host)| (Some(login), host));
+        let origin = match scheme {
+            "" if host.starts_with(AROUND_VARIABLE) => host.to_owned(),
+            "" => format!("http://{host}"),
+            _ => format!("{scheme}://{host}"),
+        };
+        let base = self.origins.entry(origin).or_insert_with(|| self.values.new_name("base_url")).clone();
+        let segment = |text: &str| {
+            self.values
+                .variable("id", &percent_decoded(text))
+                .map_or_else(|| plain(text), |name| format!("{{{{{name}}}}}"))
+        };
+        let url = format!("{{{{{base}}}}}{}", path.split('/').map(segment).join("/"));
+        let mut step = match request.method.as_str() {
+            verb if METHODS_AS_KEYS.contains(&verb) => json!({verb: url}),
+            other => json!({"method": other, "url": url}),
+        };
+        self.add_pairs(&mut step, "query", &pairs_of(query));
+        request.login = request.login.take().or(login.map(|login| percent_decoded(login).into_owned()));
+        step
+    }
+
+    fn add_body(&mut self, request: &mut SeenRequest, step: &mut Value) {
+        self.add_pairs(step, "multipart", &request.parts);
+        let media_type = request.header("content-type").unwrap_or_default().to_lowercase();
+        let json = request.body.as_deref().and_then(|body| serde_json::from_str::<Value>(body).ok());
+        let implied_type = match (request.body.as_deref(), json) {
+            (None, _) if request.parts.is_empty() => return,
+            (None, _) => &media_type,
+            // curl calls any data a form. It is sent with that type, and its secrets are still found.
+            (_, Some(json)) if json.is_object() || json.is_array() => {
+                step["json"] = self.values.in_json("", &json);
+                "application/json"
+            }
+            (Some(body), _) if media_type.starts_with(FORM_TYPE) && body.split('&').all(|pair| pair.contains('=')) => {
+                self.add_pairs(step, "form", &pairs_of(body));
+                FORM_TYPE
+            }
+            (Some(body), _) => {
+                step["text"] = plain(body).into();
+                return;
+            }
+        };
+        request.headers.retain(|(name, _)| !name.eq_ignore_ascii_case("content-type") || media_type != implied_type);
+    }
+
+    fn add_pairs(&mut self, step: &mut Value, key: &str, pairs: &TextPairs) {
+        for (name, text) in pairs {
+            add_named(&mut step[key], name, self.values.template(name, text));
+        }
+    }
+
+    /// `None` if nothing is left of it.
+    fn header(&mut self, name: &str, text: &str) -> Option<String> {
+        if name.eq_ignore_ascii_case("cookie") {
+            let cookies = text.split(';').map(|cookie| cookie.trim().split_once('=').unwrap_or((cookie, "")));
+            let own = cookies
+                .filter(|(name, _)| !self.cookies_in_jar.contains(*name))
+                .map(|(name, text)| format!("{name}={text}"))
+                .join("; ");
+            return (!own.is_empty()).then(|| self.values.template(name, &own));
+        }
+        Some(match text.split_once(' ').filter(|_| name.to_lowercase().ends_with("authorization")) {
+            Some((scheme, token)) => format!("{} {}", plain(scheme), self.values.template("token", token)),
+            None => self.values.template(name, text),
+        })
+    }
+
+    fn learn_from_answer(&mut self, request: &SeenRequest) {
+        let place = self.steps.len();
+        if let Ok(json) = serde_json::from_str(&request.answer_body) {
+            self.values.learn(place, "$", "value", &json);
+        }
+        for (name, text) in &request.answer_headers {
+            match name.to_lowercase().as_str() {
+                "set-cookie" => {
+                    self.cookies_in_jar.extend(text.lines().filter_map(|line| Some(line.split_once('=')?.0.to_owned())))
+                }
+                lower if lower.starts_with("x-") || ["etag", "location"].contains(&lower) => {
+                    self.values.learn(place, &format!("headers.{name}"), name, &text.as_str().into());
+                }
+                _ => {}
+            }
+        }
+    }
+}
+
+fn pairs_of(text: &str) -> TextPairs {
+    form_urlencoded::parse(text.as_bytes()).into_owned().collect()
+}
+
+/// A name that comes again makes a list.
+fn add_named(named: &mut Value, name: &str, template: String) {
+    match &mut named[name] {
+        slot @ Value::Null => *slot = template.into(),
+        Value::Array(earlier) => earlier.push(template.into()),
+        earlier => *earlier = json!([earlier.take(), template]),
+    }
+}
+
+/// Replaces each secret that is a piece of some longer text. A placeholder stays as it is.
+fn hide_embedded(part: &mut Value, secrets: &IndexMap<String, String>) {
+    match part {
+        Value::String(text) => {
+            for (secret, name) in secrets.iter().filter(|(secret, _)| secret.len() >= SHORTEST_EMBEDDED) {
+                let hide = |piece: &str| {
+                    let (outside, placeholder) = piece.split_at(piece.find("{{").unwrap_or(piece.len()));
+                    outside.replace(secret, &format!("{{{{{name}}}}}")) + placeholder
+                };
+                *text = text.split("}}").map(hide).join("}}");
+            }
+        }
+        Value::Array(items) => items.iter_mut().for_each(|item| hide_embedded(item, secrets)),
+        Value::Object(members) => members
+            .iter_mut()
+            .filter(|(key, _)| *key != "capture")
+            .for_each(|(_, member)| hide_embedded(member, secrets)),
+        _ => {}
+    }
+}
