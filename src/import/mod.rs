@@ -40,10 +40,10 @@ fn format_of(path: &Path) -> Result<ForeignFormat, Diagnostic> {
     let has_keys = |keys: &[&str]| text.starts_with('{') && keys.iter().all(|key| text.contains(&format!("\"{key}\"")));
     match () {
         _ if path.join("mappings").is_dir() || path.ends_with("mappings") => Ok(ForeignFormat::Wiremock),
-        _ if has_keys(&["_postman_id"]) || has_keys(&["info", "item"]) => {
+        _ if has_keys(&["info", "item"]) && text.contains("postman") => {
             Err(Diagnostic::error(format!("{} is a Postman collection, which cannot be imported yet", shown(path))))
         }
-        _ if has_keys(&["log", "entries"]) => Ok(ForeignFormat::Har),
+        _ if has_keys(&["log", "entries"]) && !has_keys(&["mappings"]) => Ok(ForeignFormat::Har),
         _ if has_keys(&["mappings"]) || has_keys(&["request", "response"]) => Ok(ForeignFormat::Wiremock),
         _ if text.lines().any(|line| line.trim_start_matches(['$', ' ']).starts_with("curl ")) => {
             Ok(ForeignFormat::Curl)

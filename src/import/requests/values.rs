@@ -36,6 +36,8 @@ pub struct KnownValues {
     given: HashMap<String, GivenValue>,
     sent: HashSet<String>,
     names: HashSet<String>,
+    /// By a name, the last number that was added to it.
+    numbers: HashMap<String, usize>,
     /// By their text, the names of the variables.
     pub secrets: IndexMap<String, String>,
     /// Each with its step's place and its name.
@@ -132,7 +134,11 @@ impl KnownValues {
         let is_usable = words.starts_with(char::is_alphabetic)
             && !["uuid", "random", "now", "timestamp", "env", "instance", "pwd"].contains(&&*words);
         let stem = if is_usable { words } else { format!("the_{words}") };
-        let numbered = (2..).map(|number| format!("{stem}_{number}"));
+        let last = self.numbers.entry(stem.clone()).or_insert(1);
+        let numbered = std::iter::repeat_with(|| {
+            *last += 1;
+            format!("{stem}_{last}")
+        });
         [stem.clone()].into_iter().chain(numbered).find(|name| self.names.insert(name.clone())).unwrap_or_default()
     }
 

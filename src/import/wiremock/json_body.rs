@@ -4,6 +4,7 @@ use itertools::Itertools;
 use serde_json::json;
 
 use super::matcher;
+use super::scalar::is_set;
 use super::template::with_texts;
 use super::unknown::{no_counterpart, refuse_other_keys};
 use crate::source::Diagnostic;
@@ -19,8 +20,8 @@ pub fn equal_to_json(matcher: &Value) -> Result<Value, Diagnostic> {
             .map_err(|cause| Diagnostic::error(format!("`equalToJson` is not JSON: {cause}")))?,
         written => written.clone(),
     };
-    let in_any_order = matcher["ignoreArrayOrder"] == true && has_order(&expected);
-    if matcher["ignoreExtraElements"] == true {
+    let in_any_order = is_set(&matcher["ignoreArrayOrder"]) && has_order(&expected);
+    if is_set(&matcher["ignoreExtraElements"]) {
         return at_least(&expected, in_any_order);
     }
     if in_any_order || expected.to_string().contains(PLACEHOLDER) {

@@ -3,6 +3,7 @@
 use itertools::Itertools;
 use serde_json::json;
 
+use super::scalar::is_set;
 use super::unknown::{no_counterpart, refuse_other_keys};
 use crate::source::Diagnostic;
 use crate::template::literal;
@@ -24,14 +25,14 @@ pub fn choices(matcher: &Value) -> Result<Vec<Value>, Diagnostic> {
     let contains = || json!({"$contains": literal(&text)});
     let absent = json!({"$exists": false});
     Ok(match kind {
-        "equalTo" if matcher["caseInsensitive"] == true => vec![whole_match(&format!("(?i){}", regex::escape(&text)))],
+        "equalTo" if is_set(&matcher["caseInsensitive"]) => vec![whole_match(&format!("(?i){}", regex::escape(&text)))],
         "equalTo" => vec![literal(&text).into()],
         "contains" if text.is_empty() => vec![json!({"$exists": true})],
         "contains" => vec![contains()],
         "doesNotContain" => vec![json!({"$not": contains()}), absent],
         "matches" => vec![whole_match(&text)],
         "doesNotMatch" => vec![json!({"$not": whole_match(&text)}), absent],
-        "absent" if *operand == true => vec![absent],
+        "absent" if is_set(operand) => vec![absent],
         "or" => inner().flatten_ok().try_collect()?,
         "and" => inner()
             .reduce(|left, right| each_pair(&left?, &right?, both))

@@ -4,6 +4,7 @@ mod json_body;
 mod matcher;
 mod request;
 mod response;
+mod scalar;
 mod template;
 mod unknown;
 
@@ -117,7 +118,12 @@ fn convert_stub(stub: &Value, bodies: &Path) -> Result<Stub, Diagnostic> {
             fixture["then"]["file"] = literal(&name.to_string_lossy()).into();
         }
     }
-    Ok(Stub { priority: stub["priority"].as_i64().unwrap_or(USUAL_PRIORITY), fixtures, body_file, notes })
+    Ok(Stub {
+        priority: scalar::whole_number(&stub["priority"])?.unwrap_or(USUAL_PRIORITY),
+        fixtures,
+        body_file,
+        notes,
+    })
 }
 
 /// It keeps only what a variable's name may have, and different names stay different.

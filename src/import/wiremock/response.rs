@@ -4,6 +4,7 @@ use std::path::{Component, Path, PathBuf};
 
 use serde_json::json;
 
+use super::scalar::whole_number;
 use super::template::{self, with_texts};
 use super::unknown::{no_counterpart, refuse_other_keys};
 use crate::limits;
@@ -49,8 +50,8 @@ pub fn convert(response: &Value, bodies: &Path) -> Result<Converted, Diagnostic>
     let text = |text: &str| if is_templated { template::convert(text) } else { Ok(literal(text)) };
     let mut converted = Converted { then: json!({}), body_file: None, notes: Vec::new() };
     let then = &mut converted.then;
-    if let Some(status) = response.get("status").filter(|status| *status != 200) {
-        then["status"] = status.clone();
+    if let Some(status) = whole_number(&response["status"])?.filter(|status| *status != 200) {
+        then["status"] = status.into();
     }
     for (name, values) in response["headers"].as_object().into_iter().flatten() {
         if !OF_FRAMING.contains(&name.to_ascii_lowercase().as_str()) {
@@ -91,13 +92,16 @@ fn body_file(name: &str, bodies: &Path) -> Result<(PathBuf, PathBuf), Diagnostic
 
 fn add_timing(response: &Value, Converted { then, notes, .. }: &mut Converted) -> Result<(), Diagnostic> {
     let spread = &response["delayDistribution"];
-    let middle = spread["lower"].as_u64().zip(spread["upper"].as_u64()).map(|(lower, upper)| lower.midpoint(upper));
-    let varying = [middle, spread["median"].as_u64(), response["chunkedDribbleDelay"]["totalDuration"].as_u64()];
+    let middle = whole_number(&spread["lower"])?
+        .zip(whole_number(&spread["upper"])?)
+        .map(|(lower, upper)| lower.midpoint(upper));
+    let varying =
+        [middle, whole_number(&spread["median"])?, whole_number(&response["chunkedDribbleDelay"]["totalDuration"])?];
     if varying.iter().any(Option::is_some) {
         notes.push("its delay is now a fixed one, before the whole answer");
     }
-    let fixed = [response["fixedDelayMilliseconds"].as_u64(), spread["milliseconds"].as_u64()];
-    if let delay @ 1.. = varying.into_iter().chain(fixed).flatten().fold(0, u64::saturating_add) {
+    let fixed = [whole_number(&response["fixedDelayMilliseconds"])?, whole_number(&spread["milliseconds"])?];
+    if let delay @ 1.. = varying.into_iter().chain(fixed).flatten().fold(0, i64::saturating_add) {
         then["delay"] = format!("{delay}ms").into();
     }
     let fault = match response["fault"].as_str() {
