@@ -12,10 +12,23 @@ use crate::support::{Project, REPOSITORY, files_below};
 
 #[test]
 fn the_examples_in_the_docs_hold() {
+    let commands = run_pages(false);
+    assert!(commands > 10, "only {commands} commands were found");
+}
+
+#[test]
+#[ignore = "needs python3; .ci/run runs it"]
+fn the_examples_in_python_hold() {
+    assert!(run_pages(true) > 1);
+}
+
+/// Gives the number of commands.
+fn run_pages(with_python: bool) -> usize {
     let root = Path::new(REPOSITORY);
     let block = Regex::new(r"(?ms)^```(\w+) ?(\S*)\n(.*?)^```$").unwrap();
     let mut commands = 0;
-    for page in pages() {
+    let needs_python = |page: &std::path::PathBuf| std::fs::read_to_string(page).unwrap().contains("python3");
+    for page in pages().into_iter().filter(|page| needs_python(page) == with_python) {
         let (project, text) = (project_with_examples(), std::fs::read_to_string(&page).unwrap());
         for [language, file, body] in block.captures_iter(&text).map(|found| found.extract().1) {
             match (language, file) {
@@ -29,7 +42,7 @@ fn the_examples_in_the_docs_hold() {
             }
         }
     }
-    assert!(commands > 10, "only {commands} commands were found");
+    commands
 }
 
 #[test]
