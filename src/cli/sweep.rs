@@ -9,7 +9,7 @@ use super::recordings::command_line;
 use super::report_files::{self, ReportKind};
 use super::selecting::{Selecting, at_least_one};
 use super::{CommandResult, Context, Exit, Refusal, sharding};
-use crate::formats::{approval, project_root};
+use crate::formats::approval;
 use crate::invocation::{self, Loaded, Options};
 use crate::model::{Event, Isolation, SuiteExecution, Summary, SweepFault, SweepReport, Verdict};
 use crate::report;
@@ -151,11 +151,8 @@ impl Sweep {
     }
 
     fn root(&self) -> PathBuf {
-        let near = self.selecting.paths.first().and_then(|path| path.canonicalize().ok());
-        project_root(working_directory())
-            .or_else(|| project_root(near.as_deref()?))
-            .unwrap_or(working_directory())
-            .to_owned()
+        let near = self.selecting.paths.first().map(PathBuf::as_path);
+        invocation::root_of_project(near).unwrap_or_else(|| working_directory().to_owned())
     }
 
     /// Whether it has every trial of the project.

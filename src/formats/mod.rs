@@ -16,7 +16,7 @@ mod step_files;
 pub mod syntax;
 
 pub use documents::{read_alone, read_stored};
-pub use native::{JSON_SCHEMA, approval, recording, variant};
+pub use native::{JSON_SCHEMA, METHODS, approval, recording, variant};
 pub use reading::Reading;
 pub use resource::{Definition, Resource};
 pub use settings::{Settings, project_root};

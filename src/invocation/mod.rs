@@ -177,6 +177,12 @@ pub fn after_a_run<T>(
     })
 }
 
+/// That of the working directory, or else that of `near`.
+pub fn root_of_project(near: Option<&Path>) -> Option<PathBuf> {
+    let of_near = || project_root(&near?.canonicalize().ok()?).map(Path::to_owned);
+    project_root(working_directory()).map(Path::to_owned).or_else(of_near)
+}
+
 /// The store that was `named`, else the one under `E2ENGINE_DATA_DIR`, in the project of `near`, or in the user's data.
 pub fn open_store(named: Option<&Path>, near: Option<&Path>, settings: &Settings) -> Result<Store, Diagnostic> {
     if let Some(path) = named {
@@ -187,8 +193,7 @@ pub fn open_store(named: Option<&Path>, near: Option<&Path>, settings: &Settings
             None => Store::in_file(&working_directory().join(path)),
         };
     }
-    let near = near.and_then(|path| path.canonicalize().ok());
-    let root = project_root(working_directory()).or_else(|| project_root(near.as_deref()?));
+    let root = root_of_project(near);
     let folder = match (std::env::var_os("E2ENGINE_DATA_DIR").filter(|folder| !folder.is_empty()), root) {
         (Some(folder), _) => PathBuf::from(folder),
         (None, Some(root)) => {

@@ -107,10 +107,9 @@ impl<'a> TrialRunner<'a> {
         let had_company = others > 0 || state.begun.get() > begun;
         let met_a_restart = state.restarts.get() != restarts;
 
-        let still_hangs = |watched: &WatchedCall| watched.is_faulted && !watched.call.has_ended();
         let attempts = seen.calls.iter().filter(|watched| order.plan.is_for(watched)).count();
         let is_busy = seen.answer == Some(FaultedAnswer::Overdue)
-            || seen.calls.iter().any(still_hangs)
+            || seen.calls.iter().any(WatchedCall::is_hanging)
             || attempts > order.most_attempts(1) && !runner.falls_silent().await;
         state.is_busy.update(|was_busy| was_busy || is_busy && seen.death.is_none());
         if !self.engine.is_interrupted() {

@@ -54,6 +54,12 @@ struct State {
     is_over: bool,
 }
 
+impl WatchedCall {
+    pub fn is_hanging(&self) -> bool {
+        self.is_faulted && !self.call.has_ended()
+    }
+}
+
 impl FaultPlan {
     pub fn is_for(&self, watched: &WatchedCall) -> bool {
         self.step == watched.step && *self.service == *watched.call.service && self.operation == watched.operation.name

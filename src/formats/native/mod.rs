@@ -20,6 +20,7 @@ pub mod variant;
 use std::sync::Arc;
 
 use parts::ENVELOPE;
+pub use parts::METHODS;
 
 use super::reader::{Field, Table};
 use super::reading::{Reading, read_kind};

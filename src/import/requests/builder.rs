@@ -8,11 +8,11 @@ use serde_json::json;
 
 use super::seen::{AROUND_VARIABLE, SeenRequest, TextPairs};
 use super::values::{KnownValues, plain};
+use crate::formats::METHODS;
 use crate::message::{FORM_TYPE, percent_decoded};
 use crate::template::literal;
 use crate::value::{Map, Value};
 
-const METHODS_AS_KEYS: [&str; 7] = ["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"];
 /// A shorter secret is not looked for inside other texts.
 const SHORTEST_EMBEDDED: usize = 6;
 
@@ -97,7 +97,7 @@ impl TestBuilder {
         };
         let url = format!("{{{{{base}}}}}{}", path.split('/').map(segment).join("/"));
         let mut step = match request.method.as_str() {
-            verb if METHODS_AS_KEYS.contains(&verb) => json!({verb: url}),
+            verb if METHODS.contains(&verb) => json!({verb: url}),
             other => json!({"method": other, "url": url}),
         };
         self.add_pairs(&mut step, "query", &pairs_of(query));

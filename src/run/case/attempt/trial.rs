@@ -116,9 +116,8 @@ impl AttemptRunner<'_> {
     /// Lets the calls that hang go, so that the service can do the cleanup.
     pub async fn release_trial(&self) {
         let Some(probe) = &self.flow.probe else { return };
-        let is_hanging = |watched: &WatchedCall| watched.is_faulted && !watched.call.has_ended();
         probe.watch.end_hangs();
-        if probe.watch.calls().iter().any(is_hanging) {
+        if probe.watch.calls().iter().any(WatchedCall::is_hanging) {
             self.falls_silent().await;
         }
     }
