@@ -71,6 +71,7 @@ impl fmt::Display for Pattern {
             Rule::Regex(regex) => write!(f, "a text that matches {regex}"),
             Rule::Exists(true) => f.write_str("any value"),
             Rule::Exists(false) => f.write_str("no value"),
+            Rule::Is("truthy") => f.write_str(r#"anything but null, false, 0 and """#),
             Rule::Is(name) => write!(f, "a value of type {name}"),
             Rule::Schema(_) => f.write_str("a value that fits the schema"),
             Rule::All(parts) => f.write_str(&parts.iter().map(Self::to_string).collect::<Vec<_>>().join(" and ")),

@@ -294,6 +294,7 @@ fn note(pattern: &Pattern, actual: Option<&Value>, truth: Truth) -> Option<Strin
 
 fn is(name: &str, value: &Value) -> bool {
     match value {
+        _ if name == "truthy" => value::is_truthy(value),
         Value::Null => name == "null",
         Value::Bool(_) => name == "boolean",
         Value::Number(number) => name == "number" || name == "integer" && Decimal::of(number).is_integer(),

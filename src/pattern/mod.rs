@@ -116,7 +116,7 @@ pub fn operators() -> impl Iterator<Item = &'static str> {
     Comparison::NAMED.map(|(name, _)| name).into_iter().chain(OTHER_OPERATORS)
 }
 
-pub const TYPES: [&str; 7] = ["string", "number", "integer", "boolean", "array", "object", "null"];
+pub const TYPES: [&str; 8] = ["string", "number", "integer", "boolean", "array", "object", "null", "truthy"];
 
 impl Pattern {
     pub fn new(rule: Rule, span: &Span) -> Self {
@@ -163,6 +163,10 @@ impl Pattern {
     pub fn labelled(self, label: impl Into<String>) -> Self {
         let Node { rule, span, bound, .. } = &*self.0;
         Self(Arc::new(Node { rule: rule.clone(), span: span.clone(), label: Some(label.into()), bound: *bound }))
+    }
+
+    pub fn rule(&self) -> &Rule {
+        &self.0.rule
     }
 
     pub fn span(&self) -> &Span {

@@ -89,6 +89,7 @@ impl Subject {
         Ok(match (root, name, of_request) {
             ("$", ..) => return Self::json_path(text),
             ("status", None, false) | ("code", None, false) => Self::Status,
+            ("duration", None, false) => Self::Duration,
             ("method", None, true) => Self::Method,
             ("host", None, true) => Self::Host,
             ("url", None, true) => Self::Url,
@@ -132,6 +133,22 @@ impl Subject {
 
     pub(super) fn choices(&self) -> &[Self] {
         if let Self::FirstOf(choices) = self { choices } else { std::slice::from_ref(self) }
+    }
+
+    /// Of several choices, the last, which reads a path as it is meant and not as it is spelt.
+    pub fn most_likely(&self) -> &Self {
+        self.choices().last().unwrap_or(self)
+    }
+
+    /// As [`Self::parse`] reads it, for a part of an HTTP answer.
+    pub fn as_capture(&self) -> Option<String> {
+        match self {
+            Self::Status => Some("status".to_owned()),
+            Self::Text => Some("text".to_owned()),
+            Self::Header(name) => Some(format!("headers.{name}")),
+            Self::Json(path) => Some(format!("json{path}")),
+            other => other.json_path_text(),
+        }
     }
 
     /// Its query, if that gives a list of hits.

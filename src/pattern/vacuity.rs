@@ -248,6 +248,7 @@ impl Pattern {
             Rule::Items(_) | Rule::Unordered(_) | Rule::Each { .. } => vec![LIST],
             Rule::Contains(_) => vec![TEXT, LIST],
             Rule::Len(_) => vec![TEXT, LIST, OBJECT],
+            Rule::Is("truthy") => return None,
             Rule::Is(name) => vec![match *name {
                 "string" => TEXT,
                 "array" => LIST,

@@ -134,6 +134,19 @@ impl Template {
         self
     }
 
+    /// A text that is parsed as the same template, with each variable named as `rename` says.
+    pub fn source(&self, rename: &dyn Fn(&str) -> String) -> String {
+        let part = |part: &Part| match part {
+            Part::Text(text) => literal(text),
+            Part::Placeholder(slot) => format!(
+                "{{{{{}{}}}}}",
+                rename(&slot.name),
+                slot.filters.iter().map(|filter| filter.source(rename)).collect::<String>()
+            ),
+        };
+        self.parts.iter().map(part).collect()
+    }
+
     pub fn as_literal(&self) -> Option<&str> {
         match self.parts.as_slice() {
             [] => Some(""),

@@ -76,6 +76,12 @@ fn filters_give_the_published_values() {
         (json!("abc"), "sha256 | base64url", json!("ungWv48Bz-pBQUDeXa4iI7ADYaOWF3qctBD_YfIAFa0")),
         (fox, "hmac_sha256: 'key'", json!("f7bc83f430538424b13298e6aa6fb143ef4d59a14946175997479dbc2d1a3cd8")),
         (json!({"a": [1, "é"]}), "json", json!(r#"{"a":[1,"é"]}"#)),
+        (json!(5), "text", json!("5")),
+        (json!("[5]"), "from_json", json!([5])),
+        (json!("id=17;"), "regex: 'id=([0-9]+)'", json!("17")),
+        // The digest of "abc" starts with 0xba7816bf8f01cfea.
+        (json!("abc"), "pick: 16", json!(10)),
+        (json!("abc"), r#"pick: ["a", "b", "c", "d"]"#, json!("c")),
         (json!("Zoë"), "upper", json!("ZOË")),
         (json!("Zoë"), "lower | len", json!(3)),
         (json!({"sub": "ann"}), "jwt: 'key' | jwt_claims", json!({"sub": "ann"})),
@@ -96,6 +102,9 @@ fn a_filter_says_what_it_cannot_take() {
     let huge: Value = serde_json::from_str("1e999999999").unwrap();
     for (value, filters, words) in [
         (json!(5), "len", "not a text, a list or an object"),
+        (json!("{"), "from_json", "not JSON"),
+        (json!("a"), "regex: 'b'", "not matched"),
+        (json!("a"), "pick: 0", "cannot take"),
         (json!("soon"), "plus: 1h", "not a time"),
         (json!("2024-01-01"), "plus: 1", "needs a duration"),
         (json!(1), "plus: y", "the variable `y` is not defined"),

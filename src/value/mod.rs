@@ -74,6 +74,11 @@ pub fn number_in(text: &str) -> Option<Number> {
     format!("{sign}{whole}{point}{fraction}{exponent}").parse().ok()
 }
 
+/// All but null, false, 0 and the empty text, as in JavaScript.
+pub fn is_truthy(value: &Value) -> bool {
+    ![Value::Null, false.into(), 0.into(), "".into()].iter().any(|falsy| equal(falsy, value))
+}
+
 pub fn type_name(value: &Value) -> &'static str {
     match value {
         Value::Null => "null",

@@ -26,6 +26,10 @@ pub enum FilterKind {
     Sha256(ByteEncoding),
     HmacSha256(ByteEncoding),
     Json,
+    FromJson,
+    Text,
+    Regex,
+    Pick,
     Lower,
     Upper,
     Len,
@@ -85,6 +89,13 @@ impl FilterKind {
             }
             Self::HmacSha256(encoding) => Ok(encoding.encode(hmac_sha256(&value::text(argument), &text))),
             Self::Json => Ok(value.to_string().into()),
+            Self::FromJson => or_unfit(serde_json::from_str(&text).ok(), "JSON"),
+            Self::Text => Ok(text.into()),
+            Self::Regex => or_unfit(first_group(&value::text(argument), &text), "matched by the expression"),
+            Self::Pick => pick(&text, argument).ok_or_else(|| FilterError::UnfitAmount {
+                argument: argument.to_string(),
+                why: "that is neither a count nor a list with items",
+            }),
             Self::Lower => Ok(text.to_lowercase().into()),
             Self::Upper => Ok(text.to_uppercase().into()),
             Self::Len => or_unfit(length(&value).map(Value::from), "a text, a list or an object"),
@@ -108,6 +119,20 @@ impl ByteEncoding {
 
 fn hmac_sha256(key: &str, text: &str) -> hmac::Tag {
     hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, key.as_bytes()), text.as_bytes())
+}
+
+fn first_group(expression: &str, text: &str) -> Option<Value> {
+    let groups = regex::Regex::new(expression).ok()?.captures(text)?;
+    Some(groups.get(1).or(groups.get(0))?.as_str().into())
+}
+
+/// An item of a list, or a whole number below a count. The same `text` picks the same.
+fn pick(text: &str, choices: &Value) -> Option<Value> {
+    let number = u64::from_be_bytes(*digest::digest(&digest::SHA256, text.as_bytes()).as_ref().first_chunk()?);
+    match choices {
+        Value::Array(items) => items.get(number.checked_rem(items.len() as u64)? as usize).cloned(),
+        count => number.checked_rem(count.as_u64()?).map(Value::from),
+    }
 }
 
 fn whole(number: Number) -> Option<Number> {

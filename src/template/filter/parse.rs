@@ -3,7 +3,7 @@ use crate::source::Diagnostic;
 use crate::value::{self, Value};
 
 /// Each with an example of its argument, if it takes one.
-const FILTERS: [(&str, FilterKind, Option<&str>); 18] = [
+const FILTERS: [(&str, FilterKind, Option<&str>); 22] = [
     ("int", FilterKind::Int, None),
     ("number", FilterKind::Number, None),
     ("bool", FilterKind::Bool, None),
@@ -12,6 +12,10 @@ const FILTERS: [(&str, FilterKind, Option<&str>); 18] = [
     ("raw", FilterKind::Raw, None),
     ("default", FilterKind::Default, Some(r#"`default: 5` or `default: "text"`"#)),
     ("json", FilterKind::Json, None),
+    ("from_json", FilterKind::FromJson, None),
+    ("text", FilterKind::Text, None),
+    ("regex", FilterKind::Regex, Some("`regex: 'id=([0-9]+)'`")),
+    ("pick", FilterKind::Pick, Some(r#"`pick: 100` or `pick: ["a", "b"]`"#)),
     ("lower", FilterKind::Lower, None),
     ("upper", FilterKind::Upper, None),
     ("len", FilterKind::Len, None),
@@ -46,6 +50,30 @@ impl Filter {
         Ok(filters)
     }
 
+    /// With the bar before it.
+    pub fn source(&self, rename: &dyn Fn(&str) -> String) -> String {
+        let (own, encoding) = match self.kind {
+            FilterKind::Sha256(encoding) => (FilterKind::Sha256(ByteEncoding::Hex), Some(FilterKind::Encode(encoding))),
+            FilterKind::HmacSha256(encoding) => {
+                (FilterKind::HmacSha256(ByteEncoding::Hex), Some(FilterKind::Encode(encoding)))
+            }
+            other => (other, None),
+        };
+        let named = |kind| {
+            FILTERS
+                .into_iter()
+                .find(|(_, known, _)| Some(*known) == kind)
+                .map(|(name, ..)| format!(" | {name}"))
+                .unwrap_or_default()
+        };
+        let argument = match &self.argument {
+            Some(Argument::Literal(literal)) => format!(": {literal}"),
+            Some(Argument::Variable(name)) => format!(": {}", rename(name)),
+            None => String::new(),
+        };
+        named(Some(own)) + &argument + &named(encoding)
+    }
+
     fn parse(text: &str) -> Result<Self, Diagnostic> {
         let (name, rest) = text.split_at(text.find([' ', ':', '(']).unwrap_or(text.len()));
         let unknown =
@@ -69,6 +97,8 @@ impl Argument {
         let Self::Literal(literal) = self else { return true };
         match kind {
             FilterKind::Plus | FilterKind::Minus => arithmetic::Amount::of(literal).is_some(),
+            FilterKind::Regex => regex::Regex::new(&value::text(literal)).is_ok(),
+            FilterKind::Pick => super::pick("", literal).is_some(),
             FilterKind::Format => {
                 let format = value::text(literal);
                 format.contains('%') && arithmetic::format_time(&0.into(), &format).is_ok()
