@@ -33,6 +33,7 @@ pub struct Suite {
     pub include: Vec<Reference>,
     pub variables: Layer,
     pub ordered: bool,
+    pub shares_cookies: bool,
 }
 
 #[derive(Debug, Default)]

@@ -44,6 +44,8 @@ pub struct Case {
     pub round: Option<usize>,
     /// Cases of one session pass their captures along and stay on one copy of the environment.
     pub session: Option<usize>,
+    /// Whether it uses its session's cookie jar.
+    pub shares_cookies: bool,
     /// The cases that must have ended first. All come earlier in the plan.
     pub after: Vec<usize>,
     /// Those among them without whose pass this one is skipped.
@@ -80,6 +82,7 @@ impl Case {
             row_of_flag: None,
             round: None,
             session: None,
+            shares_cookies: false,
             after: Vec::new(),
             needs: Vec::new(),
             place,

@@ -10,7 +10,7 @@ use super::pool::{EnvironmentPool, incident_of};
 use super::running::RunningEnvironment;
 use crate::environment::EnvironmentError;
 use crate::judge::{Judgement, RunError};
-use crate::model::{Attribution, Environment, Event, Isolation, Summary, SweepFault, Verdict, new_tag};
+use crate::model::{Attribution, Environment, Event, Isolation, Summary, SweepFault, new_tag};
 use crate::seam::WatchedCall;
 
 /// One environment, running.
@@ -88,9 +88,10 @@ impl<'a> TrialRunner<'a> {
         self.restart(copy, state, others == 0 && state.is_busy.take()).await;
         let restarts = state.restarts.get();
 
-        let mut scope = copy.scope(self.engine.plan, &case.layers);
-        self.run_earlier_cases(copy, index).await.copy_captures(&mut scope, case);
+        let scope = copy.scope(self.engine.plan, &case.layers);
+        let sessions = self.run_earlier_cases(copy, index).await;
         let mut runner = AttemptRunner::of_test(self.engine, copy, &case.test, scope, new_tag());
+        runner.join(&sessions, case);
         let fault = order.plan.fault;
         let watch = runner.probe(Some(order.clone()));
         let hang = async {
@@ -141,18 +142,16 @@ impl<'a> TrialRunner<'a> {
             if !is_needed || !Arc::ptr_eq(&case.environment, &own.environment) {
                 continue;
             }
-            let mut scope = copy.scope(self.engine.plan, &case.layers);
-            sessions.copy_captures(&mut scope, case);
+            let scope = copy.scope(self.engine.plan, &case.layers);
             let mut runner = AttemptRunner::of_test(self.engine, copy, &case.test, scope, new_tag());
+            runner.join(&sessions, case);
             Box::pin(runner.run(&[])).await;
             let mut outcome = runner.into_outcome();
             outcome.collect_secrets();
             for log in &outcome.ended.logs {
                 copy.instance.router.close(log);
             }
-            if outcome.verdict() == Verdict::Passed {
-                sessions.keep_captures(&outcome.scope, case);
-            }
+            outcome.hand_over(&sessions, case);
         }
         sessions
     }

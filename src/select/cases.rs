@@ -43,6 +43,7 @@ pub fn lay_out(
                     row_of_flag: row.map(|(_, layer)| layer.clone()),
                     round,
                     session: session.map(|session| pass * sessions_in_pass + session),
+                    shares_cookies: selected.member.link.is_some_and(|link| link.shares_cookies),
                     after: after.clone(),
                     needs: turn.needs.iter().map(|&needed| ends[needed]).collect(),
                     ..Case::new(test.clone(), selected.environment.clone(), layers.cloned().collect(), selected.place)

@@ -27,6 +27,7 @@ pub struct Member {
 pub struct Link {
     pub chain: usize,
     pub step: usize,
+    pub shares_cookies: bool,
 }
 
 #[derive(Default)]
@@ -96,7 +97,7 @@ impl Expansion {
     pub fn put_under(&mut self, suite: &Suite) {
         for (step, member) in self.members.iter_mut().enumerate() {
             member.suite_variables = suite.variables.clone();
-            member.link = suite.ordered.then_some(Link { chain: 1, step });
+            member.link = suite.ordered.then_some(Link { chain: 1, step, shares_cookies: suite.shares_cookies });
         }
     }
 
@@ -158,7 +159,11 @@ impl Expansion {
             open.current.reverse();
             if open.suite.ordered {
                 self.links += 1;
-                open.link = Some(Link { chain: open.link.map_or(self.links, |link| link.chain), step: self.links });
+                open.link = Some(Link {
+                    chain: open.link.map_or(self.links, |link| link.chain),
+                    step: self.links,
+                    shares_cookies: open.suite.shares_cookies || open.link.is_some_and(|link| link.shares_cookies),
+                });
             }
         }
         open.current.pop()

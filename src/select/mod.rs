@@ -106,6 +106,8 @@ pub fn select(request: &SelectionRequest) -> Selection {
 fn select_paths(request: &SelectionRequest) -> Selection {
     let (paths, problems) = canonical(&request.paths);
     let mut selector = Selector::new(request, &paths, problems);
+    // Its suites come first, so that their tests are checked with their variables.
+    let surveyed = if request.is_survey { selector.survey(&paths) } else { Vec::new() };
     let mut without_tests = Vec::new();
     for path in &paths {
         let has_tests = selector.expansion.add_path(&mut selector.file_cache, path);
@@ -122,7 +124,6 @@ fn select_paths(request: &SelectionRequest) -> Selection {
     }
     let left_out = selector.tests_left_out_of(&paths);
     selector.file_cache.problems.extend(left_out);
-    let surveyed = if request.is_survey { selector.survey(&paths) } else { Vec::new() };
 
     let identity = match selector.expansion.named_suites.as_slice() {
         [suite] if paths.len() == 1 => suite.clone(),

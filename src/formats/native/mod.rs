@@ -29,7 +29,7 @@ use crate::model::{Identity, Kind};
 
 pub const JSON_SCHEMA: &str = include_str!("schema.json");
 
-const SUITE: [&str; 5] = ["selectors", "include", "variables", "secrets", "ordered"];
+const SUITE: [&str; 6] = ["selectors", "include", "variables", "secrets", "ordered", "cookies"];
 
 pub fn read(document: Field, default_name: String, reading: Reading) -> Option<Resource> {
     let envelope = Table(document);
@@ -86,10 +86,15 @@ fn suite(table: Table) -> Option<Suite> {
         (Some(_), None) => Vec::new(),
         _ => table.at_least_one("include", Field::reference),
     };
+    let ordered = table.flag("ordered");
+    if !ordered {
+        table.forbid("cookies", "needs `ordered: true`");
+    }
     Some(Suite {
         selectors: table.read("selectors", |selectors| Selectors::read(selectors, parts::name)).unwrap_or_default(),
         include,
         variables: parts::variables(table),
-        ordered: table.flag("ordered"),
+        ordered,
+        shares_cookies: table.read("cookies", |jar| jar.choice("a kind of jar", &[("shared", ())])).is_some(),
     })
 }

@@ -91,6 +91,7 @@ fn read_suite(document: Field, path_name: &str) -> Option<Resource> {
         include: listing.at_least_one("requests", Field::reference),
         variables: top.or_empty("variables", variables),
         ordered: header.is_some_and(|header| header.flag("ordered")),
+        shares_cookies: false,
         ..Suite::default()
     };
     let name = header.and_then(|header| header.read("name", Field::string));

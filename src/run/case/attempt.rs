@@ -11,9 +11,10 @@ pub use trial::TrialObservations;
 
 use super::ended::EndedAttempt;
 use super::secret_captures::SecretCaptures;
+use super::session::Sessions;
 use super::summary::AttemptOutcome;
 use crate::judge::{Observations, RunError, StepSequence, judge};
-use crate::model::{Step, Test, new_tag};
+use crate::model::{Case, Step, Test, new_tag};
 use crate::run::engine::Engine;
 use crate::run::flow::{Interpreter, NEWS_OF_DEATH};
 use crate::run::running::RunningEnvironment;
@@ -46,7 +47,7 @@ impl<'a> AttemptRunner<'a> {
         tag: String,
     ) -> Self {
         let mut runner = Self::of_lifecycle(engine, environment, test, scope, tag);
-        runner.before_each = &environment.instance.environment.before_each;
+        runner.add_before_each();
         runner.after_each = &environment.instance.environment.after_each;
         // In a sweep, a process can be down for a restart that is not this attempt's to undo.
         let gives_orders = environment.has_turns() && environment.instance.environment.is_disturbed_by(test);
@@ -81,6 +82,18 @@ impl<'a> AttemptRunner<'a> {
         }
     }
 
+    /// Takes what the earlier cases of its session have left.
+    pub fn join(&mut self, sessions: &Sessions, case: &Case) {
+        sessions.copy_captures(&mut self.flow.steps.scope, case);
+        if let Some(jar) = sessions.jar_for(case) {
+            self.flow.steps.jar = jar.into();
+        }
+    }
+
+    pub fn add_before_each(&mut self) {
+        self.before_each = &self.flow.steps.environment.instance.environment.before_each;
+    }
+
     pub fn keep_latencies(&mut self) {
         self.flow.steps.latencies = Some(Vec::new());
     }
@@ -89,7 +102,8 @@ impl<'a> AttemptRunner<'a> {
     pub async fn run(&mut self, reusable: &[Reusable]) {
         let environment = self.flow.steps.environment;
         self.open_log(&self.logs[0]);
-        let have_passed = !self.test.steps.is_empty() && self.run_steps_until_halted(reusable).await;
+        let has_steps = !self.test.steps.is_empty() || !self.before_each.is_empty();
+        let have_passed = has_steps && self.run_steps_until_halted(reusable).await;
         self.flow.take_calls();
         let has_more =
             [self.after_each, &self.test.invariants, &self.test.cleanup].iter().any(|steps| !steps.is_empty());

@@ -63,9 +63,9 @@ pub async fn run<'a>(
     let mut tag = engine.execution_id(index).to_owned();
     let mut backoff = FIRST_BACKOFF;
     loop {
-        sessions.copy_captures(&mut scope, case);
         let earlier_test = environment.last_test.replace(Some(case.test.identity.name.clone()));
         let mut runner = AttemptRunner::of_test(engine, environment, &case.test, scope, tag);
+        runner.join(sessions, case);
         let watch = engine.options.is_for_a_sweep.then(|| runner.probe(None));
         runner.run(&[]).await;
         let watched = watch.map(|watch| WatchedAttempt { case: index, watch, steps: runner.take_sent_steps() });
@@ -74,8 +74,8 @@ pub async fn run<'a>(
         let verdict = outcome.verdict();
         let may_retry = earlier_attempts.len() < retries && !engine.is_interrupted() && environment.is_usable();
         if !(verdict.is_bad() && outcome.has_sent() && may_retry) {
+            outcome.hand_over(sessions, case);
             if verdict == Verdict::Passed {
-                sessions.keep_captures(&outcome.scope, case);
                 engine.watched_attempts.borrow_mut().extend(watched);
                 environment.instance.router.watch_untagged_until(outcome.ended.seen.last_deadline());
             } else {

@@ -1,4 +1,4 @@
-//! Captures that are passed from one test to the next, and the tests that are skipped for want of one.
+//! Captures and cookies that are passed from one test to the next, and the tests that are skipped for want of one.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -7,6 +7,7 @@ use indexmap::IndexMap;
 
 use crate::model::{Case, Plan, Test, Verdict};
 
+use crate::net::CookieStore;
 use crate::template::{Scope, Variable, root_of};
 
 #[derive(Default)]
@@ -15,6 +16,7 @@ pub struct Sessions(RefCell<HashMap<usize, Session>>);
 #[derive(Default)]
 struct Session {
     captured: IndexMap<String, Variable>,
+    jar: CookieStore,
     /// The variables that did not come.
     lost: HashMap<String, Loss>,
 }
@@ -34,7 +36,7 @@ pub struct Skip {
 
 impl Sessions {
     /// Gives a case what the earlier ones of its session captured.
-    pub fn copy_captures(&self, scope: &mut Scope, case: &Case) {
+    pub(super) fn copy_captures(&self, scope: &mut Scope, case: &Case) {
         if let Some(id) = case.session
             && let Some(session) = self.0.borrow().get(&id)
         {
@@ -42,9 +44,21 @@ impl Sessions {
         }
     }
 
-    pub fn keep_captures(&self, scope: &Scope, case: &Case) {
+    pub(super) fn keep_captures(&self, scope: &Scope, case: &Case) {
         if let Some(id) = case.session {
             self.0.borrow_mut().entry(id).or_default().captured.extend(scope.captured().clone());
+        }
+    }
+
+    pub(super) fn jar_for(&self, case: &Case) -> Option<CookieStore> {
+        let id = case.session.filter(|_| case.shares_cookies)?;
+        Some(self.0.borrow().get(&id)?.jar.clone())
+    }
+
+    /// Also for a case that has failed, since the service has set its cookies all the same.
+    pub(super) fn keep_jar(&self, jar: &CookieStore, case: &Case) {
+        if let Some(id) = case.session.filter(|_| case.shares_cookies) {
+            self.0.borrow_mut().entry(id).or_default().jar = jar.clone();
         }
     }
 

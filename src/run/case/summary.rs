@@ -7,8 +7,9 @@ use itertools::Itertools;
 use jiff::Timestamp;
 
 use super::ended::EndedAttempt;
+use super::session::Sessions;
 use crate::judge::Judgement;
-use crate::model::{ActionStep, Attempt, Call, Summary, Verdict};
+use crate::model::{ActionStep, Attempt, Call, Case, Summary, Verdict};
 use crate::net::CookieStore;
 use crate::run::engine::Engine;
 use crate::run::evidence::EvidenceBuilder;
@@ -39,6 +40,14 @@ pub struct AttemptOutcome<'a> {
 }
 
 impl AttemptOutcome<'_> {
+    /// Leaves its cookies to the later cases of its session, and its captures if it has passed.
+    pub fn hand_over(&self, sessions: &Sessions, case: &Case) {
+        sessions.keep_jar(&self.jar, case);
+        if self.verdict() == Verdict::Passed {
+            sessions.keep_captures(&self.scope, case);
+        }
+    }
+
     pub fn verdict(&self) -> Verdict {
         self.judgement.verdict()
     }

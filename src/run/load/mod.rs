@@ -124,7 +124,7 @@ impl<'a> LoadRunner<'a> {
             let copy_number = worker % self.pools[place.pool].copies().len();
             let copy = self.pools[place.pool].copy(copy_number);
             let _turn = if copy.has_turns() { Box::pin(pool::turn(self.engine, copy, &case.test)).await } else { None };
-            let mut scope = copy.scope(self.engine.plan, &case.layers);
+            let scope = copy.scope(self.engine.plan, &case.layers);
             let verdict_of = |other| if unpassed.contains(&other) { Verdict::Failed } else { Verdict::Passed };
             if !unpassed.is_empty() && sessions.reason_to_skip(self.engine.plan, case, &scope, verdict_of).is_some() {
                 self.results.borrow_mut().counts.skipped += 1;
@@ -133,14 +133,14 @@ impl<'a> LoadRunner<'a> {
                 continue;
             }
             let reusable = self.reusable[index][copy_number].get_or_init(|| self.reusable_steps(case, &scope));
-            sessions.copy_captures(&mut scope, case);
+
             let mut runner = AttemptRunner::of_test(self.engine, copy, &case.test, scope, new_tag());
+            runner.join(&sessions, case);
             runner.keep_latencies();
             runner.run(reusable).await;
             let outcome = runner.into_outcome();
-            if outcome.verdict() == Verdict::Passed {
-                sessions.keep_captures(&outcome.scope, case);
-            } else {
+            outcome.hand_over(&sessions, case);
+            if outcome.verdict() != Verdict::Passed {
                 sessions.lose_captures(case, index, index);
                 unpassed.push(index);
             }
