@@ -9,7 +9,7 @@ use crate::model::{Action, ActionStep, Auth, ExecAction, GrpcAction, HttpAction,
 const OTHER_VERBS: [&str; 9] = ["url", "grpc", "exec", "websocket", "send", "receive", "sql", "redis", "publish"];
 const ANY_STEP: [&str; 7] = ["name", "expect", "capture", "timeout", "until", "resend", "quiet"];
 const HTTP: [&str; 9] = ["take", "method", "query", "headers", "auth", "redirects", "tls", "http2", "breaks_contract"];
-const HTTP_CONTENT: [&str; 6] = ["json", "text", "form", "multipart", "file", "graphql"];
+const HTTP_CONTENT: [&str; 7] = ["json", "text", "base64", "form", "multipart", "file", "graphql"];
 const GRPC: [&str; 6] = ["target", "proto", "headers", "auth", "tls", "gzip"];
 const GRPC_CONTENT: [&str; 2] = ["json", "messages"];
 const EXPECTATIONS: [&str; 7] = ["status", "paths", "calls", "only", "rows", "affected", "value"];

@@ -10,7 +10,7 @@ use crate::source::Diagnostic;
 
 const ANY_STEP: [&str; 3] = ["duration", "calls", "only"];
 const BODY: [&str; 3] = ["text", "json", "paths"];
-const HTTP: [&str; 7] = ["status", "headers", "trailers", "xpath", "multipart", "events", "broken"];
+const HTTP: [&str; 8] = ["status", "headers", "trailers", "base64", "xpath", "multipart", "events", "broken"];
 const GRPC: [&str; 5] = ["status", "headers", "trailers", "messages", "details"];
 const CALL: [&str; 6] = ["service", "name", "count", "within", "after", "capture"];
 

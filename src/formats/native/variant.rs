@@ -106,7 +106,7 @@ fn items_of(value: Value) -> Vec<Value> {
 }
 
 /// Both are absolute.
-fn way_between(from: &Path, to: &Path) -> PathBuf {
+pub fn way_between(from: &Path, to: &Path) -> PathBuf {
     let shared = from.components().zip(to.components()).take_while(|(left, right)| left == right).count();
     from.components().skip(shared).map(|_| Component::ParentDir).chain(to.components().skip(shared)).collect()
 }

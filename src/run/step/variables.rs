@@ -42,14 +42,19 @@ impl StepRunner<'_> {
         Ok(None)
     }
 
-    /// A loop can put a variable into itself again and again, so the value's size is bounded.
+    /// A secret stays one. A loop can put a variable into itself again and again, so the value's size is bounded.
     pub fn assign(&mut self, name: &str, value: Value, span: &Span) -> Result<(), Diagnostic> {
         match size_within(&value, limits::DEPTH.get()) {
             None => return Err(span.error(format!("`{name}` is nested deeper than {}", limits::DEPTH))),
             Some(bytes) if bytes > MAX_FILLED_BYTES => {
                 return Err(span.error(format!("`{name}` grows past {} MiB", MAX_FILLED_BYTES >> 20)));
             }
-            Some(_) => self.scope.capture(name, Variable::constant(value)),
+            Some(_) => {}
+        }
+        let secret = self.scope.declared(name).is_some_and(|variable| variable.secret);
+        self.scope.capture(name, Variable { secret, ..Variable::constant(value) });
+        if secret {
+            self.engine.hide(&self.scope.secrets_so_far());
         }
         self.scope.forget_those_that_read(name);
         self.has_new_variables = true;
