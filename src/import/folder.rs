@@ -17,6 +17,26 @@ pub struct Imported {
     pub notes: Vec<String>,
 }
 
+impl Imported {
+    pub fn of(noun: &'static str) -> Self {
+        Self { files: Vec::new(), noun, converted: 0, left_out: Vec::new(), notes: Vec::new() }
+    }
+
+    pub fn add_file(&mut self, place: PathBuf, content: FileContent) -> Result<(), Diagnostic> {
+        if self.files.iter().any(|(other, _)| *other == place) {
+            return Err(Diagnostic::error(format!("two sources would become {}", place.display())).help("rename one"));
+        }
+        self.files.push((place, content));
+        Ok(())
+    }
+}
+
+pub struct SourceFile {
+    pub path: PathBuf,
+    /// Below the folder that was named, or else just its name.
+    pub place: PathBuf,
+}
+
 pub enum FileContent {
     Text(String),
     CopyOf(PathBuf),

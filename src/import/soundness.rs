@@ -9,6 +9,10 @@ use crate::source::{Diagnostic, Source};
 use crate::validate;
 use crate::value::Value;
 
+pub fn check_steps(steps: &[Value]) -> Result<(), Diagnostic> {
+    if steps.is_empty() { Ok(()) } else { check(&serde_json::json!({"seamtest": 1, "steps": steps})) }
+}
+
 /// Gives the first reason for which it would not load.
 pub fn check(document: &Value) -> Result<(), Diagnostic> {
     let source = Source::new("imported.json", document.to_string());

@@ -8,9 +8,11 @@ use serde_json::json;
 
 use super::seen::{AROUND_VARIABLE, SeenRequest, TextPairs};
 use super::values::{KnownValues, plain};
-use crate::formats::METHODS;
+
+use crate::import::credentials::EmbeddedSecrets;
+use crate::import::step::{add_named, any_status, request_step, todo_step};
 use crate::message::{FORM_TYPE, percent_decoded};
-use crate::template::literal;
+
 use crate::value::{Map, Value};
 
 /// A shorter secret is not looked for inside other texts.
@@ -24,11 +26,32 @@ pub struct TestBuilder {
     origins: IndexMap<String, String>,
     /// The names of those that answers have set, which the test's jar will send.
     cookies_in_jar: HashSet<String>,
+    /// The variable that stands for every origin, if there is one.
+    base: Option<String>,
 }
 
 impl TestBuilder {
+    pub fn with_base(variable: String) -> Self {
+        Self { base: Some(variable), ..Self::default() }
+    }
+
+    /// By their values, the names of the secrets so far.
+    pub fn secrets(&self) -> &IndexMap<String, String> {
+        &self.values.secrets
+    }
+
+    pub fn captured_values(&self) -> Vec<(usize, String, Value)> {
+        self.values.captured_values()
+    }
+
+    /// Puts a placeholder wherever the steps so far have this text.
+    pub fn use_variable(&mut self, name: &str, text: &str) {
+        let embedded = EmbeddedSecrets::new([(&text.to_owned(), &name.to_owned())].into_iter());
+        self.steps.iter_mut().for_each(|step| embedded.replace_in(step));
+    }
+
     pub fn add(&mut self, mut request: SeenRequest) {
-        self.steps.extend(request.gaps.iter().map(|gap| json!({"todo": literal(gap)})));
+        self.steps.extend(request.gaps.iter().map(|gap| todo_step(gap)));
         if request.url.is_empty() {
             return;
         }
@@ -48,7 +71,7 @@ impl TestBuilder {
         for (key, setting) in std::mem::take(&mut request.settings) {
             step[key] = setting;
         }
-        step["expect"]["status"] = request.status.take().unwrap_or(json!({"$gte": 100}));
+        step["expect"]["status"] = request.status.take().unwrap_or_else(any_status);
         self.learn_from_answer(&request);
         self.steps.push(step);
     }
@@ -58,9 +81,9 @@ impl TestBuilder {
         for (place, name, capture) in self.values.captures {
             self.steps[place]["capture"][name] = capture;
         }
-        for step in &mut self.steps {
-            hide_embedded(step, &self.values.secrets);
-        }
+        let long_enough = self.values.secrets.iter().filter(|(secret, _)| secret.len() >= SHORTEST_EMBEDDED);
+        let embedded = EmbeddedSecrets::new(long_enough);
+        self.steps.iter_mut().for_each(|step| embedded.replace_in(step));
         let variables: Map = self.origins.into_iter().map(|(origin, name)| (name, plain(&origin).into())).collect();
         let secrets = self
             .values
@@ -89,17 +112,17 @@ impl TestBuilder {
             "" => format!("http://{host}"),
             _ => format!("{scheme}://{host}"),
         };
-        let base = self.origins.entry(origin).or_insert_with(|| self.values.new_name("base_url")).clone();
+        let base = self
+            .base
+            .clone()
+            .unwrap_or_else(|| self.origins.entry(origin).or_insert_with(|| self.values.new_name("base_url")).clone());
         let segment = |text: &str| {
             self.values
                 .variable("id", &percent_decoded(text))
                 .map_or_else(|| plain(text), |name| format!("{{{{{name}}}}}"))
         };
         let url = format!("{{{{{base}}}}}{}", path.split('/').map(segment).join("/"));
-        let mut step = match request.method.as_str() {
-            verb if METHODS.contains(&verb) => json!({verb: url}),
-            other => json!({"method": other, "url": url}),
-        };
+        let mut step = request_step(&request.method, url);
         self.add_pairs(&mut step, "query", &pairs_of(query));
         request.login = request.login.take().or(login.map(|login| percent_decoded(login).into_owned()));
         step
@@ -172,34 +195,4 @@ impl TestBuilder {
 
 fn pairs_of(text: &str) -> TextPairs {
     form_urlencoded::parse(text.as_bytes()).into_owned().collect()
-}
-
-/// A name that comes again makes a list.
-fn add_named(named: &mut Value, name: &str, template: String) {
-    match &mut named[name] {
-        slot @ Value::Null => *slot = template.into(),
-        Value::Array(earlier) => earlier.push(template.into()),
-        earlier => *earlier = json!([earlier.take(), template]),
-    }
-}
-
-/// Replaces each secret that is a piece of some longer text. A placeholder stays as it is.
-fn hide_embedded(part: &mut Value, secrets: &IndexMap<String, String>) {
-    match part {
-        Value::String(text) => {
-            for (secret, name) in secrets.iter().filter(|(secret, _)| secret.len() >= SHORTEST_EMBEDDED) {
-                let hide = |piece: &str| {
-                    let (outside, placeholder) = piece.split_at(piece.find("{{").unwrap_or(piece.len()));
-                    outside.replace(secret, &format!("{{{{{name}}}}}")) + placeholder
-                };
-                *text = text.split("}}").map(hide).join("}}");
-            }
-        }
-        Value::Array(items) => items.iter_mut().for_each(|item| hide_embedded(item, secrets)),
-        Value::Object(members) => members
-            .iter_mut()
-            .filter(|(key, _)| *key != "capture")
-            .for_each(|(_, member)| hide_embedded(member, secrets)),
-        _ => {}
-    }
 }

@@ -4,18 +4,12 @@ use std::path::Path;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Deserialize;
-use serde_json::json;
 
 use super::seen::{Requests, SeenRequest, TextPairs};
 use crate::limits;
 use crate::source::{Diagnostic, Source, shown};
 
 const KINDS_OF_ASSETS: [&str; 8] = ["image", "script", "stylesheet", "font", "media", "manifest", "ping", "preflight"];
-const TYPES_OF_ASSETS: [&str; 6] = ["image/", "font", "text/css", "javascript", "video/", "audio/"];
-const ENDS_OF_ASSETS: [&str; 10] = [".js", ".css", ".map", ".ico", ".png", ".jpg", ".gif", ".svg", ".woff", ".woff2"];
-/// They speak of the browser, its cache or its connection.
-const OF_THE_BROWSER: &str = "accept-encoding cache-control connection content-length dnt host if-modified-since if-none-match \
-    pragma priority referer te traceparent tracestate transfer-encoding upgrade-insecure-requests user-agent";
 
 #[derive(Deserialize)]
 struct Archive {
@@ -83,13 +77,11 @@ pub fn read(path: &Path) -> Result<Requests, Diagnostic> {
 fn is_asset(Entry { request, response, kind }: &Entry) -> bool {
     let media_type = response.content.as_ref().and_then(|content| content.mime_type.as_deref()).unwrap_or_default();
     let path = request.url.split(['?', '#']).next().unwrap_or_default();
-    let looks_static = TYPES_OF_ASSETS.iter().any(|piece| media_type.contains(piece))
-        || ENDS_OF_ASSETS.iter().any(|end| path.ends_with(end));
     match kind.as_deref() {
         _ if !path.starts_with("http") && !path.starts_with("ws") => true,
         Some("xhr" | "fetch") => false,
         Some(kind) if KINDS_OF_ASSETS.contains(&kind) => true,
-        _ => request.method == "GET" && looks_static,
+        _ => SeenRequest::looks_static(&request.method, &request.url, media_type),
     }
 }
 
@@ -98,26 +90,17 @@ fn request_of(Entry { request, response, .. }: Entry, number: usize) -> SeenRequ
     if response.status == 101 {
         return SeenRequest { place, gaps: vec!["write its WebSocket by hand".to_owned()], ..SeenRequest::default() };
     }
-    let mut headers = pairs(request.headers);
-    headers.retain(|(name, _)| {
-        let name = name.to_lowercase();
-        !name.starts_with(':')
-            && !name.starts_with("sec-")
-            && !OF_THE_BROWSER.split_whitespace().any(|known| known == name)
-    });
+
     let mut seen = SeenRequest {
         place,
         method: request.method,
         url: request.url,
-        headers,
-        // Without the browser's cache, the whole answer comes.
-        status: Some(json!(if response.status == 304 { 200 } else { response.status })),
-        // Each hop has an entry of its own.
-        settings: Vec::from_iter((300..400).contains(&response.status).then_some(("redirects", false.into()))),
+        headers: pairs(request.headers),
         answer_headers: pairs(response.headers),
         answer_body: response.content.and_then(text_of).unwrap_or_default(),
         ..SeenRequest::default()
     };
+    seen.note_status(response.status.unsigned_abs().into());
     if let Some(payload) = request.content {
         add_payload(&mut seen, payload);
     }

@@ -9,8 +9,10 @@ mod values;
 
 use std::path::{Path, PathBuf};
 
-use builder::TestBuilder;
+pub use builder::TestBuilder;
 use seen::Requests;
+pub use seen::SeenRequest;
+pub use values::is_name_of_id;
 
 use super::folder::{FileContent, Imported};
 use super::soundness;
@@ -19,8 +21,7 @@ use crate::value::{Style, to_yaml};
 
 /// One test for each source.
 pub fn convert(sources: &[PathBuf], read: fn(&Path) -> Result<Requests, Diagnostic>) -> Result<Imported, Diagnostic> {
-    let mut imported =
-        Imported { files: Vec::new(), noun: "request", converted: 0, left_out: Vec::new(), notes: Vec::new() };
+    let mut imported = Imported::of("request");
     for source in sources {
         let Requests { requests, remarks } = read(source)?;
         if requests.is_empty() {
@@ -41,10 +42,7 @@ pub fn convert(sources: &[PathBuf], read: fn(&Path) -> Result<Requests, Diagnost
             .then(|| format!("its credentials come from the environment: set {}", needed.join(", ")));
         imported.notes.extend(remarks.into_iter().chain(credentials).map(|note| format!("{}: {note}", shown(source))));
         let name = PathBuf::from(format!("{}.yaml", source.file_stem().unwrap_or_default().to_string_lossy()));
-        if imported.files.iter().any(|(other, _)| *other == name) {
-            return Err(Diagnostic::error(format!("two sources would become {}", name.display())).help("rename one"));
-        }
-        imported.files.push((name, FileContent::Text(to_yaml(&test, Style::Compact))));
+        imported.add_file(name, FileContent::Text(to_yaml(&test, Style::Compact)))?;
     }
     Ok(imported)
 }

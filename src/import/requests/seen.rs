@@ -5,6 +5,12 @@ use crate::value::Value;
 /// In a text, it stands on both sides of the name of an environment variable.
 pub const AROUND_VARIABLE: char = '\u{F8FF}';
 
+const TYPES_OF_ASSETS: [&str; 6] = ["image/", "font", "text/css", "javascript", "video/", "audio/"];
+const ENDS_OF_ASSETS: [&str; 10] = [".js", ".css", ".map", ".ico", ".png", ".jpg", ".gif", ".svg", ".woff", ".woff2"];
+/// They speak of the browser, its cache or its connection.
+const OF_THE_BROWSER: &str = "accept-encoding cache-control connection content-length dnt host if-modified-since if-none-match \
+    pragma priority referer te traceparent tracestate transfer-encoding upgrade-insecure-requests user-agent";
+
 pub type TextPairs = Vec<(String, String)>;
 
 pub struct Requests {
@@ -36,6 +42,28 @@ pub struct SeenRequest {
 }
 
 impl SeenRequest {
+    /// Whether it fetches an image, a script or the like.
+    pub fn looks_static(method: &str, url: &str, media_type: &str) -> bool {
+        let path = url.split(['?', '#']).next().unwrap_or_default();
+        method == "GET"
+            && (TYPES_OF_ASSETS.iter().any(|piece| media_type.contains(piece))
+                || ENDS_OF_ASSETS.iter().any(|end| path.ends_with(end)))
+    }
+
+    /// For one that a browser may have sent. The headers that speak of that are dropped.
+    pub fn note_status(&mut self, status: u64) {
+        self.headers.retain(|(name, _)| {
+            let name = name.to_lowercase();
+            !name.starts_with(':')
+                && !name.starts_with("sec-")
+                && !OF_THE_BROWSER.split_whitespace().any(|known| known == name)
+        });
+        // Without the browser's cache, the whole answer comes.
+        self.status = Some(if status == 304 { 200 } else { status }.into());
+        // Each hop is a request of its own.
+        self.settings.extend((300..400).contains(&status).then_some(("redirects", false.into())));
+    }
+
     pub fn header(&self, name: &str) -> Option<&str> {
         self.headers.iter().find(|(own, _)| own.eq_ignore_ascii_case(name)).map(|(_, value)| value.as_str())
     }

@@ -3,41 +3,21 @@
 use std::collections::{HashMap, HashSet};
 
 use indexmap::IndexMap;
-use itertools::Itertools;
+
 use serde_json::json;
 
 use super::seen::AROUND_VARIABLE;
-use crate::mask::is_credential;
+use crate::import::credentials::{SHORTEST_TELLING, is_name_of_secret, is_telling};
+use crate::import::names::{UniqueNames, words_of};
 use crate::template::literal;
 use crate::value::{self, Value};
-
-const ENDS_OF_SECRET_NAMES: [&str; 14] = [
-    "token",
-    "secret",
-    "password",
-    "passwd",
-    "pwd",
-    "apikey",
-    "accesskey",
-    "secretkey",
-    "privatekey",
-    "subscriptionkey",
-    "signature",
-    "credential",
-    "sessionid",
-    "auth",
-];
-/// A shorter value could come twice by chance.
-const SHORTEST_TELLING: usize = 8;
 
 #[derive(Default)]
 pub struct KnownValues {
     /// Those that an answer gave before any request had them.
     given: HashMap<String, GivenValue>,
     sent: HashSet<String>,
-    names: HashSet<String>,
-    /// By a name, the last number that was added to it.
-    numbers: HashMap<String, usize>,
+    names: UniqueNames,
     /// By their text, the names of the variables.
     pub secrets: IndexMap<String, String>,
     /// Each with its step's place and its name.
@@ -126,20 +106,18 @@ impl KnownValues {
 
     /// It is like `key`, and no other variable has it.
     pub fn new_name(&mut self, key: &str) -> String {
-        let words = key
-            .split(|letter: char| !letter.is_ascii_alphanumeric())
-            .filter(|word| !word.is_empty())
-            .join("_")
-            .to_lowercase();
-        let is_usable = words.starts_with(char::is_alphabetic)
-            && !["uuid", "random", "now", "timestamp", "env", "instance", "pwd"].contains(&&*words);
-        let stem = if is_usable { words } else { format!("the_{words}") };
-        let last = self.numbers.entry(stem.clone()).or_insert(1);
-        let numbered = std::iter::repeat_with(|| {
-            *last += 1;
-            format!("{stem}_{last}")
-        });
-        [stem.clone()].into_iter().chain(numbered).find(|name| self.names.insert(name.clone())).unwrap_or_default()
+        self.names.like(&words_of(key, "_"))
+    }
+
+    /// Each with the place of the step that captures it, and its name.
+    pub fn captured_values(&self) -> Vec<(usize, String, Value)> {
+        let captured = |(text, given): (&String, &GivenValue)| {
+            let number = value::scalar_in(text).filter(|_| !given.is_text);
+            Some((given.step, given.variable.clone()?, number.unwrap_or(text.as_str().into())))
+        };
+        let mut values: Vec<_> = self.given.iter().filter_map(captured).collect();
+        values.sort_by(|(_, left, _), (_, right, _)| left.cmp(right));
+        values
     }
 
     fn capture(&mut self, text: &str, is_secret: bool) -> Option<String> {
@@ -169,20 +147,7 @@ pub fn plain(text: &str) -> String {
     pieces.map(|(piece, is_name)| if is_name { format!("{{{{env.{piece}}}}}") } else { literal(piece) }).collect()
 }
 
-fn is_telling(text: &str) -> bool {
-    (SHORTEST_TELLING..=8192).contains(&text.len())
-        && text.contains(|letter: char| letter.is_ascii_digit())
-        && !text.contains(' ')
-}
-
-fn is_name_of_id(key: &str) -> bool {
+pub fn is_name_of_id(key: &str) -> bool {
     ["id", "slug", "uuid"].contains(&key)
         || ["_id", "-id", "Id", "ID", "_ids", "Ids"].iter().any(|end| key.ends_with(end))
-}
-
-fn is_name_of_secret(key: &str) -> bool {
-    let letters = key.to_lowercase().replace(['-', '_'], "");
-    is_credential(key)
-        || ["key", "sig", "pass"].contains(&&*letters)
-        || ENDS_OF_SECRET_NAMES.iter().any(|end| letters.ends_with(end))
 }
