@@ -48,7 +48,7 @@ impl Document {
     }
 
     /// Null where there is nothing.
-    pub(super) fn at(&self, pointer: &str) -> &Value {
+    pub fn at(&self, pointer: &str) -> &Value {
         self.value.pointer(pointer).unwrap_or(&Value::Null)
     }
 
@@ -57,7 +57,7 @@ impl Document {
     }
 
     /// Follows the references from `start`. Gives the last pointer and its value.
-    pub(super) fn resolve(&self, start: &str) -> Result<(String, &Value), Diagnostic> {
+    pub fn resolve(&self, start: &str) -> Result<(String, &Value), Diagnostic> {
         let mut pointer = start;
         for _ in 0..64 {
             let Some(value) = self.value.pointer(pointer) else { return Err(self.why_missing(pointer, start)) };

@@ -14,6 +14,7 @@ mod operation;
 mod outline;
 mod parameters;
 mod path;
+mod sample;
 mod schemas;
 mod security;
 mod servers;
@@ -27,7 +28,9 @@ use std::fmt;
 use std::sync::atomic::Ordering;
 
 pub use document::{BROKEN_REFERENCE, Document, below, keys_of};
+pub use ecma::strict as strict_regex;
 pub use operation::Operation;
+pub use sample::Recipe;
 use schemas::Schemas;
 
 use crate::message::{Method, RequestHead};
@@ -68,6 +71,17 @@ impl Breach {
 }
 
 impl Contract {
+    pub fn document(&self) -> &Document {
+        &self.document
+    }
+
+    /// `/items/new` comes before `/items/{id}`.
+    pub fn operations_by_precedence(&self) -> Vec<&Operation> {
+        let mut operations = Vec::from_iter(&self.operations);
+        operations.sort_by_key(|operation| operation.path.vagueness());
+        operations
+    }
+
     /// Each as `GET /items/{id}`, with whether a request has reached it.
     pub fn coverage(&self) -> impl Iterator<Item = (String, bool)> {
         self.operations.iter().map(|operation| (operation.to_string(), operation.is_reached.load(Ordering::Relaxed)))

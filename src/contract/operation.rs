@@ -75,6 +75,19 @@ pub struct ResponseSpec {
 }
 
 impl Operation {
+    pub fn method(&self) -> &Method {
+        &self.method
+    }
+
+    pub fn pointer(&self) -> &str {
+        &self.pointer
+    }
+
+    /// Its path after that of its first server.
+    pub fn whole_route(&self) -> String {
+        self.bases.first().map(ToString::to_string).unwrap_or_default() + &self.path.to_string()
+    }
+
     /// The path parameters, still percent-encoded, if `path` is this operation's.
     pub(super) fn fit(&self, path: &str) -> Option<Vec<(String, String)>> {
         self.bases.iter().find_map(|base| {

@@ -4,7 +4,7 @@ pub mod data;
 pub mod documents;
 mod e2engine;
 mod native;
-mod openapi;
+pub mod openapi;
 mod reader;
 pub mod reading;
 pub mod recognise;

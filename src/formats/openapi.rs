@@ -14,7 +14,7 @@ use crate::source::{Diagnostic, Source, Span, shown};
 use crate::value::Value;
 
 /// The other files go into a list under this key of the first.
-const OTHER_FILES: &str = "x-seamtest-files";
+pub const OTHER_FILES: &str = "x-seamtest-files";
 /// What is under these is data, in which `$ref` means nothing.
 const DATA: [&str; 6] = ["example", "examples", "default", "const", "enum", "links"];
 /// The keys under these are the user's names, so `default` or `example` is no keyword there.
