@@ -24,7 +24,8 @@ pub struct Import {
 
 impl Import {
     pub fn run(&self) -> CommandResult {
-        let Imported { files, noun, converted, left_out, notes } = import::convert(&self.sources, self.from)?;
+        let Imported { files, noun, converted, left_out, notes } =
+            import::convert(&self.sources, self.from, &self.out)?;
         import::write(&self.out, &files)?;
         for (label, remarks) in [("note", &notes), ("left out", &left_out)] {
             for remark in remarks {
