@@ -20,6 +20,7 @@ mod model;
 mod net;
 mod pattern;
 mod process;
+mod record;
 mod recording;
 mod report;
 mod run;

@@ -100,6 +100,10 @@ impl<'a> Engine<'a> {
         self.secrets.borrow().text(text)
     }
 
+    pub fn known_secrets(&self) -> Secrets {
+        self.secrets.borrow().clone()
+    }
+
     pub fn take_watched_attempts(&self) -> Vec<WatchedAttempt> {
         self.watched_attempts.take()
     }
