@@ -12,6 +12,7 @@ mod nouns;
 mod output;
 mod printable;
 mod prune;
+mod record;
 mod recordings;
 mod report_files;
 mod reports;
@@ -82,8 +83,10 @@ enum Command {
     Validate(validate::Validate),
     /// Write a small project that passes at once
     Init(init::Init),
-    /// Convert WireMock's stubs, a HAR file or curl commands
+    /// Convert the files of Postman, WireMock, Hurl and others
     Import(import::Import),
+    /// Write a test from what you do with a service
+    Record(record::Record),
     /// Start an environment and show its calls, until Ctrl-C
     Up(up::Up),
     /// Run tests as load: measure their latency, and still check every answer and call
@@ -188,6 +191,7 @@ impl Command {
             Self::Run(flags) => return run::run(&flags, &context(globals)?),
             Self::Validate(command) => return command.run(&context(globals)?),
             Self::Import(command) => return command.run(),
+            Self::Record(command) => return command.run(&context(globals)?),
             Self::Up(command) => return command.run(&context(globals)?),
             Self::Sweep(command) => return command.run(&context(globals)?),
             Self::Bench(command) => return command.run(&context(globals)?),

@@ -19,6 +19,7 @@ mod limits;
 mod postgresql;
 mod protos;
 mod proxy;
+mod record;
 mod recordings;
 mod scale;
 mod shards;
