@@ -5,7 +5,7 @@ use super::Number;
 /// A number as `0.DIGITS × 10^exponent`, with no zero at either end of the digits.
 ///
 /// Big-number crates rescale to compare, which `1e999999999` in a response would turn into a hang.
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug, PartialEq, Eq, Hash)]
 pub struct Decimal {
     negative: bool,
     digits: String,

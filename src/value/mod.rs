@@ -3,6 +3,7 @@
 mod decimal;
 mod partial;
 mod path;
+mod unparsed;
 mod yaml;
 
 use std::borrow::Cow;
@@ -15,6 +16,7 @@ use jiff::tz::TimeZone;
 pub use partial::members_in;
 pub use path::{Path, Segment};
 pub use serde_json::{Number, Value};
+pub use unparsed::UnparsedJson;
 pub use yaml::{Style, flow, to_yaml};
 
 pub type Map = serde_json::Map<String, Value>;

@@ -1,8 +1,8 @@
-use std::borrow::Cow;
 use std::fmt;
 
 use serde::de::{Deserializer, IgnoredAny, MapAccess, Visitor};
 
+use super::unparsed::Key;
 use super::{Map, Value};
 
 /// An object with only the members that `keys` names. The others must be valid JSON, but are not built.
@@ -15,9 +15,6 @@ pub fn members_in(json: &[u8], keys: &[&str]) -> Option<Value> {
 }
 
 struct Wanted<'a>(&'a [&'a str]);
-
-#[derive(serde::Deserialize)]
-struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
 
 impl<'de> Visitor<'de> for Wanted<'_> {
     type Value = Map;

@@ -6,7 +6,7 @@ use regex::Regex;
 
 use super::Value;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Segment {
     Key(String),
     /// Negative indexes count from the end.
@@ -16,7 +16,7 @@ pub enum Segment {
 }
 
 /// The way to one value inside another.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Path(pub Vec<Segment>);
 
 #[expect(clippy::unwrap_used, reason = "the expression is a constant")]
