@@ -64,7 +64,11 @@ impl Check {
     }
 
     pub fn answer(&self, view: &View) -> MatchResult {
-        match self.look_at(view).map(|actual| self.truth(actual.as_deref(), view)) {
+        let truth = match self.of_large_json(view) {
+            Some((truth, _)) => Ok(truth),
+            None => self.look_at(view).map(|actual| self.truth(actual.as_deref(), view)),
+        };
+        match truth {
             Ok(Truth::Holds) => MatchResult::Yes,
             Ok(Truth::Fails | Truth::Missing) => MatchResult::No,
             Ok(Truth::Undecided(doubt)) => MatchResult::Undecided(self.explain(view).unwrap_or(doubt.to_string())),
@@ -76,6 +80,9 @@ impl Check {
 
     /// Empty when the check holds, and an error when nobody can tell.
     pub fn findings(&self, view: &View) -> Result<Vec<Finding>, Diagnostic> {
+        if let Some((_, mismatches)) = self.of_large_json(view) {
+            return Ok(mismatches.into_iter().map(|mismatch| self.word(mismatch)).collect());
+        }
         let root = || self.subject.json_root().map(|(_, path)| path).unwrap_or_default();
         let cause = match self.look_at(view) {
             Ok(actual) if self.is_misled_by_escapes(actual.as_deref(), view) => Doubt::Escaped.to_string(),
@@ -113,7 +120,7 @@ impl Check {
         if matches!(self.subject, Subject::Details) && self.pattern.is_in_camel_case() {
             return Ok(view.details(Spelling::FullCamel).map(Cow::Owned));
         }
-        let found = self.subject.read(view, self.pattern.wants_list() || self.counts_values())?;
+        let found = self.subject.read(view, self.reads_a_list())?;
         if matches!(self.subject, Subject::Events(_)) && self.pattern.has_a_negation() && view.ends_inside_an_event() {
             return Err(Unreadable::Malformed(
                 "the stream ends inside an event, which has no empty line after it".to_owned(),
@@ -140,6 +147,17 @@ impl Check {
             || selection.zip(view.json().ok()).is_some_and(|(query, root)| query.start.find(root).is_none());
         let counts_as_missing = self.pattern.asks_for_existence() || self.pattern.is_negative() && lacks_start();
         Ok(found.filter(|_| !counts_as_missing))
+    }
+
+    /// Whether a header or parameter that came once is shown to the pattern as a list of one.
+    pub(super) fn reads_a_list(&self) -> bool {
+        self.pattern.wants_list() || self.counts_values()
+    }
+
+    /// `None` unless the body is large JSON that need not be built for this.
+    fn of_large_json(&self, view: &View) -> Option<(Truth, Vec<Mismatch>)> {
+        let Subject::Json(path) = &self.subject else { return None };
+        self.pattern.of_unparsed(view.large_json()?.find(path)?, path)
     }
 
     /// For one cookie, node or part, `$len` would count its characters or its members.

@@ -209,6 +209,7 @@ impl Subject {
             Self::Size => Some(view.bytes()?.len().into()),
             Self::Base64 => Some(BASE64_STANDARD.encode(view.bytes()?).into()),
             Self::Text => Some(view.text()?.into()),
+            Self::Json(path) if let Some(found) = view.large_json().and_then(|json| json.value_at(path)) => Some(found),
             Self::Json(path) => match path.find(view.json()?) {
                 None if view.codec.has_schema() => path.find(&view.spelt(Spelling::FullCamel)?).map(Cow::into_owned),
                 found => return Ok(found),

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::time::Duration;
 
 use super::driver::{PreparedReply, Refusal};
-use super::fixtures::{BoundFixture, Fixtures};
+use super::fixtures::{BoundFixture, Fixtures, NearPath};
 use super::open_call::OpenCall;
 use super::recorder::CallRecorder;
 use super::state::Seam;
@@ -19,8 +19,7 @@ use crate::source::Diagnostic;
 pub struct Candidates<'a> {
     seam: &'a Seam,
     lists: [Option<&'a Fixtures>; 2],
-    /// Those whose method and path fit, each with whether it is the test's own.
-    on_route: Vec<(&'a BoundFixture, bool)>,
+    near_path: [Option<NearPath<'a>>; 2],
     open_call: &'a OpenCall,
 }
 
@@ -43,26 +42,39 @@ impl<'a> Candidates<'a> {
     /// Records the call, unless it may turn out to be a background one.
     pub fn of(open_call: &'a OpenCall, seam: &'a Seam, own: Option<&'a Fixtures>) -> Self {
         let lists = [own, seam.mock.get().map(|mock| &mock.fixtures)];
-        let mut on_route = Vec::new();
-        for (list, is_own) in lists.into_iter().zip([true, false]).flat_map(|(list, is_own)| Some((list?, is_own))) {
-            let fitting =
-                list.on_route(&open_call.call.head).filter(|fixture| open_call.endpoint.is_open_to(&fixture.when));
-            on_route.extend(fitting.map(|fixture| (fixture, is_own)));
-        }
-        if open_call.call.tag != Tag::None || !on_route.iter().any(|(fixture, _)| fixture.background) {
+        let near_path = lists.map(|list| Some(list?.near(&open_call.call.head)));
+        let candidates = Self { seam, lists, near_path, open_call };
+        let may_be_background = open_call.call.tag == Tag::None
+            && candidates.near_path.iter().flatten().any(NearPath::has_background)
+            && candidates.on_route().any(|fixture| fixture.background);
+        if !may_be_background {
             open_call.record();
         }
-        Self { seam, lists, on_route, open_call }
+        candidates
     }
 
+    /// Those whose method and path fit.
     pub fn on_route(&self) -> impl Iterator<Item = &BoundFixture> {
-        self.on_route.iter().map(|(fixture, _)| *fixture)
+        let fitting = self.near_path.iter().flatten().flat_map(NearPath::on_route);
+        fitting.filter(|fixture| self.open_call.endpoint.is_open_to(&fixture.when))
+    }
+
+    /// Those that may match, in the order in which they are tried, each with whether it is the test's own.
+    fn for_request(&self, request: &View) -> impl Iterator<Item = (&'a BoundFixture, bool)> {
+        let lists =
+            self.near_path.iter().zip([true, false]).filter_map(|(list, is_own)| Some((list.as_ref()?, is_own)));
+        let fixtures = lists.flat_map(|(list, is_own)| list.for_request(request).map(move |fixture| (fixture, is_own)));
+        fixtures.filter(|(fixture, _)| self.open_call.endpoint.is_open_to(&fixture.when))
+    }
+
+    fn view<'v>(&'v self, body: &'v Body) -> View<'v> {
+        View::of_request(&self.open_call.call.head, body, self.open_call.endpoint.of_request())
     }
 
     /// Whether the request's body is to be read before [`Self::decide`].
     pub fn need_the_body(&self) -> bool {
         // A contract needs it even where the target does not read it.
-        !self.on_route.is_empty()
+        self.on_route().next().is_some()
             || self.seam.contract.is_some()
             || (self.seam.upstream.is_none() || self.open_call.watch().is_some())
                 && !self.open_call.endpoint.is_open_ended()
@@ -94,10 +106,9 @@ impl<'a> Candidates<'a> {
     /// In a sweep, it shows the call to the watch of its test.
     fn fault_of_sweep(&self, body: &Body) -> Option<SweepFault> {
         let watch = self.open_call.watch()?;
-        let OpenCall { call, endpoint, mock_state, .. } = self.open_call;
-        let request = View::of_request(&call.head, body, endpoint.of_request());
-        let answering =
-            self.on_route().find(|fixture| fixture.answer(&request, &mock_state.values()).stops_the_search());
+        let OpenCall { call, endpoint, .. } = self.open_call;
+        let request = self.view(body);
+        let answering = self.first_match(&mut self.for_request(&request), &request);
         if endpoint.is_built_in(&call.head)
             || call.tag == Tag::None && answering.is_some_and(|fixture| fixture.background)
         {
@@ -119,11 +130,12 @@ impl<'a> Candidates<'a> {
     }
 
     fn by_fixtures(&self, body: &Body) -> Decision<'a> {
-        let mut untried = &self.on_route[..];
+        let request = self.view(body);
+        let mut untried = self.for_request(&request);
         let mut fault = None;
         let mut delay = Duration::ZERO;
         let responder = loop {
-            match (self.next_reply(&mut untried, body), &self.seam.upstream) {
+            match (self.next_reply(&mut untried, &request), &self.seam.upstream) {
                 (Some(reply), _) => {
                     fault = fault.or(reply.fault);
                     if !reply.passes_on {
@@ -132,7 +144,8 @@ impl<'a> Candidates<'a> {
                     delay += reply.delay.unwrap_or_default();
                     // On a mock without a recording, nothing more needs to match for a call to have taken effect.
                     let is_plain_mock = self.seam.upstream.is_none() && self.seam.remedy.is_none();
-                    if fault == Some(Fault::Lost) && is_plain_mock && !self.matches_any(untried, body) {
+                    if fault == Some(Fault::Lost) && is_plain_mock && self.first_match(&mut untried, &request).is_none()
+                    {
                         break Responder::Reply(Cow::Owned(PreparedReply { delay: None, ..reply.into_owned() }));
                     }
                 }
@@ -151,26 +164,28 @@ impl<'a> Candidates<'a> {
 
     /// For one message of a call that a mock has begun to answer, and that can no longer go to the target.
     pub fn reply_to_message(&self, message: &Body) -> PreparedReply {
-        self.next_reply(&mut &self.on_route[..], message).map_or_else(|| self.miss(message), Cow::into_owned)
+        let request = self.view(message);
+        self.next_reply(&mut self.for_request(&request), &request).map_or_else(|| self.miss(message), Cow::into_owned)
     }
 
-    fn matches_any(&self, fixtures: &[(&BoundFixture, bool)], body: &Body) -> bool {
-        let OpenCall { call, endpoint, mock_state, .. } = self.open_call;
-        let request = View::of_request(&call.head, body, endpoint.of_request());
-        fixtures.iter().any(|(fixture, _)| fixture.answer(&request, &mock_state.values()).stops_the_search())
+    fn first_match(
+        &self,
+        fixtures: &mut impl Iterator<Item = (&'a BoundFixture, bool)>,
+        request: &View,
+    ) -> Option<&'a BoundFixture> {
+        let state = self.open_call.mock_state.values();
+        fixtures.map(|(fixture, _)| fixture).find(|fixture| fixture.answer(request, &state).stops_the_search())
     }
 
     /// That of the first of `untried` that matches. It leaves those after that one.
-    fn next_reply(&self, untried: &mut &[(&'a BoundFixture, bool)], body: &Body) -> Option<Cow<'a, PreparedReply>> {
-        if untried.is_empty() {
-            self.open_call.record();
-            return None;
-        }
+    fn next_reply(
+        &self,
+        untried: &mut impl Iterator<Item = (&'a BoundFixture, bool)>,
+        request: &View,
+    ) -> Option<Cow<'a, PreparedReply>> {
         let OpenCall { call, endpoint, mock_state, .. } = self.open_call;
-        let request = View::of_request(&call.head, body, endpoint.of_request());
         let state = mock_state.values();
-        let mut answers = std::iter::from_fn(|| untried.split_off_first())
-            .map(|&(fixture, is_own)| (fixture, is_own, fixture.answer(&request, &state)));
+        let mut answers = untried.map(|(fixture, is_own)| (fixture, is_own, fixture.answer(request, &state)));
         let found = answers.find(|(.., answer)| answer.stops_the_search());
         if !matches!(found, Some((BoundFixture { background: true, .. }, _, MatchResult::Yes))) {
             self.open_call.record();
@@ -184,7 +199,12 @@ impl<'a> Candidates<'a> {
                 self.note_use(fixture);
                 let key = || (call.service.clone(), is_own, fixture.place);
                 let place = if fixture.replies.count() > 1 { mock_state.advance(key()) } else { 0 };
-                let reply = fixture.replies.at(place, &request.matched_by(&fixture.when.route), &state, &**endpoint);
+                let reply = fixture.replies.at(
+                    place,
+                    &self.view(request.body).matched_by(&fixture.when.route),
+                    &state,
+                    &**endpoint,
+                );
                 if fixture.breaks_contract && reply.as_ref().is_ok_and(|reply| !reply.passes_on) {
                     call.is_excused.get_or_init(|| ());
                 }
@@ -207,7 +227,7 @@ impl<'a> Candidates<'a> {
 
     fn miss(&self, body: &Body) -> PreparedReply {
         let OpenCall { call, endpoint, .. } = self.open_call;
-        let request = View::of_request(&call.head, body, endpoint.of_request());
+        let request = self.view(body);
         let state = self.open_call.mock_state.values();
         let measured = self.lists.into_iter().flatten().flat_map(|fixtures| fixtures.nearest(&request, &state));
         let nearest = measured.min_by_key(|(distance, _)| *distance).map(|(_, nearest)| nearest);

@@ -1,25 +1,45 @@
 //! The fixtures of one service, ready to be matched.
 
-use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
+
+use itertools::{Either, Itertools};
 
 use super::driver::{Driver, Endpoint};
 use super::reply::Replies;
 use crate::message::RequestHead;
 use crate::model::{Call, Fixture, NearMiss, Reached};
-use crate::pattern::{Condition, Ignored, MAX_FIXED_SEGMENTS, MatchResult, RequestPattern, View};
+use crate::pattern::{Condition, Ignored, MAX_FIXED_SEGMENTS, MatchResult, RequestLookup, RequestPattern, View};
 use crate::source::Diagnostic;
 use crate::template::Scope;
 use crate::value::Value;
 
+/// Fewer fixtures than this on one path are simply tried in turn.
+const WORTH_A_LOOKUP: usize = 8;
+
 #[derive(Default)]
 pub struct Fixtures {
     pub all: Vec<BoundFixture>,
-    /// Places in `all`, in order, so that a call looks only at the fixtures that its path can match.
-    by_path: HashMap<String, Vec<usize>>,
+    /// So that a call looks only at the fixtures that its path can match.
+    by_path: HashMap<String, OnPath>,
     /// Those with a wildcard, by the segments before it.
-    by_start: HashMap<String, Vec<usize>>,
+    by_start: HashMap<String, OnPath>,
+}
+
+#[derive(Default)]
+struct OnPath {
+    /// Places in `all`, in order.
+    places: Vec<usize>,
+    has_background: bool,
+    lookup: Option<RequestLookup>,
+}
+
+/// The fixtures that the path of one call can match.
+pub(super) struct NearPath<'a> {
+    all: &'a [BoundFixture],
+    head: &'a RequestHead,
+    exact: Option<&'a OnPath>,
+    with_wildcards: Vec<&'a OnPath>,
 }
 
 pub struct BoundFixture {
@@ -52,7 +72,9 @@ impl Fixtures {
             let replies = Replies::bind(fixture, scope, &*endpoint)?;
             let (fixed, is_whole) = when.route.fixed_start();
             let index = if is_whole { &mut bound.by_path } else { &mut bound.by_start };
-            index.entry(fixed).or_default().push(bound.all.len());
+            let on_path = index.entry(fixed).or_default();
+            on_path.places.push(bound.all.len());
+            on_path.has_background |= fixture.background;
             let reads_body = when.needs_body() || fixture.uses.iter().any(|used| used.name.starts_with("request.json"));
             bound.all.push(BoundFixture {
                 place,
@@ -68,6 +90,11 @@ impl Fixtures {
                 reads_body,
             });
         }
+        let crowded = bound.by_path.values_mut().chain(bound.by_start.values_mut());
+        for on_path in crowded.filter(|on_path| on_path.places.len() >= WORTH_A_LOOKUP) {
+            let lookup = on_path.lookup.insert(RequestLookup::default());
+            on_path.places.iter().for_each(|place| lookup.add(*place, &bound.all[*place].when));
+        }
         Ok(bound)
     }
 
@@ -75,23 +102,51 @@ impl Fixtures {
         self.all.iter().map(|fixture| &fixture.when)
     }
 
-    /// Those whose method and path fit, in the order in which they were written.
-    pub(super) fn on_route<'a>(&'a self, head: &'a RequestHead) -> impl Iterator<Item = &'a BoundFixture> {
+    pub(super) fn near<'a>(&'a self, head: &'a RequestHead) -> NearPath<'a> {
         let path = head.path();
-        let mut places = Cow::from(self.by_path.get(&*path).map_or(&[][..], Vec::as_slice));
-        if !self.by_start.is_empty() {
-            let starts =
-                [0].into_iter().chain(path.match_indices('/').map(|(at, _)| at + 1)).take(MAX_FIXED_SEGMENTS + 1);
-            places.to_mut().extend(starts.flat_map(|end| self.by_start.get(&path[..end])).flatten());
-            places.to_mut().sort_unstable();
-        }
-        (0..places.len()).map(move |at| &self.all[places[at]]).filter(|fixture| fixture.when.route.matches(head))
+        let ends = [0].into_iter().chain(path.match_indices('/').map(|(at, _)| at + 1));
+        let most = if self.by_start.is_empty() { 0 } else { MAX_FIXED_SEGMENTS + 1 };
+        let with_wildcards = ends.take(most).filter_map(|end| self.by_start.get(&path[..end])).collect();
+        NearPath { all: &self.all, head, exact: self.by_path.get(&*path), with_wildcards }
     }
 
     pub(super) fn nearest(&self, request: &View, state: &Value) -> Option<(usize, NearMiss)> {
         let measured = self.all.iter().map(|fixture| (fixture.distance(request, state), &fixture.when));
         let ((distance, differences), when) = measured.min_by_key(|((distance, _), _)| *distance)?;
         Some((distance, NearMiss { fixture: when.span.clone(), route: when.route.to_string(), differences }))
+    }
+}
+
+impl<'a> NearPath<'a> {
+    pub fn has_background(&self) -> bool {
+        self.lists().any(|list| list.has_background)
+    }
+
+    /// Those whose method and path fit, in the order in which they were written.
+    pub fn on_route(&self) -> impl Iterator<Item = &'a BoundFixture> {
+        let places = match self.with_wildcards[..] {
+            [] => Either::Left(self.exact.into_iter().flat_map(|list| &list.places)),
+            _ => Either::Right(self.lists().map(|list| &list.places).kmerge()),
+        };
+        self.with_fitting_route(places.copied())
+    }
+
+    /// The same, less some that cannot match `request`.
+    pub fn for_request(&self, request: &View) -> impl Iterator<Item = &'a BoundFixture> + use<'a, '_> {
+        if self.lists().all(|list| list.lookup.is_none()) {
+            return Either::Left(self.on_route());
+        }
+        let found = |list: &OnPath| list.lookup.as_ref().and_then(|lookup| lookup.find(request));
+        let places = self.lists().flat_map(|list| found(list).unwrap_or_else(|| list.places.clone()));
+        Either::Right(self.with_fitting_route(places.sorted_unstable()))
+    }
+
+    fn lists(&self) -> impl Iterator<Item = &'a OnPath> {
+        self.exact.into_iter().chain(self.with_wildcards.iter().copied())
+    }
+
+    fn with_fitting_route(&self, places: impl Iterator<Item = usize>) -> impl Iterator<Item = &'a BoundFixture> {
+        places.map(|place| &self.all[place]).filter(|fixture| fixture.when.route.matches(self.head))
     }
 }
 

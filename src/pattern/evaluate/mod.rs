@@ -1,8 +1,11 @@
 //! Walks a pattern and a value together.
 
+mod unparsed;
+
 use super::compare::{Typing, line_of, other_type, search_result};
 use super::diff::{Difference, differences};
-use super::pairing::can_pair_all;
+use super::lookup::Lookup;
+use super::pairing::Pairing;
 use super::truth::{Doubt, Truth};
 use super::{Comparison, Pattern, Rule, keys};
 use crate::source::Span;
@@ -207,27 +210,26 @@ impl Walk {
         if patterns.len() != items.len() {
             return Truth::Fails;
         }
-        let mut doubt = None;
-        let mut fitting = vec![Vec::new(); patterns.len()];
-        let mut doubtful = vec![Vec::new(); patterns.len()];
-        for (place, pattern) in patterns.iter().enumerate() {
-            for (index, item) in items.iter().enumerate() {
-                match self.quietly(pattern, Some(item)) {
-                    Truth::Holds => fitting[place].push(index),
-                    Truth::Undecided(cause) => {
-                        doubt = Some(cause);
-                        doubtful[place].push(index);
-                    }
-                    Truth::Fails | Truth::Missing => {}
-                }
-            }
+        let truth = |item: &Value, place: usize| self.quietly(&patterns[place], Some(item));
+        let mut unpaired = Lookup::default();
+        // The last that was added is tried first, and lists are often in order.
+        for (place, pattern) in patterns.iter().enumerate().rev() {
+            unpaired.add(place, [(0, pattern)]);
         }
-        if can_pair_all(&fitting) {
+        let first_fit = |item| unpaired.take(item, |place| truth(item, place) == Truth::Holds);
+        let mut pairing = Pairing::new(items.iter().map(first_fit).collect());
+        if pairing.complete(|index, place| truth(&items[index], place) == Truth::Holds) {
             return Truth::Holds;
         }
-        let possible: Vec<_> =
-            fitting.into_iter().zip(doubtful).map(|(sure, unsure)| [sure, unsure].concat()).collect();
-        doubt.filter(|_| can_pair_all(&possible)).map_or(Truth::Fails, Truth::Undecided)
+        let mut doubt = None;
+        let is_possible = pairing.complete(|index, place| match truth(&items[index], place) {
+            Truth::Undecided(cause) => {
+                doubt = Some(cause);
+                true
+            }
+            other => other == Truth::Holds,
+        });
+        doubt.filter(|_| is_possible).map_or(Truth::Fails, Truth::Undecided)
     }
 
     fn is_of_type(&self, name: &str, value: &Value) -> bool {
@@ -238,17 +240,20 @@ impl Walk {
         Self { typing: self.typing, ..Self::default() }.evaluate(pattern, actual)
     }
 
+    fn is_to_be_reported(&self, truth: Truth) -> bool {
+        truth != Truth::Holds && self.found.as_ref().is_some_and(|found| found.len() < MAX_MISMATCHES)
+    }
+
     fn report(&mut self, truth: Truth, pattern: &Pattern, actual: Option<&Value>) {
-        let Some(found) = self.found.as_mut().filter(|found| truth != Truth::Holds && found.len() < MAX_MISMATCHES)
-        else {
+        if !self.is_to_be_reported(truth) {
             return;
-        };
+        }
         let differences = match (&pattern.0.rule, actual) {
             (Rule::Compare(Comparison::Eq, expected), Some(actual)) => differences(expected, actual, &self.path),
             _ => Vec::new(),
         };
         let note = note(pattern, actual, truth).filter(|_| differences.is_empty() && pattern.0.label.is_none());
-        found.push(Mismatch {
+        self.found.get_or_insert_default().push(Mismatch {
             path: self.path.clone(),
             pattern: pattern.clone(),
             actual: actual.cloned(),

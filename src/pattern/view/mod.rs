@@ -21,7 +21,7 @@ use crate::message::{
     Body, FORM_TYPE, Headers, RequestHead, Response, Unreadable, essence, parameter, percent_decoded,
 };
 use crate::schema::Spelling;
-use crate::value::{self, Value};
+use crate::value::{self, UnparsedJson, Value};
 
 pub const FIXED_BOUNDARY: &str = "BOUNDARY";
 
@@ -56,6 +56,7 @@ impl<'a> View<'a> {
     pub fn narrowed_to(self, keys: &[&str]) -> Self {
         if !self.codec.has_schema()
             && !keys.is_empty()
+            && self.large_json().is_none()
             && let Some(members) = self.bytes().ok().and_then(|bytes| value::members_in(bytes, keys))
         {
             return Self { json: OnceCell::from(Ok(members)), ..self };
@@ -120,6 +121,14 @@ impl<'a> View<'a> {
 
     pub fn json(&self) -> Result<&Value, Unreadable> {
         self.json.get_or_init(|| self.spelt(Spelling::Full)).as_ref().map_err(Clone::clone)
+    }
+
+    /// A body that is too large to build for a check that can do without. `None` once it is built.
+    pub(super) fn large_json(&self) -> Option<UnparsedJson<'_>> {
+        if self.codec.has_schema() || self.json.get().is_some() {
+            return None;
+        }
+        UnparsedJson::if_large(self.bytes().ok()?)
     }
 
     /// The body as XML or HTML.
