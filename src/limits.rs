@@ -15,6 +15,8 @@ pub static REPORT_SIZE: Limit = Limit::size("max_report_size", 1024 * MIB);
 pub static DEPTH: Limit = Limit { most: 250, ..Limit::count("max_depth", 128) };
 pub static NODES: Limit = Limit::count("max_nodes", 1_000_000);
 pub static TESTS: Limit = Limit::count("max_resolved_tests", 100_000);
+/// Of a CSV file. A spreadsheet has as many.
+pub static COLUMNS: Limit = Limit::count("max_columns", 16_384);
 /// Of a body that is matched, after decompression.
 pub static BODY_SIZE: Limit = Limit::size("max_body_size", 16 * MIB);
 pub static KEPT_OF_PASS: Limit = Limit::size("kept_body_of_pass", 64 << 10);
@@ -29,13 +31,14 @@ pub static KEPT_LOG: Limit = Limit::size("kept_log", MIB);
 /// From TERM to KILL.
 pub static STOP_TIMEOUT: Limit = Limit { unit: Unit::Milliseconds, ..Limit::count("stop_timeout", 5000) };
 
-pub static ALL: [&Limit; 15] = [
+pub static ALL: [&Limit; 16] = [
     &FILE_SIZE,
     &DATA_SIZE,
     &REPORT_SIZE,
     &DEPTH,
     &NODES,
     &TESTS,
+    &COLUMNS,
     &BODY_SIZE,
     &KEPT_OF_PASS,
     &KEPT_OF_FAILURE,

@@ -178,7 +178,7 @@ impl Record {
         };
         let Loaded { mut selection, schema_cache } = self.load(context);
         let layers = [std::slice::from_ref(&draft.secrets), &selection.plan.env_files].concat();
-        selection.plan.cases.push(Case::new(test, environment.clone(), layers, 0));
+        selection.plan.cases.push(Case::new(test, environment.clone(), layers.into(), 0));
         let outputs = Outputs { terminal: Some(context.terminal(false, context.detail())), ..Outputs::default() };
         let outcome =
             invocation::execute(&selection.plan, &context.options(), schema_cache, outputs).map_err(Refusal::fault)?;

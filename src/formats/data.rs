@@ -3,14 +3,16 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use itertools::Itertools;
+
 use super::syntax::{Data, Node, Syntax};
 use crate::limits;
 use crate::source::{Diagnostic, Source, Span, shown};
-use crate::template::{Layer, Variable};
+use crate::template::{ColumnPlaces, DataRow, Variable};
 
 const SEPARATORS: [u8; 4] = [b',', b';', b'\t', b'|'];
 
-pub fn read_rows(path: &Path) -> Result<Vec<Layer>, Diagnostic> {
+pub fn read_rows(path: &Path) -> Result<Vec<DataRow>, Diagnostic> {
     let source = Source::read(path, &limits::DATA_SIZE)?;
     let rows = if Syntax::of(path) == Some(Syntax::Json) { json_rows(&source)? } else { csv_rows(&source)? };
     if rows.is_empty() {
@@ -29,13 +31,13 @@ fn within_limit(rows: usize, span: &Span) -> Result<(), Diagnostic> {
     }
 }
 
-fn json_rows(source: &Arc<Source>) -> Result<Vec<Layer>, Diagnostic> {
+fn json_rows(source: &Arc<Source>) -> Result<Vec<DataRow>, Diagnostic> {
     let Some(document) = Syntax::Json.parse_data(source)?.pop() else { return Ok(Vec::new()) };
     listed_rows(&document)
 }
 
 /// From a list of objects, in a JSON file or in the test itself.
-pub fn listed_rows(document: &Node) -> Result<Vec<Layer>, Diagnostic> {
+pub fn listed_rows(document: &Node) -> Result<Vec<DataRow>, Diagnostic> {
     let wrong_shape =
         |node: &Node| node.span.error("data is a list of objects").help(r#"write it like [{"id": "1"}, {"id": "2"}]"#);
     if !matches!(document.data, Data::List(_)) {
@@ -44,13 +46,13 @@ pub fn listed_rows(document: &Node) -> Result<Vec<Layer>, Diagnostic> {
     within_limit(document.items().len(), &document.span)?;
     let row = |row: &Node| {
         let cells = row.entries().iter().map(|cell| (cell.key.clone(), Variable::constant(cell.value.to_value())));
-        if row.is_map() { Ok(Arc::new(cells.collect())) } else { Err(wrong_shape(row)) }
+        if row.is_map() { Ok(DataRow::Listed(Arc::new(cells.collect()))) } else { Err(wrong_shape(row)) }
     };
     document.items().iter().map(row).collect()
 }
 
 /// Cells are text, exactly as written, unless the header shows that the columns are padded with spaces.
-fn csv_rows(source: &Arc<Source>) -> Result<Vec<Layer>, Diagnostic> {
+fn csv_rows(source: &Arc<Source>) -> Result<Vec<DataRow>, Diagnostic> {
     let (skipped, separator) = dialect(&source.text);
     let text = &source.text[skipped..];
     if let Some(at) = unclosed_quote(text, separator) {
@@ -59,7 +61,8 @@ fn csv_rows(source: &Arc<Source>) -> Result<Vec<Layer>, Diagnostic> {
     }
     let mut reader =
         csv::ReaderBuilder::new().has_headers(false).flexible(true).delimiter(separator).from_reader(text.as_bytes());
-    let mut records = Vec::new();
+    let mut header: Option<Header> = None;
+    let mut rows = Vec::new();
     for record in reader.records() {
         let record =
             record.map_err(|cause| Diagnostic::error(format!("cannot read {}: {cause}", shown(&source.path))))?;
@@ -67,23 +70,58 @@ fn csv_rows(source: &Arc<Source>) -> Result<Vec<Layer>, Diagnostic> {
         let start = skipped + text.len() - text[start..].trim_start_matches(['\r', '\n']).len();
         let line = source.text[start..].lines().next().unwrap_or_default();
         // In a file of one column, this is the only way to write an empty cell.
-        let is_one_empty_cell =
-            line == r#""""# && records.first().is_some_and(|(header, _): &(csv::StringRecord, _)| header.len() == 1);
-        if is_one_empty_cell || record.iter().any(|cell| !cell.trim().is_empty()) {
-            let span = source.span(start..start + line.len());
-            within_limit(records.len(), &span)?;
-            records.push((record, span));
+        let is_one_empty_cell = line == r#""""# && header.as_ref().is_some_and(|header| header.names.len() == 1);
+        if !is_one_empty_cell && record.iter().all(|cell| cell.trim().is_empty()) {
+            continue;
+        }
+        let span = source.span(start..start + line.len());
+        match &header {
+            None => header = Some(Header::of(&record, &span)?),
+            Some(header) => {
+                within_limit(rows.len() + 1, &span)?;
+                rows.push(header.row(&record, &span)?);
+            }
         }
     }
-    let Some(((header, header_span), rows)) = records.split_first() else { return Ok(Vec::new()) };
-    let names: Vec<&str> = header.iter().map(str::trim).collect();
-    if let Some((_, twice)) =
-        names.iter().enumerate().find(|(at, name)| !name.is_empty() && names[..*at].contains(name))
-    {
-        return Err(header_span.error(format!("two columns are named `{twice}`")).help("rename one"));
+    Ok(rows)
+}
+
+struct Header {
+    /// Empty for a column without one.
+    names: Vec<String>,
+    places: ColumnPlaces,
+    is_padded: bool,
+}
+
+impl Header {
+    fn of(cells: &csv::StringRecord, span: &Span) -> Result<Self, Diagnostic> {
+        if cells.len() > limits::COLUMNS.get() {
+            return Err(span.error(format!("there are {} columns, and the limit is {}", cells.len(), limits::COLUMNS)));
+        }
+        let names: Vec<_> = cells.iter().map(|name| name.trim().to_owned()).collect();
+        let named = || names.iter().cloned().zip(0..).filter(|(name, _)| !name.is_empty());
+        if let Some(twice) = named().map(|(name, _)| name).duplicates().next() {
+            return Err(span.error(format!("two columns are named `{twice}`")).help("rename one"));
+        }
+        // Spreadsheets capitalise their headers. A column that has exactly that name comes later, and so wins.
+        let places = Arc::new(named().map(|(name, place)| (name.to_lowercase(), place)).chain(named()).collect());
+        Ok(Self { names, places, is_padded: cells.iter().skip(1).any(|name| name.starts_with(' ')) })
     }
-    let is_padded = header.iter().skip(1).any(|name| name.starts_with(' '));
-    rows.iter().map(|(cells, span)| row(&names, cells, is_padded, span)).collect()
+
+    fn row(&self, cells: &csv::StringRecord, span: &Span) -> Result<DataRow, Diagnostic> {
+        let names = &self.names;
+        let named = names.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
+        let is_nameless =
+            |(at, cell): (usize, &str)| !cell.trim().is_empty() && names.get(at).is_none_or(|name| name.is_empty());
+        if cells.len() < named || cells.iter().enumerate().any(is_nameless) {
+            let columns = names.iter().filter(|name| !name.is_empty()).count();
+            let help = "the first row must name every column, with no title above it, and a cell with a separator needs quotes";
+            return Err(span
+                .error(format!("this row has {} cells, but the header names {columns}", cells.len()))
+                .help(help));
+        }
+        Ok(DataRow::of_table(&self.places, cells.iter().map(|cell| if self.is_padded { cell.trim() } else { cell })))
+    }
 }
 
 /// The place of a quote that opens a cell and would take the rows after it into that cell. The parser allows that.
@@ -113,25 +151,6 @@ fn closing_quote(bytes: &[u8], opening: usize) -> Option<usize> {
         }
         at += 2;
     }
-}
-
-fn row(names: &[&str], cells: &csv::StringRecord, is_padded: bool, span: &Span) -> Result<Layer, Diagnostic> {
-    let named = names.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
-    let is_nameless =
-        |(at, cell): (usize, &str)| !cell.trim().is_empty() && names.get(at).is_none_or(|name| name.is_empty());
-    if cells.len() < named || cells.iter().enumerate().any(is_nameless) {
-        let columns = names.iter().filter(|name| !name.is_empty()).count();
-        let help =
-            "the first row must name every column, with no title above it, and a cell with a separator needs quotes";
-        return Err(span
-            .error(format!("this row has {} cells, but the header names {columns}", cells.len()))
-            .help(help));
-    }
-    let values = cells.iter().map(|cell| Variable::constant(if is_padded { cell.trim() } else { cell }));
-    let columns: Vec<_> = names.iter().zip(values).filter(|(name, _)| !name.is_empty()).collect();
-    // Spreadsheets capitalise their headers. A column that has exactly that name comes later, and so wins.
-    let lower_case = columns.iter().map(|(name, value)| (name.to_lowercase(), value.clone()));
-    Ok(Arc::new(lower_case.chain(columns.iter().map(|(name, value)| (name.to_string(), value.clone()))).collect()))
 }
 
 /// Where the table starts, and its separator: the one that a `sep=` line names, or that the header has most of.

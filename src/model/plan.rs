@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::{Environment, Identity, Recordings, Shard, Test};
 use crate::source::Diagnostic;
-use crate::template::Layer;
+use crate::template::{DataRow, Layer};
 
 /// Everything that one run will do.
 #[derive(Debug, Default)]
@@ -34,12 +34,14 @@ pub struct Plan {
 pub struct Case {
     pub test: Arc<Test>,
     pub environment: Arc<Environment>,
-    /// Its variables above the environment's, from the lowest precedence to the highest.
-    pub layers: Vec<Layer>,
+    /// Its variables above the environment's, from the lowest precedence to the highest, without its rows.
+    pub declared: Arc<[Layer]>,
     /// The number of its data row, from 1.
     pub row: Option<usize>,
-    /// Among those layers, its row of `--data`.
-    pub row_of_flag: Option<Layer>,
+    /// Its row of `--data`.
+    pub row_of_flag: Option<DataRow>,
+    /// Its place among the rows of its test.
+    pub own_row: Option<usize>,
     /// Its round under `--repeat`, from 1.
     pub round: Option<usize>,
     /// Cases of one session pass their captures along and stay on one copy of the environment.
@@ -73,11 +75,12 @@ impl Plan {
 }
 
 impl Case {
-    pub fn new(test: Arc<Test>, environment: Arc<Environment>, layers: Vec<Layer>, place: usize) -> Self {
+    pub fn new(test: Arc<Test>, environment: Arc<Environment>, declared: Arc<[Layer]>, place: usize) -> Self {
         Self {
             test,
             environment,
-            layers,
+            declared,
+            own_row: None,
             row: None,
             row_of_flag: None,
             round: None,
@@ -90,9 +93,13 @@ impl Case {
             refusal: None,
         }
     }
-}
 
-impl Case {
+    /// Its variables above the environment's, from the lowest precedence to the highest.
+    pub fn layers(&self) -> Vec<Layer> {
+        let rows = self.row_of_flag.iter().chain(self.own_row.and_then(|place| self.test.rows.get(place)));
+        self.declared.iter().cloned().chain(rows.map(DataRow::layer)).collect()
+    }
+
     /// Whether it can use what earlier tests did.
     pub fn follows_others(&self) -> bool {
         self.session.is_some() && !self.after.is_empty() || !self.needs.is_empty()

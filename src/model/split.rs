@@ -7,6 +7,7 @@ use itertools::Itertools;
 use sha2::{Digest, Sha256};
 
 use super::{Case, Plan, Shard, new_id};
+use crate::template::DataRow;
 
 impl Plan {
     /// Leaves out the other shards' cases. Cases that follow each other stay together.
@@ -44,7 +45,7 @@ fn digest_of(cases: &[Case]) -> String {
     for case in cases {
         digest.update(format!("{} {:?} {:?} {:?}\n", case.test.identity.id, case.row, case.round, case.after));
         // Rows are dealt out by their numbers, so with other rows in those places some would run in no shard.
-        for (column, cell) in case.row_of_flag.iter().flat_map(|row| row.iter()) {
+        for (column, cell) in case.row_of_flag.as_ref().map(DataRow::layer).unwrap_or_default().iter() {
             digest.update(format!("{column} {}\n", cell.value.as_written()));
         }
     }

@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use super::{ActionStep, CallChecks, Capture, Certainty, Fixture, Identity, Reference, Step, StepWalk};
 use crate::source::Span;
-use crate::template::{Layer, Placeholder};
+use crate::template::{DataRow, Layer, Placeholder};
 
 /// The variable in which invariants find the answer to the test's last step.
 pub const REPLY: &str = "reply";
@@ -14,7 +14,7 @@ pub struct Test {
     pub tags: Vec<String>,
     pub variables: Layer,
     /// The test runs once for each. Empty when it has no `data`.
-    pub rows: Vec<Layer>,
+    pub rows: Vec<DataRow>,
     /// Its own, by service. They are tried before the environment's.
     pub fixtures: Vec<(Reference, Vec<Fixture>)>,
     pub steps: Vec<Step>,

@@ -19,7 +19,7 @@ pub fn declared_secrets(plan: &Plan) -> Secrets {
         }
     }
     for case in plan.cases.iter().unique_by(|case| case.place) {
-        let of_test = case.layers.iter().any(has_secrets).then(|| case.layers.clone());
+        let of_test = case.declared.iter().any(has_secrets).then(|| case.layers());
         for layers in of_test.into_iter().chain(of_groups(&case.environment.steps_of(&case.test))) {
             add([std::slice::from_ref(&case.environment.variables), &layers].concat());
         }

@@ -88,7 +88,7 @@ impl<'a> TrialRunner<'a> {
         self.restart(copy, state, others == 0 && state.is_busy.take()).await;
         let restarts = state.restarts.get();
 
-        let scope = copy.scope(self.engine.plan, &case.layers);
+        let scope = copy.scope(self.engine.plan, &case.layers());
         let sessions = self.run_earlier_cases(copy, index).await;
         let mut runner = AttemptRunner::of_test(self.engine, copy, &case.test, scope, new_tag());
         runner.join(&sessions, case);
@@ -142,7 +142,7 @@ impl<'a> TrialRunner<'a> {
             if !is_needed || !Arc::ptr_eq(&case.environment, &own.environment) {
                 continue;
             }
-            let scope = copy.scope(self.engine.plan, &case.layers);
+            let scope = copy.scope(self.engine.plan, &case.layers());
             let mut runner = AttemptRunner::of_test(self.engine, copy, &case.test, scope, new_tag());
             runner.join(&sessions, case);
             Box::pin(runner.run(&[])).await;

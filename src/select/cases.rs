@@ -6,12 +6,12 @@ use super::SelectedTest;
 use super::order::Turn;
 use crate::model::Case;
 use crate::source::Diagnostic;
-use crate::template::Layer;
+use crate::template::DataRow;
 
 pub fn lay_out(
     selected_tests: &[SelectedTest],
     turns: &[Turn],
-    rows: &[Layer],
+    rows: &[DataRow],
     repeat: Option<usize>,
     limit: usize,
 ) -> Result<Vec<Case>, Diagnostic> {
@@ -34,19 +34,19 @@ pub fn lay_out(
             let test = &selected.member.test;
             let mut after = Vec::from_iter(turn.after.iter().map(|&earlier| ends[earlier]));
             for own_row in numbered(&test.rows) {
-                let layers = selected.layers.iter().chain([row, own_row].into_iter().flatten().map(|(_, layer)| layer));
                 cases.push(Case {
                     row: match (row, own_row) {
                         (Some((outer, _)), Some((inner, _))) => Some((outer - 1) * test.rows.len() + inner),
                         _ => row.or(own_row).map(|(number, _)| number),
                     },
-                    row_of_flag: row.map(|(_, layer)| layer.clone()),
+                    row_of_flag: row.map(|(_, row)| row.clone()),
+                    own_row: own_row.map(|(number, _)| number - 1),
                     round,
                     session: session.map(|session| pass * sessions_in_pass + session),
                     shares_cookies: selected.member.link.is_some_and(|link| link.shares_cookies),
                     after: after.clone(),
                     needs: turn.needs.iter().map(|&needed| ends[needed]).collect(),
-                    ..Case::new(test.clone(), selected.environment.clone(), layers.cloned().collect(), selected.place)
+                    ..Case::new(test.clone(), selected.environment.clone(), selected.layers.clone(), selected.place)
                 });
                 if selected.member.link.is_some() {
                     after = vec![cases.len() - 1];
@@ -59,7 +59,7 @@ pub fn lay_out(
 }
 
 /// Each row with its number, or one `None` where there are no rows.
-fn numbered(rows: &[Layer]) -> impl Iterator<Item = Option<(usize, &Layer)>> {
+fn numbered(rows: &[DataRow]) -> impl Iterator<Item = Option<(usize, &DataRow)>> {
     (1..).zip(rows).map(Some).chain(rows.is_empty().then_some(None))
 }
 

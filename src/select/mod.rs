@@ -28,7 +28,7 @@ use crate::formats::resource::{Definition, Resource};
 use crate::limits;
 use crate::model::{Environment, Identity, Kind, Pairs, Plan, Recordings};
 use crate::source::{Diagnostic, shown, working_directory};
-use crate::template::Layer;
+use crate::template::{DataRow, Layer};
 
 #[derive(Clone, Default)]
 pub struct SelectionRequest {
@@ -81,7 +81,7 @@ struct Selector<'a> {
     environment: Option<Arc<Environment>>,
     no_environment: Arc<Environment>,
     env_files: Vec<Layer>,
-    rows: Vec<Layer>,
+    rows: Vec<DataRow>,
     /// Whether a test gets variables and headers from the folders above its file.
     inherits: bool,
     parallel: bool,

@@ -9,7 +9,7 @@ use super::expand::Member;
 use crate::formats::resource::Dependencies;
 use crate::model::{ActionStep, Environment, Pairs, Step, StepWalk, Test};
 use crate::source::Source;
-use crate::template::{Layer, Scope};
+use crate::template::{DataRow, Layer, Scope};
 
 #[derive(Clone)]
 pub struct SelectedTest {
@@ -17,7 +17,7 @@ pub struct SelectedTest {
     pub place: usize,
     pub environment: Arc<Environment>,
     /// All its variables, from the lowest precedence to the highest. A data row's go on top.
-    pub layers: Vec<Layer>,
+    pub layers: Arc<[Layer]>,
     /// The variables that another request could give it. Only a test with `Dependencies` has any.
     pub uses: Vec<Use>,
     /// The selected tests that it names as its producers.
@@ -44,7 +44,7 @@ impl Selector<'_> {
 
         let own = [&member.suite_variables, &member.test.variables];
         let layers = inherited.env_files.iter().chain(&inherited.config_variables).chain(own).chain(&self.env_files);
-        let layers: Vec<Layer> = layers.filter(|layer| !layer.is_empty()).cloned().collect();
+        let layers: Arc<[Layer]> = layers.filter(|layer| !layer.is_empty()).cloned().collect();
         let defaults = if member.dependencies.is_some() { &inherited.headers } else { &Pairs::default() };
         if !defaults.0.is_empty() || !self.request.headers.0.is_empty() {
             let test = Arc::make_mut(&mut member.test);
@@ -72,7 +72,8 @@ impl Selector<'_> {
     }
 
     fn uses(&self, test: &Test, dependencies: &Dependencies, layers: &[Layer], environment: &Environment) -> Vec<Use> {
-        let layers = [&environment.variables].into_iter().chain(layers).chain(self.rows.first()).cloned();
+        let layers =
+            [&environment.variables].into_iter().chain(layers).cloned().chain(self.rows.first().map(DataRow::layer));
         let scope = Scope::new(layers.collect(), self.request.overrides.clone());
         let open = scope.reach(test.placeholders()).into_iter().filter(|used| !scope.is_overridden(&used.name));
         let to_use = |used: &crate::template::Placeholder| {

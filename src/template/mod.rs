@@ -1,5 +1,6 @@
 //! Text and JSON with `{{placeholders}}`: parsed once, filled with typed values.
 
+mod data_row;
 mod expr;
 mod filter;
 mod graphql;
@@ -15,6 +16,7 @@ use std::fmt;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
+pub use data_row::{ColumnPlaces, DataRow};
 pub use expr::Expr;
 use filter::{Argument, Filter, FilterKind};
 pub use scope::Scope;

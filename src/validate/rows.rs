@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use crate::model::Plan;
 use crate::source::{Diagnostic, nearest};
-use crate::template::{Layer, root_of};
+use crate::template::{DataRow, root_of};
 
 pub fn hidden_columns(plan: &Plan) -> Vec<Diagnostic> {
     let mut problems = Vec::new();
@@ -17,9 +17,9 @@ pub fn hidden_columns(plan: &Plan) -> Vec<Diagnostic> {
     for case in plan.cases.iter().unique_by(|case| case.place) {
         let used: HashSet<&str> = case.test.placeholders().map(|used| root_of(&used.name)).collect();
         let outer_row = case.row_of_flag.as_ref();
-        let why_hidden = |row: &Layer, column: &str| {
+        let why_hidden = |row: &DataRow, column: &str| {
             if !used.contains(column) {
-                let meant = used.iter().find(|name| !row.contains_key(**name) && nearest(column, [name]).is_some())?;
+                let meant = used.iter().find(|name| !row.has(name) && nearest(column, [name]).is_some())?;
                 Some(format!("the test uses `{meant}`"))
             } else if plan.overrides.contains_key(column) {
                 Some("-V outranks it".to_owned())
@@ -27,10 +27,10 @@ pub fn hidden_columns(plan: &Plan) -> Vec<Diagnostic> {
                 handed_over.contains(&(case.session, column)).then(|| "an earlier test captures that name".to_owned())
             }
         };
-        let rows = case.test.rows.iter().chain(outer_row);
-        let hidden = rows.flat_map(|row| row.keys().filter_map(|column| Some((column, why_hidden(row, column)?))));
-        let shared = outer_row.into_iter().flat_map(|row| row.keys());
-        let shared = shared.filter(|column| case.test.rows.iter().any(|own| own.contains_key(*column)));
+        let rows = DataRow::of_each_shape(&case.test.rows).iter().chain(outer_row);
+        let hidden = rows.flat_map(|row| row.columns().filter_map(|column| Some((column, why_hidden(row, column)?))));
+        let shared = outer_row.into_iter().flat_map(|row| row.columns());
+        let shared = shared.filter(|column| DataRow::of_each_shape(&case.test.rows).iter().any(|own| own.has(column)));
         let of_flag = shared.map(|column| (column, "the test's own `data` outranks --data".to_owned()));
         for (column, why) in hidden.chain(of_flag).unique_by(|(column, _)| column.to_lowercase()) {
             problems.push(case.test.span.error(format!("the column `{column}` has no effect: {why}")).into_warning());

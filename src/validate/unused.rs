@@ -20,13 +20,13 @@ pub fn unused_variables(plan: &Plan, other_environments: &[Arc<Environment>]) ->
         all_used.extend(names_reached(used, environment, &plan.env_files));
     }
     let is_worth_a_look = |case: &&Case| !plan.overrides.is_empty() || !case.test.rows.is_empty();
-    for Case { test, environment, layers, .. } in plan.cases.iter().filter(is_worth_a_look).unique_by(|case| case.place)
+    for case @ Case { test, environment, .. } in plan.cases.iter().filter(is_worth_a_look).unique_by(|case| case.place)
     {
         let of_steps = environment.steps_of(test).into_iter().flat_map(all_placeholders);
-        let used = names_reached(of_steps.chain(&test.uses), environment, layers);
-        if let Some(row) = test.rows.first().filter(|row| !row.keys().any(|column| used.contains(column))) {
+        let used = names_reached(of_steps.chain(&test.uses), environment, &case.layers());
+        if let Some(row) = test.rows.first().filter(|row| !row.columns().any(|column| used.contains(column))) {
             let problem = test.span.error("this test uses no column of its `data`, so each row tests the same");
-            problems.push(problem.help(format!("the columns are {}", listing(row.keys()))).into_warning());
+            problems.push(problem.help(format!("the columns are {}", listing(row.columns()))).into_warning());
         }
         all_used.extend(used);
     }

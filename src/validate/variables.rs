@@ -10,7 +10,7 @@ use super::state;
 use crate::model::{Case, Control, Environment, Plan, REPLY, STATE_PREFIX, Step, StepGroup, StepWalk, Test};
 use crate::pattern::VariableCheck;
 use crate::source::{Diagnostic, did_you_mean};
-use crate::template::{Layer, Placeholder, Scope, Variables, root_of};
+use crate::template::{DataRow, Layer, Placeholder, Scope, Variables, root_of};
 
 /// Steps that share their variables.
 struct SharedScope<'a> {
@@ -98,16 +98,16 @@ fn visit_scopes(
         });
     }
     let mut handed_over = HashSet::new();
-    for Case { test, environment, layers, session, place, .. } in plan.cases.iter().unique_by(|case| case.place) {
+    for case @ Case { test, environment, session, place, .. } in plan.cases.iter().unique_by(|case| case.place) {
         let lists = environment.steps_of(test);
         if lists.into_iter().flat_map(StepWalk::all).any(is_wanted) {
             // A row of JSON need not have every column.
-            let columns = test.rows.iter().flat_map(|row| row.keys()).unique().cloned();
+            let columns = DataRow::of_each_shape(&test.rows).iter().flat_map(DataRow::columns).unique().cloned();
             let reply = (!test.invariants.is_empty()).then(|| REPLY.to_owned());
             visit_with_groups(&SharedScope {
                 environment,
                 place: Some(*place),
-                declared: scope_of(environment, layers),
+                declared: scope_of(environment, &case.layers()),
                 given: environment.made_names().into_iter().chain(columns).chain(reply).collect(),
                 handed_over: session.map(|session| (&handed_over, session)),
                 lists: lists.to_vec(),

@@ -4,7 +4,7 @@ use crate::formats::reader::{Field, Table};
 use crate::formats::syntax::{Data, Node};
 use crate::model::{Identity, Reference, Test};
 use crate::source::Span;
-use crate::template::Layer;
+use crate::template::DataRow;
 
 pub const KEYS: [&str; 12] = [
     "steps",
@@ -30,7 +30,7 @@ fn tag(field: Field) -> Option<String> {
     Some(tag)
 }
 
-fn rows(field: Field) -> Option<Vec<Layer>> {
+fn rows(field: Field) -> Option<Vec<DataRow>> {
     let Data::List(rows) = &field.node.data else {
         return field.accept(data::read_rows(&field.span().source.folder().join(field.text()?)));
     };

@@ -43,7 +43,7 @@ pub fn text(test: &Test, variant: &Variant, folder: &Path) -> Option<String> {
     members.shift_insert(1, "name".to_owned(), variant.name.as_str().into());
     if let Some(row) = variant.row.and_then(|row| test.rows.get(row - 1)) {
         let cells: Map =
-            row.iter().filter_map(|(name, cell)| Some((name.clone(), cell.value.as_constant()?))).collect();
+            row.layer().iter().filter_map(|(name, cell)| Some((name.clone(), cell.value.as_constant()?))).collect();
         members.insert("data".to_owned(), json!([cells]));
     }
     end_at_last_step(&mut document, test, variant)?;

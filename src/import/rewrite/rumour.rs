@@ -88,7 +88,7 @@ impl<'a> SuiteRewriter<'a> {
         let place = path.strip_prefix(self.root).unwrap_or(path).with_extension("yaml");
         let mut test = json!({"seamtest": 1, "name": case.test.identity.name, "variables": self.variables(case)});
         // Rumour passes over a request whose producer has failed, or has not given a value.
-        let scope = Scope::new(case.layers.clone(), Layer::default());
+        let scope = Scope::new(case.layers(), Layer::default());
         let awaited =
             names_read_by(case).into_iter().filter(|name| self.captured.contains(name) && !scope.defines(name));
         let awaited = awaited
@@ -125,12 +125,12 @@ impl<'a> SuiteRewriter<'a> {
 
     /// Those that it reads, with the values that they have for it.
     fn variables(&mut self, case: &Case) -> Map {
-        let scope = Scope::new(case.layers.clone(), Layer::default());
+        let scope = Scope::new(case.layers(), Layer::default());
         let mut variables = Map::new();
         for (name, variable) in
             names_read_by(case).into_iter().filter_map(|name| Some((name.clone(), scope.declared(&name)?)))
         {
-            let declared = if case.layers.iter().any(|layer| layer.contains_key(&name)) {
+            let declared = if case.declared.iter().any(|layer| layer.contains_key(&name)) {
                 &name
             } else {
                 crate::template::root_of(&name)
@@ -178,7 +178,7 @@ fn passed_flag(index: usize) -> String {
 }
 
 fn names_read_by(case: &Case) -> Vec<String> {
-    let scope = Scope::new(case.layers.clone(), Layer::default());
+    let scope = Scope::new(case.layers(), Layer::default());
     scope.reach(case.test.placeholders()).into_iter().map(|used| used.name.clone()).collect()
 }
 

@@ -45,7 +45,7 @@ pub async fn run<'a>(
     not_before: Option<Instant>,
 ) -> Option<Box<FinishedCase<'a>>> {
     let case = &engine.plan.cases[index];
-    let mut scope = environment.scope(engine.plan, &case.layers);
+    let mut scope = environment.scope(engine.plan, &case.layers());
     let skip = sessions.reason_to_skip(engine.plan, case, &scope, |other| engine.verdict(other));
     if skip.is_some() || case.refusal.is_some() {
         // The case before it is told first.
@@ -88,7 +88,7 @@ pub async fn run<'a>(
         earlier_logs.append(&mut outcome.ended.logs);
         tokio::time::sleep(backoff).await;
         backoff = LONGEST_BACKOFF.min(backoff * 2);
-        scope = environment.scope(engine.plan, &case.layers);
+        scope = environment.scope(engine.plan, &case.layers());
         // A late call of this attempt must not count in the next.
         tag = new_tag();
     }

@@ -124,7 +124,7 @@ impl<'a> LoadRunner<'a> {
             let copy_number = worker % self.pools[place.pool].copies().len();
             let copy = self.pools[place.pool].copy(copy_number);
             let _turn = if copy.has_turns() { Box::pin(pool::turn(self.engine, copy, &case.test)).await } else { None };
-            let scope = copy.scope(self.engine.plan, &case.layers);
+            let scope = copy.scope(self.engine.plan, &case.layers());
             let verdict_of = |other| if unpassed.contains(&other) { Verdict::Failed } else { Verdict::Passed };
             if !unpassed.is_empty() && sessions.reason_to_skip(self.engine.plan, case, &scope, verdict_of).is_some() {
                 self.results.borrow_mut().counts.skipped += 1;
