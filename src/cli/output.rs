@@ -21,11 +21,13 @@ pub fn say_raw(text: &str) {
 
 /// Prints a report as it is. Failing to is an error, unless the reader has gone.
 pub fn print_report(text: &str) -> Result<(), Diagnostic> {
-    let write = || {
-        std::io::stdout().write_all(text.as_bytes())?;
-        std::io::stdout().flush()
-    };
-    match write() {
+    print_report_with(|out| out.write_all(text.as_bytes()))
+}
+
+/// The same for one that is made piece by piece.
+pub fn print_report_with(write: impl FnOnce(&mut dyn Write) -> std::io::Result<()>) -> Result<(), Diagnostic> {
+    let mut out = std::io::BufWriter::new(std::io::stdout().lock());
+    match write(&mut out).and_then(|()| out.flush()) {
         Err(cause) if cause.kind() != ErrorKind::BrokenPipe => {
             Err(Diagnostic::error(format!("cannot write the report: {cause}")))
         }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 use itertools::Itertools;
 
-use super::output::print_report;
+use super::output::print_report_with;
 use super::report_files::{self, ReportKind};
 use super::show::Execution;
 use super::{CommandResult, Context, Exit, Refusal};
@@ -62,13 +62,13 @@ impl Reports {
     pub fn write(&self, run: &SuiteExecution, rumour_plan: Option<&Plan>) -> Vec<Diagnostic> {
         let mut results = Vec::new();
         if self.json {
-            results.push(print_report(&report::json(run, rumour_plan)));
+            results.push(print_report_with(|out| report::json(run, rumour_plan, out)));
         }
         if let Some(path) = &self.junit {
-            results.push(source::write_file(path, &report::junit(run)));
+            results.push(source::write_file_with(path, |file| report::junit(run, file)));
         }
         if let Some(path) = &self.html {
-            results.push(source::write_file(path, &report::html::report(run)));
+            results.push(source::write_file_with(path, |file| report::html::report(run, file)));
         }
         results.into_iter().filter_map(Result::err).collect()
     }

@@ -1,3 +1,4 @@
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -129,7 +130,11 @@ impl Sweep {
         } else {
             say(&text)
         }
-        self.write_reports(&report, || report::sweep::junit(&report), || report::html::sweep_report(&report))
+        self.write_reports(
+            &report,
+            |file| report::sweep::junit(&report, file),
+            |file| file.write_all(report::html::sweep_report(&report).as_bytes()),
+        )
     }
 
     fn options<'a>(&self, command: &'a dyn Fn(&[&str]) -> String) -> SweepOptions<'a> {
@@ -190,9 +195,9 @@ impl Sweep {
         context.terminal(self.json, context.detail()).replay(&baseline, false);
         say_on_stderr(&format!("{NOTE}\n"));
         let unpassed =
-            baseline.tests.iter().filter(|test| test.status.is_bad()).flat_map(|test| test.summary.as_deref());
+            baseline.tests.iter().filter(|test| test.status.is_bad()).map(|test| test.summary().into_owned());
         let incidents: Vec<Summary> =
-            unpassed.chain(baseline.summary.iter().flat_map(|summary| &summary.incidents)).cloned().collect();
+            unpassed.chain(baseline.summary.iter().flat_map(|summary| summary.incidents.clone())).collect();
         let report = SweepReport {
             name: baseline.testsuite_name.clone(),
             status: if baseline.status == Verdict::Failed { Verdict::Failed } else { Verdict::Error },
@@ -202,21 +207,20 @@ impl Sweep {
             incidents,
             notes: vec![NOTE.to_owned()],
         };
-        self.write_reports(&report, || report::junit(&baseline), || report::html::report(&baseline))
+        self.write_reports(&report, |file| report::junit(&baseline, file), |file| report::html::report(&baseline, file))
     }
 
     fn write_reports(
         &self,
         report: &SweepReport,
-        junit: impl Fn() -> String,
-        html: impl Fn() -> String,
+        junit: impl Fn(&mut dyn Write) -> io::Result<()>,
+        html: impl Fn(&mut dyn Write) -> io::Result<()>,
     ) -> CommandResult {
         if self.json {
             print_report(&report::versioned(report)).map_err(Refusal::fault)?;
         }
-        for (path, text) in [(&self.junit, &junit as &dyn Fn() -> String), (&self.html, &html)] {
-            path.iter().try_for_each(|path| source::write_file(path, &text())).map_err(Refusal::fault)?;
-        }
+        self.junit.iter().try_for_each(|path| source::write_file_with(path, &junit)).map_err(Refusal::fault)?;
+        self.html.iter().try_for_each(|path| source::write_file_with(path, &html)).map_err(Refusal::fault)?;
         Ok(Exit::of(report.status, report.interrupted))
     }
 }

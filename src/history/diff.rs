@@ -5,7 +5,7 @@ use indexmap::IndexMap;
 use regex::Regex;
 
 use crate::message::is_volatile;
-use crate::model::{MessageRecord, TestExecution};
+use crate::model::{KeptSummary, MessageRecord, TestExecution};
 use crate::value::Value;
 
 /// Times, UUIDs, long hex ids, Unix times and local ports.
@@ -45,7 +45,8 @@ impl ExecutionDiff {
         let old = facts(before);
         let new = facts(after);
         let older = earlier.map(facts).unwrap_or_default();
-        let deviations = after.summary.iter().flat_map(|summary| &summary.deviations);
+        let summary = after.summary();
+        let deviations = summary.deviations.iter();
         let deviating: Vec<&str> = deviations.flat_map(|deviation| deviation.path.as_deref()).collect();
         let mut changes = Vec::new();
         let mut set_aside = 0;
@@ -78,7 +79,7 @@ impl ExecutionDiff {
 
 fn facts(execution: &TestExecution) -> Facts {
     let mut facts = Facts::new();
-    let Some(summary) = &execution.summary else { return facts };
+    let Some(summary) = execution.summary.as_ref().map(KeptSummary::get) else { return facts };
     let mut counts = HashMap::new();
     let mut add = |name: String, request: &MessageRecord, response: Option<&MessageRecord>| {
         let count = counts.entry(name.clone()).or_insert(0);

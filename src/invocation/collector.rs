@@ -1,6 +1,8 @@
 //! Folds the engine's events into an execution, and keeps the terminal and the store up to date with it.
 
 use std::collections::BTreeSet;
+use std::io;
+use std::sync::Arc;
 use std::sync::mpsc::{Receiver, TryRecvError};
 use std::time::Duration;
 
@@ -8,13 +10,15 @@ use jiff::Timestamp;
 
 use super::{Outputs, RunOutcome, coverage};
 use crate::model::{
-    Attempt, Counts, Event, Plan, Revision, SuiteExecution, SuiteMembers, SuiteSummary, Totals, Verdict,
+    Attempt, Counts, Event, Plan, Revision, Spool, SuiteExecution, SuiteMembers, SuiteSummary, Totals, Verdict,
 };
 use crate::source::Diagnostic;
 use crate::store;
 
 /// Results are written in batches, since a commit costs as much as many tests do.
 const BATCH: Duration = Duration::from_millis(10);
+/// The evidence of further tests goes to a temporary file.
+const KEPT_IN_MEMORY: usize = 1000;
 
 pub struct EventCollector<'a> {
     run: SuiteExecution,
@@ -23,6 +27,9 @@ pub struct EventCollector<'a> {
     /// The tests that the store has an older state of.
     changed: BTreeSet<usize>,
     store_failure: Option<Diagnostic>,
+    /// How many tests have ended.
+    ended: usize,
+    spool: Option<Arc<Spool>>,
 }
 
 impl<'a> EventCollector<'a> {
@@ -33,7 +40,12 @@ impl<'a> EventCollector<'a> {
         let mut collector = Self::new(run, outputs);
         loop {
             match events.try_recv() {
-                Ok(event) => collector.note(event),
+                Ok(event) => {
+                    collector.note(event);
+                    if collector.changed.len() >= KEPT_IN_MEMORY {
+                        collector.flush();
+                    }
+                }
                 Err(TryRecvError::Disconnected) => return collector.end(plan),
                 Err(TryRecvError::Empty) => {
                     if !collector.changed.is_empty() {
@@ -46,8 +58,15 @@ impl<'a> EventCollector<'a> {
     }
 
     pub fn new(run: SuiteExecution, outputs: Outputs<'a>) -> Self {
-        let mut collector =
-            Self { run, summary: SuiteSummary::default(), outputs, changed: BTreeSet::new(), store_failure: None };
+        let mut collector = Self {
+            run,
+            summary: SuiteSummary::default(),
+            outputs,
+            changed: BTreeSet::new(),
+            store_failure: None,
+            ended: 0,
+            spool: None,
+        };
         collector.begin();
         collector
     }
@@ -103,6 +122,7 @@ impl<'a> EventCollector<'a> {
     fn finish(&mut self, case: usize, attempts: Vec<Attempt>, is_provisional: bool) {
         let test = &mut self.run.tests[case];
         test.finish(attempts);
+        self.ended += 1;
         if let Some(terminal) = &mut self.outputs.terminal {
             terminal.finished(test);
         }
@@ -125,7 +145,7 @@ impl<'a> EventCollector<'a> {
     fn flush(&mut self) {
         let changed = std::mem::take(&mut self.changed);
         if let Some(store) = &self.outputs.store
-            && let Err(cause) = store.update(&mut self.run, changed)
+            && let Err(cause) = store.update(&mut self.run, changed.iter().copied())
         {
             self.give_up_store(cause);
         }
@@ -133,6 +153,18 @@ impl<'a> EventCollector<'a> {
         if let Some(terminal) = &mut self.outputs.terminal {
             terminal.flush();
         }
+        if self.ended > KEPT_IN_MEMORY {
+            // Without room for a temporary file, the evidence stays in memory.
+            _ = self.spool(&changed);
+        }
+    }
+
+    fn spool(&mut self, cases: &BTreeSet<usize>) -> io::Result<()> {
+        let spool = self.spool.insert(self.spool.clone().map_or_else(Spool::new, Ok)?);
+        for case in cases {
+            self.run.tests[*case].summary.iter_mut().try_for_each(|summary| summary.move_to(spool))?;
+        }
+        Ok(())
     }
 
     /// The run goes on without a store that has failed, so that its results are at least shown.

@@ -1,6 +1,6 @@
 use jiff::Timestamp;
 
-use super::{Attempt, CallRecord, Summary, TestExecution, Verdict};
+use super::{Attempt, CallRecord, KeptSummary, Summary, TestExecution, Verdict};
 
 /// What the engine tells of a run. A number is a case's place in the plan.
 #[derive(Debug)]
@@ -42,7 +42,7 @@ impl TestExecution {
         if let Some(last) = attempts.pop() {
             self.finished_at = last.finished_at;
             self.status = last.status;
-            self.summary = Some(last.summary);
+            self.summary = Some(KeptSummary::InMemory(last.summary));
         }
         self.flaky = self.status == Verdict::Passed && !attempts.is_empty();
         self.attempts = attempts;
@@ -51,7 +51,7 @@ impl TestExecution {
     pub fn revise(&mut self, Revision { status, step_statuses, findings }: Revision) {
         self.status = status;
         self.flaky &= status == Verdict::Passed;
-        let summary = self.summary.get_or_insert_default();
+        let mut summary = self.summary().into_owned();
         // The calls that were still open come again, with their answers.
         summary.calls.retain(|call| call.duration_us.is_some());
         summary.calls.extend(findings.calls);
@@ -71,5 +71,6 @@ impl TestExecution {
         for (step, status) in summary.steps.iter_mut().zip(step_statuses) {
             step.status = status;
         }
+        self.summary = Some(summary.into());
     }
 }

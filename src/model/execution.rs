@@ -4,17 +4,26 @@ use std::time::Duration;
 
 use indexmap::IndexMap;
 use jiff::Timestamp;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::deviation::with_trail;
 use super::{
-    CallRecord, Case, Coverage, Identity, MessageRecord, Plan, Shard, StepRecord, Summary, Verdict, id_of_run, new_id,
+    CallRecord, Case, Coverage, Identity, KeptSummary, MessageRecord, Plan, Shard, StepRecord, Summary, Verdict,
+    id_of_run, new_id,
 };
 use crate::source::Location;
 use crate::value;
 
 /// The time of something that has not happened: `0001-01-01T00:00:00Z`.
 pub const UNSET: Timestamp = Timestamp::constant(-62_135_596_800, 0);
+
+/// Reads what was written as JSON. A captured value can be as deep as the parser's own limit, and the record adds to that.
+pub fn from_record<T: DeserializeOwned>(record: &[u8]) -> serde_json::Result<T> {
+    let mut parser = serde_json::Deserializer::from_slice(record);
+    parser.disable_recursion_limit();
+    T::deserialize(&mut parser)
+}
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct TestExecution {
@@ -27,7 +36,7 @@ pub struct TestExecution {
     pub test_id: String,
     pub test_name: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub summary: Option<Box<Summary>>,
+    pub summary: Option<KeptSummary>,
     pub run_id: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub row: Option<usize>,
@@ -80,6 +89,11 @@ impl TestExecution {
         format!("{}{}{}", self.test_name, numbered("row", self.row), numbered("round", self.round))
     }
 
+    /// Empty for a test that has not ended.
+    pub fn summary(&self) -> Cow<'_, Summary> {
+        self.summary.as_ref().map(KeptSummary::get).unwrap_or_default()
+    }
+
     pub fn duration(&self) -> Duration {
         elapsed(self.started_at, self.finished_at)
     }
@@ -87,7 +101,7 @@ impl TestExecution {
     /// Ends an execution that will get no result of its own.
     pub fn abandon(&mut self, cause: &str) {
         self.flaky = false;
-        self.summary.get_or_insert_default().error = Some(cause.to_owned());
+        self.summary = Some(Summary { error: Some(cause.to_owned()), ..self.summary().into_owned() }.into());
         self.status = Verdict::Error;
         self.finished_at = Timestamp::now();
     }
@@ -216,9 +230,9 @@ impl SuiteExecution {
     }
 
     /// What its tests captured, as text. The last value of each name counts.
-    pub fn captures(&self) -> IndexMap<&str, Cow<'_, str>> {
-        let all = self.tests.iter().flat_map(|test| &test.summary).flat_map(|summary| &summary.captures);
-        all.map(|(name, captured)| (name.as_str(), value::text(captured))).collect()
+    pub fn captures(&self) -> IndexMap<String, String> {
+        let all = self.tests.iter().flat_map(|test| test.summary().captures.clone());
+        all.map(|(name, captured)| (name, value::text(&captured).into_owned())).collect()
     }
 
     /// Counts the tests and derives the status. `summary` holds what the tests do not tell.

@@ -21,6 +21,7 @@ mod protocol;
 mod reached;
 mod shard;
 mod split;
+mod spool;
 mod step;
 mod sweep;
 mod test;
@@ -43,7 +44,9 @@ pub use environment::{
 };
 pub use event::{Event, Revision};
 pub use evidence::{CallRecord, Exchange, LogExcerpt, MessageByProtocol, MessageRecord, StepRecord, Summary};
-pub use execution::{Attempt, Counts, SuiteExecution, SuiteSummary, TestExecution, Totals, UNSET, elapsed};
+pub use execution::{
+    Attempt, Counts, SuiteExecution, SuiteSummary, TestExecution, Totals, UNSET, elapsed, from_record,
+};
 pub use fixture::{Fault, Fixture, Reply, STATE_PREFIX};
 pub use hosts::HostPattern;
 pub use load::{Bucket, Cause, Latency, LoadReport, StepThroughput, ThresholdResult, Throughput, TimeSlice};
@@ -56,6 +59,7 @@ pub use plan::{Case, Plan, SuiteMembers};
 pub use protocol::{Protocol, ProtocolName};
 pub use reached::Reached;
 pub use shard::{Shard, id_of_run};
+pub use spool::{KeptSummary, Spool};
 pub use step::{
     Control, ControlStep, EachLoop, GroupUse, ProcessOrder, Step, StepGroup, StopSignal, Together, WhileLoop,
 };

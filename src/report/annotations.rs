@@ -3,24 +3,19 @@
 use std::path::PathBuf;
 
 use super::inert;
-use crate::model::{SuiteExecution, Summary};
+use std::borrow::Cow;
+
+use crate::model::SuiteExecution;
 use crate::source::{Diagnostic, Location, working_directory};
 
 pub fn of_run(run: &SuiteExecution) -> String {
-    let tests = run
-        .tests
-        .iter()
-        .filter(|test| test.status.is_bad())
-        .flat_map(|test| Some((test.label(), test.summary.as_deref()?)));
+    let tests = run.tests.iter().filter(|test| test.status.is_bad()).map(|test| (test.label(), test.summary()));
     let incidents = run
         .summary
         .iter()
         .flat_map(|summary| &summary.incidents)
-        .map(|incident| ("outside the tests".to_owned(), incident));
-    tests
-        .chain(incidents)
-        .map(|(title, summary): (_, &Summary)| annotation(&title, &summary.cause(), summary.source()))
-        .collect()
+        .map(|incident| ("outside the tests".to_owned(), Cow::Borrowed(incident)));
+    tests.chain(incidents).map(|(title, summary)| annotation(&title, &summary.cause(), summary.source())).collect()
 }
 
 /// `message` is the problem's, masked.

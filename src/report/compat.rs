@@ -1,5 +1,6 @@
 //! The keys of `--json` that scripts written for Rumour read.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 
 use serde_json::json;
@@ -8,10 +9,9 @@ use crate::model::{MessageRecord, Plan, SuiteExecution, Summary, TestExecution, 
 use crate::value::{self, Map, Value};
 
 pub fn rumour_keys(run: &SuiteExecution, plan: &Plan) -> Value {
-    let none = Summary::default();
     let paths = plan.cases.iter().map(|case| case.test.span.source.path.display().to_string());
-    let requests: Vec<(String, &TestExecution, &Summary)> =
-        paths.zip(&run.tests).map(|(id, test)| (id, test, test.summary.as_deref().unwrap_or(&none))).collect();
+    let requests: Vec<(String, &TestExecution, Cow<Summary>)> =
+        paths.zip(&run.tests).map(|(id, test)| (id, test, test.summary())).collect();
     let with_status =
         |is_wanted: fn(Verdict) -> bool| requests.iter().filter(move |(_, test, _)| is_wanted(test.status));
     let mut downstream = HashMap::<&String, Vec<&String>>::new();

@@ -1,10 +1,13 @@
 //! Why a test did not pass, in full.
 
+use std::borrow::Cow;
 use std::time::Duration;
 
 use super::problems::snippet;
 use super::style::{BAD, BOLD, DIM, GOOD, WARY, badge, clipped, inert, paint, short_id, time};
-use crate::model::{CallRecord, DeviationRecord, LogExcerpt, MessageRecord, StepRecord, Summary, TestExecution};
+use crate::model::{
+    CallRecord, DeviationRecord, KeptSummary, LogExcerpt, MessageRecord, StepRecord, Summary, TestExecution,
+};
 
 const MOST_LISTED: usize = 20;
 
@@ -40,8 +43,8 @@ pub fn test(execution: &TestExecution, extent: Extent) -> String {
         .attempts
         .last()
         .filter(|_| execution.flaky)
-        .map(|attempt| &attempt.summary)
-        .or(execution.summary.as_ref());
+        .map(|attempt| Cow::Borrowed(&*attempt.summary))
+        .or_else(|| execution.summary.as_ref().map(KeptSummary::get));
     indented(head, explained.iter().flat_map(|summary| lines(summary, extent)).chain(earlier))
 }
 

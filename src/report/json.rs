@@ -1,5 +1,6 @@
 //! `--json`: one suite execution.
 
+use std::io::{self, Write};
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
@@ -23,8 +24,10 @@ struct Report<'a, T> {
 }
 
 /// With the `rumour_plan` that the run was made from, it has Rumour's keys too.
-pub fn json(run: &SuiteExecution, rumour_plan: Option<&Plan>) -> String {
-    Report { format: FORMAT, content: run, rumour: rumour_plan.map(|plan| rumour_keys(run, plan)) }.text()
+pub fn json(run: &SuiteExecution, rumour_plan: Option<&Plan>, out: &mut dyn Write) -> io::Result<()> {
+    let report = Report { format: FORMAT, content: run, rumour: rumour_plan.map(|plan| rumour_keys(run, plan)) };
+    serde_json::to_writer_pretty(&mut *out, &report)?;
+    writeln!(out)
 }
 
 /// What [`json`] wrote.
@@ -47,11 +50,5 @@ pub fn read_json(path: &Path) -> Result<SuiteExecution, Diagnostic> {
 }
 
 pub fn versioned(content: &impl Serialize) -> String {
-    Report { format: FORMAT, content, rumour: None }.text()
-}
-
-impl<T: Serialize> Report<'_, T> {
-    fn text(&self) -> String {
-        serde_json::to_string_pretty(self).unwrap_or_default() + "\n"
-    }
+    serde_json::to_string_pretty(&Report { format: FORMAT, content, rumour: None }).unwrap_or_default() + "\n"
 }

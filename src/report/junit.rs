@@ -1,3 +1,5 @@
+use std::io::{self, Write};
+
 use itertools::Itertools;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestRerun, TestSuite};
 
@@ -5,7 +7,7 @@ use super::details::{self, Extent};
 use super::inert;
 use crate::model::{SuiteExecution, Summary, TestExecution, Verdict};
 
-pub fn junit(run: &SuiteExecution) -> String {
+pub fn junit(run: &SuiteExecution, out: &mut dyn Write) -> io::Result<()> {
     let name = inert(&run.testsuite_name).into_owned();
     let mut suite = TestSuite::new(&name);
     suite.set_time(run.duration()).add_property(("run_id", run.id.as_str()));
@@ -20,7 +22,7 @@ pub fn junit(run: &SuiteExecution) -> String {
     suite.add_test_cases(incidents.map(|incident| case_of_incident(&incident)));
     let mut report = Report::new("seamtest");
     report.set_time(run.duration()).add_test_suite(suite);
-    report.to_string().unwrap_or_default()
+    report.serialize(out).map_err(io::Error::other)
 }
 
 pub(super) fn case_of_incident(incident: &Summary) -> TestCase {
@@ -28,8 +30,7 @@ pub(super) fn case_of_incident(incident: &Summary) -> TestCase {
 }
 
 fn case(test: &TestExecution, suite: &str) -> TestCase {
-    let none = Summary::default();
-    let summary = test.summary.as_deref().unwrap_or(&none);
+    let summary = &*test.summary();
     let mut status = status(test.status, summary);
     for attempt in &test.attempts {
         let mut rerun = TestRerun::new(kind(attempt.status));

@@ -1,5 +1,6 @@
 //! A sweep for a terminal, and for JUnit.
 
+use std::io::{self, Write};
 use std::time::Duration;
 
 use anstyle::Style;
@@ -159,7 +160,7 @@ fn finding(trial: &TrialRecord) -> String {
     indented(head, lines)
 }
 
-pub fn junit(report: &SweepReport) -> String {
+pub fn junit(report: &SweepReport, out: &mut dyn Write) -> io::Result<()> {
     let case = |trial: &TrialRecord| {
         let mut status = match trial.status {
             Verdict::Passed => TestCaseStatus::success(),
@@ -185,5 +186,5 @@ pub fn junit(report: &SweepReport) -> String {
     suite.add_test_cases(report.trials.iter().map(case).chain(report.incidents.iter().map(case_of_incident)));
     let mut whole = Report::new("seamtest");
     whole.set_time(Duration::from_micros(report.duration_us)).add_test_suite(suite);
-    whole.to_string().unwrap_or_default()
+    whole.serialize(out).map_err(io::Error::other)
 }

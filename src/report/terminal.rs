@@ -63,12 +63,13 @@ impl Terminal {
 
     pub fn finished(&mut self, test: &TestExecution) {
         self.bar.inc(1);
-        let remark = match test.summary.as_ref().and_then(|summary| summary.skip_reason.as_ref()) {
+        let summary = test.summary();
+        let remark = match &summary.skip_reason {
             Some(reason) => clipped(reason, 200),
             None => time(test.duration()),
         };
         self.line(test, &remark);
-        if let Some(summary) = test.summary.as_ref().filter(|_| self.detail.verbose && !self.detail.quiet) {
+        if self.detail.verbose && !self.detail.quiet {
             for (_, request, response) in summary.exchanges() {
                 let outcome = response.map_or("no answer".to_owned(), |response| response.outcome());
                 self.pending += &format!("      {} -> {}\n", clipped(&request.headline(), 300), inert(&outcome));
@@ -208,10 +209,9 @@ fn totals(run: &SuiteExecution, summary: &SuiteSummary, is_stored: bool) -> Stri
     if is_stored {
         text += &paint(DIM, format_args!(", stored as {}", short_id(&run.id)));
     }
-    let is_shown_with_a_test =
-        run.tests.iter().any(|test| test.summary.as_ref().is_some_and(|own| own.error == summary.error));
+    let is_shown_with_a_test = || run.tests.iter().any(|test| test.summary().error == summary.error);
     if let Some(error) = &summary.error
-        && !is_shown_with_a_test
+        && !is_shown_with_a_test()
         && summary.incidents.is_empty()
     {
         text += &format!("\n      {}", inert(error));

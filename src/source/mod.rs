@@ -12,7 +12,7 @@ use std::sync::{Arc, LazyLock, OnceLock};
 use serde::{Deserialize, Serialize};
 
 pub use diagnostic::{BrokenRule, Diagnostic, did_you_mean, is_slip, listing, nearest};
-pub use write::{is_stream, lock_for_change, write_file};
+pub use write::{is_stream, lock_for_change, write_file, write_file_with};
 
 use crate::limits::Limit;
 

@@ -1,20 +1,30 @@
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
 use super::{Diagnostic, shown};
 
 /// Writes by rename, so that no reader sees half a file and no crash leaves one.
 pub fn write_file(path: &Path, content: &str) -> Result<(), Diagnostic> {
+    write_file_with(path, |file| file.write_all(content.as_bytes()))
+}
+
+/// The same for content that is made piece by piece.
+pub fn write_file_with(path: &Path, content: impl Fn(&mut dyn Write) -> io::Result<()>) -> Result<(), Diagnostic> {
+    let fill = |file: &File| {
+        let mut buffered = BufWriter::new(file);
+        content(&mut buffered)?;
+        buffered.flush()
+    };
     let write = || -> io::Result<()> {
         if is_stream(path) {
-            return File::options().append(true).open(path)?.write_all(content.as_bytes());
+            return fill(&File::options().append(true).open(path)?);
         }
         // A link is followed, and not replaced.
         let path = &std::fs::read_link(path).map_or(path.to_owned(), |target| path.with_file_name("").join(target));
         let create = |draft: &Path| File::create_new(draft);
-        let mut draft = tempfile::Builder::new().make_in(folder_of(path)?, create)?;
-        draft.write_all(content.as_bytes())?;
+        let draft = tempfile::Builder::new().make_in(folder_of(path)?, create)?;
+        fill(draft.as_file())?;
         draft.as_file().sync_data()?;
         draft.persist(path).map(drop).map_err(|failure| failure.error)
     };

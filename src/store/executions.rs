@@ -6,7 +6,7 @@ use serde::de::DeserializeOwned;
 use super::database::Cell;
 use super::shards::row_id;
 use super::{Page, Result, Store, sortable, the_only};
-use crate::model::{SuiteExecution, TestExecution, id_of_run};
+use crate::model::{SuiteExecution, TestExecution, from_record, id_of_run};
 
 const STARTS_WITH: &str = "id >= ?1 AND id < ?1 || '~' LIMIT 2";
 const ON_CONFLICT: &str = "ON CONFLICT (id) DO UPDATE SET status = excluded.status, started_at = excluded.started_at,
@@ -111,7 +111,10 @@ impl Store {
     }
 
     pub(super) fn records<T: DeserializeOwned>(&self, from: &str, cells: &[Cell]) -> Result<Vec<T>> {
-        self.texts(&format!("SELECT record FROM {from}"), cells)?.into_iter().map(|text| Ok(parse(&text)?)).collect()
+        self.texts(&format!("SELECT record FROM {from}"), cells)?
+            .into_iter()
+            .map(|text| Ok(from_record(text.as_bytes())?))
+            .collect()
     }
 }
 
@@ -135,11 +138,4 @@ fn without_tests(run: &mut SuiteExecution) -> Result<String> {
     let record = serde_json::to_string(run);
     run.tests = tests;
     Ok(record?)
-}
-
-/// A captured value can be as deep as the parser's own limit, and the record around it adds to that.
-fn parse<T: DeserializeOwned>(record: &str) -> serde_json::Result<T> {
-    let mut parser = serde_json::Deserializer::from_str(record);
-    parser.disable_recursion_limit();
-    T::deserialize(&mut parser)
 }

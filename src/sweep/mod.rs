@@ -44,7 +44,8 @@ pub async fn run(
 ) -> Result<SweepReport, Diagnostic> {
     let started = Instant::now();
     let planned = plan::trials(engine, options)?;
-    let summaries: Vec<_> = baseline.tests.iter().map(|test| test.summary.as_deref().cloned().map(Arc::new)).collect();
+    let summaries: Vec<_> =
+        baseline.tests.iter().map(|test| test.summary.as_ref().map(|kept| Arc::new(kept.get().into_owned()))).collect();
     let unrun = |trial: &PlannedTrial| explain::unrun(engine, trial, &baseline.tests[trial.case], options);
     let mut trials: Vec<_> =
         planned.iter().map(|trial| TrialRecord { baseline: summaries[trial.case].clone(), ..unrun(trial) }).collect();

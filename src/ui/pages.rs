@@ -36,7 +36,10 @@ pub fn run(store: &Store, id: &str) -> Result<String, Error> {
             nav { (history_link(test)) a href={"/executions/" (test.id)} { "Changes since the last pass" } }
         }
     };
-    Ok(page(&run.testsuite_name, parts::run_view(&run, &links)))
+    let mut text = Vec::new();
+    parts::write_run(&run, &links, |view| page(&run.testsuite_name, view), &mut text)
+        .map_err(|cause| Error::Refused(cause.to_string()))?;
+    Ok(String::from_utf8_lossy(&text).into_owned())
 }
 
 pub fn tests(store: &Store) -> Result<String, Error> {

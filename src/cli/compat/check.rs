@@ -52,9 +52,7 @@ impl CheckCommand {
             }
             _ => {
                 let failed_test = test.or_else(|| run.tests.iter().find(|test| test.status.is_bad()));
-                let cause = failed_test.map(|test| {
-                    format!("{}: {}", test.label(), test.summary.as_deref().map(Summary::cause).unwrap_or_default())
-                });
+                let cause = failed_test.map(|test| format!("{}: {}", test.label(), test.summary().cause()));
                 let help = cause.or_else(|| run.summary.as_ref()?.error.clone());
                 Diagnostic { help, ..Diagnostic::error(format!("the execution {id} has the status {status}")) }
             }

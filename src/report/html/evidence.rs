@@ -13,7 +13,7 @@ use crate::value::Value;
 
 pub fn test_view(test: &TestExecution) -> Markup {
     html! {
-        @if let Some(summary) = &test.summary { (summary_view(summary)) }
+        @if let Some(summary) = &test.summary { (summary_view(&summary.get())) }
         @for (attempt, number) in test.attempts.iter().zip(1..) {
             details.exchange open[test.flaky] {
                 summary {

@@ -5,11 +5,13 @@ mod evidence;
 mod load;
 mod sweep;
 
+use std::io::{self, Write};
+
 use base64::prelude::{BASE64_STANDARD, Engine};
 pub use evidence::test_view;
 pub use load::load_report;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
-use serde_json::{Value, json};
+use serde_json::json;
 use sha2::{Digest, Sha256};
 pub use sweep::sweep_report;
 
@@ -23,12 +25,33 @@ const SCRIPT: &str = include_str!("page.js");
 const OPEN_AT_FIRST: usize = 5;
 /// A browser takes seconds to lay out thousands of rows, so the rest wait as data until a search finds them.
 const LISTED_AT_FIRST: usize = 200;
+/// A user's text cannot hold it, since its `<` would be escaped.
+const PLACE_OF_FURTHER: &str = "<further>";
 
 /// Links to put above a test's evidence.
 pub type Links<'a> = &'a dyn Fn(&TestExecution) -> Markup;
 
-pub fn report(run: &SuiteExecution) -> String {
-    page(&run.testsuite_name, run_view(run, &|_| html! {}))
+pub fn report(run: &SuiteExecution, out: &mut dyn Write) -> io::Result<()> {
+    write_run(run, &|_| html! {}, |view| page(&run.testsuite_name, view), out)
+}
+
+/// `frame` makes a page of the run's view. The further tests are written into that page one at a time.
+pub fn write_run(
+    run: &SuiteExecution,
+    links: Links,
+    frame: impl FnOnce(Markup) -> String,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    let mut tests: Vec<&TestExecution> = run.tests.iter().collect();
+    tests.sort_by_key(|test| GROUPS.iter().position(|group| *group == group_of(test)));
+    let (listed, further) = tests.split_at(tests.len().min(LISTED_AT_FIRST));
+    let page = frame(run_view(run, listed, links));
+    let (before, after) = page.split_once(PLACE_OF_FURTHER).unwrap_or((&page, ""));
+    write!(out, "{before}[")?;
+    for (number, test) in further.iter().enumerate() {
+        write!(out, "{}{}", if number == 0 { "" } else { "," }, as_data(test, links))?;
+    }
+    write!(out, "]{after}")
 }
 
 pub fn page(title: &str, body: Markup) -> String {
@@ -52,12 +75,9 @@ pub fn page(title: &str, body: Markup) -> String {
     page.into_string()
 }
 
-pub fn run_view(run: &SuiteExecution, links: Links) -> Markup {
+fn run_view(run: &SuiteExecution, listed: &[&TestExecution], links: Links) -> Markup {
     let summary = run.summary.clone().unwrap_or_default();
-    let mut tests: Vec<&TestExecution> = run.tests.iter().collect();
-    tests.sort_by_key(|test| GROUPS.iter().position(|group| *group == group_of(test)));
-    let groups = GROUPS.map(|group| (group, tests.iter().filter(|test| group_of(test) == group).count()));
-    let (listed, further) = tests.split_at(tests.len().min(LISTED_AT_FIRST));
+    let groups = GROUPS.map(|group| (group, run.tests.iter().filter(|test| group_of(test) == group).count()));
     let groups = || groups.iter().filter(|(_, count)| *count > 0);
     html! {
         header {
@@ -88,23 +108,21 @@ pub fn run_view(run: &SuiteExecution, links: Links) -> Markup {
                 (row(test, number < OPEN_AT_FIRST && test.status.is_bad(), links))
             }
         }
-        button #more type="button" hidden[further.is_empty()] { "Show more" }
-        script #further type="application/json" { (PreEscaped(as_data(further, links))) }
+        button #more type="button" hidden[listed.len() == run.tests.len()] { "Show more" }
+        script #further type="application/json" { (PreEscaped(PLACE_OF_FURTHER)) }
     }
 }
 
-/// For each test its group, the text that a search looks at, and its row.
-fn as_data(tests: &[&TestExecution], links: Links) -> String {
-    let entry = |test: &&TestExecution| {
-        let text = format!("{} {}", inert(&test.label()), cause_of(test));
-        json!([group_of(test), text, row(test, false, links).into_string()])
-    };
+/// Its group, the text that a search looks at, and its row.
+fn as_data(test: &TestExecution, links: Links) -> String {
+    let text = format!("{} {}", inert(&test.label()), cause_of(test));
+    let entry = json!([group_of(test), text, row(test, false, links).into_string()]);
     // These two are all that could end the element early, or keep it from ending.
-    Value::from_iter(tests.iter().map(entry)).to_string().replace("</", r"<\/").replace("<!", r"<\u0021")
+    entry.to_string().replace("</", r"<\/").replace("<!", r"<\u0021")
 }
 
 fn cause_of(test: &TestExecution) -> String {
-    test.summary.as_ref().map(|summary| clipped(&summary.cause(), 160)).unwrap_or_default()
+    clipped(&test.summary().cause(), 160)
 }
 
 /// In the order in which they are listed.
