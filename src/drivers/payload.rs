@@ -1,5 +1,7 @@
 //! Turns what a file says into bytes, headers and commands, for steps and for replies alike.
 
+use std::fs::File;
+use std::io::{self, Read};
 use std::path::Path;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -8,15 +10,16 @@ use http::header::{AUTHORIZATION, CONTENT_TYPE};
 use http::{HeaderMap, HeaderValue};
 use url::Url;
 
+use crate::limits;
 use crate::message::essence;
 use crate::message::events::ServerEvent;
 use crate::model::{
     Auth, CommandLine, Content, EventToSend, FilePath, GraphqlRequest, Interval, Pairs, Part, Reply, TlsSpec,
 };
-use crate::net::{self, Multipart, Trust};
+use crate::net::{self, BodyToSend, LargeFile, Multipart, Trust};
 use crate::process::Command;
 use crate::seam::{Piece, PreparedReply};
-use crate::source::{Diagnostic, Span};
+use crate::source::{Diagnostic, Span, shown};
 use crate::template::{Template, Variables};
 use crate::value::{self, Map, Value};
 
@@ -30,7 +33,7 @@ pub fn body(
     headers: &mut HeaderMap,
     variables: &dyn Variables,
     span: &Span,
-) -> Result<Bytes, Diagnostic> {
+) -> Result<BodyToSend, Diagnostic> {
     let stated = headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok());
     let of_parts =
         stated.filter(|stated| matches!(content, Content::Multipart(_)) && essence(stated).starts_with("multipart/"));
@@ -48,9 +51,9 @@ fn typed_bytes(
     type_of_parts: Option<&str>,
     variables: &dyn Variables,
     span: &Span,
-) -> Result<(Bytes, Option<String>), Diagnostic> {
-    let (bytes, media_type): (Vec<u8>, String) = match content {
-        Content::None => return Ok((Bytes::new(), None)),
+) -> Result<(BodyToSend, Option<String>), Diagnostic> {
+    let (bytes, media_type): (BodyToSend, String) = match content {
+        Content::None => return Ok((BodyToSend::default(), None)),
         Content::Json(json) => (json.fill(variables)?.to_string().into(), "application/json".into()),
         Content::Text(text) => (text.text(variables)?.into(), "text/plain; charset=utf-8".into()),
         Content::Form(pairs) => {
@@ -58,9 +61,11 @@ fn typed_bytes(
             (form.into(), "application/x-www-form-urlencoded".into())
         }
         Content::File(file) => {
-            (file.read(variables)?, mime_guess::from_path(file.fill(variables)?).first_or_octet_stream().to_string())
+            let path = file.fill(variables)?;
+            let unread = |cause| file.0.span.error(format!("cannot read {}: {cause}", shown(&path)));
+            (content_of(&path).map_err(unread)?, mime_guess::from_path(&path).first_or_octet_stream().to_string())
         }
-        Content::Bytes(bytes) => return Ok((bytes.clone(), Some("application/octet-stream".to_owned()))),
+        Content::Bytes(bytes) => return Ok((bytes.clone().into(), Some("application/octet-stream".to_owned()))),
         Content::Multipart(parts) => {
             let mut multipart = Multipart::new(type_of_parts);
             for part in parts {
@@ -75,12 +80,31 @@ fn typed_bytes(
         Content::Events(_) => return Err(span.error("only an HTTP reply has `events`")),
         Content::Messages(_) => return Err(span.error("only gRPC has `messages`")),
     };
-    Ok((bytes.into(), Some(media_type)))
+    Ok((bytes, Some(media_type)))
 }
 
 /// A message by itself, without a media type.
 pub fn bytes(content: &Content, variables: &dyn Variables, span: &Span) -> Result<Bytes, Diagnostic> {
-    typed_bytes(content, None, variables, span).map(|(bytes, _)| bytes)
+    in_memory(typed_bytes(content, None, variables, span)?.0, span)
+}
+
+pub fn in_memory(body: BodyToSend, span: &Span) -> Result<Bytes, Diagnostic> {
+    body.read_whole().map_err(|cause| span.error(format!("cannot read the file to send: {cause}")))
+}
+
+/// A pipe or a device is read at once, since it has no length, and may have no end.
+fn content_of(path: &Path) -> io::Result<BodyToSend> {
+    let file = File::open(path)?;
+    let about = file.metadata()?;
+    if about.is_file() && about.len() > limits::BODY_SIZE.get() as u64 {
+        return Ok(LargeFile { path: path.to_owned(), length: about.len() }.into());
+    }
+    let most = limits::DATA_SIZE.get().max(limits::BODY_SIZE.get());
+    let mut bytes = Vec::with_capacity(about.len() as usize);
+    if file.take(most as u64 + 1).read_to_end(&mut bytes)? > most {
+        return Err(io::Error::other(format!("it is no regular file, and has not ended after {}", limits::DATA_SIZE)));
+    }
+    Ok(bytes.into())
 }
 
 /// The members of its body, or of its URL's query.
@@ -120,7 +144,7 @@ fn add_part(multipart: &mut Multipart, part: &Part, variables: &dyn Variables, s
         Some(stated) => Some(stated.text(variables)?),
         None => implied_type.filter(|_| !matches!(part.content, Content::Text(_))),
     };
-    multipart.add(&part.name, filename.as_deref(), media_type.as_deref(), &bytes);
+    multipart.add(&part.name, filename.as_deref(), media_type.as_deref(), bytes);
     Ok(())
 }
 

@@ -11,7 +11,7 @@ use http::{HeaderMap, HeaderValue};
 use url::Url;
 
 use super::sockets::Sockets;
-use crate::message::{Body, EXECUTION_HEADER, Response, Status, TRACE_HEADER};
+use crate::message::{Body, EXECUTION_HEADER, Gap, Response, Status, TRACE_HEADER};
 use crate::model::{MessageRecord, Protocol};
 use crate::net::{AnswerProgress, BoxError, Client, CookieStore, Gate, Outgoing, TransportError, Upstream};
 use crate::pattern::{Check, Subject};
@@ -37,6 +37,11 @@ pub trait Request {
     }
 
     fn headers_and_body(&self) -> Option<(&HeaderMap, &Bytes)> {
+        None
+    }
+
+    /// Why [`Self::headers_and_body`] has only the start of the body.
+    fn gap_in_body(&self) -> Option<Gap> {
         None
     }
 

@@ -91,11 +91,6 @@ impl FilePath {
     pub fn fill(&self, variables: &dyn Variables) -> Result<PathBuf, Diagnostic> {
         Ok(self.0.span.source.folder().join(self.0.text(variables)?))
     }
-
-    pub fn read(&self, variables: &dyn Variables) -> Result<Vec<u8>, Diagnostic> {
-        let path = self.fill(variables)?;
-        std::fs::read(&path).map_err(|cause| self.0.span.error(format!("cannot read {}: {cause}", shown(&path))))
-    }
 }
 
 #[derive(Clone, Debug)]

@@ -44,6 +44,8 @@ pub enum TransportError {
 /// Why a request cannot be put on the wire.
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum RequestError {
+    #[error("cannot read the file to send: {0}")]
+    File(String),
     #[error("{0:?} is not a valid header name")]
     HeaderName(String),
     #[error("the value of the header {name} holds a line break or a control character")]

@@ -10,8 +10,8 @@ use http::{HeaderMap, HeaderValue, Method};
 use url::Url;
 
 use super::client::Answering;
-use super::http1::{Payload, RequestToSend};
-use super::{AnswerProgress, BodyReading, Client, Gate, Outgoing, Transport, TransportError};
+use super::http1::RequestToSend;
+use super::{AnswerProgress, BodyReading, Client, Gate, Outgoing, RequestError, Transport, TransportError};
 use crate::message::{Headers, Response, Status};
 
 pub struct Fetch<'a> {
@@ -72,7 +72,8 @@ impl<'a> Fetch<'a> {
         let sent = self.headers_for(outgoing);
         let target = outgoing.target();
         let request = RequestToSend { method, origin: url, target: target.as_bytes(), headers: &sent, spellings: None };
-        self.client.send(&request, Payload::Whole(body.clone()), self.transport, self.gate.take()).await
+        let payload = body.payload().map_err(|cause| RequestError::File(cause.to_string()))?;
+        self.client.send(&request, payload, self.transport, self.gate.take()).await
     }
 
     /// A cookie that is malformed, or for another domain, is ignored, as in a browser.
@@ -86,11 +87,9 @@ impl<'a> Fetch<'a> {
     fn headers_for(&self, Outgoing { method, url, headers, body, .. }: &Outgoing) -> HeaderMap {
         let mut sent = headers.clone();
         // Some servers refuse these methods when no length is stated.
-        if body.is_empty()
-            && matches!(*method, Method::POST | Method::PUT | Method::PATCH)
-            && !sent.contains_key(TRANSFER_ENCODING)
-        {
-            sent.entry(CONTENT_LENGTH).or_insert(HeaderValue::from(0));
+        let needs_a_zero = body.length() == 0 && matches!(*method, Method::POST | Method::PUT | Method::PATCH);
+        if (needs_a_zero || body.has_large_files()) && !sent.contains_key(TRANSFER_ENCODING) {
+            sent.entry(CONTENT_LENGTH).or_insert(HeaderValue::from(body.length()));
         }
         let jar = self.jar.map(RefCell::borrow).filter(|jar| jar.iter_any().next().is_some());
         if let Some(cookies) = jar.and_then(|jar| cookie_header(&jar, url, headers)) {

@@ -18,6 +18,7 @@ mod reading;
 mod server;
 pub mod socket;
 mod tls;
+mod upload;
 mod websocket;
 
 use std::error::Error;
@@ -39,6 +40,7 @@ pub use outgoing::{Outgoing, written_path};
 pub use reading::{AnswerProgress, BodyReading};
 pub use server::{Serving, accept_each, listen, serve};
 pub use tls::{Authority, Trust, TrustFiles};
+pub use upload::{BodyToSend, LargeFile};
 pub use websocket::{SocketMessage, WebSocket};
 
 pub type BoxError = Box<dyn Error + Send + Sync>;

@@ -1,9 +1,8 @@
-//! A request whose whole body is at hand, so that it can be sent again after a redirect.
+//! A request that can be sent again after a redirect.
 
 use std::borrow::Cow;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use bytes::Bytes;
 use http::header::{
     AUTHORIZATION, CONTENT_ENCODING, CONTENT_LANGUAGE, CONTENT_LENGTH, CONTENT_LOCATION, CONTENT_TYPE, HOST,
     TRANSFER_ENCODING,
@@ -12,6 +11,7 @@ use http::{HeaderMap, HeaderName, HeaderValue, Method};
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use url::{Position, Url};
 
+use super::BodyToSend;
 use crate::mask::is_credential;
 use crate::message::percent_decoded;
 
@@ -22,12 +22,12 @@ pub struct Outgoing {
     /// The path as it was written, where `url` has resolved its dot segments.
     pub written_path: Option<String>,
     pub headers: HeaderMap,
-    pub body: Bytes,
+    pub body: BodyToSend,
 }
 
 impl Outgoing {
     pub fn get(url: Url) -> Self {
-        Self { method: Method::GET, url, written_path: None, headers: HeaderMap::new(), body: Bytes::new() }
+        Self { method: Method::GET, url, written_path: None, headers: HeaderMap::new(), body: BodyToSend::default() }
     }
 
     /// A URL parser leaves these in a query, although RFC 3986 forbids them and strict servers refuse them.
@@ -75,7 +75,7 @@ impl Outgoing {
         };
         if becomes_get {
             self.method = Method::GET;
-            self.body = Bytes::new();
+            self.body = BodyToSend::default();
             for name in
                 [CONTENT_TYPE, CONTENT_LENGTH, CONTENT_ENCODING, CONTENT_LANGUAGE, CONTENT_LOCATION, TRANSFER_ENCODING]
             {

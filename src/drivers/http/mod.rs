@@ -105,7 +105,8 @@ impl Endpoint for Http {
             prepared.body = prepared.pieces.iter().flat_map(|piece| piece.bytes.clone()).collect();
             prepared.headers.entry(CONTENT_TYPE).or_insert(HeaderValue::from_static(EVENTS_TYPE));
         } else {
-            prepared.body = payload::body(&reply.content, &mut prepared.headers, variables, &reply.span)?;
+            let body = payload::body(&reply.content, &mut prepared.headers, variables, &reply.span)?;
+            prepared.body = payload::in_memory(body, &reply.span)?;
         }
         Ok(prepared)
     }

@@ -12,6 +12,7 @@ use url::Url;
 use super::Http;
 use crate::drivers::payload;
 use crate::drivers::request::{AnswerShape, Answered, Request, Sending, StepContext, Unanswered, without_schema};
+use crate::message::Gap;
 use crate::model::{Content, HttpAction, MessageRecord, Protocol, without_ids};
 use crate::net::{self, AnswerProgress, BodyReading, Fetch, HttpVersion, Outgoing, Transport};
 use crate::source::{Diagnostic, Span};
@@ -139,7 +140,11 @@ impl Request for HttpRequest {
     }
 
     fn headers_and_body(&self) -> Option<(&HeaderMap, &Bytes)> {
-        Some((&self.outgoing.headers, &self.outgoing.body))
+        Some((&self.outgoing.headers, &self.outgoing.body.start))
+    }
+
+    fn gap_in_body(&self) -> Option<Gap> {
+        self.outgoing.body.kept().gap
     }
 
     fn under_contract(&self) -> Option<(&Outgoing, bool)> {

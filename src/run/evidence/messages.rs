@@ -21,7 +21,11 @@ impl EvidenceBuilder<'_> {
         let (headers, body) =
             request.headers_and_body().map(|(headers, body)| (headers.into(), body.clone())).unwrap_or_default();
         let MessageRecord { title, fields, method, url, target, service, command, .. } = request.record();
-        let content = self.request(&RequestHead::new(Method::POST, "", headers), &Body::whole(body), protocol);
+        let content = self.request(
+            &RequestHead::new(Method::POST, "", headers),
+            &Body { bytes: body, gap: request.gap_in_body() },
+            protocol,
+        );
         let sent = MessageRecord {
             title: self.text(title),
             fields: fields.and_then(|fields| self.fields(*fields)),

@@ -41,6 +41,6 @@ pub fn breaches(
         let request = format!("{} {}", head.method, head.path());
         Deviation::StepBreach(ContractBreach { breach, process: process.spec.id.name.clone(), request })
     };
-    let breaches = contract.check(&head, &Body::whole(outgoing.body.clone()), response).into_iter();
+    let breaches = contract.check(&head, &outgoing.body.kept(), response).into_iter();
     breaches.filter(|breach| !(breaks_contract && breach.side == Side::Request)).map(deviation).collect()
 }
