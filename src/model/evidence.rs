@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use indexmap::IndexMap;
 use itertools::Itertools;
 use jiff::Timestamp;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::{DeviationRecord, Verdict};
@@ -311,4 +312,11 @@ fn is_zero(number: &usize) -> bool {
 pub struct LogExcerpt {
     pub process: String,
     pub text: String,
+}
+
+/// Reads what was written as JSON. A captured value can be as deep as the parser's own limit, and the record adds to that.
+pub fn from_record<T: DeserializeOwned>(record: &[u8]) -> serde_json::Result<T> {
+    let mut parser = serde_json::Deserializer::from_slice(record);
+    parser.disable_recursion_limit();
+    T::deserialize(&mut parser)
 }

@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use indexmap::IndexMap;
 use jiff::Timestamp;
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::deviation::with_trail;
@@ -17,13 +16,6 @@ use crate::value;
 
 /// The time of something that has not happened: `0001-01-01T00:00:00Z`.
 pub const UNSET: Timestamp = Timestamp::constant(-62_135_596_800, 0);
-
-/// Reads what was written as JSON. A captured value can be as deep as the parser's own limit, and the record adds to that.
-pub fn from_record<T: DeserializeOwned>(record: &[u8]) -> serde_json::Result<T> {
-    let mut parser = serde_json::Deserializer::from_slice(record);
-    parser.disable_recursion_limit();
-    T::deserialize(&mut parser)
-}
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct TestExecution {

@@ -43,10 +43,10 @@ pub use environment::{
     TEMP_DIR, Target,
 };
 pub use event::{Event, Revision};
-pub use evidence::{CallRecord, Exchange, LogExcerpt, MessageByProtocol, MessageRecord, StepRecord, Summary};
-pub use execution::{
-    Attempt, Counts, SuiteExecution, SuiteSummary, TestExecution, Totals, UNSET, elapsed, from_record,
+pub use evidence::{
+    CallRecord, Exchange, LogExcerpt, MessageByProtocol, MessageRecord, StepRecord, Summary, from_record,
 };
+pub use execution::{Attempt, Counts, SuiteExecution, SuiteSummary, TestExecution, Totals, UNSET, elapsed};
 pub use fixture::{Fault, Fixture, Reply, STATE_PREFIX};
 pub use hosts::HostPattern;
 pub use load::{Bucket, Cause, Latency, LoadReport, StepThroughput, ThresholdResult, Throughput, TimeSlice};

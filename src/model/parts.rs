@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use crate::schema::ServiceSpec;
-use crate::source::{Diagnostic, Span, shown};
+use crate::source::{Diagnostic, Span};
 use crate::template::{Expr, Placeholder, Template, Variables};
 use crate::value;
 

@@ -7,8 +7,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use indexmap::IndexMap;
 
-use super::{Comparison, Pattern, RequestPattern, Rule, Subject, View};
-use crate::message::Unreadable;
+use super::{Comparison, Pattern, Rule};
 use crate::value::{self, Decimal, Path, Segment, Value};
 
 /// Which of several values, and where in it.
@@ -38,7 +37,7 @@ impl Lookup {
         self.groups.entry(places).or_default().entry(hasher.finish()).or_default().push(id);
     }
 
-    fn find(&self, sources: &[Option<&Value>]) -> impl Iterator<Item = usize> {
+    pub fn find(&self, sources: &[Option<&Value>]) -> impl Iterator<Item = usize> {
         self.groups.iter().filter_map(|(places, group)| group.get(&hash_at(places, sources)?)).flatten().copied()
     }
 
@@ -48,43 +47,6 @@ impl Lookup {
             let ids = group.get_mut(&hash_at(places, &[Some(value)])?)?;
             Some(ids.remove(ids.iter().rposition(|id| fits(*id))?))
         })
-    }
-}
-
-/// A [`Lookup`] of request patterns, which reads each part of a request once.
-#[derive(Default)]
-pub struct RequestLookup {
-    /// By a text that tells them apart, each with whether it is read as a list.
-    subjects: IndexMap<String, (Subject, bool)>,
-    lookup: Lookup,
-}
-
-impl RequestLookup {
-    pub fn add(&mut self, id: usize, pattern: &RequestPattern) {
-        // The spelling of a status's details depends on the pattern.
-        let checks = pattern.checks.iter().filter(|check| !matches!(check.subject, Subject::Details));
-        let numbered = checks.map(|check| {
-            let subject = (check.subject.clone(), check.reads_a_list());
-            (self.subjects.insert_full(format!("{subject:?}"), subject).0, &check.pattern)
-        });
-        self.lookup.add(id, numbered);
-    }
-
-    /// In no order. `None` if a part of the request cannot be seen, or can be read in two ways.
-    pub fn find(&self, request: &View) -> Option<Vec<usize>> {
-        if request.is_multipart() {
-            return None;
-        }
-        let mut parts = Vec::new();
-        for (subject, as_list) in self.subjects.values() {
-            parts.push(match subject.read(request, *as_list) {
-                Ok(part) => part,
-                Err(Unreadable::Malformed(_)) => None,
-                Err(Unreadable::Unknown(_)) => return None,
-            });
-        }
-        let sources: Vec<_> = parts.iter().map(Option::as_deref).collect();
-        Some(self.lookup.find(&sources).collect())
     }
 }
 

@@ -60,7 +60,7 @@ impl<'a> Candidates<'a> {
     }
 
     /// Those that may match, in the order in which they are tried, each with whether it is the test's own.
-    fn for_request(&self, request: &View) -> impl Iterator<Item = (&'a BoundFixture, bool)> {
+    fn for_request(&self, request: &View) -> impl Iterator<Item = (&'a BoundFixture, bool)> + Clone {
         let lists =
             self.near_path.iter().zip([true, false]).filter_map(|(list, is_own)| Some((list.as_ref()?, is_own)));
         let fixtures = lists.flat_map(|(list, is_own)| list.for_request(request).map(move |fixture| (fixture, is_own)));
@@ -108,7 +108,7 @@ impl<'a> Candidates<'a> {
         let watch = self.open_call.watch()?;
         let OpenCall { call, endpoint, .. } = self.open_call;
         let request = self.view(body);
-        let answering = self.first_match(&mut self.for_request(&request), &request);
+        let answering = self.first_match(self.for_request(&request), &request);
         if endpoint.is_built_in(&call.head)
             || call.tag == Tag::None && answering.is_some_and(|fixture| fixture.background)
         {
@@ -144,7 +144,9 @@ impl<'a> Candidates<'a> {
                     delay += reply.delay.unwrap_or_default();
                     // On a mock without a recording, nothing more needs to match for a call to have taken effect.
                     let is_plain_mock = self.seam.upstream.is_none() && self.seam.remedy.is_none();
-                    if fault == Some(Fault::Lost) && is_plain_mock && self.first_match(&mut untried, &request).is_none()
+                    if fault == Some(Fault::Lost)
+                        && is_plain_mock
+                        && self.first_match(untried.clone(), &request).is_none()
                     {
                         break Responder::Reply(Cow::Owned(PreparedReply { delay: None, ..reply.into_owned() }));
                     }
@@ -170,7 +172,7 @@ impl<'a> Candidates<'a> {
 
     fn first_match(
         &self,
-        fixtures: &mut impl Iterator<Item = (&'a BoundFixture, bool)>,
+        fixtures: impl Iterator<Item = (&'a BoundFixture, bool)>,
         request: &View,
     ) -> Option<&'a BoundFixture> {
         let state = self.open_call.mock_state.values();

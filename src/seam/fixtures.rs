@@ -123,7 +123,7 @@ impl<'a> NearPath<'a> {
     }
 
     /// Those whose method and path fit, in the order in which they were written.
-    pub fn on_route(&self) -> impl Iterator<Item = &'a BoundFixture> {
+    pub fn on_route(&self) -> impl Iterator<Item = &'a BoundFixture> + Clone {
         let places = match self.with_wildcards[..] {
             [] => Either::Left(self.exact.into_iter().flat_map(|list| &list.places)),
             _ => Either::Right(self.lists().map(|list| &list.places).kmerge()),
@@ -132,7 +132,7 @@ impl<'a> NearPath<'a> {
     }
 
     /// The same, less some that cannot match `request`.
-    pub fn for_request(&self, request: &View) -> impl Iterator<Item = &'a BoundFixture> + use<'a, '_> {
+    pub fn for_request(&self, request: &View) -> impl Iterator<Item = &'a BoundFixture> + Clone + use<'a, '_> {
         if self.lists().all(|list| list.lookup.is_none()) {
             return Either::Left(self.on_route());
         }
@@ -141,11 +141,14 @@ impl<'a> NearPath<'a> {
         Either::Right(self.with_fitting_route(places.sorted_unstable()))
     }
 
-    fn lists(&self) -> impl Iterator<Item = &'a OnPath> {
+    fn lists(&self) -> impl Iterator<Item = &'a OnPath> + Clone {
         self.exact.into_iter().chain(self.with_wildcards.iter().copied())
     }
 
-    fn with_fitting_route(&self, places: impl Iterator<Item = usize>) -> impl Iterator<Item = &'a BoundFixture> {
+    fn with_fitting_route(
+        &self,
+        places: impl Iterator<Item = usize> + Clone,
+    ) -> impl Iterator<Item = &'a BoundFixture> + Clone {
         places.map(|place| &self.all[place]).filter(|fixture| fixture.when.route.matches(self.head))
     }
 }
