@@ -75,7 +75,9 @@ struct Globals {
     store: Option<PathBuf>,
 }
 
+// Building the flags of every command would take a sixth of a short run.
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
     /// Run tests, folders and suites, or a stored resource
     Run(Box<run_flags::RunFlags>),
