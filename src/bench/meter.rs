@@ -83,7 +83,7 @@ impl Meter {
 
     /// The iteration `took` that long, and ended `at` that time from the start.
     pub fn record(&mut self, iteration: &Iteration, took: Duration, at: Duration) {
-        self.duration = at;
+        self.duration = self.duration.max(at);
         self.iterations.add(took);
         while at >= self.slice * MOST_SLICES as u32 {
             self.slice *= 2;

@@ -1,15 +1,17 @@
 //! Decides when each iteration starts.
 
-use std::cell::{Cell, RefCell};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
+use parking_lot::Mutex;
 use tokio::sync::Notify;
 
 use super::meter::Meter;
-use crate::run::{Engine, Iteration, LoadRunner};
+use crate::run::{Iteration, LoadRunner};
 
 pub struct Pace {
     /// The most iterations at once.
@@ -45,34 +47,46 @@ struct Turn {
     due: Instant,
 }
 
-/// Hands each iteration to a worker once it is due.
-struct Turns<'a, 'engine> {
+/// Hands each iteration of one phase to a worker, on any thread, once it is due.
+pub(super) struct Turns {
     schedule: RateSchedule,
-    runner: &'a LoadRunner<'engine>,
     patience: Duration,
-    next: Cell<u64>,
-    has_given_up: Cell<bool>,
+    /// The number of the phase's first iteration.
+    first: u64,
+    next: AtomicU64,
+    has_given_up: AtomicBool,
 }
 
-impl Turns<'_, '_> {
+/// The workers of one thread are those whose number leaves `thread` when it is divided by `threads`.
+#[derive(Clone, Copy)]
+pub(super) struct ThreadShare {
+    pub thread: usize,
+    pub threads: usize,
+}
+
+impl Turns {
     /// `None` when no more iterations are to start. Gives up if the next is later than the patience allows.
-    fn next_due(&self, now: Instant) -> Option<Instant> {
-        let due = self.schedule.due(self.next.get(), now)?;
-        if !self.runner.can_go_on() || self.has_given_up.get() {
+    fn next_turn(&self, now: Instant, runner: &LoadRunner) -> Option<Turn> {
+        let number = self.next.load(Relaxed);
+        let due = self.schedule.due(number, now)?;
+        if !runner.can_go_on() || self.has_given_up.load(Relaxed) {
             return None;
         }
         if now - due > self.patience {
-            self.has_given_up.set(true);
+            self.has_given_up.store(true, Relaxed);
             return None;
         }
-        Some(due)
+        Some(Turn { number, due })
     }
 
-    fn claim(&self, now: Instant) -> Option<Turn> {
-        let due = self.next_due(now).filter(|due| *due <= now)?;
-        let number = self.next.get();
-        self.next.set(number + 1);
-        Some(Turn { number, due })
+    fn claim(&self, now: Instant, runner: &LoadRunner) -> Option<Turn> {
+        std::iter::from_fn(|| self.next_turn(now, runner).filter(|turn| turn.due <= now))
+            .find(|turn| self.next.compare_exchange(turn.number, turn.number + 1, Relaxed, Relaxed).is_ok())
+    }
+
+    /// Why the rate could not be held.
+    pub fn error(&self) -> Option<PaceError> {
+        self.has_given_up.load(Relaxed).then_some(PaceError::FellBehind(self.patience))
     }
 }
 
@@ -106,18 +120,14 @@ impl RateSchedule {
 }
 
 impl Pace {
-    /// `first` is the number of the first iteration. Fails if it could not hold the rate.
-    pub(super) async fn drive(
-        &self,
-        engine: &Engine<'_>,
-        runner: &LoadRunner<'_>,
-        length: PhaseLength,
-        first: u64,
-        meter: &RefCell<Meter>,
-    ) -> Result<(), PaceError> {
+    /// They are due from now on. `first` is the number of the first iteration.
+    pub(super) fn turns(&self, length: PhaseLength, first: u64) -> Turns {
         let schedule = RateSchedule { start: Instant::now(), rate: self.rate, length };
-        let turns =
-            Turns { schedule, runner, patience: self.patience, next: Cell::new(0), has_given_up: Cell::new(false) };
+        Turns { schedule, patience: self.patience, first, next: 0.into(), has_given_up: false.into() }
+    }
+
+    pub(super) async fn drive(&self, runner: &LoadRunner<'_>, turns: &Turns, share: ThreadShare, meter: &Mutex<Meter>) {
+        let Turns { schedule, first, .. } = *turns;
         let work = async |worker: usize, first_turn: Turn| {
             let mut iteration = Iteration::default();
             let mut turn = Some(first_turn);
@@ -129,8 +139,8 @@ impl Pace {
                 if let Some((_, latency)) = iteration.latencies.first_mut() {
                     *latency += began - due;
                 }
-                meter.borrow_mut().record(&iteration, ended - due, ended - schedule.start);
-                turn = turns.claim(ended);
+                meter.lock().record(&iteration, ended - due, ended - schedule.start);
+                turn = turns.claim(ended, runner);
                 began = ended;
                 // An iteration that fails before it sends has never yielded to the other workers.
                 tokio::task::coop::consume_budget().await;
@@ -140,26 +150,26 @@ impl Pace {
         let wakeup = Arc::new(Notify::new());
         let _timer = schedule.start_timer(wakeup.clone());
         // The worker that ended last goes first, so that few copies and connections are in use.
-        let mut idle = Vec::from_iter((0..self.concurrency).rev());
+        let mut idle = Vec::from_iter((share.thread..self.concurrency).step_by(share.threads).rev());
         let mut busy = FuturesUnordered::new();
         loop {
             while let Some(&worker) = idle.last()
-                && let Some(turn) = turns.claim(Instant::now())
+                && let Some(turn) = turns.claim(Instant::now(), runner)
             {
                 idle.pop();
                 busy.push(work(worker, turn));
             }
-            if busy.is_empty() && turns.next_due(Instant::now()).is_none() {
+            if busy.is_empty() && turns.next_turn(Instant::now(), runner).is_none() {
                 break;
             }
             tokio::select! {
                 Some(worker) = busy.next() => idle.push(worker),
                 () = wakeup.notified() => {}
-                () = engine.interrupted(), if busy.is_empty() => {}
+                () = runner.interrupted(), if busy.is_empty() => {}
             }
         }
-        let scheduled = self.rate.and_then(|rate| Duration::try_from_secs_f64(turns.next.get() as f64 / rate).ok());
-        meter.borrow_mut().prolong_to(scheduled.unwrap_or_default());
-        if turns.has_given_up.get() { Err(PaceError::FellBehind(self.patience)) } else { Ok(()) }
+        let scheduled =
+            self.rate.and_then(|rate| Duration::try_from_secs_f64(turns.next.load(Relaxed) as f64 / rate).ok());
+        meter.lock().prolong_to(scheduled.unwrap_or_default());
     }
 }

@@ -14,8 +14,9 @@ pub fn on_each<T: Send>(
     meanwhile: impl Fn(),
 ) -> io::Result<Vec<T>> {
     // All are built first, since the threads wait for each other.
-    let runtimes: Vec<_> =
-        (0..count).map(|_| tokio::runtime::Builder::new_current_thread().enable_all().build()).collect::<Result<_, _>>()?;
+    let runtimes: Vec<_> = (0..count)
+        .map(|_| tokio::runtime::Builder::new_current_thread().enable_all().build())
+        .collect::<Result<_, _>>()?;
     let (ended, results) = std::sync::mpsc::channel();
     Ok(std::thread::scope(|scope| {
         for (number, runtime) in runtimes.into_iter().enumerate() {

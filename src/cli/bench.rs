@@ -6,7 +6,7 @@ use clap::Args;
 use super::invalid_value::InvalidValue;
 use super::output::{print_report, say, say_on_stderr};
 use super::report_files::{self, ReportKind};
-use super::selecting::{Selecting, at_least_one};
+use super::selecting::{Selecting, at_least_one, thread_count};
 use super::{CommandResult, Context, Exit, Refusal};
 use crate::bench::{self, Load, Pace, PhaseLength, Threshold};
 use crate::invocation::{self, Loaded, Options};
@@ -36,6 +36,9 @@ pub struct Bench {
     /// Run up to N iterations at once [default: 10, or 1000 at a --rate]
     #[arg(short, long, value_name = "N", value_parser = at_least_one(), help_heading = "Load")]
     concurrency: Option<usize>,
+    /// Share the iterations, and the calls to mocks and proxies, among N threads
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = thread_count(), help_heading = "Load")]
+    threads: usize,
     /// Start N iterations a second, answered or not; latency counts from when each was due
     #[arg(long, value_name = "N", value_parser = rate, help_heading = "Load")]
     rate: Option<f64>,
@@ -100,6 +103,7 @@ impl Bench {
         };
         let options = Options {
             jobs: Some(concurrency),
+            threads: self.threads,
             isolation: self.isolation,
             record_command: self.selecting.record_command(),
             ..usual

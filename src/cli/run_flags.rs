@@ -7,7 +7,7 @@ use clap::Args;
 use super::invalid_value::InvalidValue;
 use super::recordings::Updating;
 use super::reports::Reports;
-use super::selecting::{Selecting, at_least_one};
+use super::selecting::{Selecting, at_least_one, thread_count};
 use super::sharding::Sharding;
 use super::{CommandResult, Context, Exit, Refusal, nouns};
 use crate::invocation::{Options, RunOutcome};
@@ -37,6 +37,9 @@ pub struct RunFlags {
     /// Run up to N tests at once
     #[arg(short, long, value_name = "N", value_parser = at_least_one(), help_heading = "Scheduling")]
     jobs: Option<usize>,
+    /// Serve the mocks and proxies on N threads
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = thread_count(), help_heading = "Scheduling")]
+    threads: usize,
     /// Run what is independent together, as many as --concurrency says
     #[arg(short, long, help_heading = "Scheduling")]
     parallel: bool,
@@ -126,6 +129,7 @@ impl RunFlags {
             (self.parallel || files_ask_for_parallel).then_some(self.concurrency.unwrap_or(USUAL_CONCURRENCY));
         Options {
             jobs: self.jobs.or(parallel),
+            threads: self.threads,
             isolation: self.isolation,
             retries: self.retries.into(),
             stop_on_fail: self.stop_on_fail,

@@ -49,6 +49,10 @@ pub struct Selecting {
     variables: VariableFlags,
 }
 
+pub fn thread_count() -> RangedU64ValueParser<usize> {
+    RangedU64ValueParser::new().range(1..=256)
+}
+
 pub fn at_least_one() -> RangedU64ValueParser<usize> {
     RangedU64ValueParser::new().range(1..=1_000_000)
 }
@@ -119,6 +123,7 @@ impl Context {
     /// The options of a run before any flag changes them.
     pub fn options(&self) -> Options {
         Options {
+            threads: 1,
             jobs: None,
             isolation: None,
             retries: 0,

@@ -17,7 +17,7 @@ pub struct UiCommand {
 impl UiCommand {
     pub fn run(&self, context: &Context) -> Result<(), Refusal> {
         let pages = ui::Ui::new(context.store()?);
-        let served = invocation::block_on(async |mut interrupt| {
+        let served = invocation::block_on(1, async |mut interrupt| {
             let listener = net::listen((Ipv4Addr::LOCALHOST, self.port.unwrap_or_default()).into())?;
             say(&format!("Ctrl-C stops the pages at http://{}\n", listener.local_addr()?));
             tokio::select! {

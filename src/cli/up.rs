@@ -2,7 +2,7 @@ use clap::Args;
 
 use super::output::{say, say_on_stderr};
 use super::recordings::{Updating, record_command};
-use super::selecting::VariableFlags;
+use super::selecting::{VariableFlags, thread_count};
 use super::{CommandResult, Context, Exit, Refusal};
 use crate::invocation::{self, Loaded, Options};
 use crate::model::Event;
@@ -19,6 +19,9 @@ pub struct Up {
     variables: VariableFlags,
     #[command(flatten)]
     updating: Updating,
+    /// Serve the mocks and proxies on N threads
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = thread_count())]
+    threads: usize,
 }
 
 impl Up {
@@ -45,7 +48,7 @@ impl Up {
         let record_command = record_command(["up".to_owned()].into_iter().chain(self.environment.clone()));
         let events = invocation::with_engine(
             loaded,
-            &Options { record_command, ..context.options() },
+            &Options { record_command, threads: self.threads, ..context.options() },
             async |engine, events| {
                 run::up(engine, &environment, !context.globals.quiet, show).await;
                 events.try_iter().collect::<Vec<_>>()

@@ -2,13 +2,13 @@
 
 mod listeners;
 
-use std::rc::Rc;
 use std::sync::Arc;
 
 use futures_util::future::{join_all, select_all, try_join_all};
 use http::HeaderMap;
 use indexmap::IndexMap;
 use itertools::Itertools;
+use parking_lot::ReentrantMutex;
 use tempfile::TempDir;
 use tokio::task::JoinSet;
 use url::Url;
@@ -33,7 +33,7 @@ pub struct Instance {
     pub drivers: Services,
     pub processes: Vec<RunningProcess>,
     /// The environment's variables and addresses.
-    pub scope: Scope,
+    pub scope: ReentrantMutex<Scope>,
     /// The same without those from the command line, for tests to build on.
     layers: Vec<Layer>,
     authority: Option<Arc<Authority>>,
@@ -100,7 +100,7 @@ impl Instance {
             let settings = ProxySettings::new(&url, authority)
                 .map_err(|cause| id.span.error(format!("cannot write the certificates to trust: {cause}")))?;
             proxy_socket = Some(listener);
-            proxy_settings = Some(Rc::new(settings));
+            proxy_settings = Some(Arc::new(settings));
         }
         let scope = scope_with(&made);
         let processes = environment
@@ -115,7 +115,7 @@ impl Instance {
             drivers,
             processes: processes.collect::<Result<_, _>>()?,
             layers: own_layers(&made),
-            scope,
+            scope: ReentrantMutex::new(scope),
             authority,
             listeners: JoinSet::new(),
             _temp_dir: temp_dir,
@@ -133,10 +133,11 @@ impl Instance {
     /// Builds and starts the processes. Whatever comes of it, [`Self::stop`] must follow.
     pub async fn start(&self, resources: &RunResources) -> Result<(), EnvironmentError> {
         for process in &self.processes {
-            process.build(&self.scope, resources).await?;
+            process.build(&self.scope.lock(), resources).await?;
         }
         for wave in self.environment.waves()? {
-            let starts = try_join_all(wave.iter().map(|&place| self.processes[place].start(&self.scope, resources)));
+            let scope = self.scope.lock();
+            let starts = try_join_all(wave.iter().map(|&place| self.processes[place].start(&scope, resources)));
             tokio::select! {
                 biased;
                 // One of an earlier wave.
@@ -170,7 +171,7 @@ impl Instance {
         if let Some(signal) = order.stops {
             process.stop_on_purpose(signal).await?;
         }
-        if order.starts { process.start_again(&self.scope, resources).await } else { Ok(()) }
+        if order.starts { process.start_again(&self.scope.lock(), resources).await } else { Ok(()) }
     }
 
     /// The places of those that steps have stopped.
@@ -183,7 +184,7 @@ impl Instance {
         for place in self.environment.waves()?.concat() {
             match (&self.processes[place], stopped.contains(&place)) {
                 (process, true) => process.stop_on_purpose(StopSignal::Term).await?,
-                (process, false) if process.is_down() => process.start_again(&self.scope, resources).await?,
+                (process, false) if process.is_down() => process.start_again(&self.scope.lock(), resources).await?,
                 _ => {}
             }
         }
@@ -197,7 +198,7 @@ impl Instance {
             let process = &self.processes[place];
             let may_be_a_caller = process.is_serving() && !targets().any(|target| process.is_at(&target.base));
             if process.is_dead() || callers_too && may_be_a_caller {
-                process.restart(&self.scope, resources).await?;
+                process.restart(&self.scope.lock(), resources).await?;
             }
         }
         Ok(())
@@ -237,7 +238,7 @@ impl Instance {
 
     /// What tests start from. A variable that a process got keeps the value that it had then.
     pub fn layers(&self) -> Vec<Layer> {
-        [&self.layers[..], &[Arc::new(self.scope.settled())]].concat()
+        [&self.layers[..], &[Arc::new(self.scope.lock().settled())]].concat()
     }
 }
 

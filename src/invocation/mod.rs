@@ -132,7 +132,7 @@ pub fn execute(
     let (events, told) = mpsc::channel();
     std::thread::scope(|threads| {
         let collector = threads.spawn(|| EventCollector::collect(run, plan, outputs, told));
-        let ran = runtime::block_on(async |interrupt| {
+        let ran = runtime::block_on(options.threads, async |interrupt| {
             run::run_plan(&Engine::new(plan, ids, options, schema_cache, events, interrupt)).await
         });
         collector.thread().unpark();
@@ -148,7 +148,7 @@ pub fn with_engine<T>(
     work: impl AsyncFnOnce(Engine, &mpsc::Receiver<Event>) -> T,
 ) -> Result<T, Diagnostic> {
     let (events, told) = mpsc::channel();
-    runtime::block_on(async |interrupt| {
+    runtime::block_on(options.threads, async |interrupt| {
         work(Engine::new(&selection.plan, Vec::new(), options, schema_cache, events, interrupt), &told).await
     })
 }
@@ -166,7 +166,7 @@ pub fn after_a_run<T>(
     let run = SuiteExecution::scheduled(plan);
     let ids = run.tests.iter().map(|test| test.id.clone()).collect();
     let (events, told) = mpsc::channel();
-    runtime::block_on(async |interrupt| {
+    runtime::block_on(options.threads, async |interrupt| {
         let engine = Engine::new(plan, ids, options, schema_cache, events, interrupt);
         let mut collector = EventCollector::new(run, Outputs::default());
         run::run_plan(&engine).await;

@@ -1,6 +1,7 @@
 //! The async runtime, and what signals do to it.
 
 use futures_util::StreamExt;
+use tokio::runtime::Builder;
 use tokio::sync::watch;
 
 use crate::process::os;
@@ -10,11 +11,14 @@ pub const INTERRUPTED: u8 = 130;
 
 /// Runs `work`, which sees `true` after the first Ctrl-C or TERM. The second ends the process at once.
 ///
-/// One thread serves and sends faster than several that steal each other's work.
-pub fn block_on<T>(work: impl AsyncFnOnce(watch::Receiver<bool>) -> T) -> Result<T, Diagnostic> {
+/// With one of `threads`, `work` and all tasks share it. With more, the tasks have those to themselves.
+pub fn block_on<T>(threads: usize, work: impl AsyncFnOnce(watch::Receiver<bool>) -> T) -> Result<T, Diagnostic> {
     os::allow_many_connections();
     let run = || -> std::io::Result<T> {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let runtime = match threads {
+            1 => Builder::new_current_thread().enable_all().build()?,
+            _ => Builder::new_multi_thread().worker_threads(threads).enable_all().build()?,
+        };
         let done = runtime.block_on(async {
             let (interrupt, interrupted) = watch::channel(false);
             let mut interrupts = os::interrupts()?;

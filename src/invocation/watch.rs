@@ -66,7 +66,7 @@ impl Watcher {
         if was_edited {
             return Ok(true);
         }
-        runtime::block_on(async |mut interrupt| {
+        runtime::block_on(1, async |mut interrupt| {
             on_guard();
             while tokio::select!(stir = stirs.recv() => stir.is_some(), _ = interrupt.changed() => false) {
                 while tokio::time::timeout(BURST, stirs.recv()).await.is_ok() {}

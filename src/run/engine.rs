@@ -21,6 +21,8 @@ use crate::source::Diagnostic;
 #[derive(Clone, Debug)]
 pub struct Options {
     pub jobs: Option<usize>,
+    /// How many threads serve calls. Under load, as many run iterations.
+    pub threads: usize,
     /// It outranks the environment's.
     pub isolation: Option<Isolation>,
     /// For the tests that do not say.
@@ -90,6 +92,22 @@ impl<'a> Engine<'a> {
             has_had_an_incident: Cell::new(false),
             warnings: RefCell::default(),
         }
+    }
+
+    /// Makes an engine for the same run, which knows the secrets and schemas that this one knows now.
+    pub fn for_another_thread(&self) -> impl FnOnce() -> Engine<'a> + Send + use<'a> {
+        let (plan, options, secrets) = (self.plan, self.options, self.known_secrets());
+        let (schemas, events, interrupt) =
+            (self.resources.schema_cache.clone(), self.events.clone(), self.interrupt.clone());
+        move || {
+            let engine = Engine::new(plan, Vec::new(), options, schemas, events, interrupt);
+            engine.secrets.replace(secrets);
+            engine
+        }
+    }
+
+    pub fn threads(&self) -> usize {
+        self.options.threads
     }
 
     pub fn plan(&self) -> &'a Plan {

@@ -20,7 +20,7 @@ use std::sync::Arc;
 pub use case::TrialObservations;
 pub use engine::{Engine, Options};
 pub use flow::{FaultedAnswer, TrialOrder};
-pub use load::{Iteration, LoadRunner};
+pub use load::{Iteration, LoadEnvironments, LoadRunner};
 pub use observe::{Observed, observe};
 pub use secrets::declared_secrets;
 pub use trials::{EndedTrial, TrialRunner};

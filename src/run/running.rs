@@ -1,9 +1,9 @@
 //! A copy of an environment as tests use it.
 
-use std::cell::{OnceCell, RefCell};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use itertools::Either;
+use parking_lot::Mutex;
 use tokio::sync::{RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use crate::environment::{EnvironmentError, Instance};
@@ -19,9 +19,9 @@ pub struct RunningEnvironment {
     /// The environment's variables, with what `setup` captured.
     pub layers: Vec<Layer>,
     /// The name of the test that started last.
-    pub last_test: RefCell<Option<String>>,
+    pub last_test: Mutex<Option<String>>,
     /// Set once a test has been blamed for a process's death.
-    lost: OnceCell<String>,
+    lost: OnceLock<String>,
     /// Tests share it, except one that stops or starts a process. `None` if there is no such test.
     turns: Option<RwLock<()>>,
 }
@@ -30,7 +30,7 @@ impl RunningEnvironment {
     pub fn new(instance: Instance, plan: &Plan) -> Self {
         let mut own_cases = plan.cases.iter().filter(|case| Arc::ptr_eq(&case.environment, &instance.environment));
         let turns = own_cases.any(|case| case.environment.is_disturbed_by(&case.test)).then(RwLock::default);
-        Self { instance, layers: Vec::new(), last_test: RefCell::default(), lost: OnceCell::new(), turns }
+        Self { instance, layers: Vec::new(), last_test: Mutex::default(), lost: OnceLock::new(), turns }
     }
 
     /// The environment's variables, with `layers` on top.

@@ -36,6 +36,17 @@ fn a_request_and_a_folder_of_rumour_run_as_its_page_says() {
 }
 
 #[test]
+fn threads_share_the_iterations_and_their_failures_are_counted_together() {
+    let project = with_environment("services: {bank: {fixtures: [then: {}]}}");
+    project.write("rows.csv", "calls\n1\n1\n1\n2");
+    let calls = "[{service: bank, count: '{{calls | int}}'}]";
+    project.write("test.yaml", &format!("{{seamtest: 1, steps: [GET: '{{{{bank.url}}}}'], calls: {calls}}}"));
+    let run = project.run("seamtest bench --data rows.csv --threads 3 --warmup 40 -n 400 --json").exits(1).json();
+    assert_eq!([&run["iterations"]["count"], &run["tests"]["passed"], &run["causes"][0]["count"]], [400, 330, 110]);
+    assert_eq!(run["causes"].as_array().unwrap().len(), 1);
+}
+
+#[test]
 fn percentiles_show_a_known_delay_and_a_planted_stall() {
     let project = with_environment("services: {slow: {fixtures: [then: {delay: '{{request.query.delay}}'}]}}");
     let delays = (0..100).map(|row| {

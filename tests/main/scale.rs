@@ -31,7 +31,9 @@ steps:
     expect: {json: [json: '{{n}}'], calls: [{service: bank, json: '{{n}}', count: 1}], only: true}
 ",
     );
-    project.run("seamtest run --jobs 64 -q").exits(0).says("2000 passed");
+    for threads in [1, 2] {
+        project.run(&format!("seamtest run --jobs 64 --threads {threads} -q")).exits(0).says("2000 passed");
+    }
 }
 
 /// Four tests run at once. Each causes calls, tagged or not, now or whenever one of the four releases them.

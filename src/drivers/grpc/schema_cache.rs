@@ -17,7 +17,7 @@ use crate::source::{Diagnostic, shown};
 const BUF_REGISTRY: &str = "https://buf.build";
 const FETCH_TIMEOUT: Duration = Duration::from_secs(30);
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct SchemaCache {
     buf_token: Option<String>,
     pools: RefCell<HashMap<Origin, Result<DescriptorPool, Diagnostic>>>,

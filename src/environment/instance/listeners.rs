@@ -80,8 +80,8 @@ impl Instance {
         own_url: &Url,
     ) -> Result<Option<Upstream>, Diagnostic> {
         let Some(target) = &service.target else { return Ok(None) };
-        let trust = payload::trust(&target.tls.clone().unwrap_or_default(), self.authority(), &self.scope)?;
-        let upstream = driver.upstream(target, trust, &self.scope)?;
+        let trust = payload::trust(&target.tls.clone().unwrap_or_default(), self.authority(), &*self.scope.lock())?;
+        let upstream = driver.upstream(target, trust, &*self.scope.lock())?;
         if is_same_place(&upstream.base, own_url) {
             return Err(target
                 .address
@@ -101,11 +101,11 @@ impl Instance {
         driver.fetch(service, seam, &resources.schema_cache).await?;
         let outdated = service.recording.as_ref().filter(|_| resources.recordings == Recordings::Rewrite);
         let listed = service.fixtures.iter().enumerate().take(outdated.map_or(usize::MAX, |recording| recording.first));
-        let fixtures = Fixtures::bind(listed, &self.scope, driver.driver())?;
+        let fixtures = Fixtures::bind(listed, &self.scope.lock(), driver.driver())?;
         let bind_all = |requests: &[RequestSpec]| -> Result<Vec<_>, _> {
             requests
                 .iter()
-                .map(|request| driver.driver().bind(request, Some(&self.scope)))
+                .map(|request| driver.driver().bind(request, Some(&*self.scope.lock())))
                 .map_ok(|(pattern, _)| pattern)
                 .collect()
         };

@@ -2,10 +2,11 @@
 
 mod readiness;
 
-use std::rc::Rc;
+use std::sync::Arc;
 use std::time::Duration;
 
 use http::HeaderMap;
+use parking_lot::Mutex;
 use tokio::sync::watch;
 use url::Url;
 
@@ -29,15 +30,15 @@ pub struct RunningProcess {
     pub urls: Vec<Url>,
     pub headers: HeaderMap,
     state: watch::Sender<State>,
-    held: std::cell::Cell<Vec<tokio::net::TcpListener>>,
+    held: Mutex<Vec<tokio::net::TcpListener>>,
     stop: Option<Command>,
-    proxy: Option<Rc<ProxySettings>>,
+    proxy: Option<Arc<ProxySettings>>,
 }
 
 #[derive(Default)]
 struct State {
     /// `None` before its start, and for one that somebody else runs.
-    child: Option<Rc<Child>>,
+    child: Option<Arc<Child>>,
     /// Whether a step has stopped it, so that its end is no death.
     is_stopped: bool,
     is_ready: bool,
@@ -53,7 +54,7 @@ impl RunningProcess {
     pub(super) fn new(
         spec: &Process,
         reserved: ReservedPorts,
-        proxy: Option<Rc<ProxySettings>>,
+        proxy: Option<Arc<ProxySettings>>,
         scope: &Scope,
     ) -> Result<Self, Diagnostic> {
         let stop = spec.launch.as_ref().and_then(|launch| Some(command(launch, launch.stop.as_ref()?, scope)));
@@ -96,7 +97,7 @@ impl RunningProcess {
     pub(super) async fn start(&self, scope: &Scope, resources: &RunResources) -> Result<(), EnvironmentError> {
         let id = &self.spec.id;
         (resources.progress)(format!("waiting for {}", id.name));
-        drop(self.held.take());
+        self.held.lock().clear();
         if let Some(launch) = &self.spec.launch {
             let mut command = command(launch, &launch.command, scope)?;
             if let Some(proxy) = &self.proxy {
@@ -107,7 +108,7 @@ impl RunningProcess {
             self.state.send_modify(|state| {
                 state.logs.drain(..state.logs.len().saturating_sub(KEPT_LOGS - 1));
                 state.logs.push((printed, child.log.clone()));
-                state.child = Some(Rc::new(child));
+                state.child = Some(Arc::new(child));
                 state.is_stopped = false;
                 state.is_ready = false;
             });
@@ -225,7 +226,7 @@ impl RunningProcess {
         state.is_stopped || !state.is_ready
     }
 
-    pub(super) fn child(&self) -> Option<Rc<Child>> {
+    pub(super) fn child(&self) -> Option<Arc<Child>> {
         self.state.borrow().child.clone()
     }
 

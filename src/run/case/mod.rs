@@ -63,7 +63,7 @@ pub async fn run<'a>(
     let mut tag = engine.execution_id(index).to_owned();
     let mut backoff = FIRST_BACKOFF;
     loop {
-        let earlier_test = environment.last_test.replace(Some(case.test.identity.name.clone()));
+        let earlier_test = environment.last_test.lock().replace(case.test.identity.name.clone());
         let mut runner = AttemptRunner::of_test(engine, environment, &case.test, scope, tag);
         runner.join(sessions, case);
         let watch = engine.options.is_for_a_sweep.then(|| runner.probe(None));

@@ -1,5 +1,6 @@
 //! The engine under load: the same attempts, again and again, with evidence of only the first failure of each kind.
 
+mod environments;
 mod late_calls;
 mod results;
 
@@ -8,27 +9,29 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
+use environments::Copies;
+pub use environments::LoadEnvironments;
 use itertools::Itertools;
 use late_calls::LateCallMonitor;
-use results::LoadResults;
+pub use results::LoadResults;
 
 use super::case::{AttemptOutcome, AttemptRunner, Sessions};
 use super::engine::Engine;
-use super::pool::{self, EnvironmentPool};
+use super::pool;
 use super::running::RunningEnvironment;
 use super::step::Reusable;
 use crate::mask::Secrets;
-use crate::model::{ActionStep, Case, Cause, Counts, Event, Isolation, Step, StepWalk, Verdict, new_tag};
+use crate::model::{ActionStep, Case, Step, StepWalk, Verdict, new_tag};
 use crate::template::{Scope, root_of};
 
 /// Each iteration can bring new secrets. Past this many they are forgotten, and each attempt adds its own again.
 const MOST_NEW_SECRETS: usize = 10_000;
 
-/// The environments of a plan, all running at once, and the plan's first pass as one iteration.
+/// Runs the plan's first pass as one iteration. Each thread has one.
 pub struct LoadRunner<'a> {
     engine: &'a Engine<'a>,
-    pools: Vec<EnvironmentPool<'a>>,
-    /// For each pool and each of its copies.
+    copies: Copies<'a>,
+    /// For each environment and each of its copies.
     monitors: Vec<Vec<LateCallMonitor>>,
     /// For each case of a pass.
     places: Vec<Place<'a>>,
@@ -42,7 +45,7 @@ pub struct LoadRunner<'a> {
 }
 
 struct Place<'a> {
-    pool: usize,
+    environment: usize,
     /// The number of its first step among [`LoadRunner::steps`].
     first_step: usize,
     /// The steps that send, each once.
@@ -58,42 +61,25 @@ pub struct Iteration {
 }
 
 impl<'a> LoadRunner<'a> {
-    /// What keeps it from starting is told as an incident. Whatever comes of it, [`Self::finish`] must follow.
-    pub async fn start(engine: &'a Engine<'a>) -> (Self, bool) {
-        let workers = engine.options.jobs.unwrap_or(1);
-        let mut pools = Vec::new();
-        let mut is_ready = true;
-        for environment in engine.plan.environments(&[]) {
-            // One test at a time would be no load, and a stray is never guessed at.
-            let isolation = match engine.isolation_of(environment) {
-                Isolation::Serial if workers > 1 => Isolation::Trace,
-                other => other,
-            };
-            if isolation == Isolation::Tagged {
-                engine.emit(Event::Note("under `tagged`, a call without a tag is in no count".to_owned()));
-            }
-            let pool = pools.push_mut(EnvironmentPool::new(engine, environment, isolation, workers));
-            if let Err(failure) = pool.start().await {
-                engine.emit(if engine.is_interrupted() { Event::Interrupted } else { Event::Incident(failure) });
-                is_ready = false;
-                break;
-            }
-        }
+    pub fn new(engine: &'a Engine<'a>, copies: Copies<'a>) -> Self {
         let (_, pass) = Self::pass_of(engine, 0);
         let steps = pass.iter().flat_map(|case| case.environment.steps_of(&case.test)).flat_map(StepWalk::in_scope);
-        let copies = pools.iter().map(|pool| pool.copies().len()).max().unwrap_or_default();
-        let monitors_of = |pool: &EnvironmentPool| pool.copies().map(|copy| LateCallMonitor::new(copy, pass)).collect();
-        let runner = Self {
+        let most_copies = copies.0.iter().map(|(_, copies)| copies.len()).max().unwrap_or_default();
+        let monitors_of = |copies: &[_]| copies.iter().map(|copy: &&_| LateCallMonitor::new(copy, pass)).collect();
+        Self {
             engine,
-            places: places_of(pass, &pools),
-            monitors: pools.iter().map(monitors_of).collect(),
+            places: places_of(pass, &copies),
+            monitors: copies.0.iter().map(|(_, copies)| monitors_of(copies)).collect(),
             captured: steps.flat_map(Step::sets).map(String::as_str).collect(),
-            reusable: vec![vec![OnceCell::new(); copies]; engine.plan.cases.len()],
+            reusable: vec![vec![OnceCell::new(); most_copies]; engine.plan.cases.len()],
             results: RefCell::default(),
             lasting_secrets: engine.secrets.borrow().clone(),
-            pools,
-        };
-        (runner, is_ready)
+            copies,
+        }
+    }
+
+    pub async fn interrupted(&self) {
+        self.engine.interrupted().await;
     }
 
     /// The name of each step's test, and its own.
@@ -110,8 +96,7 @@ impl<'a> LoadRunner<'a> {
     }
 
     pub fn can_go_on(&self) -> bool {
-        !self.engine.is_interrupted()
-            && self.pools.iter().flat_map(EnvironmentPool::copies).all(RunningEnvironment::is_usable)
+        !self.engine.is_interrupted() && self.copies.all().all(RunningEnvironment::is_usable)
     }
 
     /// Runs the cases of one pass in order. Iterations take the rows of `--data` in turn.
@@ -121,8 +106,9 @@ impl<'a> LoadRunner<'a> {
         let mut unpassed: Vec<usize> = Vec::new();
         iteration.latencies.clear();
         for ((index, case), place) in (first_case..).zip(cases).zip(&self.places) {
-            let copy_number = worker % self.pools[place.pool].copies().len();
-            let copy = self.pools[place.pool].copy(copy_number);
+            let (_, copies) = &self.copies.0[place.environment];
+            let copy_number = worker % copies.len();
+            let copy = copies[copy_number];
             let _turn = if copy.has_turns() { Box::pin(pool::turn(self.engine, copy, &case.test)).await } else { None };
             let scope = copy.scope(self.engine.plan, &case.layers());
             let verdict_of = |other| if unpassed.contains(&other) { Verdict::Failed } else { Verdict::Passed };
@@ -147,7 +133,7 @@ impl<'a> LoadRunner<'a> {
             // An attempt that Ctrl-C cut off says nothing about the service.
             if !(outcome.verdict().is_bad() && self.engine.is_interrupted()) {
                 add_latencies(iteration, &outcome, place);
-                self.count(outcome, copy, &self.monitors[place.pool][copy_number]);
+                self.count(outcome, copy, &self.monitors[place.environment][copy_number]);
             }
         }
         iteration.is_bad = !unpassed.is_empty();
@@ -172,17 +158,20 @@ impl<'a> LoadRunner<'a> {
         }
     }
 
-    /// Waits for late calls, and stops the environments. Gives the verdicts and the causes.
-    pub async fn finish(self) -> (Counts, Vec<Cause>) {
+    /// Waits for the late calls of its own iterations. `environments` are given on the thread that owns them, which ends last.
+    pub async fn finish(self, environments: Option<&LoadEnvironments<'_>>) -> LoadResults {
         let mut results = self.results.into_inner();
-        for (pool, monitors) in self.pools.into_iter().zip(self.monitors) {
-            let unwatched_since = pool.settle(monitors.iter().filter_map(LateCallMonitor::last_deadline).max()).await;
-            for (copy, monitor) in pool.copies().zip(monitors) {
+        for (place, ((_, copies), monitors)) in self.copies.0.iter().zip(self.monitors).enumerate() {
+            let deadline = monitors.iter().filter_map(LateCallMonitor::last_deadline).max();
+            let unwatched_since = match environments {
+                Some(environments) => environments.pools()[place].settle(deadline).await,
+                None => pool::wait_for_late_calls(self.engine, copies, deadline).await,
+            };
+            for (copy, monitor) in copies.iter().zip(monitors) {
                 monitor.review_all(self.engine, copy, &mut results, unwatched_since);
             }
-            pool.stop().await;
         }
-        (results.counts, results.into_causes())
+        results
     }
 
     /// With the index of its first case.
@@ -205,7 +194,7 @@ impl<'a> LoadRunner<'a> {
 }
 
 /// The rows of one test share its steps.
-fn places_of<'a>(pass: &'a [Case], pools: &[EnvironmentPool]) -> Vec<Place<'a>> {
+fn places_of<'a>(pass: &'a [Case], copies: &Copies) -> Vec<Place<'a>> {
     let mut first_steps = HashMap::new();
     let mut steps = 0;
     let mut places = Vec::new();
@@ -216,8 +205,8 @@ fn places_of<'a>(pass: &'a [Case], pools: &[EnvironmentPool]) -> Vec<Place<'a>> 
         if first_step == steps {
             steps += actions.len();
         }
-        let pool = pools.iter().position(|pool| Arc::ptr_eq(pool.environment, &case.environment));
-        places.push(Place { pool: pool.unwrap_or_default(), first_step, actions });
+        let environment = copies.0.iter().position(|(environment, _)| Arc::ptr_eq(environment, &case.environment));
+        places.push(Place { environment: environment.unwrap_or_default(), first_step, actions });
     }
     places
 }

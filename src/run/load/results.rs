@@ -49,6 +49,14 @@ impl LoadResults {
         self.causes.insert(key, cause);
     }
 
+    pub fn add(&mut self, other: Self) {
+        self.counts += other.counts;
+        for (key, cause) in other.causes {
+            let count = cause.count;
+            self.causes.entry(key).and_modify(|known| known.count += count).or_insert(cause);
+        }
+    }
+
     pub fn into_causes(mut self) -> Vec<Cause> {
         self.causes.sort_by(|_, left, _, right| right.count.cmp(&left.count));
         self.causes.into_values().collect()

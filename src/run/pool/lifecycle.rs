@@ -38,7 +38,7 @@ impl Lifecycle {
         let opened = Instance::open(environment, number, router, &engine.resources).await;
         let instance =
             opened.map_err(|problem| incident_of(engine, &Judgement::of_error(RunError::Stopped(problem)), &[]))?;
-        engine.hide(&instance.scope.secrets());
+        engine.hide(&instance.scope.lock().secrets());
         engine.hide(&instance.passwords());
         for process in &instance.processes {
             engine.secrets.borrow_mut().learn(&(&process.headers).into());

@@ -15,7 +15,7 @@ use futures_util::{FutureExt, StreamExt};
 pub use incident::incident_of;
 pub use lifecycle::Lifecycle;
 use schedule::Schedule;
-pub use settle::turn;
+pub use settle::{turn, wait as wait_for_late_calls};
 
 use super::case::{self, EndedAttempt, FinishedCase, Sessions};
 use super::engine::Engine;

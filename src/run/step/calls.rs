@@ -162,8 +162,9 @@ impl StepRunner<'_> {
         let mut missed = Vec::new();
         for (entry, counter) in checks.entries.iter().zip(counters).filter(|(_, counter)| counter.is_met()) {
             for capture in &entry.captures {
-                while counter.first.as_ref().is_some_and(|call| !has_arrived(capture, call))
-                    && tokio::time::timeout_at(deadline.into(), self.log.changed()).await.is_ok()
+                while let changed = self.log.changed()
+                    && counter.first.as_ref().is_some_and(|call| !has_arrived(capture, call))
+                    && tokio::time::timeout_at(deadline.into(), changed).await.is_ok()
                 {}
                 let message =
                     counter.first.as_ref().and_then(|call| message_for(capture, call, &counter.expected.pattern.route));

@@ -7,7 +7,7 @@ use crate::contract::Side;
 use crate::drivers::{Request, Surroundings};
 use crate::environment::Instance;
 use crate::judge::{ContractBreach, Deviation};
-use crate::message::{Body, RequestHead, Response};
+use crate::message::{RequestHead, Response};
 use crate::net::CookieStore;
 
 /// Those that `request` is about to get from the jar. Its answer may change them.
