@@ -12,6 +12,7 @@ mod docs;
 mod encodings;
 mod evidence;
 mod examples;
+mod growth;
 mod hosts;
 mod layering;
 mod lifecycle;

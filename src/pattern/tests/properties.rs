@@ -3,9 +3,10 @@ use std::borrow::Cow;
 use proptest::prelude::*;
 
 use super::span;
+use crate::pattern::lookup::Lookup;
 use crate::pattern::truth::Truth;
-use crate::pattern::{Comparison, Pattern, Rule, TYPES, differences};
-use crate::value::{Path, Value};
+use crate::pattern::{Comparison, Mismatch, Pattern, Rule, TYPES, differences};
+use crate::value::{Path, UnparsedJson, Value};
 
 fn any_json() -> impl Strategy<Value = Value> {
     let leaf = prop_oneof![
@@ -56,8 +57,36 @@ fn can_pair(patterns: &[Pattern], items: &[Value]) -> bool {
         .any(|at| first.matches(Some(&items[at])) && can_pair(rest, &[&items[..at], &items[at + 1..]].concat()))
 }
 
+/// JSON in which space makes every array and object large.
+fn padded(value: &Value) -> String {
+    value
+        .to_string()
+        .replace(']', &format!("{}]", " ".repeat(1 << 16)))
+        .replace('}', &format!("{}}}", " ".repeat(1 << 16)))
+}
+
 proptest! {
     #![proptest_config(crate::seeded())]
+
+    #[test]
+    fn json_that_is_not_built_gets_the_same_answer(pattern in any_pattern(), actual in any_json()) {
+        let text = padded(&actual);
+        let unparsed = UnparsedJson::if_large(text.as_bytes());
+        if let Some((truth, mismatches)) = unparsed.and_then(|json| pattern.of_unparsed(json, &Path::default())) {
+            prop_assert_eq!(truth, pattern.truth(Some(&actual)));
+            let places = |mismatches: Vec<Mismatch>| Vec::from_iter(mismatches.into_iter().map(|one| one.path));
+            prop_assert_eq!(places(mismatches), places(pattern.mismatches(Some(&actual), Path::default())));
+        }
+    }
+
+    #[test]
+    fn a_lookup_finds_every_pattern_that_holds(pattern in any_pattern(), actual in any_json()) {
+        for pattern in [Pattern::equal_to(actual.clone(), &span()), pattern] {
+            let mut lookup = Lookup::default();
+            lookup.add(0, [(0, &pattern)]);
+            prop_assert!(!pattern.matches(Some(&actual)) || lookup.take(&actual, |_| true).is_some());
+        }
+    }
 
     #[test]
     fn a_failure_always_comes_with_a_reason(pattern in any_pattern(), actual in prop::option::of(any_json())) {
