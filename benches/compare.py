@@ -1,4 +1,4 @@
-"""Runs the parts of the benchmark and prints a line for each figure. Exits with 1 if one misses its target."""
+"""Runs the parts of the benchmark and prints a line for each figure. Exits with 1 for a missed target or peer."""
 
 import argparse
 import sys
@@ -6,6 +6,7 @@ import tempfile
 from pathlib import Path
 
 import backends
+import growth
 import runners
 import servers
 from harness import Bench, Missing
@@ -19,6 +20,10 @@ PARTS = {
     "grpc": servers.grpc,
     "postgres": backends.postgres,
     "redis": backends.redis,
+    "threads": servers.threads,
+    "counts": growth.counts,
+    "memory": growth.memory,
+    "refusals": growth.refusals,
     "scale": runners.scale,
     "isolation": runners.isolation,
     "sweep": runners.sweep,
@@ -29,6 +34,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="benches/run")
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)}; the default is all")
     parser.add_argument("--quick", action="store_true", help="shorter and noisier")
+    parser.add_argument("--without-missing", action="store_true", help="do not fail for a peer that is not installed")
     arguments = parser.parse_args()
     if unknown := set(arguments.parts) - set(PARTS):
         parser.error(f"there is no part {', '.join(unknown)}")
@@ -41,6 +47,7 @@ def main() -> int:
                     missed += not figure.is_met()
             except Missing as peer:
                 print(f"{'':6} {name}: not measured in full, since {peer} is not installed", flush=True)
+                missed += not arguments.without_missing
     return int(missed > 0)
 
 

@@ -143,12 +143,12 @@ class Bench(ExitStack):
         self.write(f"{port}.conf", NGINX.format(port=port, upstream=upstream, answer=answer))
         return self.start(port, "nginx", "-p", str(self.folder), "-c", f"{port}.conf")
 
-    def seamtest_up(self, service: dict[str, object]) -> Server:
+    def seamtest_up(self, service: dict[str, object], *flags: str) -> Server:
         port = free_port()
         self.write(
             f"{port}.json", {"seamtest": 1, "kind": "Environment", "services": {"s": {"address": port, **service}}}
         )
-        return self.start(port, SEAMTEST, "up", "-q", f"{port}.json")
+        return self.start(port, SEAMTEST, "up", "-q", f"{port}.json", *flags)
 
     def wrk(self, url: str, seconds: int = 0) -> float:
         need("wrk")

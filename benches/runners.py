@@ -28,8 +28,11 @@ def many_files(bench: Bench) -> Iterator[Figure]:
         command = (SEAMTEST, "run", write_tests(bench, kind, 1000, url))
         ours, theirs = bench.medians(partial(bench.time, *command), hurl, rounds=9)
         detail = f"{ours * 1000:.0f} ms against {theirs * 1000:.0f} ms"
-        yield Figure(f"1,000 files in {name}: time against Hurl", ours / theirs, detail, at_most=0.5)
+        yield Figure(f"1,000 files in {name}: time against Hurl", ours / theirs, detail, at_most=0.3)
         yield Figure(f"1,000 files in {name}: peak MiB", bench.peak_mib(*command), at_most=40)
+    ours, theirs = bench.medians(partial(bench.time, SEAMTEST, "run", "yaml-1000", "--jobs", "8"), hurl, rounds=9)
+    detail = f"{ours * 1000:.0f} ms against {theirs * 1000:.0f} ms"
+    yield Figure("1,000 files with 8 jobs: time against Hurl", ours / theirs, detail, at_most=0.2)
 
 
 def one_test(bench: Bench) -> Iterator[Figure]:
@@ -41,7 +44,7 @@ def one_test(bench: Bench) -> Iterator[Figure]:
         rounds=51,
     )
     detail = f"{ours * 1000:.1f} ms against {theirs * 1000:.1f} ms"
-    yield Figure("one test, from start to exit: time against Hurl", ours / theirs, detail, at_most=1)
+    yield Figure("one test, from start to exit: time against Hurl", ours / theirs, detail, at_most=0.7)
 
 
 def scale(bench: Bench) -> Iterator[Figure]:

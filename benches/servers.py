@@ -24,7 +24,7 @@ def mock(bench: Bench) -> Iterator[Figure]:
     ours, nginx = bench.seamtest_up({"fixtures": fixtures}), bench.nginx()
     ends = ["/items/0", f"/items/{FIXTURES - 1}"]
     *own, plain = bench.medians(*[partial(bench.wrk, url) for url in [*(ours.url + end for end in ends), nginx.url]])
-    yield rates("a mock of 1,000 fixtures, the slower end: rate against nginx", min(own), plain, 0.8)
+    yield rates("a mock of 1,000 fixtures, the slower end: rate against nginx", min(own), plain, 1)
 
     fresh = bench.seamtest_up({"fixtures": fixtures})
     bench.wrk(fresh.url + ends[1], 5)
@@ -57,22 +57,39 @@ def proxy(bench: Bench) -> Iterator[Figure]:
     target = bench.nginx()
     servers = [bench.seamtest_up({"target": target.url}), bench.nginx(target)]
     ours, theirs = bench.medians(*[partial(bench.wrk, server.url) for server in servers])
-    yield rates("the recording proxy: rate against nginx's", ours, theirs, 0.75)
+    yield rates("the recording proxy: rate against nginx's", ours, theirs, 0.9)
+
+
+def bench_rate(bench: Bench, *words: str) -> float:
+    text = bench.output(SEAMTEST, "bench", *words, "-c", "32", "--duration", f"{bench.seconds}s", "--json", "-q")
+    return float(json.JSONDecoder().raw_decode(text)[0]["requests"]["per_second"])
+
+
+def threads(bench: Bench) -> Iterator[Figure]:
+    """Each request takes hundreds of patterns, so that seamtest and not its peer uses the processor."""
+    misses = [{"when": {"query": {"n": {"$regex": f"^{n}$"}}}, "then": {}} for n in range(FIXTURES)]
+    service: dict[str, object] = {"fixtures": [*misses, {"then": {}}]}
+    mocks = [bench.seamtest_up(service, "--threads", count) for count in "21"]
+    two, one = bench.medians(*[partial(bench.wrk, f"{server.url}/?n=none") for server in mocks])
+    yield rates("`up --threads 2`: rate against one thread", two, one, 1.6)
+
+    paths = {f"$..tags[?@ != 'other {n}']": {"$len": 3} for n in range(100)}
+    bench.write("checks.json", {"seamtest": 1, "steps": [{"GET": bench.nginx().url, "expect": {"paths": paths}}]})
+    two, one = bench.medians(*[partial(bench_rate, bench, "checks.json", "--threads", count) for count in "21"])
+    yield rates("`bench --threads 2`: rate against one thread", two, one, 1.6)
 
 
 def load(bench: Bench) -> Iterator[Figure]:
     url, duration = bench.nginx().url, f"{bench.seconds}s"
     test = write_tests(bench, "yaml", 1, url)
 
-    def seamtest() -> float:
-        text = bench.output(SEAMTEST, "bench", test, "-c", "32", "--duration", duration, "--json", "-q")
-        return float(json.JSONDecoder().raw_decode(text)[0]["requests"]["per_second"])
+    seamtest = partial(bench_rate, bench, test)
 
     def oha() -> float:
         return number(r"Requests/sec:\s*([\d.]+)", bench.output("oha", "--no-tui", "-c", "32", "-z", duration, url))
 
     ours, of_wrk = bench.medians(seamtest, partial(bench.wrk, url))
-    yield rates("bench, checking status and a field: rate against wrk", ours, of_wrk, 0.6)
+    yield rates("bench, checking status and a field: rate against wrk", ours, of_wrk, 0.8)
     need("oha")
     ours, of_oha = bench.medians(seamtest, oha)
     yield rates("bench, checking status and a field: rate against oha", ours, of_oha, 1)
