@@ -73,9 +73,10 @@ def threads(bench: Bench) -> Iterator[Figure]:
     two, one = bench.medians(*[partial(bench.wrk, f"{server.url}/?n=none") for server in mocks])
     yield rates("`up --threads 2`: rate against one thread", two, one, 1.6)
 
+    bench.write("load/environment.json", {"seamtest": 1, "kind": "Environment"})
     paths = {f"$..tags[?@ != 'other {n}']": {"$len": 3} for n in range(100)}
-    bench.write("checks.json", {"seamtest": 1, "steps": [{"GET": bench.nginx().url, "expect": {"paths": paths}}]})
-    two, one = bench.medians(*[partial(bench_rate, bench, "checks.json", "--threads", count) for count in "21"])
+    bench.write("load/checks.json", {"seamtest": 1, "steps": [{"GET": bench.nginx().url, "expect": {"paths": paths}}]})
+    two, one = bench.medians(*[partial(bench_rate, bench, "load/checks.json", "--threads", count) for count in "21"])
     yield rates("`bench --threads 2`: rate against one thread", two, one, 1.6)
 
 

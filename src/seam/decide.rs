@@ -14,6 +14,7 @@ use crate::model::{Fault, MockError, SweepFault, Tag};
 use crate::net::Upstream;
 use crate::pattern::{MatchResult, View};
 use crate::source::Diagnostic;
+use crate::value::Value;
 
 /// The fixtures that one call can get: its test's own, then the environment's.
 pub struct Candidates<'a> {
@@ -186,8 +187,10 @@ impl<'a> Candidates<'a> {
         request: &View,
     ) -> Option<Cow<'a, PreparedReply>> {
         let OpenCall { call, endpoint, mock_state, .. } = self.open_call;
-        let state = mock_state.values();
-        let mut answers = untried.map(|(fixture, is_own)| (fixture, is_own, fixture.answer(request, &state)));
+        // It is held from the match to the change, so that two threads cannot both act on the same state.
+        let mut held = self.lists.iter().flatten().any(|list| list.use_state).then(|| mock_state.values());
+        let state = held.as_deref().unwrap_or(&Value::Null);
+        let mut answers = untried.map(|(fixture, is_own)| (fixture, is_own, fixture.answer(request, state)));
         let found = answers.find(|(.., answer)| answer.stops_the_search());
         if !matches!(found, Some((BoundFixture { background: true, .. }, _, MatchResult::Yes))) {
             self.open_call.record();
@@ -204,7 +207,7 @@ impl<'a> Candidates<'a> {
                 let reply = fixture.replies.at(
                     place,
                     &self.view(request.body).matched_by(&fixture.when.route),
-                    &state,
+                    state,
                     &**endpoint,
                 );
                 if fixture.breaks_contract && reply.as_ref().is_ok_and(|reply| !reply.passes_on) {
@@ -213,9 +216,12 @@ impl<'a> Candidates<'a> {
                 reply
             }
         };
-        drop(state);
         let reply = reply.unwrap_or_else(|problem| Cow::Owned(self.broken(problem)));
-        mock_state.set_values(&reply.new_state);
+        if let Some(state) = &mut held {
+            for (name, value) in &reply.new_state {
+                state[name] = value.clone();
+            }
+        }
         Some(reply)
     }
 

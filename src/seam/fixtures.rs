@@ -11,7 +11,7 @@ use crate::message::RequestHead;
 use crate::model::{Call, Fixture, NearMiss, Reached};
 use crate::pattern::{Condition, Ignored, MAX_FIXED_SEGMENTS, MatchResult, RequestLookup, RequestPattern, View};
 use crate::source::Diagnostic;
-use crate::template::Scope;
+use crate::template::{Scope, root_of};
 use crate::value::Value;
 
 /// Fewer fixtures than this on one path are simply tried in turn.
@@ -24,6 +24,8 @@ pub struct Fixtures {
     by_path: HashMap<String, OnPath>,
     /// Those with a wildcard, by the segments before it.
     by_start: HashMap<String, OnPath>,
+    /// Whether any of them matches on the state, echoes it or sets it.
+    pub use_state: bool,
 }
 
 #[derive(Default)]
@@ -75,6 +77,9 @@ impl Fixtures {
             let on_path = index.entry(fixed).or_default();
             on_path.places.push(bound.all.len());
             on_path.has_background |= fixture.background;
+            bound.use_state |= !fixture.when_state.0.is_empty()
+                || fixture.replies.iter().any(|reply| !reply.new_state.is_empty())
+                || fixture.uses.iter().any(|used| root_of(&used.name) == "state");
             let reads_body = when.needs_body() || fixture.uses.iter().any(|used| used.name.starts_with("request.json"));
             bound.all.push(BoundFixture {
                 place,

@@ -30,12 +30,6 @@ impl MockState {
         locked(&self.values)
     }
 
-    pub(super) fn set_values(&self, new: &[(String, Value)]) {
-        for (name, value) in new {
-            self.values()[name] = value.clone();
-        }
-    }
-
     /// How often the fixture has answered before.
     pub(super) fn advance(&self, fixture: FixtureKey) -> usize {
         let mut places = locked(&self.places);
