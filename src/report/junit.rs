@@ -7,11 +7,14 @@ use super::details::{self, Extent};
 use super::inert;
 use crate::model::{SuiteExecution, Summary, TestExecution, Verdict};
 
+const CASES_AT_ONCE: usize = 1000;
+const START_OF_CASE: &str = "\n        <testcase ";
+const END_OF_SUITE: &str = "\n    </testsuite>";
+
 pub fn junit(run: &SuiteExecution, out: &mut dyn Write) -> io::Result<()> {
     let name = inert(&run.testsuite_name).into_owned();
     let mut suite = TestSuite::new(&name);
     suite.set_time(run.duration()).add_property(("run_id", run.id.as_str()));
-    suite.add_test_cases(run.tests.iter().map(|test| case(test, &name)));
     // Without these, a run that broke outside its tests would look green.
     let summary = run.summary.clone().unwrap_or_default();
     let unexplained = summary.error.filter(|_| summary.incidents.is_empty() && summary.counts.errors == 0);
@@ -19,10 +22,30 @@ pub fn junit(run: &SuiteExecution, out: &mut dyn Write) -> io::Result<()> {
         .incidents
         .into_iter()
         .chain(unexplained.map(|error| Summary { error: Some(error), ..Summary::default() }));
-    suite.add_test_cases(incidents.map(|incident| case_of_incident(&incident)));
+    let incidents: Vec<_> = incidents.collect();
+    let cases = || run.tests.iter().map(|test| case(test, &name)).chain(incidents.iter().map(case_of_incident));
+    // The suite's tag has the counts and comes first. The cases follow a few at a time, since all would take much room.
+    for case in cases() {
+        suite.add_test_case(case).test_cases.clear();
+    }
     let mut report = Report::new("seamtest");
     report.set_time(run.duration()).add_test_suite(suite);
-    report.serialize(out).map_err(io::Error::other)
+    let frame = report.to_string().map_err(io::Error::other)?;
+    let (start, end) = frame.split_at(frame.rfind(END_OF_SUITE).unwrap_or(frame.len()));
+    out.write_all(start.as_bytes())?;
+    for some in &cases().chunks(CASES_AT_ONCE) {
+        out.write_all(elements_of(some)?.as_bytes())?;
+    }
+    out.write_all(end.as_bytes())
+}
+
+/// The lines that they have inside a report.
+fn elements_of(cases: impl Iterator<Item = TestCase>) -> io::Result<String> {
+    let (mut report, mut suite) = (Report::new(""), TestSuite::new(""));
+    suite.add_test_cases(cases);
+    let text = report.add_test_suite(suite).to_string().map_err(io::Error::other)?;
+    let lines = text.find(START_OF_CASE).zip(text.rfind(END_OF_SUITE)).and_then(|(start, end)| text.get(start..end));
+    Ok(lines.ok_or_else(|| io::Error::other("the XML has no test case"))?.to_owned())
 }
 
 pub(super) fn case_of_incident(incident: &Summary) -> TestCase {
