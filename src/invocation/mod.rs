@@ -1,5 +1,6 @@
 //! One invocation's life: it ties files, engine, store, reports and signals together.
 
+mod checkout;
 mod collector;
 mod coverage;
 mod runtime;
@@ -127,7 +128,7 @@ pub fn execute(
     schema_cache: SchemaCache,
     outputs: Outputs,
 ) -> Result<RunOutcome, Diagnostic> {
-    let run = SuiteExecution::scheduled(plan);
+    let run = SuiteExecution { checkout: checkout::of_folder(working_directory()), ..SuiteExecution::scheduled(plan) };
     let ids = run.tests.iter().map(|test| test.id.clone()).collect();
     let (events, told) = mpsc::channel();
     std::thread::scope(|threads| {

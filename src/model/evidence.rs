@@ -99,6 +99,9 @@ pub struct MessageRecord {
     pub path: String,
     #[serde(skip_serializing_if = "String::is_empty")]
     pub rpc: String,
+    /// Of a call whose `path` and `query`, which are decoded and sorted, do not tell how it was spelt.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub path_as_sent: String,
     #[serde(skip_serializing_if = "String::is_empty")]
     pub command: String,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -121,6 +124,9 @@ pub struct MessageRecord {
     pub body_json: String,
     #[serde(skip_serializing_if = "String::is_empty")]
     pub body_text: String,
+    /// Of a text that is under `body_json` since it parses, although its media type is another.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub body_as_sent: String,
     #[serde(skip_serializing_if = "String::is_empty")]
     pub body_base64: String,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -149,9 +155,12 @@ impl MessageRecord {
             Self { command, .. } if !command.is_empty() => format!("$ {command}"),
             Self { rpc, .. } if !rpc.is_empty() => rpc.clone(),
             Self { service, method, .. } if !service.is_empty() => format!("/{service}/{method}"),
+            Self { method, path_as_sent, .. } if !path_as_sent.is_empty() => format!("{method} {path_as_sent}"),
             Self { method, url, path, query, .. } => {
-                let pairs =
-                    query.iter().flat_map(|(key, values)| values.iter().map(move |value| format!("{key}={value}")));
+                let escaped = |text: &str| text.replace('%', "%25").replace('&', "%26");
+                let pairs = query.iter().flat_map(|(key, values)| {
+                    values.iter().map(move |value| format!("{}={}", escaped(key), escaped(value)))
+                });
                 let query = pairs.collect::<Vec<_>>().join("&");
                 format!("{method} {url}{path}{}{query}", if query.is_empty() { "" } else { "?" })
             }
@@ -174,6 +183,7 @@ impl MessageRecord {
     pub fn body(&self) -> String {
         match self.message.as_ref().or(self.messages.as_ref()) {
             Some(message) => message.to_string(),
+            None if !self.body_as_sent.is_empty() => self.body_as_sent.clone(),
             None if !self.body_base64.is_empty() => format!("(base64) {}", self.body_base64),
             None if self.body_json.is_empty() && self.body_text.is_empty() => self.fields_beside_title(),
             None => [&*self.body_json, &*self.body_text].concat(),

@@ -1,4 +1,5 @@
 use std::borrow::Cow;
+use std::collections::HashSet;
 use std::ops::AddAssign;
 use std::time::Duration;
 
@@ -11,7 +12,7 @@ use super::{
     CallRecord, Case, Coverage, Identity, KeptSummary, MessageRecord, Plan, Shard, StepRecord, Summary, Verdict,
     id_of_run, new_id,
 };
-use crate::source::Location;
+use crate::source::{Location, shown};
 use crate::value;
 
 /// The time of something that has not happened: `0001-01-01T00:00:00Z`.
@@ -27,6 +28,10 @@ pub struct TestExecution {
     pub environment_name: String,
     pub test_id: String,
     pub test_name: String,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub file: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tags: Vec<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub summary: Option<KeptSummary>,
     pub run_id: String,
@@ -64,6 +69,8 @@ impl TestExecution {
             environment_name: case.environment.identity.name.clone(),
             test_id: case.test.identity.id.clone(),
             test_name: case.test.identity.name.clone(),
+            file: shown(&case.test.span.source.path),
+            tags: case.test.tags.clone(),
             summary: None,
             run_id: run_id.to_owned(),
             row: case.row,
@@ -79,6 +86,15 @@ impl TestExecution {
         let numbered =
             |noun, number: Option<usize>| number.map(|number| format!(" [{noun} {number}]")).unwrap_or_default();
         format!("{}{}{}", self.test_name, numbered("row", self.row), numbered("round", self.round))
+    }
+
+    pub fn series(&self) -> SeriesKey<'_> {
+        SeriesKey { test_id: &self.test_id, row: self.row, environment_name: &self.environment_name }
+    }
+
+    /// Also where a late call could still fail it, for which it is stored as running.
+    pub fn has_passed_so_far(&self) -> bool {
+        self.status == Verdict::Passed || self.status == Verdict::Running && self.finished_at != UNSET
     }
 
     /// Empty for a test that has not ended.
@@ -99,6 +115,23 @@ impl TestExecution {
     }
 }
 
+/// What the executions have in common whose verdicts can be compared.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct SeriesKey<'a> {
+    pub test_id: &'a str,
+    pub row: Option<usize>,
+    pub environment_name: &'a str,
+}
+
+/// What git had checked out in the folder of a run.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Checkout {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub branch: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub commit: Option<String>,
+}
+
 /// One run. Without a suite, it is named after its paths.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct SuiteExecution {
@@ -117,6 +150,8 @@ pub struct SuiteExecution {
     pub summary: Option<SuiteSummary>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub shard: Option<Shard>,
+    #[serde(flatten)]
+    pub checkout: Checkout,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -213,12 +248,21 @@ impl SuiteExecution {
             tests: plan.cases.iter().map(|case| TestExecution::scheduled(case, &id)).collect(),
             summary: None,
             shard: plan.shard.clone(),
+            checkout: Checkout::default(),
             id,
         }
     }
 
     pub fn duration(&self) -> Duration {
         elapsed(self.started_at, self.finished_at)
+    }
+
+    /// Those that passed in one round and not in another.
+    pub fn tests_with_both_verdicts(&self) -> HashSet<SeriesKey<'_>> {
+        let bad: HashSet<_> =
+            self.tests.iter().filter(|test| test.status.is_bad()).map(TestExecution::series).collect();
+        let passed = self.tests.iter().filter(|test| test.status == Verdict::Passed).map(TestExecution::series);
+        passed.filter(|series| bad.contains(series)).collect()
     }
 
     /// What its tests captured, as text. The last value of each name counts.

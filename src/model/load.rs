@@ -18,6 +18,8 @@ pub struct LoadReport {
     pub rate: Option<f64>,
     pub interrupted: bool,
     pub tests: Counts,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub warmup: Option<Warmup>,
     pub iterations: Throughput,
     pub requests: Throughput,
     pub steps: Vec<StepThroughput>,
@@ -27,6 +29,13 @@ pub struct LoadReport {
     /// The most frequent first.
     pub causes: Vec<Cause>,
     pub notes: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Warmup {
+    pub iterations: u64,
+    /// Its share of the report's `tests`.
+    pub tests: Counts,
 }
 
 #[derive(Debug, Serialize)]
@@ -86,6 +95,18 @@ pub struct Cause {
     pub test_name: Option<String>,
     pub cause: String,
     pub first: Summary,
+}
+
+impl LoadReport {
+    pub fn measured_tests(&self) -> Counts {
+        let (all, warmup) = (self.tests, self.warmup.map(|warmup| warmup.tests).unwrap_or_default());
+        Counts {
+            passed: all.passed - warmup.passed,
+            failed: all.failed - warmup.failed,
+            errors: all.errors - warmup.errors,
+            skipped: all.skipped - warmup.skipped,
+        }
+    }
 }
 
 impl Latency {

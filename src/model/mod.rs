@@ -46,10 +46,12 @@ pub use event::{Event, Revision};
 pub use evidence::{
     CallRecord, Exchange, LogExcerpt, MessageByProtocol, MessageRecord, StepRecord, Summary, from_record,
 };
-pub use execution::{Attempt, Counts, SuiteExecution, SuiteSummary, TestExecution, Totals, UNSET, elapsed};
+pub use execution::{
+    Attempt, Checkout, Counts, SeriesKey, SuiteExecution, SuiteSummary, TestExecution, Totals, UNSET, elapsed,
+};
 pub use fixture::{Fault, Fixture, Reply, STATE_PREFIX};
 pub use hosts::HostPattern;
-pub use load::{Bucket, Cause, Latency, LoadReport, StepThroughput, ThresholdResult, Throughput, TimeSlice};
+pub use load::{Bucket, Cause, Latency, LoadReport, StepThroughput, ThresholdResult, Throughput, TimeSlice, Warmup};
 pub use nesting::{Nesting, NestingKind};
 pub use operation::{CallOperation, Effect, without_ids};
 pub use parts::{

@@ -6,7 +6,9 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 
 use super::EvidenceBuilder;
 use crate::mask::{MASK, is_credential};
-use crate::message::{Body, EXECUTION_HEADER, Gap, Headers, Method, RequestHead, Response, Status, grpc, title_case};
+use crate::message::{
+    Body, EXECUTION_HEADER, Gap, Headers, Method, RequestHead, Response, Status, essence, grpc, is_json, title_case,
+};
 use crate::model::{Call, CallRecord, Exchange, MessageByProtocol, MessageRecord, Protocol, ProtocolName};
 use crate::pattern::View;
 use crate::run::step::StepRun;
@@ -72,7 +74,11 @@ impl EvidenceBuilder<'_> {
                 for (name, value) in call.head.query() {
                     request.query.entry(self.text(name)).or_default().push(self.text(value));
                 }
-                let request = MessageRecord { method: call.head.method.to_string(), path, ..request };
+                let mut request = MessageRecord { method: call.head.method.to_string(), path, ..request };
+                let as_sent = self.text(call.head.target());
+                if request.headline().split_once(' ').is_none_or(|(_, shown)| shown != as_sent) {
+                    request.path_as_sent = as_sent;
+                }
                 CallRecord { http: exchange(request), ..CallRecord::default() }
             }
             ProtocolName::Postgres => CallRecord { postgres: exchange(request), ..CallRecord::default() },
@@ -151,7 +157,10 @@ impl EvidenceBuilder<'_> {
         match (is_text, record.truncated) {
             _ if bytes.is_empty() => {}
             (true, false) if let Ok(json) = view.spelt(Spelling::Standard) => {
-                record.body_json = serde_json::to_string(&self.secrets.value(json)).unwrap_or_default()
+                record.body_json = serde_json::to_string(&self.secrets.value(json)).unwrap_or_default();
+                if headers.first("content-type").is_some_and(|stated| !is_json(&essence(&stated))) {
+                    record.body_as_sent = masked();
+                }
             }
             (true, _) => record.body_text = masked(),
             (false, _) if self.secrets.occurs_in_part(bytes, is_cut_off) => record.body_text = MASK.to_owned(),
