@@ -13,6 +13,7 @@ pub struct Meter {
     /// Each with the name of its test and its own.
     steps: Vec<((String, String), Latencies)>,
     pub requests: Latencies,
+    pub has_an_answer: bool,
     iterations: Latencies,
     /// Each with its iterations that did not pass. When they get too many, neighbours are merged.
     slices: Vec<(Latencies, u64)>,
@@ -74,6 +75,7 @@ impl Meter {
         Self {
             steps: steps.into_iter().map(|names| (names, Latencies::with_digits(3))).collect(),
             requests: Latencies::with_digits(3),
+            has_an_answer: false,
             iterations: Latencies::with_digits(3),
             slices: Vec::new(),
             slice: Duration::from_micros(15_625),
@@ -85,6 +87,7 @@ impl Meter {
     pub fn record(&mut self, iteration: &Iteration, took: Duration, at: Duration) {
         self.duration = self.duration.max(at);
         self.iterations.add(took);
+        self.has_an_answer |= iteration.has_an_answer;
         while at >= self.slice * MOST_SLICES as u32 {
             self.slice *= 2;
             self.slices = self.slices.chunks(2).map(joined).collect();

@@ -18,7 +18,7 @@ use parking_lot::Mutex;
 pub use threshold::Threshold;
 use tokio::sync::Barrier;
 
-use crate::model::{Cause, Event, LoadReport, Summary, Verdict};
+use crate::model::{Cause, Event, LoadReport, Summary, Verdict, Warmup};
 use crate::report::{counted, precise_time};
 use crate::run::{Engine, LoadEnvironments, LoadRunner};
 
@@ -54,13 +54,13 @@ struct Phases<'a> {
 impl Phases<'_> {
     async fn drive(&self, runner: &LoadRunner<'_>, share: ThreadShare) {
         let Load { pace, warmup, extent, .. } = self.load;
-        let phases = warmup.iter().map(|length| ("warming up", length)).chain([("measuring", extent)]);
+        let phases = warmup.iter().map(|length| ("warming up", length, true)).chain([("measuring", extent, false)]);
         self.all_threads.wait().await;
-        for ((name, length), turns) in phases.zip(&self.turns) {
+        for ((name, length, is_warmup), turns) in phases.zip(&self.turns) {
             let turns = turns.get_or_init(|| {
                 let previous = std::mem::replace(&mut *self.meter.lock(), Meter::new(self.steps.clone()));
                 *self.current.lock() = (Some(name), Timestamp::now());
-                pace.turns(*length, previous.iterations())
+                pace.turns(*length, previous.iterations(), is_warmup)
             });
             pace.drive(runner, turns, share, &self.meter).await;
             self.all_threads.wait().await;
@@ -118,6 +118,8 @@ pub async fn run(engine: Engine<'_>, events: &Receiver<Event>, load: &Load, show
         Ok(of_threads) => of_threads.into_iter().for_each(|of_thread| results.add(of_thread)),
         Err(cause) => error = Some(format!("cannot start the threads: {cause}")),
     }
+    let warmup =
+        phases.turns[1].get().map(|measured| Warmup { iterations: measured.first(), tests: results.of_warmup });
     let (meter, (_, started_at)) = (phases.meter.into_inner(), phases.current.into_inner());
     drop(copies);
     with_progress(environments.stop(), || show_progress(None)).await;
@@ -146,6 +148,7 @@ pub async fn run(engine: Engine<'_>, events: &Receiver<Event>, load: &Load, show
         rate: load.pace.rate,
         interrupted,
         tests,
+        warmup,
         iterations: meter.iteration_throughput(),
         requests: meter.request_throughput(),
         steps: meter.step_throughputs(),

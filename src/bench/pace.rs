@@ -53,6 +53,7 @@ pub(super) struct Turns {
     patience: Duration,
     /// The number of the phase's first iteration.
     first: u64,
+    is_warmup: bool,
     next: AtomicU64,
     has_given_up: AtomicBool,
 }
@@ -82,6 +83,10 @@ impl Turns {
     fn claim(&self, now: Instant, runner: &LoadRunner) -> Option<Turn> {
         std::iter::from_fn(|| self.next_turn(now, runner).filter(|turn| turn.due <= now))
             .find(|turn| self.next.compare_exchange(turn.number, turn.number + 1, Relaxed, Relaxed).is_ok())
+    }
+
+    pub fn first(&self) -> u64 {
+        self.first
     }
 
     /// Why the rate could not be held.
@@ -121,19 +126,19 @@ impl RateSchedule {
 
 impl Pace {
     /// They are due from now on. `first` is the number of the first iteration.
-    pub(super) fn turns(&self, length: PhaseLength, first: u64) -> Turns {
+    pub(super) fn turns(&self, length: PhaseLength, first: u64, is_warmup: bool) -> Turns {
         let schedule = RateSchedule { start: Instant::now(), rate: self.rate, length };
-        Turns { schedule, patience: self.patience, first, next: 0.into(), has_given_up: false.into() }
+        Turns { schedule, patience: self.patience, first, is_warmup, next: 0.into(), has_given_up: false.into() }
     }
 
     pub(super) async fn drive(&self, runner: &LoadRunner<'_>, turns: &Turns, share: ThreadShare, meter: &Mutex<Meter>) {
-        let Turns { schedule, first, .. } = *turns;
+        let Turns { schedule, first, is_warmup, .. } = *turns;
         let work = async |worker: usize, first_turn: Turn| {
             let mut iteration = Iteration::default();
             let mut turn = Some(first_turn);
             let mut began = Instant::now();
             while let Some(Turn { number, due }) = turn {
-                runner.iterate(worker, first + number, &mut iteration).await;
+                runner.iterate(worker, first + number, is_warmup, &mut iteration).await;
                 let ended = Instant::now();
                 // The first request was to be sent when the iteration was due.
                 if let Some((_, latency)) = iteration.latencies.first_mut() {

@@ -71,12 +71,13 @@ impl FromStr for Threshold {
 }
 
 impl Threshold {
-    /// With no request to look at, it does not hold.
+    /// With no answer to look at, it does not hold.
     pub(super) fn judge(&self, meter: &Meter) -> ThresholdResult {
         let requests = meter.request_throughput();
         let time = |micros| (micros as f64, precise_time(micros));
         let (value, actual) = match self.figure {
             _ if requests.count == 0 => (f64::NAN, "no request".to_owned()),
+            _ if !meter.has_an_answer => (f64::NAN, "no request was answered".to_owned()),
             Figure::Rate => (requests.per_second, requests.per_second.to_string()),
             Figure::Percentile(percent) => time(meter.requests.percentile(percent)),
             Figure::Named(place) => time(requests.latency_us.values()[place]),

@@ -8,7 +8,7 @@ use itertools::Itertools;
 use super::details::{self, Extent};
 use super::style::{BOLD, WARY, badge, clipped, counted, inert, paint, precise_time, time};
 use super::{table, terminal};
-use crate::model::{Cause, Latency, LoadReport, ThresholdResult, Throughput, Verdict};
+use crate::model::{Cause, Latency, LoadReport, ThresholdResult, Throughput, Verdict, Warmup};
 
 const BAR_CHARS: u64 = 40;
 const MOST_EXPLAINED: usize = 5;
@@ -38,8 +38,18 @@ pub fn text(report: &LoadReport, is_quiet: bool) -> String {
         blocks.extend(report.causes.iter().enumerate().map(|(place, entry)| cause(entry, place < MOST_EXPLAINED)));
         blocks.push(report.notes.iter().map(|note| format!("{}: {}\n", paint(WARY, "note"), inert(note))).collect());
     }
-    blocks.push(report.thresholds.iter().map(threshold).chain([totals(report)]).collect());
+    let warmup = warmup_line(report).map(|line| line + "\n");
+    blocks.push(report.thresholds.iter().map(threshold).chain(warmup).chain([totals(report)]).collect());
     blocks.iter().filter(|block| !block.is_empty()).join("\n")
+}
+
+pub(super) fn warmup_line(report: &LoadReport) -> Option<String> {
+    let Warmup { iterations, tests } = report.warmup?;
+    Some(format!(
+        "warm-up, not in the figures: {}; tests: {}",
+        counted(iterations as usize, "iteration"),
+        terminal::counts(tests)
+    ))
 }
 
 /// The steps, and then the sums. With one request in each iteration those would only repeat it.
@@ -92,6 +102,6 @@ fn totals(report: &LoadReport) -> String {
         if report.interrupted { ", interrupted" } else { "" },
         report.requests.per_second,
         precise_time(report.requests.latency_us.p99),
-        terminal::counts(report.tests),
+        terminal::counts(report.measured_tests()),
     )
 }

@@ -15,8 +15,8 @@ use crate::run::pool::incident_of;
 use crate::run::running::RunningEnvironment;
 
 pub struct LateCallMonitor {
-    /// In the order of their ends.
-    ended: RefCell<VecDeque<EndedAttempt>>,
+    /// In the order of their ends, each with whether it is of the warm-up.
+    ended: RefCell<VecDeque<(EndedAttempt, bool)>>,
     watched: WatchedRoutes,
 }
 
@@ -30,23 +30,23 @@ impl LateCallMonitor {
         Self { ended: RefCell::default(), watched }
     }
 
-    pub fn keep(&self, attempt: EndedAttempt) {
-        self.ended.borrow_mut().push_back(attempt);
+    pub fn keep(&self, attempt: EndedAttempt, is_warmup: bool) {
+        self.ended.borrow_mut().push_back((attempt, is_warmup));
     }
 
     pub fn last_deadline(&self) -> Option<Instant> {
         let ended = self.ended.borrow();
         ended
             .iter()
-            .filter(|attempt| attempt.verdict == Verdict::Passed)
-            .filter_map(|attempt| attempt.seen.last_deadline())
+            .filter(|(attempt, _)| attempt.verdict == Verdict::Passed)
+            .filter_map(|(attempt, _)| attempt.seen.last_deadline())
             .max()
     }
 
     /// Judges again the iterations whose time is over, and the strays so far.
     pub fn review_those_due(&self, engine: &Engine, copy: &RunningEnvironment, results: &mut LoadResults) {
         let now = Instant::now();
-        let is_due = |attempt: &mut EndedAttempt| {
+        let is_due = |(attempt, _): &mut (EndedAttempt, bool)| {
             let open_until = attempt.seen.ended.max(attempt.seen.last_deadline());
             // Where calls go by time, the latest test gets them until the next one starts.
             open_until.is_some_and(|end| end + copy.instance.environment.settle <= now)
@@ -66,9 +66,9 @@ impl LateCallMonitor {
         results: &mut LoadResults,
         unwatched_since: Option<Instant>,
     ) {
-        for mut attempt in self.ended.take() {
+        for (mut attempt, is_warmup) in self.ended.take() {
             attempt.seen.unwatched_since = unwatched_since;
-            review(engine, copy, attempt, results);
+            review(engine, copy, (attempt, is_warmup), results);
         }
         self.review_strays(engine, copy, results);
     }
@@ -89,12 +89,16 @@ impl LateCallMonitor {
     }
 }
 
-fn review(engine: &Engine, copy: &RunningEnvironment, mut attempt: EndedAttempt, results: &mut LoadResults) {
+fn review(
+    engine: &Engine,
+    copy: &RunningEnvironment,
+    (mut attempt, is_warmup): (EndedAttempt, bool),
+    results: &mut LoadResults,
+) {
     let review = attempt.review(&copy.instance.router, &Strays::default());
     let verdict = review.judgement.verdict();
     if attempt.verdict == Verdict::Passed && verdict.is_bad() {
-        *results.counts.of(Verdict::Passed) -= 1;
-        *results.counts.of(verdict) += 1;
+        results.count(verdict, Some(Verdict::Passed), is_warmup);
         if let Some(cause) = results.blame(Some(attempt.name()), &review.judgement) {
             results.add_evidence(cause, attempt.revision(engine, &review).findings);
         }

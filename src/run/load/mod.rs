@@ -58,6 +58,8 @@ pub struct Iteration {
     /// Each with the number of its step.
     pub latencies: Vec<(usize, Duration)>,
     pub is_bad: bool,
+    /// Whether any of its requests got an answer.
+    pub has_an_answer: bool,
 }
 
 impl<'a> LoadRunner<'a> {
@@ -100,11 +102,12 @@ impl<'a> LoadRunner<'a> {
     }
 
     /// Runs the cases of one pass in order. Iterations take the rows of `--data` in turn.
-    pub async fn iterate(&self, worker: usize, number: u64, iteration: &mut Iteration) {
+    pub async fn iterate(&self, worker: usize, number: u64, is_warmup: bool, iteration: &mut Iteration) {
         let (first_case, cases) = Self::pass_of(self.engine, number);
         let sessions = Sessions::default();
         let mut unpassed: Vec<usize> = Vec::new();
         iteration.latencies.clear();
+        iteration.has_an_answer = false;
         for ((index, case), place) in (first_case..).zip(cases).zip(&self.places) {
             let (_, copies) = &self.copies.0[place.environment];
             let copy_number = worker % copies.len();
@@ -113,7 +116,7 @@ impl<'a> LoadRunner<'a> {
             let scope = copy.scope(self.engine.plan, &case.layers());
             let verdict_of = |other| if unpassed.contains(&other) { Verdict::Failed } else { Verdict::Passed };
             if !unpassed.is_empty() && sessions.reason_to_skip(self.engine.plan, case, &scope, verdict_of).is_some() {
-                self.results.borrow_mut().counts.skipped += 1;
+                self.results.borrow_mut().count(Verdict::Skipped, None, is_warmup);
                 sessions.lose_captures(case, index, index);
                 unpassed.push(index);
                 continue;
@@ -133,18 +136,24 @@ impl<'a> LoadRunner<'a> {
             // An attempt that Ctrl-C cut off says nothing about the service.
             if !(outcome.verdict().is_bad() && self.engine.is_interrupted()) {
                 add_latencies(iteration, &outcome, place);
-                self.count(outcome, copy, &self.monitors[place.environment][copy_number]);
+                self.count(outcome, copy, &self.monitors[place.environment][copy_number], is_warmup);
             }
         }
         iteration.is_bad = !unpassed.is_empty();
     }
 
-    fn count(&self, mut outcome: AttemptOutcome, copy: &RunningEnvironment, monitor: &LateCallMonitor) {
+    fn count(
+        &self,
+        mut outcome: AttemptOutcome,
+        copy: &RunningEnvironment,
+        monitor: &LateCallMonitor,
+        is_warmup: bool,
+    ) {
         if self.engine.secrets.borrow().count() > self.lasting_secrets.count() + MOST_NEW_SECRETS {
             self.engine.secrets.replace(self.lasting_secrets.clone());
         }
         let results = &mut *self.results.borrow_mut();
-        *results.counts.of(outcome.verdict()) += 1;
+        results.count(outcome.verdict(), None, is_warmup);
         self.engine.warn(&outcome.judgement.warnings);
         if outcome.verdict().is_bad()
             && let Some(cause) = results.blame(Some(outcome.ended.name()), &outcome.judgement)
@@ -153,7 +162,7 @@ impl<'a> LoadRunner<'a> {
         }
         if !copy.instance.services.is_empty() {
             outcome.collect_secrets();
-            monitor.keep(outcome.ended);
+            monitor.keep(outcome.ended, is_warmup);
             monitor.review_those_due(self.engine, copy, results);
         }
     }
@@ -212,6 +221,7 @@ fn places_of<'a>(pass: &'a [Case], copies: &Copies) -> Vec<Place<'a>> {
 }
 
 fn add_latencies(iteration: &mut Iteration, outcome: &AttemptOutcome, place: &Place) {
+    iteration.has_an_answer |= outcome.runs.iter().any(|run| run.answered.is_some());
     for &(sent, latency) in &outcome.latencies {
         let step = place.actions.iter().position(|step| std::ptr::eq(*step, sent)).unwrap_or_default();
         iteration.latencies.push((place.first_step + step, latency));

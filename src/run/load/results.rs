@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 
 use crate::judge::Judgement;
-use crate::model::{Cause, Counts, DeviationKind, Summary};
+use crate::model::{Cause, Counts, DeviationKind, Summary, Verdict};
 
 /// With more, those of one verdict share an entry.
 const MOST_CAUSES: usize = 50;
@@ -11,6 +11,8 @@ const MOST_CAUSES: usize = 50;
 #[derive(Default)]
 pub struct LoadResults {
     pub counts: Counts,
+    /// The share of `counts` that the warm-up has.
+    pub of_warmup: Counts,
     /// By test and key.
     causes: IndexMap<(Option<String>, CauseKey), Cause>,
 }
@@ -25,6 +27,14 @@ enum CauseKey {
 }
 
 impl LoadResults {
+    /// `former` is the verdict that the test was counted with before.
+    pub fn count(&mut self, verdict: Verdict, former: Option<Verdict>, is_warmup: bool) {
+        for counts in [&mut self.counts].into_iter().chain(is_warmup.then_some(&mut self.of_warmup)) {
+            *counts.of(verdict) += 1;
+            former.into_iter().for_each(|former| *counts.of(former) -= 1);
+        }
+    }
+
     /// Only the first time of each cause needs evidence, which [`Self::add_evidence`] then takes.
     pub fn blame(&mut self, test_name: Option<&str>, cause: &Judgement) -> Option<NewCause> {
         let mut key = (test_name.map(str::to_owned), CauseKey::of(cause));
@@ -51,6 +61,7 @@ impl LoadResults {
 
     pub fn add(&mut self, other: Self) {
         self.counts += other.counts;
+        self.of_warmup += other.of_warmup;
         for (key, cause) in other.causes {
             let count = cause.count;
             self.causes.entry(key).and_modify(|known| known.count += count).or_insert(cause);
