@@ -11,6 +11,7 @@ use std::net::IpAddr;
 use std::sync::Arc;
 
 pub use instance::Instance;
+pub use processes::RunningProcess;
 pub use service::{Recorded, RunningService, Withheld};
 
 use crate::drivers::SchemaCache;

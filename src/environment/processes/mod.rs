@@ -24,6 +24,8 @@ use crate::template::Scope;
 const KEPT_LOGS: usize = 4;
 const STOP_TIMEOUT: Duration = Duration::from_secs(30);
 const LOG_LINES: usize = 30;
+const PAUSE_IN_PRINTING: Duration = Duration::from_millis(100);
+const LONGEST_PRINTING: Duration = Duration::from_millis(500);
 
 pub struct RunningProcess {
     pub spec: Process,
@@ -256,6 +258,13 @@ impl RunningProcess {
 
     pub fn log_position(&self) -> usize {
         self.state.borrow().logs.last().map_or(0, |(earlier, log)| earlier + log.position())
+    }
+
+    /// Many servers print a traceback only after they have answered, when it would go with the next test.
+    pub async fn finishes_printing(&self) {
+        let Some(child) = self.child() else { return };
+        let grows = || tokio::time::timeout(PAUSE_IN_PRINTING, child.log.grows_past(child.log.position()));
+        let _ = tokio::time::timeout(LONGEST_PRINTING, async { while grows().await == Ok(true) {} }).await;
     }
 
     pub fn log_since(&self, position: usize) -> Option<LogExcerpt> {

@@ -11,6 +11,7 @@ use std::time::{Duration, Instant};
 
 pub use attempt::{AttemptRunner, TrialObservations};
 pub use ended::EndedAttempt;
+use futures_util::future::join_all;
 use jiff::Timestamp;
 pub use session::Sessions;
 use session::Skip;
@@ -20,6 +21,7 @@ use super::engine::Engine;
 use super::evidence::EvidenceBuilder;
 use super::running::RunningEnvironment;
 use super::watched::WatchedAttempt;
+use crate::environment::RunningProcess;
 use crate::judge::RunError;
 use crate::model::{Attempt, Event, Summary, Verdict, new_tag};
 use crate::seam::CallLog;
@@ -71,6 +73,12 @@ pub async fn run<'a>(
         let watched = watch.map(|watch| WatchedAttempt { case: index, watch, steps: runner.take_sent_steps() });
         let mut outcome = runner.into_outcome();
         outcome.ended.earlier_test = earlier_test;
+        if outcome.has_met_a_server_error() {
+            Box::pin(join_all(environment.instance.processes.iter().map(RunningProcess::finishes_printing))).await;
+        } else if outcome.verdict().is_bad() {
+            // What a process printed before it answered is read meanwhile.
+            tokio::task::yield_now().await;
+        }
         let verdict = outcome.verdict();
         let may_retry = earlier_attempts.len() < retries && !engine.is_interrupted() && environment.is_usable();
         if !(verdict.is_bad() && outcome.has_sent() && may_retry) {

@@ -9,6 +9,7 @@ use jiff::Timestamp;
 use super::ended::EndedAttempt;
 use super::session::Sessions;
 use crate::judge::Judgement;
+use crate::message::Status;
 use crate::model::{ActionStep, Attempt, Call, Case, Summary, Verdict};
 use crate::net::CookieStore;
 use crate::run::engine::Engine;
@@ -54,6 +55,13 @@ impl AttemptOutcome<'_> {
 
     pub fn has_sent(&self) -> bool {
         self.runs.iter().any(|run| run.sends > 0)
+    }
+
+    /// A 5xx, or a request without an answer.
+    pub fn has_met_a_server_error(&self) -> bool {
+        self.runs.iter().filter(|run| run.sends > 0).any(|run| {
+            run.answered.as_ref().is_none_or(|answered| matches!(answered.response.status, Status::Http(500..)))
+        })
     }
 
     pub fn is_brief(&self) -> bool {
