@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::time::Duration;
 
+use super::contrast::marked;
 use super::problems::snippet;
 use super::style::{BAD, BOLD, DIM, GOOD, WARY, badge, clipped, inert, paint, short_id, time};
 use crate::model::{
@@ -124,11 +125,9 @@ fn deviation(deviation: &DeviationRecord, extent: Extent) -> Vec<String> {
         lines.extend(snippet(source).lines().map(str::to_owned));
     }
     lines.extend(trail(&deviation.during));
-    let value = |style, text: &str| {
-        if text.is_empty() { paint(DIM, "(nothing)") } else { paint(style, clipped(text, extent.chars)) }
-    };
     let pair = |expected: &str, actual: &str| {
-        [labelled("expected", value(GOOD, expected)), labelled("actual", value(BAD, actual))]
+        let [expected, actual] = contrasted([expected, actual], extent.chars);
+        [labelled("expected", expected), labelled("actual", actual)]
     };
     match (deviation.expected.as_str(), deviation.actual.as_str()) {
         _ if !deviation.differences.is_empty() => {
@@ -140,12 +139,26 @@ fn deviation(deviation: &DeviationRecord, extent: Extent) -> Vec<String> {
             }))
         }
         ("", "") => {}
-        ("", actual) => lines.push(labelled("actual", value(BAD, actual))),
+        ("", actual) => lines.push(labelled("actual", paint(BAD, clipped(actual, extent.chars)))),
         (expected, actual) => lines.extend(pair(expected, actual)),
     }
     lines.extend(column("hint", deviation.hints.iter().map(|hint| clipped(hint, extent.chars))));
     lines.push(String::new());
     lines
+}
+
+/// What was wanted and what came, each with at most `chars`, among which is the place where they differ.
+pub fn contrasted(texts: [&str; 2], chars: usize) -> [String; 2] {
+    let Some([wanted, came]) = marked(texts[0], texts[1]) else {
+        let plain = |style, text: &str| {
+            if text.is_empty() { paint(DIM, "(nothing)") } else { paint(style, clipped(text, chars)) }
+        };
+        return [plain(GOOD, texts[0]), plain(BAD, texts[1])];
+    };
+    [(GOOD, wanted), (BAD, came)].map(|(style, text)| {
+        let differing = paint(style.invert(), clipped(&text.visible_difference(), chars));
+        format!("{}{differing}{}", paint(style, inert(&text.before)), paint(style, inert(&text.after)))
+    })
 }
 
 fn trail(during: &[String]) -> Vec<String> {
