@@ -7,7 +7,7 @@ use super::show::Execution;
 use super::{Context, Refusal};
 use crate::history::{self, Change, ExecutionDiff};
 use crate::model::TestExecution;
-use crate::report::{BAD, BOLD, DIM, GOOD, clipped, counted, inert, paint, short_id};
+use crate::report::{BAD, BOLD, DIM, GOOD, contrasted, counted, inert, paint, short_id};
 use crate::source::Diagnostic;
 use crate::store::Store;
 
@@ -16,6 +16,9 @@ pub struct Diff {
     /// Two runs or two test executions, or one to compare with the last pass [default: the last run that did not pass]
     #[arg(value_name = "ID", num_args = 0..=2)]
     ids: Vec<String>,
+    /// Also show the volatile values that are set aside
+    #[arg(long)]
+    all: bool,
 }
 
 impl Diff {
@@ -27,15 +30,17 @@ impl Diff {
             found.push(Execution::Run(last_failed.into()));
         }
         let blocks: Vec<String> = match found.as_slice() {
-            [Execution::Test(test)] => vec![since_last_pass(&store, test)?],
+            [Execution::Test(test)] => vec![since_last_pass(&store, test, self.all)?],
             [Execution::Run(run)] => run
                 .tests
                 .iter()
                 .filter(|test| test.status.is_bad())
-                .map(|test| since_last_pass(&store, test))
+                .map(|test| since_last_pass(&store, test, self.all))
                 .try_collect()?,
-            [Execution::Test(before), Execution::Test(after)] => vec![render(&ExecutionDiff::new(before, after, None))],
-            [Execution::Run(before), Execution::Run(after)] => between_runs(&before.tests, &after.tests),
+            [Execution::Test(before), Execution::Test(after)] => {
+                vec![render(&ExecutionDiff::new(before, after, None), self.all)]
+            }
+            [Execution::Run(before), Execution::Run(after)] => between_runs(&before.tests, &after.tests, self.all),
             _ => {
                 return Err(Diagnostic::error("one is a run and the other a test execution")
                     .help("name two of a kind")
@@ -47,12 +52,12 @@ impl Diff {
     }
 }
 
-fn since_last_pass(store: &Store, test: &TestExecution) -> Result<String, Refusal> {
-    let never = || format!("{}\n  it had never passed before\n", paint(BOLD, inert(&test.label())));
-    Ok(history::against_last_pass(store, test)?.map_or_else(never, |comparison| render(&comparison)))
+fn since_last_pass(store: &Store, test: &TestExecution, shows_all: bool) -> Result<String, Refusal> {
+    let none = || format!("{}\n  the store has {}\n", paint(BOLD, inert(&test.label())), history::NO_EARLIER_PASS);
+    Ok(history::against_last_pass(store, test)?.map_or_else(none, |diff| render(&diff, shows_all)))
 }
 
-fn between_runs(before: &[TestExecution], after: &[TestExecution]) -> Vec<String> {
+fn between_runs(before: &[TestExecution], after: &[TestExecution], shows_all: bool) -> Vec<String> {
     let mut unpaired: indexmap::IndexMap<_, _> = before.iter().map(|test| (test.label(), test)).collect();
     let only = |label: &str, which: &str| format!("{}\n  it is only in the {which} run\n", paint(BOLD, inert(label)));
     let mut blocks = Vec::new();
@@ -62,15 +67,15 @@ fn between_runs(before: &[TestExecution], after: &[TestExecution]) -> Vec<String
             continue;
         };
         let comparison = ExecutionDiff::new(old, test, None);
-        if comparison.before.status != test.status || !comparison.changes.is_empty() {
-            blocks.push(render(&comparison));
+        if comparison.before.status != test.status || !comparison.changes.is_empty() || shows_all {
+            blocks.push(render(&comparison, shows_all));
         }
     }
     blocks.extend(unpaired.keys().map(|label| only(label, "first")));
     blocks
 }
 
-fn render(ExecutionDiff { before, after, changes, set_aside }: &ExecutionDiff) -> String {
+fn render(diff @ ExecutionDiff { before, after, changes, set_aside }: &ExecutionDiff, shows_all: bool) -> String {
     let side =
         |test: &TestExecution| format!("{} at {} ({})", test.status, timestamp(test.started_at), short_id(&test.id));
     let mut lines = vec![
@@ -78,19 +83,24 @@ fn render(ExecutionDiff { before, after, changes, set_aside }: &ExecutionDiff) -
         paint(GOOD, format_args!("- {}", side(before))),
         paint(BAD, format_args!("+ {}", side(after))),
     ];
-    for Change { place, before, after } in changes {
-        let value = |text: &Option<String>| text.as_deref().map_or("(nothing)".to_owned(), |text| clipped(text, 400));
-        lines.extend([
-            format!("  {}", inert(place)),
-            paint(GOOD, format_args!("  - {}", value(before))),
-            paint(BAD, format_args!("  + {}", value(after))),
-        ]);
-    }
-    if changes.is_empty() {
+    lines.extend(changes.iter().flat_map(lines_of));
+    if changes.is_empty() && set_aside.is_empty() {
         lines.push("  the messages are the same".to_owned());
     }
-    if *set_aside > 0 {
-        lines.push(paint(DIM, format_args!("  {} set aside", counted(*set_aside, "volatile value"))));
+    if !set_aside.is_empty() {
+        let is_listed = shows_all || diff.has_only_volatile_clues();
+        let ending = if is_listed { ":" } else { "; --all shows them" };
+        lines.push(paint(DIM, format_args!("  {} set aside{ending}", counted(set_aside.len(), "volatile value"))));
+        lines.extend(set_aside.iter().filter(|_| is_listed).flat_map(lines_of));
     }
     lines.join("\n") + "\n"
+}
+
+fn lines_of(Change { place, before, after }: &Change) -> [String; 3] {
+    let [before, after] = contrasted([before, after].map(|text| text.as_deref().unwrap_or_default()), 400);
+    [
+        format!("  {}", inert(place)),
+        format!("  {} {before}", paint(GOOD, "-")),
+        format!("  {} {after}", paint(BAD, "+")),
+    ]
 }

@@ -29,7 +29,9 @@ impl History {
         trends.retain(|trend| !self.flaky || trend.is_flaky());
         match test_id {
             None => context.globals.print_list(&trends),
-            Some(_) => context.globals.print_list(&trends.into_iter().flat_map(|trend| trend.0).collect::<Vec<_>>()),
+            Some(_) => {
+                context.globals.print_list(&trends.into_iter().flat_map(|trend| trend.points).collect::<Vec<_>>())
+            }
         }
         Ok(())
     }
@@ -49,9 +51,9 @@ impl Printable for Trend {
         let bar = |point: &Point| BARS[(point.duration.div_duration_f64(self.longest()) * 7.0) as usize % BARS.len()];
         vec![
             self.label(),
-            self.0.iter().map(letter).collect(),
-            format!("{}/{}", self.passes(), self.0.len()),
-            self.0.iter().map(bar).collect(),
+            self.points.iter().map(letter).collect(),
+            format!("{}/{}", self.passes(), self.points.len()),
+            self.points.iter().map(bar).collect(),
             time(self.median()),
             if self.is_flaky() { "yes" } else { "no" }.to_owned(),
         ]
@@ -59,9 +61,9 @@ impl Printable for Trend {
 
     fn object(&self) -> Value {
         let last = self.last();
-        let results = Value::from_iter(self.0.iter().map(Point::object));
-        let Point { test_id, test_name, row, .. } = last;
-        json!({"test_id": test_id, "test_name": test_name, "row": row, "flaky": self.is_flaky(), "results": results})
+        let results = Value::from_iter(self.points.iter().map(Point::object));
+        let Point { test_id, test_name, row, environment_name, .. } = last;
+        json!({"test_id": test_id, "test_name": test_name, "row": row, "environment_name": environment_name, "flaky": self.is_flaky(), "results": results})
     }
 }
 

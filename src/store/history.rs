@@ -3,35 +3,69 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
+use serde::Deserialize;
 
 use super::database::{Cell, Row};
 use super::{Result, Store, sortable, the_only};
-use crate::model::{SuiteExecution, TestExecution, Verdict};
+use crate::model::{SeriesKey, SuiteExecution, TestExecution, Verdict};
 
 /// An execution that ran, without its evidence.
+#[derive(Clone)]
 pub struct Point {
     pub id: String,
     pub run_id: String,
     pub test_id: String,
     pub test_name: String,
-    pub row: Option<u32>,
+    pub environment_name: String,
+    pub file: String,
+    pub tags: Vec<String>,
+    pub row: Option<usize>,
     pub status: Verdict,
     pub flaky: bool,
     pub started_at: Timestamp,
     pub duration: Duration,
 }
 
+/// What a record says of its test before its evidence, and has no column for.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct RecordHead {
+    environment_name: String,
+    file: String,
+    tags: Vec<String>,
+}
+
+impl Point {
+    pub fn series(&self) -> SeriesKey<'_> {
+        SeriesKey { test_id: &self.test_id, row: self.row, environment_name: &self.environment_name }
+    }
+}
+
 impl Store {
-    /// The last `length` of each test and row, which come together and in the order of time.
+    /// SQL for the members of a record from `environment_name` to before `next_key`.
+    ///
+    /// A quote inside a text is escaped, so a key's first place is its own. Parsing the record would read all its evidence.
+    fn members_of_record(&self, next_key: &str) -> String {
+        let position = self.db.dialect().position;
+        let start = format!(r#"{position}(record, '"environment_name":')"#);
+        format!(r#"substr(record, {start}, {position}(record, ',"{next_key}":') - {start})"#)
+    }
+
+    /// The last `length` of each test, row and environment, which come together and in the order of time.
     pub fn points(&self, test_id: Option<&str>, length: usize) -> Result<Vec<Point>> {
+        let (environment, head) = (self.members_of_record("test_id"), self.members_of_record("summary"));
         let rows = self.db.rows(
-            "SELECT latest.id, coalesce(parent, run_id), test_id, test_name, data_row, latest.status, flaky,
-                    latest.started_at, latest.finished_at
+            &format!(
+                "SELECT latest.id, coalesce(parent, run_id), test_id, test_name, data_row, latest.status, flaky,
+                    latest.started_at, latest.finished_at, head
              FROM (
                 SELECT id, run_id, test_id, test_name, data_row, status, flaky, started_at, finished_at,
-                       row_number() OVER (PARTITION BY test_id, data_row ORDER BY rowid DESC) AS age
+                       {environment} AS environment, {head} AS head,
+                       row_number() OVER (PARTITION BY test_id, data_row, {environment} ORDER BY rowid DESC) AS age
                 FROM test_executions WHERE status IN ('passed', 'failed', 'error') AND (?1 IS NULL OR test_id = ?1)
-             ) AS latest JOIN runs ON runs.id = run_id WHERE age <= ?2 ORDER BY test_id, data_row NULLS FIRST, age DESC",
+             ) AS latest JOIN runs ON runs.id = run_id WHERE age <= ?2
+             ORDER BY test_id, data_row NULLS FIRST, environment, age DESC"
+            ),
             &[Cell::Text(test_id), length.into()],
         )?;
         Ok(rows.into_iter().flat_map(point).collect())
@@ -69,11 +103,15 @@ impl Store {
         )
     }
 
-    /// Those of the same test and row, the latest first.
+    /// Those of the same test, row and environment, the latest first.
     pub fn passes_before(&self, execution: &TestExecution, most: usize) -> Result<Vec<TestExecution>> {
+        let environment = self.members_of_record("test_id");
         self.records(
-            "test_executions WHERE status = 'passed' AND test_id = ?1 AND data_row IS NOT DISTINCT FROM ?2
-             AND rowid < (SELECT rowid FROM test_executions WHERE id = ?3) ORDER BY rowid DESC LIMIT ?4",
+            &format!(
+                "test_executions WHERE status = 'passed' AND test_id = ?1 AND data_row IS NOT DISTINCT FROM ?2
+             AND {environment} = (SELECT {environment} FROM test_executions WHERE id = ?3)
+             AND rowid < (SELECT rowid FROM test_executions WHERE id = ?3) ORDER BY rowid DESC LIMIT ?4"
+            ),
             &[(&execution.test_id).into(), execution.row.into(), (&execution.id).into(), most.into()],
         )
     }
@@ -100,9 +138,13 @@ impl Store {
 }
 
 fn point(row: Row) -> Option<Point> {
-    let [id, run_id, test_id, test_name, row, status, flaky, started_at, finished_at] = row.try_into().ok()?;
+    let [id, run_id, test_id, test_name, row, status, flaky, started_at, finished_at, head] = row.try_into().ok()?;
     let [started_at, finished_at] = [started_at, finished_at].map(|text| text.parse().unwrap_or_default());
+    let RecordHead { environment_name, file, tags } = serde_json::from_str(&format!("{{{head}}}")).unwrap_or_default();
     Some(Point {
+        environment_name,
+        file,
+        tags,
         id,
         run_id,
         test_id,

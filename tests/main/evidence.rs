@@ -63,7 +63,7 @@ fn diff_names_what_changed_and_sets_volatile_values_aside() {
     for change in [
         "call bank POST response $.state\n  - \"paid\"\n  + \"lost\"",
         "call mail GET\n  - GET /send\n  + (nothing)",
-        "volatile values set aside",
+        "volatile values set aside; --all shows them",
     ] {
         assert!(diff.contains(change), "`{change}` is not in:\n{diff}");
     }

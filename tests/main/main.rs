@@ -8,6 +8,7 @@ mod cases;
 mod compat;
 mod contracts;
 mod crashes;
+mod differences;
 mod docs;
 mod encodings;
 mod evidence;
