@@ -68,7 +68,7 @@ fn percentiles_show_a_known_delay_and_a_planted_stall() {
         run[list].as_array().unwrap().iter().map(|it| it.pointer(pointer).unwrap().as_u64().unwrap()).sum::<u64>()
     };
     assert_eq!([sum("histogram", "/count"), sum("timeline", "/requests/count")], [100, 100]);
-    assert_eq!(project.read("a.html").matches("<polyline").count(), 4);
+    assert_eq!(project.read("a.html").matches("<path class=\"line").count(), 4);
 }
 
 #[test]
