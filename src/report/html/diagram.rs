@@ -1,5 +1,6 @@
 //! A test's messages as a sequence diagram.
 
+use std::cmp::Reverse;
 use std::time::Duration;
 
 use indexmap::IndexSet;
@@ -37,8 +38,10 @@ struct Arrow<'a> {
 pub fn draw(summary: &Summary) -> Markup {
     let mut arrows = arrows(summary);
     arrows.sort_by_key(|arrow| arrow.at);
-    let left_out = arrows.len().saturating_sub(MOST_ARROWS);
-    arrows.truncate(MOST_ARROWS);
+    let began = arrows.first().map_or(Timestamp::MIN, |first| first.at);
+    let earlier = first_to_draw(&arrows, summary);
+    let later = arrows.len().saturating_sub(earlier + MOST_ARROWS);
+    let arrows = &arrows[earlier..arrows.len() - later];
     let mut lanes: IndexSet<Lane> =
         [Lane::Test].into_iter().chain(arrows.iter().flat_map(|arrow| [arrow.from, arrow.to])).collect();
     // A call that is missing shows as a lane that nothing reaches.
@@ -49,8 +52,9 @@ pub fn draw(summary: &Summary) -> Markup {
     let x = |lane: &Lane| MARGIN + LANE * lanes.get_index_of(lane).unwrap_or_default();
     let width = MARGIN + LANE * lanes.len() - LANE / 2;
     let height = TOP + ROW * arrows.len();
-    let since_start = |arrow: &Arrow| elapsed(arrows[0].at, arrow.at);
+    let since_start = |arrow: &Arrow| elapsed(began, arrow.at);
     html! {
+        @if earlier > 0 { p.facts { "The first " (earlier) " messages are not drawn." } }
         .diagram tabindex="0" {
             svg role="img" aria-label="Sequence diagram" viewBox={"0 0 " (width) " " (height)}
                 style={"max-width:" (width) "px;min-width:" (width * 4 / 5) "px"} {
@@ -77,8 +81,19 @@ pub fn draw(summary: &Summary) -> Markup {
                 }
             }
         }
-        @if left_out > 0 { p.facts { "The last " (left_out) " messages are not drawn." } }
+        @if later > 0 { p.facts { "The last " (later) " messages are not drawn." } }
     }
+}
+
+/// Of too many arrows, those around the step that failed are drawn.
+fn first_to_draw(arrows: &[Arrow], summary: &Summary) -> usize {
+    // A step that holds others fails with them, and comes before them.
+    let failed = summary.steps.iter().filter(|step| step.status.is_bad()).min_by_key(|step| Reverse(step.depth));
+    let place = match failed {
+        Some(step) => arrows.partition_point(|arrow| arrow.at < step.started_at),
+        None => arrows.iter().position(|arrow| arrow.is_bad).unwrap_or_default(),
+    };
+    place.saturating_sub(MOST_ARROWS / 4).min(arrows.len().saturating_sub(MOST_ARROWS))
 }
 
 fn arrows(summary: &Summary) -> Vec<Arrow<'_>> {
@@ -134,12 +149,12 @@ fn arrows(summary: &Summary) -> Vec<Arrow<'_>> {
 /// Without the host or the package, which the lane stands for.
 fn label(request: &MessageRecord) -> String {
     let headline = request.headline();
-    match url::Url::parse(&request.url) {
-        Ok(url) => format!("{} {}", request.method, &url[url::Position::BeforePath..]),
-        Err(_) if headline.starts_with('/') => {
+    match request.url.split_once("://") {
+        Some((_, rest)) => format!("{} {}", request.method, rest.find('/').map_or("/", |start| &rest[start..])),
+        None if headline.starts_with('/') => {
             headline.rsplit(['.']).next().unwrap_or_default().trim_start_matches('/').to_owned()
         }
-        Err(_) => headline,
+        None => headline,
     }
 }
 

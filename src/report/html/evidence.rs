@@ -3,13 +3,14 @@
 use std::time::Duration;
 
 use itertools::Itertools;
+use jiff::Timestamp;
 use maud::{Markup, html};
 
+use super::contrast::{contrasted, indented, lines};
 use super::{badge, diagram};
 use crate::model::{CallRecord, DeviationRecord, MessageRecord, StepRecord, Summary, TestExecution};
 use crate::report::style::{clipped, inert, short_id, time};
 use crate::source::Location;
-use crate::value::Value;
 
 pub fn test_view(test: &TestExecution) -> Markup {
     html! {
@@ -28,7 +29,6 @@ pub fn test_view(test: &TestExecution) -> Markup {
 
 pub fn summary_view(summary: &Summary) -> Markup {
     let steps = summary.exchanges();
-    let calls = || summary.calls.iter().sorted_by_key(|call| call.started_at);
     html! {
         @if let Some(error) = &summary.error {
             section.deviation.error {
@@ -46,25 +46,46 @@ pub fn summary_view(summary: &Summary) -> Markup {
             (diagram::draw(summary))
             h2 { "Messages" }
         }
-        @for (step, request, response) in &steps {
-            @let is_wrong = summary.has_wrong_answer(step);
-            details.exchange open[is_wrong] {
-                summary {
-                    b { (inert(step.phase().unwrap_or("step"))) }
-                    code { (clipped(&request.headline(), 200)) }
-                    @if let Some(round) = &step.round { small { (inert(round)) } }
-                    span.outcome.failed[is_wrong] {
-                        (response.map_or("no answer".into(), |response| clipped(&response.outcome(), 80)))
-                    }
-                    span.time { (time(Duration::from_micros(step.duration_us))) }
-                }
-                (pair(request, *response))
-            }
-        }
-        @for call in calls().filter(|call| !call.own || call.missed) { (call_view(call)) }
+        (messages(summary))
         @for log in &summary.logs {
             h2 { "Log of " (inert(&log.process)) }
-            pre.log { (lines(&anstream::adapter::strip_str(&log.text).to_string())) }
+            pre.log { (lines(anstream::adapter::strip_str(&log.text).to_string().trim_end())) }
+        }
+    }
+}
+
+/// In the order of time, each under the step during which it began.
+fn messages(summary: &Summary) -> Markup {
+    let exchanges = summary.exchanges();
+    let calls = summary.calls.iter().filter(|call| !call.own || call.missed);
+    let mut calls = calls.sorted_by_key(|call| call.started_at).peekable();
+    let ends = summary.steps.iter().skip(1).map(|next| next.started_at).chain([Timestamp::MAX]);
+    html! {
+        @for (step, end) in summary.steps.iter().zip(ends) {
+            @let exchange = exchanges.iter().find(|(other, ..)| std::ptr::eq(*other, step));
+            @let own_calls: Vec<_> = calls.peeking_take_while(|call| call.started_at < end).collect();
+            @if summary.steps.len() > 1 && (exchange.is_some() || !own_calls.is_empty()) {
+                h3.step { (clipped(&step.name, 200)) " " small { (inert(&step.remarks().join(", "))) } }
+            }
+            @if let Some((_, request, response)) = exchange { (step_view(step, request, *response, summary.has_wrong_answer(step))) }
+            @for call in own_calls { (call_view(call)) }
+        }
+        @for call in calls { (call_view(call)) }
+    }
+}
+
+fn step_view(step: &StepRecord, request: &MessageRecord, response: Option<&MessageRecord>, is_wrong: bool) -> Markup {
+    html! {
+        details.exchange open[is_wrong] {
+            summary {
+                b { (inert(step.phase().unwrap_or("step"))) }
+                code { (clipped(&request.headline(), 200)) }
+                span.outcome.failed[is_wrong] {
+                    (response.map_or("no answer".into(), |response| clipped(&response.outcome(), 80)))
+                }
+                span.time { (time(Duration::from_micros(step.duration_us))) }
+            }
+            (pair(request, response))
         }
     }
 }
@@ -126,12 +147,12 @@ fn trail(during: &[String]) -> Markup {
 }
 
 fn contrast(path: Option<&str>, expected: &str, actual: &str) -> Markup {
-    let value = |text: &str| html! { @if text.is_empty() { i { "nothing" } } @else { (lines(&pretty(text))) } };
+    let [expected, actual] = contrasted([expected, actual]);
     html! {
         @if let Some(path) = path { code.path { (inert(path)) } }
         dl.contrast {
-            div.passed { dt { "expected" } dd { (value(expected)) } }
-            div.failed { dt { "actual" } dd { (value(actual)) } }
+            div.passed { dt { "expected" } dd { (expected) } }
+            div.failed { dt { "actual" } dd { (actual) } }
         }
     }
 }
@@ -171,18 +192,11 @@ fn message(title: &str, first_line: &str, record: &MessageRecord) -> Markup {
                 small {
                     @for (name, values) in headers { @for value in values { "\n" (inert(name)) ": " (inert(value)) } }
                 }
-                @for text in texts.iter().filter(|text| !text.is_empty()) { "\n\n" (lines(&pretty(text))) }
+                @for text in texts.iter().filter(|text| !text.is_empty()) {
+                    "\n\n" (lines(&if record.body_as_sent.is_empty() && record.body_text.is_empty() { indented(text) } else { text.clone() }))
+                }
                 @if record.truncated { i { "\nOnly the start was kept." } }
             }
         }
     }
-}
-
-fn pretty(text: &str) -> String {
-    serde_json::from_str::<Value>(text).map_or_else(|_| text.to_owned(), |json| format!("{json:#}"))
-}
-
-/// Escapes control characters, but keeps the line breaks.
-fn lines(text: &str) -> String {
-    text.replace('\t', "    ").lines().map(inert).join("\n")
 }
