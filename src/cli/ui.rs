@@ -16,7 +16,10 @@ pub struct UiCommand {
 
 impl UiCommand {
     pub fn run(&self, context: &Context) -> Result<(), Refusal> {
-        let pages = ui::Ui::new(context.store()?);
+        // One that cannot be opened is refused now, and not by the first page.
+        context.store()?;
+        let (named, settings) = (context.globals.store.clone(), context.settings.clone());
+        let pages = ui::Ui::new(move || invocation::open_store(named.as_deref(), None, &settings));
         let served = invocation::block_on(1, async |mut interrupt| {
             let listener = net::listen((Ipv4Addr::LOCALHOST, self.port.unwrap_or_default()).into())?;
             say(&format!("Ctrl-C stops the pages at http://{}\n", listener.local_addr()?));
@@ -26,8 +29,11 @@ impl UiCommand {
             }
             Ok(())
         });
-        let cannot_listen =
-            |cause: std::io::Error| Refusal::fault(Diagnostic::error(format!("cannot listen: {cause}")));
+        let cannot_listen = |cause: std::io::Error| {
+            let problem =
+                Diagnostic::error(format!("cannot listen on port {}: {cause}", self.port.unwrap_or_default()));
+            Refusal::fault(problem.help("stop what uses this port, or leave out --port to get a free one"))
+        };
         served.map_err(Refusal::fault)?.map_err(cannot_listen)
     }
 }
