@@ -3,8 +3,10 @@
 //! A code block whose language is followed by a file name is written to that file, or must be a part of it if it is
 //! under `examples/`. In a `console` block every command must succeed and print the lines that follow it.
 
+use std::net::TcpListener;
 use std::path::Path;
 
+use nix::sys::signal::Signal;
 use regex::Regex;
 
 use crate::cases::steady;
@@ -12,27 +14,35 @@ use crate::support::{Project, REPOSITORY, files_below};
 
 #[test]
 fn the_examples_in_the_docs_hold() {
-    let commands = run_pages(false);
+    let commands = run_pages(None);
     assert!(commands > 10, "only {commands} commands were found");
 }
 
 #[test]
-#[ignore = "needs python3; .ci/run runs it"]
+#[ignore = "needs python3 with psycopg, and PostgreSQL; .ci/run runs it"]
 fn the_examples_in_python_hold() {
-    assert!(run_pages(true) > 1);
+    let host = Project::new();
+    let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+    let mut postgres = host.start(&format!("{REPOSITORY}/examples/orders/servers/postgres \"$PWD\" {port}"));
+    postgres.wait_for("ready to accept connections");
+    assert!(run_pages(Some(&format!("postgres://shop:shop-password@127.0.0.1:{port}"))) > 10);
+    postgres.signal(Signal::SIGINT);
+    postgres.finish();
 }
 
-/// Gives the number of commands.
-fn run_pages(with_python: bool) -> usize {
+/// Those that need Python if there is a `database_server` for them, and else the others. Gives the number of commands.
+fn run_pages(database_server: Option<&str>) -> usize {
     let root = Path::new(REPOSITORY);
     let block = Regex::new(r"(?ms)^```(\w+) ?(\S*)\n(.*?)^```$").unwrap();
     let mut commands = 0;
     let needs_python = |page: &std::path::PathBuf| std::fs::read_to_string(page).unwrap().contains("python3");
-    for page in pages().into_iter().filter(|page| needs_python(page) == with_python) {
-        let (project, text) = (project_with_examples(), std::fs::read_to_string(&page).unwrap());
+    for page in pages().into_iter().filter(|page| needs_python(page) == database_server.is_some()) {
+        let text = std::fs::read_to_string(&page).unwrap();
+        // A run of the whole folder must find only the page's own tests.
+        let project = if database_server.is_some() { Project::new() } else { project_with_examples() };
         for [language, file, body] in block.captures_iter(&text).map(|found| found.extract().1) {
             match (language, file) {
-                ("console", _) => commands += run_all(&project, body),
+                ("console", _) => commands += run_all(&project, body, database_server.unwrap_or_default()),
                 ("sh" | "text", "") => {}
                 (_, "") => panic!("a {language} block in {} is not checked", page.display()),
                 _ if file.starts_with("examples/") => {
@@ -88,10 +98,11 @@ fn project_with_examples() -> Project {
 }
 
 /// Gives the number of commands.
-fn run_all(project: &Project, block: &str) -> usize {
+fn run_all(project: &Project, block: &str, database_server: &str) -> usize {
     let sessions: Vec<_> = block.strip_prefix("$ ").unwrap().split("\n$ ").collect();
     for mut lines in sessions.iter().map(|session| session.lines()) {
-        let output = steady(&project.run(lines.next().unwrap()).exits(0).out, project);
+        let command = format!("export DATABASE_SERVER={database_server}; {}", lines.next().unwrap());
+        let output = steady(&project.run(&command).exits(0).out, project);
         lines.for_each(|line| assert!(output.contains(&steady(line, project)), "`{line}` is not in:\n{output}"));
     }
     sessions.len()
