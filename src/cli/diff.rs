@@ -27,6 +27,15 @@ impl Diff {
         let mut found: Vec<Execution> = self.ids.iter().map(|id| Execution::find(&store, Some(id))).try_collect()?;
         if found.is_empty() {
             let last_failed = store.last_run(true)?.ok_or_else(|| Diagnostic::error("no stored run has failed"))?;
+            if store.last_run(false)?.is_some_and(|last| last.id != last_failed.id) {
+                say(&paint(
+                    DIM,
+                    format_args!(
+                        "the last run that did not pass is {}; there are later ones\n\n",
+                        short_id(&last_failed.id)
+                    ),
+                ));
+            }
             found.push(Execution::Run(last_failed.into()));
         }
         let blocks: Vec<String> = match found.as_slice() {
@@ -96,7 +105,7 @@ fn render(diff @ ExecutionDiff { before, after, changes, set_aside }: &Execution
     lines.join("\n") + "\n"
 }
 
-fn lines_of(Change { place, before, after }: &Change) -> [String; 3] {
+fn lines_of(Change { place, before, after, .. }: &Change) -> [String; 3] {
     let [before, after] = contrasted([before, after].map(|text| text.as_deref().unwrap_or_default()), 400);
     [
         format!("  {}", inert(place)),

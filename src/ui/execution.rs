@@ -51,7 +51,7 @@ fn table(changes: &[Change]) -> Markup {
         .card { table.changes {
             thead { tr { th { "Where" } th { "Then" } th { "Now" } } }
             tbody {
-                @for Change { place, before, after } in changes {
+                @for Change { place, before, after, .. } in changes {
                     @let [then, now] = parts::contrasted([before, after].map(|text| text.as_deref().unwrap_or_default()));
                     tr { td { code { (inert(place)) } } td.passed { (then) } td.failed { (now) } }
                 }

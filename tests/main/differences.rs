@@ -13,7 +13,7 @@ seamtest: 1
 variables: {{path: pay, body: '1'}}
 steps:
   - POST: PUPPET_URL/call
-    json: [{{url: '{{{{bank.url}}}}/{{{{path}}}}', method: POST, json: {{value: '{{{{body | from_json}}}}', id: '{{{{uuid}}}}'}}}}]
+    json: [{{url: '{{{{bank.url}}}}/{{{{path}}}}', method: POST, json: {{value: '{{{{body | from_json}}}}', id: '{{{{uuid}}}}', by: '{{{{seamtest.tag}}}}'}}}}]
 calls: [{calls}]
 ---
 {{seamtest: 1, kind: Environment, settle: 0s, services: {{bank: {{fixtures: [then: {{}}]}}}}}}
@@ -45,7 +45,7 @@ fn a_value_that_a_check_failed_on_is_never_set_aside() {
 
     let project = paying("{service: bank, json: {value: {$gt: 0}}}");
     let fee = diff_after(&project, "body", &["30", "35", "0"]);
-    assert!(fee.contains("$.value\n  - 35\n  + 0") && !fee.contains("$.id"), "{fee}");
+    assert!(fee.contains("$.value\n  - 35\n  + 0") && !fee.contains("$.id") && !fee.contains("$.by"), "{fee}");
     project.run("seamtest diff --all").exits(0).says("call bank POST request $.id");
 }
 

@@ -8,13 +8,18 @@ use similar::{Algorithm, DiffTag, capture_diff_slices};
 
 use super::volatile;
 use crate::model::{MessageRecord, TestExecution};
+use crate::template::ShortTag;
 use crate::value::Value;
+
+const OPERATION_CHARS: usize = 60;
 
 pub struct ExchangeFacts {
     /// Such as `step` or `call bank POST`.
     pub kind: String,
     /// With a number, unless it is the first call of its kind.
     pub name: String,
+    /// Its first line, for a call that its kind does not tell from the others.
+    pub operation: Option<String>,
     /// `None` for a step.
     pub service: Option<String>,
     /// Its place among the calls, from 1.
@@ -49,15 +54,18 @@ impl<'a> Pair<'a> {
 /// Its steps, and then its calls in the order of their arrival.
 pub fn of(execution: &TestExecution) -> Vec<ExchangeFacts> {
     let summary = execution.summary();
+    // It differs by design. The tag of another test stays, since it shows data that has leaked.
+    let own_tag = ShortTag::of(&execution.id).to_string();
+    let without_tag = |text: &str| text.replace(&own_tag, "{{seamtest.tag}}");
     let mut counts = HashMap::<String, usize>::new();
     let mut facts =
         |kind: String, call: Option<(&str, usize)>, request: &MessageRecord, response: Option<&MessageRecord>| {
             let count = *counts.entry(kind.clone()).and_modify(|count| *count += 1).or_insert(1);
             let name = if count > 1 || call.is_none() { format!("{kind} {count}") } else { kind.clone() };
-            let whole = [request.headline(), request.body()].join(" ").trim_end().to_owned();
+            let whole = without_tag([request.headline(), request.body()].join(" ").trim_end());
             let likeness = |text: &str| format!("{kind} {}", volatile::steady(text, execution.started_at));
             let likenesses = match call {
-                Some(_) => [likeness(&whole), likeness(&request.headline()), kind.clone()],
+                Some(_) => [likeness(&whole), likeness(&without_tag(&request.headline())), kind.clone()],
                 None => [(); 3].map(|()| name.clone()),
             };
             let mut values = IndexMap::from([("request".to_owned(), request.headline())]);
@@ -66,8 +74,9 @@ pub fn of(execution: &TestExecution) -> Vec<ExchangeFacts> {
                 values.insert("status".to_owned(), response.outcome());
                 add_message("response", response, &mut values);
             }
+            let values = values.into_iter().map(|(place, value)| (without_tag(&place), without_tag(&value))).collect();
             let (service, turn) = call.map(|(service, turn)| (Some(service.to_owned()), turn)).unwrap_or_default();
-            ExchangeFacts { kind, name, service, turn, whole, values, likenesses }
+            ExchangeFacts { kind, name, operation: None, service, turn, whole, values, likenesses }
         };
     let mut all = Vec::new();
     for (step, request, response) in summary.exchanges() {
@@ -79,6 +88,9 @@ pub fn of(execution: &TestExecution) -> Vec<ExchangeFacts> {
         let method = rpc.rsplit('/').next().filter(|name| !name.is_empty()).unwrap_or(method);
         let kind = format!("call {} {method}", call.service_id).trim_end().to_owned();
         all.push(facts(kind, Some((&call.service_id, turn)), &exchange.request, Some(&exchange.response)));
+    }
+    for call in all.iter_mut().filter(|one| one.service.is_some() && counts[&one.kind] > 1) {
+        call.operation = call.values.get("request").map(|line| line.chars().take(OPERATION_CHARS).collect());
     }
     all
 }

@@ -21,6 +21,8 @@ pub struct Change {
     pub place: String,
     pub before: Option<String>,
     pub after: Option<String>,
+    /// Whether a failed check speaks of it. Those come first.
+    is_cause: bool,
 }
 
 impl ExecutionDiff {
@@ -41,20 +43,28 @@ impl ExecutionDiff {
                             place: format!("{} order", is.name),
                             before: turn(was),
                             after: turn(is),
+                            is_cause: false,
                         });
                     }
                     diff.compare(was, is, of_passes.iter().find_map(|pair| pair.before(was)), &failed_checks);
                 }
                 // A failed step ends the test, which says nothing about the later ones.
                 Pair::Gone(was) if was.kind == "step" && after.status.is_bad() => {}
-                Pair::Gone(was) => {
-                    diff.changes.push(Change { place: was.name.clone(), before: Some(was.whole.clone()), after: None })
-                }
-                Pair::New(is) => {
-                    diff.changes.push(Change { place: is.name.clone(), before: None, after: Some(is.whole.clone()) })
-                }
+                Pair::Gone(was) => diff.changes.push(Change {
+                    place: was.name.clone(),
+                    before: Some(was.whole.clone()),
+                    after: None,
+                    is_cause: false,
+                }),
+                Pair::New(is) => diff.changes.push(Change {
+                    place: is.name.clone(),
+                    before: None,
+                    after: Some(is.whole.clone()),
+                    is_cause: false,
+                }),
             }
         }
+        diff.changes.sort_by_key(|change| !change.is_cause);
         diff
     }
 
@@ -85,7 +95,13 @@ impl ExecutionDiff {
                 }
                 _ => false,
             };
-            let change = Change { place: format!("{} {place}", new.name), before: was.cloned(), after: is.cloned() };
+            let is_cause =
+                failed_checks.name(place) || was.zip(is).is_some_and(|(was, is)| failed_checks.quote_either(was, is));
+            let place = match &new.operation {
+                Some(operation) if place != "request" => format!("{} {place} (of {operation})", new.name),
+                _ => format!("{} {place}", new.name),
+            };
+            let change = Change { place, before: was.cloned(), after: is.cloned(), is_cause };
             if is_volatile { &mut self.set_aside } else { &mut self.changes }.push(change);
         }
     }
