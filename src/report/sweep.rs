@@ -69,9 +69,15 @@ pub fn text(report: &SweepReport, detail: Detail) -> String {
         blocks.extend(report.trials.iter().filter(is_worth_a_word).map(finding));
         blocks.extend(report.incidents.iter().map(details::incident));
         let of_others = report.trials.iter().filter(|trial| !is_worth_a_word(trial)).flat_map(|trial| &trial.notes);
+        let is_unexplained =
+            |trial: &&TrialRecord| !is_worth_a_word(trial) && trial.cure.is_some() && trial.approved != trial.outcome;
+        let unexplained = report.trials.iter().filter(is_unexplained).map(word_for).unique().join(" or ");
+        let hint = (!unexplained.is_empty())
+            .then(|| format!("{unexplained} does not fail the sweep; -v shows the calls and the usual cure"));
         blocks.push(
             of_others
                 .chain(&report.notes)
+                .chain(&hint)
                 .unique()
                 .map(|note| format!("{}: {}\n", paint(WARY, "note"), inert(note)))
                 .collect(),
