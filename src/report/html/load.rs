@@ -39,7 +39,7 @@ pub fn load_report(report: &LoadReport) -> String {
                 span { (date_time(report.started_at)) }
             }
         }
-        @if let Some(line) = warmup_line(report) { p.facts { (line) } }
+        @if let Some(line) = warmup_line(report) { p.facts { (anstream::adapter::strip_str(&line)) } }
         @if report.interrupted { p.notice { "The run was interrupted." } }
         @for note in &report.notes { p.notice { (inert(note)) } }
         @for result in &report.thresholds {
