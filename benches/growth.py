@@ -80,7 +80,7 @@ def memory(bench: Bench) -> Iterator[Figure]:
 
 def refusals(bench: Bench) -> Iterator[Figure]:
     bench.write("wide.csv", ",".join(f"c{n}" for n in range(200_000)))
-    cases = [
+    cases: list[tuple[str, str, dict[str, object]]] = [
         ("a CSV of 200,000 columns", "max_columns", {"data": "wide.csv", "steps": [{"exec": "true"}]}),
         ("a `file` without an end", "max_data_size", {"steps": [{"PUT": "http://127.0.0.1:1", "file": "/dev/zero"}]}),
     ]

@@ -87,7 +87,8 @@ fn file(name: &str, text: &str) {
     if !problems.iter().any(Diagnostic::is_error) {
         let environment =
             resources.iter().find_map(Resource::environment).cloned().unwrap_or_else(|| Environment::none().into());
-        let case = |(place, test): (usize, &Arc<Test>)| Case::new(test.clone(), environment.clone(), Vec::new(), place);
+        let case =
+            |(place, test): (usize, &Arc<Test>)| Case::new(test.clone(), environment.clone(), Arc::default(), place);
         let plan = Plan {
             cases: resources.iter().flat_map(Resource::test).enumerate().map(case).collect(),
             ..Plan::default()

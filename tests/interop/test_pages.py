@@ -61,7 +61,8 @@ class Report(PageCase):
 
     def test_messages_are_as_sent_and_in_order_under_their_steps(self):
         services = "{api: {target: '{{bank.url}}'}, bank: {fixtures: [then: {text: '[1.0,  2]'}]}}"
-        steps = "[{name: first, GET: '{{api.url}}/?to=a%26b&a=1'}, {name: second, GET: '{{api.url}}/b', expect: {status: 404}}]"
+        steps = "[{name: first, GET: '{{api.url}}/?to=a%26b&a=1'}, "
+        steps += "{name: second, GET: '{{api.url}}/b', expect: {status: 404}}]"
         self.open_report(
             f"{{seamtest: 1, kind: Environment, services: {services}}}\n---\n{{seamtest: 1, steps: {steps}}}"
         )

@@ -106,7 +106,7 @@ cleanup: [GET: '{{{{api.url}}}}/release/{{{{key}}}}']
         project.run(&format!("seamtest bench -n 40 {flags}"))
     };
     let debit = |more: &str| format!("{{url: '{{{{debit}}}}', {more}}}");
-    bench(&debit(""), "--warmup 5").exits(0).says("40 iterations").says("45 passed");
+    bench(&debit(""), "--warmup 5").exits(0).says("40 iterations").says("tests: 40 passed");
     bench(&debit("tag: trace"), "--isolation instance -c 3").exits(0).says("40 passed");
     bench(&[debit(""), debit("")].join(","), "").exits(1).says("40 times").says("calls.bank.count");
     bench(&[debit(""), debit("hold: '{{key}}'")].join(","), "")

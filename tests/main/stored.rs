@@ -132,7 +132,7 @@ fn a_test_execution_keeps_its_evidence() {
     let execution = project.run(&format!("seamtest get te {} -o json", &id[..12])).json();
     assert_eq!(
         keys(&execution),
-        "id started_at finished_at status environment_id environment_name test_id test_name summary run_id"
+        "id started_at finished_at status environment_id environment_name test_id test_name file summary run_id"
     );
     assert_eq!([&execution["id"], &execution["test_id"], &execution["status"]], [id, &test_id, "failed"]);
     let time = |key: &str| execution[key].as_str().unwrap().parse::<jiff::Timestamp>().unwrap();
