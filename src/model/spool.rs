@@ -3,8 +3,9 @@
 use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::{Summary, from_record};
@@ -26,13 +27,13 @@ impl Spool {
     }
 
     fn append(&self, record: &[u8]) -> io::Result<u64> {
-        let mut file = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut file = self.0.lock();
         let start = file.seek(SeekFrom::End(0))?;
         file.write_all(record).map(|()| start)
     }
 
     fn read(&self, start: u64, length: usize) -> io::Result<Summary> {
-        let mut file = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut file = self.0.lock();
         let mut record = vec![0; length];
         file.seek(SeekFrom::Start(start))?;
         file.read_exact(&mut record)?;

@@ -1,13 +1,14 @@
 //! Sends requests over kept connections, and decides when one is sent again.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use bytes::Bytes;
 use http::uri::{Parts, PathAndQuery};
 use http::{Request, Response, Uri};
 use http_body_util::BodyExt;
 use hyper::client::conn::http2::SendRequest;
+use parking_lot::Mutex;
 use url::{Position, Url};
 
 use super::body::read_whole;
@@ -41,7 +42,7 @@ struct Failure {
 impl Client {
     /// Our own listeners close a connection only as a fixture's fault, which a second request must not undo.
     pub fn never_resend_to(&self, port: u16) {
-        locked(&self.own_ports).push(port);
+        self.own_ports.lock().push(port);
     }
 
     /// If a kept connection turns out to be closed, an idempotent request goes once more on a new one. No other does.
@@ -77,7 +78,7 @@ impl Client {
         request: &RequestToSend<'_>,
         spare: Option<Bytes>,
     ) -> Result<Answering, TransportError> {
-        let is_ours = origin.url.port().is_some_and(|port| locked(&self.own_ports).contains(&port));
+        let is_ours = origin.url.port().is_some_and(|port| self.own_ports.lock().contains(&port));
         let payload = match (failure.unsent, spare) {
             (Some(body), _) => Payload::Streamed(body),
             _ if !failure.was_stale || is_ours => return Err(failure.error),
@@ -90,7 +91,7 @@ impl Client {
 
     fn origin(&self, url: &Url, transport: &Transport) -> Result<Arc<Origin>, TransportError> {
         let key = &url[..Position::AfterPort];
-        let mut origins = locked(&self.origins);
+        let mut origins = self.origins.lock();
         if let Some(known) = origins.get(key).and_then(|all| all.iter().find(|origin| origin.transport == *transport)) {
             return Ok(known.clone());
         }
@@ -179,8 +180,4 @@ impl Answering {
             Self::Http2(response) => response,
         }
     }
-}
-
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -1,9 +1,10 @@
 //! What a listener gives its requests to.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
 
 use http::{Request, Response};
+use parking_lot::Mutex;
 use tokio::sync::SetOnce;
 
 use super::Stream;
@@ -66,7 +67,7 @@ impl Switched {
     }
 
     pub fn into_connection(self) -> Option<ReadBuffer> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).take()
+        self.0.lock().take()
     }
 
     pub async fn tunnel(self, caller: ReadBuffer) {

@@ -1,10 +1,11 @@
 //! The connections to one host and port.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use hyper::client::conn::http2;
 use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::rt::{TokioExecutor, TokioIo};
+use parking_lot::{Mutex, MutexGuard};
 use rustls::pki_types::ServerName;
 use tokio_rustls::TlsConnector;
 use tower_service::Service;
@@ -96,7 +97,7 @@ impl Origin {
     }
 
     fn http2(&self) -> MutexGuard<'_, Option<http2::SendRequest<Stream>>> {
-        self.http2.lock().unwrap_or_else(PoisonError::into_inner)
+        self.http2.lock()
     }
 
     async fn connect(&self) -> Result<Link, BoxError> {

@@ -3,11 +3,12 @@
 use std::io;
 use std::mem::MaybeUninit;
 use std::pin::{Pin, pin};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::task::{Context, Poll};
 use std::time::Duration;
 
 use bytes::BytesMut;
+use parking_lot::{Mutex, MutexGuard};
 use socket2::SockRef;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, ReadBuf};
 use tokio::net::TcpStream;
@@ -33,7 +34,7 @@ impl Socket {
 
     /// To begin TLS on it.
     pub(super) fn into_plain(self) -> io::Result<TcpStream> {
-        match Arc::into_inner(self.0).and_then(|io| io.into_inner().ok()) {
+        match Arc::into_inner(self.0).map(Mutex::into_inner) {
             Some(Either::Left(stream)) => Ok(stream),
             _ => Err(io::Error::other("the connection is shared, or has TLS already")),
         }
@@ -64,7 +65,7 @@ impl Socket {
     }
 
     fn io(&self) -> MutexGuard<'_, Io> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock()
     }
 }
 

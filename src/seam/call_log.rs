@@ -1,9 +1,9 @@
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, OnceLock};
 
+use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tokio::sync::futures::Notified;
 
-use super::locked;
 use super::mock_state::MockState;
 use super::watch::CallWatch;
 use crate::limits;
@@ -46,12 +46,12 @@ impl CallLog {
 
     /// The calls that have come since the last time.
     pub fn take(&self) -> Vec<Arc<Call>> {
-        std::mem::take(&mut locked(&self.entries).untaken)
+        std::mem::take(&mut self.entries.lock().untaken)
     }
 
     /// Whether calls were dropped.
     pub fn has_overflowed(&self) -> bool {
-        locked(&self.entries).is_full
+        self.entries.lock().is_full
     }
 
     /// Ready when a call has arrived, or has got its body or its answer.
@@ -62,7 +62,7 @@ impl CallLog {
     /// For calls that nobody keeps any more, so that they count against no limit.
     pub fn release(&self, calls: &[Arc<Call>]) {
         let body_bytes = |call: &Arc<Call>| call.size() - call.head.headers.size();
-        let mut entries = locked(&self.entries);
+        let mut entries = self.entries.lock();
         entries.count = entries.count.saturating_sub(calls.len());
         entries.bytes = entries.bytes.saturating_sub(calls.iter().map(body_bytes).sum());
     }
@@ -73,7 +73,7 @@ impl CallLog {
     }
 
     pub(super) fn add(&self, call: &Arc<Call>) {
-        let mut entries = locked(&self.entries);
+        let mut entries = self.entries.lock();
         entries.is_full |= entries.count >= limits::CALLS.get();
         if !entries.is_full {
             entries.count += 1;
@@ -83,7 +83,7 @@ impl CallLog {
     }
 
     pub(super) fn grew_by(&self, bytes: usize) {
-        let mut entries = locked(&self.entries);
+        let mut entries = self.entries.lock();
         entries.bytes += bytes;
         entries.is_full |= entries.bytes > limits::CALLS_SIZE.get();
         self.changed.notify_waiters();

@@ -1,8 +1,9 @@
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::Arc;
+
+use parking_lot::{Mutex, MutexGuard};
 
 use super::fixtures::Fixtures;
-use super::locked;
 use crate::value::Value;
 
 /// How the mocks answer one test: its own fixtures, how far it has come in each sequence, and its state.
@@ -19,20 +20,20 @@ pub(super) type FixtureKey = (Arc<str>, bool, usize);
 
 impl MockState {
     pub fn set_own(&self, service: &str, fixtures: Fixtures) {
-        locked(&self.own).insert(service.into(), Arc::new(fixtures));
+        self.own.lock().insert(service.into(), Arc::new(fixtures));
     }
 
     pub fn own(&self, service: &str) -> Option<Arc<Fixtures>> {
-        locked(&self.own).get(service).cloned()
+        self.own.lock().get(service).cloned()
     }
 
     pub(super) fn values(&self) -> MutexGuard<'_, Value> {
-        locked(&self.values)
+        self.values.lock()
     }
 
     /// How often the fixture has answered before.
     pub(super) fn advance(&self, fixture: FixtureKey) -> usize {
-        let mut places = locked(&self.places);
+        let mut places = self.places.lock();
         let place = places.entry(fixture).or_default();
         std::mem::replace(place, *place + 1)
     }

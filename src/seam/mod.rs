@@ -14,8 +14,6 @@ mod state;
 mod tag;
 mod watch;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
 pub use call_log::CallLog;
 pub use decide::{Candidates, Decision, Responder};
 pub use driver::{BrokeOff, Driver, Endpoint, Piece, PreparedReply, Refusal};
@@ -27,7 +25,3 @@ pub use router::CallRouter;
 pub use state::{Mock, OwnMark, Seam, mark_as_own};
 pub use tag::traceparent;
 pub use watch::{CallWatch, FaultPlan, WatchedCall};
-
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}

@@ -1,8 +1,9 @@
 //! Keeps the calls that a service forwarded, for its recording.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
-use super::locked;
+use parking_lot::Mutex;
+
 use super::mock_state::MockState;
 use super::open_call::OpenCall;
 use crate::model::Call;
@@ -23,7 +24,7 @@ pub struct ForwardedCall {
 impl CallRecorder {
     pub fn take(&self) -> Vec<ForwardedCall> {
         if let Self::Recording(forwarded_calls) = self {
-            std::mem::take(&mut locked(forwarded_calls))
+            std::mem::take(&mut forwarded_calls.lock())
         } else {
             Vec::new()
         }
@@ -31,7 +32,8 @@ impl CallRecorder {
 
     pub(super) fn add(&self, open_call: &OpenCall) {
         if let Self::Recording(forwarded_calls) = self {
-            locked(forwarded_calls)
+            forwarded_calls
+                .lock()
                 .push(ForwardedCall { mock_state: open_call.mock_state.clone(), call: open_call.call.clone() });
         }
     }

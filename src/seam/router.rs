@@ -1,13 +1,14 @@
 //! Decides whose call it is.
 
 use std::collections::{HashMap, VecDeque};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use itertools::Itertools;
+use parking_lot::Mutex;
 use tokio::sync::mpsc;
 
-use super::{CallLog, locked, tag};
+use super::{CallLog, tag};
 use crate::limits;
 use crate::message::Headers;
 use crate::model::{Call, Isolation, Strays, Tag};
@@ -74,7 +75,7 @@ impl CallRouter {
 
     /// From now on, calls with its tag go to `log`, and it is the current one.
     pub fn open(&self, log: &Arc<CallLog>) {
-        let mut state = locked(&self.state);
+        let mut state = self.state.lock();
         state.logs.insert(tag::test_key(&log.tag).unwrap_or_default().into(), log.clone());
         state.by_short_tag.insert(log.short_tag, log.clone());
         state.current = log.clone();
@@ -82,13 +83,13 @@ impl CallRouter {
 
     /// From now on, its tag is a foreign one.
     pub fn close(&self, log: &CallLog) {
-        let mut state = locked(&self.state);
+        let mut state = self.state.lock();
         state.logs.remove(tag::test_key(&log.tag).unwrap_or_default());
         state.by_short_tag.remove(&log.short_tag);
     }
 
     pub fn make_current(&self, log: &Arc<CallLog>) {
-        let mut state = locked(&self.state);
+        let mut state = self.state.lock();
         if let Some(named) = state.by_short_tag.get_mut(&log.short_tag) {
             *named = log.clone();
         }
@@ -96,53 +97,53 @@ impl CallRouter {
     }
 
     pub fn current(&self) -> Arc<CallLog> {
-        locked(&self.state).current.clone()
+        self.state.lock().current.clone()
     }
 
     /// Before and after the tests, an untagged call is no stray.
     pub fn set_tests_on(&self, are_on: bool) {
-        locked(&self.state).are_tests_on = are_on;
+        self.state.lock().are_tests_on = are_on;
     }
 
     pub fn strays(&self) -> Strays {
-        locked(&self.state).strays.clone()
+        self.state.lock().strays.clone()
     }
 
     pub fn take_strays(&self) -> Strays {
-        std::mem::take(&mut locked(&self.state).strays)
+        std::mem::take(&mut self.state.lock().strays)
     }
 
     /// Remembers the untagged calls that tests get until `deadline`, since they may be an ended test's.
     pub fn watch_untagged_until(&self, deadline: Option<Instant>) {
-        let mut state = locked(&self.state);
+        let mut state = self.state.lock();
         state.watched_until = state.watched_until.max(deadline);
     }
 
     /// When the last `within` of an ended test runs out.
     pub fn watched_until(&self) -> Option<Instant> {
-        locked(&self.state).watched_until
+        self.state.lock().watched_until
     }
 
     /// Those that were remembered, and went to none of `logs`.
     pub fn watched_calls_outside(&self, logs: &[Arc<CallLog>]) -> Vec<Arc<Call>> {
-        let state = locked(&self.state);
+        let state = self.state.lock();
         let others = state.watched.iter().filter(|(_, owner)| !logs.iter().any(|log| Arc::ptr_eq(log, owner)));
         others.map(|(call, _)| call.clone()).collect()
     }
 
     pub fn recent(&self) -> Vec<(Arc<Call>, Owner)> {
-        locked(&self.state).recent.iter().cloned().collect()
+        self.state.lock().recent.iter().cloned().collect()
     }
 
     /// When the services were last busy. That is `now` while a caller waits for an answer, after which it may call again.
     pub fn last_activity(&self, now: Instant) -> Option<Instant> {
-        let state = locked(&self.state);
+        let state = self.state.lock();
         if state.waiting == 0 { state.last_activity } else { Some(now) }
     }
 
     /// Whether the service made calls during the tests, and tagged all of them.
     pub fn were_all_tagged(&self) -> bool {
-        matches!(*locked(&self.state), State { tagged: 1.., untagged: 0, .. })
+        matches!(*self.state.lock(), State { tagged: 1.., untagged: 0, .. })
     }
 
     pub fn runs_one_test_at_a_time(&self) -> bool {
@@ -151,7 +152,7 @@ impl CallRouter {
 
     /// Whether an untagged call goes to the test that happens to run.
     pub fn goes_by_time(&self) -> bool {
-        self.goes_by_time_in(&locked(&self.state))
+        self.goes_by_time_in(&self.state.lock())
     }
 
     fn goes_by_time_in(&self, state: &State) -> bool {
@@ -159,7 +160,7 @@ impl CallRouter {
     }
 
     pub(super) fn attribute(&self, headers: &Headers, trusts_tags: bool) -> (Owner, Tag) {
-        let state = locked(&self.state);
+        let state = self.state.lock();
         if let Some(log) =
             tag::ids_in(headers).filter(|_| trusts_tags).find_map(|id| state.logs.get(tag::test_key(&id)?))
         {
@@ -176,13 +177,13 @@ impl CallRouter {
 
     /// `None` if none of `tags` is an open test's.
     pub(super) fn owner_of(&self, tags: &[ShortTag]) -> Option<Owner> {
-        let state = locked(&self.state);
+        let state = self.state.lock();
         let logs: Vec<_> = tags.iter().unique().filter_map(|tag| state.by_short_tag.get(tag).cloned()).collect();
         (!logs.is_empty()).then_some(Owner::Several(logs))
     }
 
     pub(super) fn record(&self, call: &Arc<Call>, owner: &Owner) {
-        let mut state = locked(&self.state);
+        let mut state = self.state.lock();
         state.waiting += 1;
         if state.are_tests_on && !call.is_own {
             state.untagged += usize::from(call.tag == Tag::None);
@@ -209,7 +210,7 @@ impl CallRouter {
     }
 
     pub(super) fn released(&self) {
-        let mut state = locked(&self.state);
+        let mut state = self.state.lock();
         state.waiting = state.waiting.saturating_sub(1);
         state.last_activity = Some(Instant::now());
     }
@@ -219,7 +220,7 @@ impl CallRouter {
             // A terminal that cannot keep up loses lines, and the services do not wait for it.
             let _ = observer.try_send(call.clone());
         }
-        let mut state = locked(&self.state);
+        let mut state = self.state.lock();
         state.last_activity = state.last_activity.max(Some(call.arrived + elapsed));
         if call.size() <= LARGEST_RECENT_CALL {
             if state.recent.len() == RECENT_CALLS {

@@ -1,12 +1,12 @@
 //! The sweep's view of one attempt: each call with its operation and its step, and the one fault of a trial.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
-use super::locked;
 use crate::model::{Call, CallOperation, SweepFault, Tag};
 
 /// How often a caller that waits for its answer is asked about.
@@ -72,7 +72,7 @@ impl CallWatch {
     }
 
     pub fn begin_step(&self, number: usize) {
-        let mut state = locked(&self.state);
+        let mut state = self.state.lock();
         state.step = number;
         state.sends = 0;
     }
@@ -83,19 +83,19 @@ impl CallWatch {
     }
 
     pub fn begin_send(&self, at: Instant) {
-        let mut state = locked(&self.state);
+        let mut state = self.state.lock();
         state.unanswered.push(at);
         state.sends += 1;
         self.changed.notify_waiters();
     }
 
     pub fn end_send(&self) {
-        locked(&self.state).unanswered.pop();
+        self.state.lock().unanswered.pop();
     }
 
     /// From now on, no call is faulted or kept. One that hangs goes on hanging.
     pub fn end(&self) {
-        locked(&self.state).is_over = true;
+        self.state.lock().is_over = true;
     }
 
     /// Resets the connections of the calls that hang.
@@ -104,12 +104,12 @@ impl CallWatch {
     }
 
     pub fn calls(&self) -> Vec<WatchedCall> {
-        locked(&self.state).calls.clone()
+        self.state.lock().calls.clone()
     }
 
     /// Keeps the call, with its step, and gives its fault.
     pub(super) fn add(&self, mut watched: WatchedCall) -> Option<SweepFault> {
-        let mut state = locked(&self.state);
+        let mut state = self.state.lock();
         if state.is_over {
             return None;
         }
@@ -151,7 +151,7 @@ impl CallWatch {
                 (None, _) => now + SHORTEST_WAIT,
                 (_, outcome) => call.arrived + outcome.map_or(Duration::ZERO, |outcome| outcome.elapsed),
             };
-            let silent_at = locked(&self.state).calls.iter().map(busy_until).fold(start, Instant::max) + settle;
+            let silent_at = self.state.lock().calls.iter().map(busy_until).fold(start, Instant::max) + settle;
             if silent_at <= now {
                 return;
             }
@@ -162,7 +162,7 @@ impl CallWatch {
     async fn until<T>(&self, look: impl Fn(&State) -> Option<T>) -> T {
         loop {
             let changed = self.changed.notified();
-            if let Some(found) = look(&locked(&self.state)) {
+            if let Some(found) = look(&self.state.lock()) {
                 return found;
             }
             changed.await;

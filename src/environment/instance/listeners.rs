@@ -1,8 +1,9 @@
 //! Gives each service of an instance its seam, and serves it.
 
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, OnceLock};
 
 use itertools::{Itertools, izip};
+use parking_lot::Mutex;
 use tokio::net::TcpListener;
 use url::Url;
 

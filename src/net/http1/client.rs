@@ -1,10 +1,11 @@
 //! One request on one connection, written and read by the task that wants the answer.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use bytes::Bytes;
 use http::header::HOST;
 use http::{HeaderMap, HeaderName, HeaderValue, Method, Response, StatusCode};
+use parking_lot::{Mutex, MutexGuard};
 use tokio::io::AsyncWriteExt;
 use tokio::task::JoinHandle;
 use url::{Position, Url};
@@ -74,7 +75,7 @@ impl IdleConnections {
     }
 
     fn all(&self) -> MutexGuard<'_, Vec<Http1Connection>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock()
     }
 
     fn put_back(&self, connection: Http1Connection, decoder: Decoder, is_reusable: bool, mut upload: Upload) {

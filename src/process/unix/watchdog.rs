@@ -6,11 +6,12 @@
 use std::collections::BTreeSet;
 use std::io::{self, BufRead, Write};
 use std::process::{Child, Command, Stdio};
-use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use nix::sys::signal::{self, Signal, killpg};
 use nix::unistd::Pid;
+use parking_lot::{Mutex, MutexGuard};
 
 use crate::process::WATCHDOG_SUBCOMMAND;
 
@@ -29,7 +30,7 @@ static REGISTRY: Mutex<Registry> = Mutex::new(Registry { watchdog: None, groups:
 static MARK: LazyLock<String> = LazyLock::new(|| format!("SEAMTEST_RUN_{}", uuid::Uuid::new_v4().simple()));
 
 fn registry() -> MutexGuard<'static, Registry> {
-    REGISTRY.lock().unwrap_or_else(PoisonError::into_inner)
+    REGISTRY.lock()
 }
 
 /// Must come before `command` is started.
