@@ -13,6 +13,11 @@ use super::{BoxError, TransportError, Trust, tls};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
+/// An IPv6 address comes without its brackets.
+pub fn bare_host(url: &Url) -> &str {
+    url.host_str().unwrap_or_default().trim_matches(['[', ']'])
+}
+
 /// `url` has a port.
 pub async fn dial(url: &Url) -> Result<Socket, TransportError> {
     connecting(url, async {
@@ -29,8 +34,7 @@ pub fn tls_connector(trust: &Trust) -> Result<TlsConnector, TransportError> {
 
 pub async fn begin_tls(socket: Socket, url: &Url, connector: &TlsConnector) -> Result<Socket, TransportError> {
     connecting(url, async {
-        let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-        let stream = connector.connect(ServerName::try_from(host.to_owned())?, socket.into_plain()?).await?;
+        let stream = connector.connect(ServerName::try_from(bare_host(url).to_owned())?, socket.into_plain()?).await?;
         Ok(Socket::secure(stream))
     })
     .await

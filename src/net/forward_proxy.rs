@@ -9,6 +9,7 @@ use http::{Request, Response};
 use tokio::net::{TcpListener, TcpStream};
 use url::Url;
 
+use super::dial::bare_host;
 use super::handler::{Abort, Connection, Handler};
 use super::server::{accept_each, serve_socket};
 use super::socket::{ReadBuffer, Socket};
@@ -76,8 +77,7 @@ async fn begin_tls(
     authority: &Authority,
     handler: &impl ProxyHandler,
 ) -> io::Result<ReadBuffer> {
-    let host = origin.host_str().unwrap_or_default().trim_matches(['[', ']']);
-    let acceptor = authority.acceptor_for(vec![host.to_owned()]).map_err(io::Error::other)?;
+    let acceptor = authority.acceptor_for(vec![bare_host(origin).to_owned()]).map_err(io::Error::other)?;
     let accepted = Box::pin(acceptor.accept(stream)).await;
     let secure = accepted.inspect_err(|cause| handler.refused_certificate(origin, root_cause(cause)))?;
     Ok(ReadBuffer::new(Socket::secure(secure)))

@@ -11,6 +11,7 @@ use tokio_rustls::TlsConnector;
 use tower_service::Service;
 use url::{Position, Url};
 
+use super::dial::bare_host;
 use super::http1::{Http1Connection, IdleConnections, MAX_HEADER_BYTES};
 use super::socket::Socket;
 use super::{BoxError, Stream, TransportError, Trust, tls};
@@ -110,8 +111,7 @@ impl Origin {
         let socket = match &self.tls {
             None => Socket::plain(stream),
             Some(tls) => {
-                let host = self.url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-                let stream = tls.connect(ServerName::try_from(host.to_owned())?, stream).await?;
+                let stream = tls.connect(ServerName::try_from(bare_host(&self.url).to_owned())?, stream).await?;
                 speaks_http2 |= stream.get_ref().1.alpn_protocol() == Some(b"h2");
                 Socket::secure(stream)
             }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use url::Url;
 
 use crate::model::{Environment, Plan, ProcessAddress};
+use crate::net::dial::bare_host;
 use crate::source::Diagnostic;
 use crate::template::{Scope, Template, Variable};
 
@@ -49,7 +50,7 @@ fn remote_host(address: &Template, scope: &Scope) -> Option<String> {
     let text = address.url(scope).ok()?;
     let url = Url::parse(&if text.contains("://") { text } else { format!("http://{text}") }).ok()?;
     let host = url.host_str()?.to_ascii_lowercase();
-    let is_here = match host.trim_matches(['[', ']']).parse::<IpAddr>() {
+    let is_here = match bare_host(&url).parse::<IpAddr>() {
         Ok(address) => address.to_canonical().is_loopback() || address.is_unspecified(),
         Err(_) => host == "localhost" || host.ends_with(".localhost"),
     };

@@ -13,6 +13,7 @@ use crate::environment::RunResources;
 use crate::environment::ports::is_same_place;
 use crate::environment::service::RunningService;
 use crate::model::{Reached, Recording, Recordings, Service};
+use crate::net::dial::bare_host;
 use crate::net::{Serving, Upstream, serve_as_proxy};
 use crate::pattern::RequestSpec;
 use crate::seam::{CallRecorder, Fixtures, Mock, Seam};
@@ -54,8 +55,7 @@ impl Instance {
             self.bind(service, driver, &seam, resources).await?;
         }
         resources.client.never_resend_to(url.port().unwrap_or_default());
-        let own_host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-        let hosts = || ["localhost", "127.0.0.1", "::1", own_host].map(str::to_owned).into();
+        let hosts = || ["localhost", "127.0.0.1", "::1", bare_host(&url)].map(str::to_owned).into();
         let tls = self.authority.as_ref().filter(|_| service.tls).map(|authority| authority.acceptor_for(hosts()));
         let tls = tls.transpose().map_err(|fault| service.id.span.error(fault))?;
         self.listeners.spawn(driver.serve(listener, Serving { tls, forwards: seam.upstream.is_some() }, seam.clone()));
