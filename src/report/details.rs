@@ -7,7 +7,7 @@ use super::contrast::marked;
 use super::problems::snippet;
 use super::style::{BAD, BOLD, DIM, GOOD, WARY, badge, clipped, inert, paint, short_id, time};
 use crate::model::{
-    CallRecord, DeviationRecord, KeptSummary, LogExcerpt, MessageRecord, StepRecord, Summary, TestExecution,
+    CallRecord, DeviationRecord, KeptSummary, LogExcerpt, MessageRecord, StepRecord, Summary, TestExecution, elapsed,
 };
 
 const MOST_LISTED: usize = 20;
@@ -86,16 +86,36 @@ pub fn lines(summary: &Summary, extent: Extent) -> Vec<String> {
     if let Some(got) = summary.response.message() {
         lines.extend(column("got", message(got.outcome(), got, extent)));
     }
-    // The test's own request is under `sent` already.
-    let are_calls_at_fault = summary.deviations.iter().any(DeviationRecord::is_about_calls);
-    let calls: Vec<_> =
-        summary.calls.iter().filter(|call| !call.own || call.error.is_some() || are_calls_at_fault).collect();
-    let body_chars = if extent.headers { extent.chars } else { extent.chars.min(100) };
-    lines.extend(column("calls", first_few(&calls, extent, "calls", |call| vec![call_line(call, body_chars)])));
+    lines.extend(column("calls", calls(summary, extent)));
     lines.extend(summary.notes.iter().map(|note| labelled("note", inert(note))));
     lines.extend(summary.logs.iter().flat_map(|excerpt| log(excerpt, extent.chars)));
     lines.pop_if(|last| last.is_empty());
     lines
+}
+
+/// In a test of several steps, a line says when the calls below it began.
+fn calls(summary: &Summary, extent: Extent) -> Vec<String> {
+    // The test's own request is under `sent` already.
+    let are_calls_at_fault = summary.deviations.iter().any(DeviationRecord::is_about_calls);
+    let listed = summary.calls.iter().filter(|call| !call.own || call.error.is_some() || are_calls_at_fault);
+    let mut previous = None;
+    let with_headings = listed.map(|call| {
+        let period = period_of(call, &summary.steps).filter(|_| summary.steps.len() > 1);
+        let is_new = std::mem::replace(&mut previous, period) != period;
+        (period.filter(|_| is_new), call)
+    });
+    let body_chars = if extent.headers { extent.chars } else { extent.chars.min(100) };
+    first_few(&Vec::from_iter(with_headings), extent, "calls", |(period, call)| {
+        let heading = period.map(|(word, step)| format!("{word} {}:", clipped(&summary.steps[step].name, 100)));
+        heading.map(|heading| paint(DIM, heading)).into_iter().chain([call_line(call, body_chars)]).collect()
+    })
+}
+
+/// `during` or `after`, and the place of the last step that had begun.
+fn period_of(call: &CallRecord, steps: &[StepRecord]) -> Option<(&'static str, usize)> {
+    let place = steps.iter().rposition(|step| step.started_at <= call.started_at)?;
+    let has_ended = elapsed(steps[place].started_at, call.started_at) > Duration::from_micros(steps[place].duration_us);
+    Some((if has_ended { "after" } else { "during" }, place))
 }
 
 pub fn log(excerpt: &LogExcerpt, chars: usize) -> Vec<String> {
