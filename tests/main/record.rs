@@ -1,5 +1,7 @@
 //! `seamtest record`. The service is a second seamtest, which passes some calls on to a mock.
 
+use nix::sys::signal::Signal;
+
 use crate::support::Project;
 
 const ENVIRONMENT: &str = r#"
@@ -95,6 +97,19 @@ fn a_recorded_test_has_captures_and_calls_and_fails_for_what_changes() {
     run("-V price=6").exits(1).says("$.price");
     run("-V charges=/refunds").exits(1).says("calls.bank");
     project.run(record).exits(2).says("order.yaml exists already");
+}
+
+#[test]
+fn ctrl_c_ends_the_recording_and_the_test_is_still_written() {
+    let project = shop();
+    let mut recording = project.start("seamtest record --out pay.yaml");
+    let url = recording.url_of("recording at");
+    recording.wait_for("Ctrl-C ends the recording");
+    project.run(&format!("curl -s {url}/pay --json '{{\"amount\": 5}}'")).exits(0);
+    recording.signal(Signal::SIGINT);
+    assert_eq!(recording.finish(), Some(0), "{}", recording.seen);
+    project.run("seamtest run pay.yaml").exits(0);
+    project.run("seamtest run pay.yaml -V charges=/refunds").exits(1).says("calls.bank");
 }
 
 #[test]
