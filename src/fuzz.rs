@@ -3,9 +3,11 @@
 use std::sync::{Arc, LazyLock};
 
 use futures_util::FutureExt;
+use serde_json::json;
 
 use crate::drivers::{MessageCodec, SchemaCache};
 use crate::formats::{self, Resource};
+use crate::import::{self, ForeignFormat};
 use crate::markup::{self, XPath};
 use crate::mask::Secrets;
 use crate::message::{Body, Headers, Method, RequestHead, Response, Status, grpc};
@@ -30,6 +32,11 @@ pub fn feed(parser: &str, input: &[u8]) {
         "http" => http_message(input),
         "postgres" | "redis" | "amqp" | "mail" => crate::drivers::fuzz::feed(parser, input),
         "openapi" => openapi(&text),
+        "hurl" => foreign_file(ForeignFormat::Hurl, input),
+        "curl" => foreign_file(ForeignFormat::Curl, input),
+        "wiremock" => foreign_file(ForeignFormat::Wiremock, input),
+        "postman" => foreign_file(ForeignFormat::Postman, input),
+        "script" => postman_script(&text),
         "rumour" => {
             for name in ["a.toml", "a.suite.toml", "a.env.toml", "a.config.toml"] {
                 file(name, &text);
@@ -100,6 +107,22 @@ fn file(name: &str, text: &str) {
         ));
         show(&validate::undefined_variables(&plan, &[environment]));
     }
+}
+
+/// The importers read from files only.
+fn foreign_file(format: ForeignFormat, input: &[u8]) {
+    let Ok(folder) = tempfile::tempdir() else { return };
+    let path = folder.path().join("a.json");
+    if std::fs::write(&path, input).is_ok() {
+        show(import::convert(&[path], Some(format), folder.path()).err().as_slice());
+    }
+}
+
+fn postman_script(text: &str) {
+    let events = ["prerequest", "test"].map(|listen| json!({"listen": listen, "script": {"exec": [text]}}));
+    let collection =
+        json!({"info": {"name": "a"}, "item": [{"name": "b", "request": "http://a.test", "event": events}]});
+    foreign_file(ForeignFormat::Postman, collection.to_string().as_bytes());
 }
 
 /// An XPath, a zero byte, and a document.
