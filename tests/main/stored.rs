@@ -312,6 +312,8 @@ fn the_stores_of_earlier_releases_open_whole() {
         project.write_bytes(".seamtest/seamtest.sqlite", &std::fs::read(store).unwrap());
         project.run("seamtest show").exits(0).says("expected  201").says("greeter GET /greetings/Ada -> 200");
         assert_eq!(each(&project.run("seamtest get testexecutions -o json").json(), "status"), ["failed", "passed"]);
+        project.run("seamtest diff").exits(0).says("- passed at").says("+ failed at");
         project.run("seamtest run test greets-by-name local --check").exits(0);
+        project.run("seamtest history").exits(0).says("greets-by-name  .F.");
     }
 }
