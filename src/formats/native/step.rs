@@ -4,6 +4,7 @@ use super::{action, expect, group, parts, pattern};
 use crate::formats::reader::{Field, Table};
 use crate::formats::syntax::{Data, Entry};
 use crate::model::{Control, ControlStep, EachLoop, ProcessOrder, Step, StopSignal, Together, WhileLoop};
+use crate::source::{listing, nearest};
 
 /// Each verb with the keys that can stand beside it.
 const VERBS: [(&str, &[&str]); 11] = [
@@ -26,7 +27,7 @@ pub fn read(field: Field) -> Option<Step> {
         || (action::verbs().into_iter().all(|verb| field.node.get(verb).is_none())).then_some(("calls", &["only"][..]));
     let has = |(verb, _): &(&str, _)| field.node.get(verb).is_some();
     let Some((verb, own_keys)) = VERBS.into_iter().find(has).or_else(|| count().filter(has)) else {
-        return action::read(field, &VERBS.map(|(verb, _)| verb)).map(Step::from);
+        return request(field);
     };
     let table = Table(field);
     if let Some(other) = action::verbs().into_iter().find(|other| table.get(other).is_some()) {
@@ -43,6 +44,19 @@ pub fn read(field: Field) -> Option<Step> {
     let span = if subject.node.as_text().is_some() { subject.span() } else { table.key_span(verb) }.clone();
     let name = table.read("name", Field::string);
     Some(Step::Control(Box::new(ControlStep { name, span, control: control?, uses })))
+}
+
+/// Of a step without any verb, not even a misspelt one, it is not known which keys it may have.
+fn request(field: Field) -> Option<Step> {
+    let (of_requests, others) = (action::verbs(), VERBS.map(|(verb, _)| verb));
+    let is_near_a_verb = |entry: &Entry| nearest(&entry.key, of_requests.iter().chain(&others)).is_some();
+    let has_a_verb = of_requests.iter().any(|verb| field.node.get(verb).is_some());
+    if field.node.is_map() && !has_a_verb && !field.node.entries().iter().any(is_near_a_verb) {
+        let help =
+            format!("a step that sends has one of {}; any other has one of {}", listing(of_requests), listing(others));
+        return field.refuse("this step does not say what it does", help);
+    }
+    action::read(field, &others).map(Step::from)
 }
 
 fn control(table: Table, verb: &str, subject: Field) -> Option<Control> {
