@@ -148,6 +148,11 @@ impl MessageRecord {
         [self.body(), self.details.as_ref().map(ToString::to_string).unwrap_or_default(), self.stderr.clone()]
     }
 
+    /// Whether it is of a step on an open socket, where a message goes one way and has no answer.
+    pub fn is_one_way(&self) -> bool {
+        matches!(&*self.method, "send" | "receive") && !self.url.contains("://")
+    }
+
     /// What a request asks for, in one line.
     pub fn headline(&self) -> String {
         match self {

@@ -29,6 +29,16 @@ class Handler(BaseHTTPRequestHandler):
 
 HTTPServer(("127.0.0.1", int(os.environ["PORT"])), Handler).serve_forever()
 """
+ECHO = """
+import os
+from websockets.sync.server import serve
+
+def shout(socket):
+    for message in socket:
+        socket.send(message.upper())
+
+serve(shout, "127.0.0.1", int(os.environ["PORT"])).serve_forever()
+"""
 
 
 class PageCase(BrowserCase):
@@ -69,6 +79,24 @@ class Report(PageCase):
         lines = self.page.locator("h3.step, .exchange > summary > code")
         expect(lines).to_contain_text(["first", "/?to=a%26b&a=1", "GET /?to=a%26b&a=1", "second", "/b", "GET /b"])
         self.assertEqual(self.page.locator(".pair").last.text_content().count("[1.0,  2]"), 1)
+
+    def test_a_message_on_a_socket_is_one_arrow(self):
+        self.write("echo.py", ECHO)
+        chat = f"{{command: [{sys.executable}, echo.py], env: {{PORT: '{{{{chat.port}}}}'}}}}"
+        steps = "{websocket: '{{chat.url}}', as: s}, {send: s, text: hi}, {receive: s}, {receive: s, until: 50ms}"
+        self.open_report(
+            f"{{seamtest: 1, kind: Environment, processes: {{chat: {chat}}}}}\n---\n{{seamtest: 1, steps: [{steps}]}}",
+            code=3,
+        )
+        expect(self.page.locator(".arrow text")).to_have_text(["GET /", "101", "hi", "HI", "(no message)"])
+
+    def test_a_diagram_with_seven_lanes_fits_the_page(self):
+        services = ", ".join(f"{name}: {{fixtures: [then: {{}}]}}" for name in "abcdef")
+        steps = ", ".join(f"{{GET: '{{{{{name}.url}}}}'}}" for name in "abcdef")
+        environment = f"{{seamtest: 1, kind: Environment, services: {{{services}}}}}"
+        self.open_report(f"{environment}\n---\n{{seamtest: 1, steps: [{steps}], calls: [{{service: a, count: 2}}]}}")
+        expect(self.page.locator(".lane")).to_have_count(7)
+        self.assertTrue(self.page.locator(".diagram").evaluate("box => box.scrollWidth <= box.clientWidth"))
 
     def test_a_long_diagram_keeps_the_step_that_failed(self):
         steps = [f"{{GET: '{{{{bank.url}}}}/{n}'}}" for n in range(100)] + [

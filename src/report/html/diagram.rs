@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::time::Duration;
 
 use indexmap::IndexSet;
+use itertools::Itertools;
 use jiff::Timestamp;
 use maud::{Markup, html};
 
@@ -11,9 +12,13 @@ use crate::model::{DeviationKind, MessageRecord, Summary, elapsed};
 use crate::report::style::{inert, time};
 
 const MOST_ARROWS: usize = 120;
-const LABEL_CHARS: usize = 25;
+const TITLE_CHARS: usize = 200;
+const CHAR_WIDTH: usize = 8;
 const MARGIN: usize = 130;
-const LANE: usize = 200;
+/// The lanes share this width, within the two bounds, so that those of a usual test fit the page.
+const ALL_LANES: usize = 1100;
+const WIDEST_LANE: usize = 200;
+const NARROWEST_LANE: usize = 140;
 const ROW: usize = 28;
 const TOP: usize = 58;
 
@@ -49,8 +54,9 @@ pub fn draw(summary: &Summary) -> Markup {
     let missed: Vec<Lane> =
         of_counts.filter_map(|deviation| deviation.service_id.as_deref()).map(Lane::Service).collect();
     lanes.extend(&missed);
-    let x = |lane: &Lane| MARGIN + LANE * lanes.get_index_of(lane).unwrap_or_default();
-    let width = MARGIN + LANE * lanes.len() - LANE / 2;
+    let lane_width = (ALL_LANES / lanes.len()).clamp(NARROWEST_LANE, WIDEST_LANE);
+    let x = |lane: &Lane| MARGIN + lane_width * lanes.get_index_of(lane).unwrap_or_default();
+    let width = MARGIN + lane_width * lanes.len() - lane_width / 2;
     let height = TOP + ROW * arrows.len();
     let since_start = |arrow: &Arrow| elapsed(began, arrow.at);
     html! {
@@ -75,7 +81,7 @@ pub fn draw(summary: &Summary) -> Markup {
                         line x1=(from) x2=(to) y1=(y) y2=(y) {}
                         path d={"M" (to) " " (y) "l" (back) " -4v8z"} {}
                         text x=(from.midpoint(to)) y=(y - 6) {
-                            (short(&arrow.label, LABEL_CHARS * from.abs_diff(to).max(LANE) / LANE))
+                            (short(&arrow.label, from.abs_diff(to).max(lane_width) / CHAR_WIDTH))
                         }
                     }
                 }
@@ -98,52 +104,58 @@ fn first_to_draw(arrows: &[Arrow], summary: &Summary) -> usize {
 
 fn arrows(summary: &Summary) -> Vec<Arrow<'_>> {
     let mut arrows = Vec::new();
-    let mut exchange = |from, to, request: &MessageRecord, sent, answer: Option<(Timestamp, String)>, is_bad| {
-        arrows.push(Arrow {
-            at: sent,
-            from,
-            to,
-            label: label(request),
-            is_answer: false,
-            is_bad: is_bad && answer.is_none(),
-        });
-        if let Some((at, label)) = answer {
-            arrows.push(Arrow { at, from: to, to: from, label, is_answer: true, is_bad });
-        }
-    };
     for (step, request, response) in summary.exchanges() {
         let sent = step.sent_at.unwrap_or(step.started_at);
         let end = step.answered_at.unwrap_or(Timestamp::MAX);
-        // A request straight to a service is also among the calls, and is drawn only there.
-        if !summary.calls.iter().any(|call| call.own && (sent..=end).contains(&call.started_at)) {
+        let is_bad = summary.has_wrong_answer(step);
+        if request.is_one_way() {
+            arrows.push(one_way(request, sent, step.answered_at.zip(response), is_bad));
+        } else if !summary.calls.iter().any(|call| call.own && (sent..=end).contains(&call.started_at)) {
+            // A request straight to a service is also among the calls, and is drawn only there.
             let to = match request {
                 _ if !request.command.is_empty() => Lane::Shell,
                 _ if !request.title.is_empty() => Lane::Service(&request.service),
                 _ => Lane::Subject,
             };
-            let is_bad = summary.has_wrong_answer(step);
-            exchange(Lane::Test, to, request, sent, step.answered_at.zip(response.map(MessageRecord::outcome)), is_bad);
+            let answer = step.answered_at.zip(response.map(MessageRecord::outcome));
+            arrows.extend(exchange([Lane::Test, to], request, sent, answer, is_bad));
         }
     }
     for (call, messages) in summary.calls.iter().flat_map(|call| Some((call, call.exchange()?))) {
         let end = call.duration_us.and_then(|micros| call.started_at.checked_add(Duration::from_micros(micros)).ok());
-        let outcome = [messages.response.outcome()]
-            .into_iter()
-            .chain(call.late.then(|| "(late)".to_owned()))
-            .collect::<Vec<_>>()
-            .join(" ");
-        let from = if call.own { Lane::Test } else { Lane::Subject };
+        let outcome = [messages.response.outcome()].into_iter().chain(call.late.then(|| "(late)".to_owned())).join(" ");
+        let lanes = [if call.own { Lane::Test } else { Lane::Subject }, Lane::Service(&call.service_id)];
         let answer = end.filter(|_| !outcome.is_empty()).zip(Some(outcome));
-        exchange(
-            from,
-            Lane::Service(&call.service_id),
-            &messages.request,
-            call.started_at,
-            answer,
-            call.missed || call.error.is_some(),
-        );
+        arrows.extend(exchange(lanes, &messages.request, call.started_at, answer, call.missed || call.error.is_some()));
     }
     arrows
+}
+
+fn exchange<'a>(
+    [from, to]: [Lane<'a>; 2],
+    request: &MessageRecord,
+    sent: Timestamp,
+    answer: Option<(Timestamp, String)>,
+    is_bad: bool,
+) -> impl Iterator<Item = Arrow<'a>> + use<'a> {
+    let out = Arrow { at: sent, from, to, label: label(request), is_answer: false, is_bad: is_bad && answer.is_none() };
+    let back = answer.map(|(at, label)| Arrow { at, from: to, to: from, label, is_answer: true, is_bad });
+    [out].into_iter().chain(back)
+}
+
+/// A message on an open socket. Its label is its text.
+fn one_way(
+    request: &MessageRecord,
+    began: Timestamp,
+    ended: Option<(Timestamp, &MessageRecord)>,
+    is_bad: bool,
+) -> Arrow<'static> {
+    let (at, [from, to], label) = match ended {
+        _ if request.method == "send" => (began, [Lane::Test, Lane::Subject], request.body()),
+        Some((at, received)) => (at, [Lane::Subject, Lane::Test], received.body()),
+        None => (began, [Lane::Subject, Lane::Test], "(no message)".to_owned()),
+    };
+    Arrow { at, from, to, label: short(&label, TITLE_CHARS), is_answer: false, is_bad }
 }
 
 /// Without the host or the package, which the lane stands for.
