@@ -14,7 +14,7 @@ pub fn sweep_report(report: &SweepReport) -> String {
     let body = html! {
         header {
             h1 { (badge(report.status, false)) " Sweep of " (inert(&report.name)) }
-            p.facts { (totals(report)) }
+            p.facts { span { (totals(report)) } span { "Choose an outcome to see its trial." } }
         }
         @for note in &report.notes { p.notice { (inert(note)) } }
         @for incident in &report.incidents { .card.evidence { (evidence::summary_view(incident)) } }
