@@ -145,10 +145,11 @@ impl Pace {
                     *latency += began - due;
                 }
                 meter.lock().record(&iteration, ended - due, ended - schedule.start);
-                turn = turns.claim(ended, runner);
-                began = ended;
-                // An iteration that fails before it sends has never yielded to the other workers.
-                tokio::task::coop::consume_budget().await;
+                // All answers that have come are judged first, and the next requests then go out in a row. The system wakes the
+                // service once for those, and each wake costs about as much as an iteration.
+                tokio::task::yield_now().await;
+                began = Instant::now();
+                turn = turns.claim(began, runner);
             }
             worker
         };
