@@ -24,7 +24,10 @@ pub type Map = serde_json::Map<String, Value>;
 /// Equality in which numbers count by value and keys have no order. `==` on [`Value`] compares numbers by spelling.
 pub fn equal(left: &Value, right: &Value) -> bool {
     match (left, right) {
-        (Value::Number(left), Value::Number(right)) => left == right || Decimal::of(left) == Decimal::of(right),
+        (Value::Number(left), Value::Number(right)) => match left.as_i64().zip(right.as_i64()) {
+            Some((left, right)) => left == right,
+            None => left == right || Decimal::of(left) == Decimal::of(right),
+        },
         (Value::Array(left), Value::Array(right)) => {
             left.len() == right.len() && left.iter().zip(right).all(|(left, right)| equal(left, right))
         }
