@@ -15,6 +15,7 @@ use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 pub use partial::members_in;
 pub use path::{Path, Segment};
+use serde::de::IgnoredAny;
 pub use serde_json::{Number, Value};
 pub use unparsed::UnparsedJson;
 pub use yaml::{Style, flow, to_yaml};
@@ -37,6 +38,18 @@ pub fn equal(left: &Value, right: &Value) -> bool {
         }
         _ => left == right,
     }
+}
+
+/// Valid JSON without the spaces between its tokens. It is not built, so `None` also for JSON with an escape in it.
+pub fn without_spaces(json: &[u8]) -> Option<String> {
+    let json = str::from_utf8(json).ok().filter(|json| !json.contains('\\'))?;
+    serde_json::from_str::<IgnoredAny>(json).ok()?;
+    let (mut compact, mut is_in_text) = (json.to_owned(), false);
+    compact.retain(|next| {
+        is_in_text ^= next == '"';
+        is_in_text || !next.is_ascii_whitespace()
+    });
+    Some(compact)
 }
 
 /// JSON text with the keys of every object sorted.
@@ -134,6 +147,15 @@ mod tests {
         assert!(!equal(&json!([1, 2]), &json!([2, 1])));
         assert!(!equal(&json!({"a": 1}), &json!({"a": 1, "b": null})));
         assert!(!equal(&json!(1), &json!("1")));
+    }
+
+    #[test]
+    fn only_the_spaces_between_tokens_go() {
+        let value = json!({"a b": [1, " é, ", {}], "": null});
+        assert_eq!(without_spaces(format!(" {value:#}\r\n").as_bytes()), Some(value.to_string()));
+        for other in ["", "1 2", "[1,]", r#""a \" b""#] {
+            assert_eq!(without_spaces(other.as_bytes()), None, "{other}");
+        }
     }
 
     #[test]

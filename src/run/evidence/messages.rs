@@ -13,7 +13,7 @@ use crate::model::{Call, CallRecord, Exchange, MessageByProtocol, MessageRecord,
 use crate::pattern::View;
 use crate::run::step::StepRun;
 use crate::schema::Spelling;
-use crate::value::{Map, Value};
+use crate::value::{self, Map, Value};
 
 impl EvidenceBuilder<'_> {
     /// The request and the response.
@@ -156,8 +156,8 @@ impl EvidenceBuilder<'_> {
         let masked = || self.secrets.start_of(whole_characters, self.kept_bytes, is_cut_off);
         match (is_text, record.truncated) {
             _ if bytes.is_empty() => {}
-            (true, false) if let Ok(json) = view.spelt(Spelling::Standard) => {
-                record.body_json = serde_json::to_string(&self.secrets.value(json)).unwrap_or_default();
+            (true, false) if let Some(json) = self.compact_json(view) => {
+                record.body_json = json;
                 if headers.first("content-type").is_some_and(|stated| !is_json(&essence(&stated))) {
                     record.body_as_sent = masked();
                 }
@@ -172,6 +172,13 @@ impl EvidenceBuilder<'_> {
     fn fields(&self, fields: impl IntoIterator<Item = (String, Value)>) -> Option<Box<Map>> {
         let masked: Map = fields.into_iter().map(|(name, field)| (name, self.value(field))).collect();
         (!masked.is_empty()).then(|| Box::new(masked))
+    }
+
+    /// The body is built only where that is needed, as it is to mask it.
+    fn compact_json(&self, view: &View) -> Option<String> {
+        let as_it_is =
+            view.bytes().ok().filter(|_| self.secrets.count() == 0).and_then(|json| value::without_spaces(json));
+        as_it_is.or_else(|| serde_json::to_string(&self.secrets.value(view.spelt(Spelling::Standard).ok()?)).ok())
     }
 
     fn headers(&self, headers: &Headers, spell: fn(&str) -> String) -> BTreeMap<String, Vec<String>> {
