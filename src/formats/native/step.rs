@@ -50,6 +50,7 @@ pub fn read(field: Field) -> Option<Step> {
 fn request(field: Field) -> Option<Step> {
     let (of_requests, others) = (action::verbs(), VERBS.map(|(verb, _)| verb));
     let is_near_a_verb = |entry: &Entry| nearest(&entry.key, of_requests.iter().chain(&others)).is_some();
+    // Asked first, since the search for a misspelt verb would slow the reading of every step.
     let has_a_verb = of_requests.iter().any(|verb| field.node.get(verb).is_some());
     if field.node.is_map() && !has_a_verb && !field.node.entries().iter().any(is_near_a_verb) {
         let help =
