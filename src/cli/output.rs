@@ -1,17 +1,37 @@
 //! The standard output and the standard error.
 
-use std::io::{ErrorKind, Write};
+use std::io::{BufWriter, ErrorKind, Write, stderr, stdout};
+
+use anstream::stream::{AsLockedWrite, RawStream};
+use anstream::{AutoStream, ColorChoice, StripStream};
 
 use super::Context;
-
 use crate::mask::Secrets;
 use crate::model::new_id;
 use crate::report::{self, Detail, Terminal};
 use crate::source::Diagnostic;
 
+/// Takes text with colour codes, and leaves those out where `stream` shows none. It must be flushed.
+fn styled(stream: impl RawStream + AsLockedWrite + Send + 'static) -> Box<dyn Write + Send> {
+    if AutoStream::choice(&stream) != ColorChoice::Never {
+        return Box::new(AutoStream::auto(stream));
+    }
+    // Without the buffer, each piece between two codes would be a system call of its own.
+    let buffered: Box<dyn Write + Send> = Box::new(BufWriter::new(stream));
+    Box::new(StripStream::new(buffered))
+}
+
 /// A reader that has gone, such as `head`, is no error.
+fn say_on(mut stream: impl Write, text: &str) {
+    let _ = stream.write_all(text.as_bytes()).and_then(|()| stream.flush());
+}
+
 pub fn say(text: &str) {
-    let _ = anstream::stdout().write_all(text.as_bytes());
+    say_on(styled(stdout()), text);
+}
+
+pub fn say_on_stderr(text: &str) {
+    say_on(styled(stderr()), text);
 }
 
 /// For JSON and YAML, from which nothing may be stripped as a colour code.
@@ -26,7 +46,7 @@ pub fn print_report(text: &str) -> Result<(), Diagnostic> {
 
 /// The same for one that is made piece by piece.
 pub fn print_report_with(write: impl FnOnce(&mut dyn Write) -> std::io::Result<()>) -> Result<(), Diagnostic> {
-    let mut out = std::io::BufWriter::new(std::io::stdout().lock());
+    let mut out = BufWriter::new(stdout().lock());
     match write(&mut out).and_then(|()| out.flush()) {
         Err(cause) if cause.kind() != ErrorKind::BrokenPipe => {
             Err(Diagnostic::error(format!("cannot write the report: {cause}")))
@@ -41,12 +61,8 @@ impl Context {
     }
 
     pub fn terminal(&self, on_stderr: bool, detail: Detail) -> Terminal {
-        if on_stderr { Terminal::new(anstream::stderr(), detail) } else { Terminal::new(anstream::stdout(), detail) }
+        Terminal::new(if on_stderr { styled(stderr()) } else { styled(stdout()) }, detail)
     }
-}
-
-pub fn say_on_stderr(text: &str) {
-    let _ = anstream::stderr().write_all(text.as_bytes());
 }
 
 pub fn print_problems(problems: &[Diagnostic], secrets: &Secrets) {

@@ -41,8 +41,8 @@ pub struct Terminal {
 }
 
 impl Terminal {
-    pub fn new(out: impl Write + Send + 'static, detail: Detail) -> Self {
-        Self { out: Box::new(out), detail, bar: ProgressBar::hidden(), pending: String::new() }
+    pub fn new(out: Box<dyn Write + Send>, detail: Detail) -> Self {
+        Self { out, detail, bar: ProgressBar::hidden(), pending: String::new() }
     }
 
     /// The bar shows only where the standard error is a terminal.

@@ -1,6 +1,9 @@
 //! Many tests, deep suites, and calls in every order.
 
 use std::fmt::Write;
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixDatagram;
+use std::time::Duration;
 
 use serde_json::{Value, json};
 
@@ -135,4 +138,22 @@ fn files_of_steps_that_multiply_or_nest_without_end_are_refused() {
             .exits(2)
             .says(refusal);
     }
+}
+
+/// On a datagram socket, each write arrives by itself.
+#[test]
+fn lines_without_colour_are_written_together() {
+    let project = Project::new();
+    let rows: String = (0..50).map(|number| format!("{number}\n")).collect();
+    project.write("rows.csv", &format!("n\n{rows}"));
+    project.write("test.yaml", "seamtest: 1\ndata: rows.csv\nsteps: [GET: 'PUPPET_URL/echo?n={{n}}']");
+    project.run("seamtest run").exits(0);
+    let (reader, writer) = UnixDatagram::pair().unwrap();
+    reader.set_read_timeout(Some(Duration::from_secs(30))).unwrap();
+    let mut showing = project.shell("seamtest show").stdout(OwnedFd::from(writer)).spawn().unwrap();
+    let mut first_write = [0; 8192];
+    let length = reader.recv(&mut first_write).unwrap();
+    drop(reader);
+    showing.wait().unwrap();
+    assert_eq!(String::from_utf8_lossy(&first_write[..length]).matches("PASS  test.yaml [row").count(), 50);
 }
