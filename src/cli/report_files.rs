@@ -66,7 +66,7 @@ pub fn make_room(path: &Path, kind: ReportKind, plan: &Plan) -> Result<(), Diagn
     let name = file.file_name().unwrap_or_default().to_string_lossy();
     let mut sources = plan.cases.iter().flat_map(|case| [&case.test.span.source, &case.environment.span.source]);
     if let Some(source) = sources.find(|source| source.text.contains(&*name)) {
-        return refusal(format!("{} mentions", shown(&source.path)));
+        return refusal(format!("{} mentions", source.shown_path()));
     }
     let _ = std::fs::remove_file(file);
     Ok(())

@@ -65,7 +65,7 @@ fn csv_rows(source: &Arc<Source>) -> Result<Vec<DataRow>, Diagnostic> {
     let mut rows = Vec::new();
     for record in reader.records() {
         let record =
-            record.map_err(|cause| Diagnostic::error(format!("cannot read {}: {cause}", shown(&source.path))))?;
+            record.map_err(|cause| Diagnostic::error(format!("cannot read {}: {cause}", source.shown_path())))?;
         let start = record.position().map_or(0, |position| position.byte() as usize);
         let start = skipped + text.len() - text[start..].trim_start_matches(['\r', '\n']).len();
         let line = source.text[start..].lines().next().unwrap_or_default();

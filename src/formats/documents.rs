@@ -58,7 +58,7 @@ pub fn read_documents(
         problems.extend(reader.finish(document));
     }
     if named && documents.is_empty() {
-        problems.push(Diagnostic::error(format!("{} is empty", shown(&source.path))));
+        problems.push(Diagnostic::error(format!("{} is empty", source.shown_path())));
     }
     (resources, problems)
 }
@@ -72,7 +72,7 @@ pub fn read_alone(path: &Path, reading: Reading) -> (Vec<Resource>, Vec<Diagnost
         Ok((syntax.ok_or_else(unsupported)?, Source::read(&absolute, &limits::FILE_SIZE)?))
     };
     match source() {
-        Ok((syntax, source)) => read_documents(&source, syntax, &shown(&source.path), true, reading),
+        Ok((syntax, source)) => read_documents(&source, syntax, source.shown_path(), true, reading),
         Err(problem) => (Vec::new(), vec![problem]),
     }
 }

@@ -101,7 +101,7 @@ impl Bundle {
     /// Gives the pointer to it.
     fn add(&mut self, source: &Arc<Source>) -> Result<String, Diagnostic> {
         let document = Syntax::of(&source.path).unwrap_or(Syntax::Yaml).parse(source)?.into_iter().next();
-        let document = document.ok_or_else(|| Diagnostic::error(format!("{} is empty", shown(&source.path))))?;
+        let document = document.ok_or_else(|| Diagnostic::error(format!("{} is empty", source.shown_path())))?;
         let pointer =
             self.files.len().checked_sub(1).map(|other| format!("/{OTHER_FILES}/{other}")).unwrap_or_default();
         self.prefixes.insert(source.path.clone(), pointer.clone());

@@ -12,7 +12,7 @@ use super::{
     CallRecord, Case, Coverage, Identity, KeptSummary, MessageRecord, Plan, Shard, StepRecord, Summary, Verdict,
     id_of_run, new_id,
 };
-use crate::source::{Location, shown};
+use crate::source::Location;
 use crate::value;
 
 /// The time of something that has not happened: `0001-01-01T00:00:00Z`.
@@ -69,7 +69,7 @@ impl TestExecution {
             environment_name: case.environment.identity.name.clone(),
             test_id: case.test.identity.id.clone(),
             test_name: case.test.identity.name.clone(),
-            file: shown(&case.test.span.source.path),
+            file: case.test.span.source.shown_path().to_owned(),
             tags: case.test.tags.clone(),
             summary: None,
             run_id: run_id.to_owned(),

@@ -10,7 +10,7 @@ use indexmap::IndexMap;
 use super::file_cache::FileCache;
 use crate::formats::resource::{Definition, Dependencies, Resource, Suite};
 use crate::model::{Identity, SuiteMembers, Test};
-use crate::source::{Diagnostic, Span, shown};
+use crate::source::{Diagnostic, Span};
 use crate::template::{Layer, root_of};
 
 #[derive(Clone)]
@@ -216,7 +216,7 @@ impl OpenSuite {
         entries.reverse();
         Self {
             suite: suite.clone(),
-            file: shown(&resource.span.source.path),
+            file: resource.span.source.shown_path().to_owned(),
             entries,
             current: Vec::new(),
             mention: resource.span.clone(),

@@ -37,12 +37,18 @@ pub fn shown(path: &Path) -> String {
 pub struct Source {
     pub path: PathBuf,
     pub text: String,
+    shown_path: OnceLock<String>,
     line_starts: OnceLock<Vec<usize>>,
 }
 
 impl Source {
     pub fn new(path: impl Into<PathBuf>, text: impl Into<String>) -> Arc<Self> {
-        Arc::new(Self { path: path.into(), text: text.into(), line_starts: OnceLock::new() })
+        Arc::new(Self {
+            path: path.into(),
+            text: text.into(),
+            shown_path: OnceLock::new(),
+            line_starts: OnceLock::new(),
+        })
     }
 
     /// Reads UTF-8, or what a byte order mark announces.
@@ -71,6 +77,11 @@ impl Source {
                 Err(source.span(at..at).error("this is not UTF-8 text").help("save the file as UTF-8"))
             }
         }
+    }
+
+    /// Its path as [`shown`] gives it. The evidence of each step has it.
+    pub fn shown_path(&self) -> &str {
+        self.shown_path.get_or_init(|| shown(&self.path))
     }
 
     pub fn folder(&self) -> &Path {
@@ -133,7 +144,7 @@ impl Span {
         let text = self.source.text[line_start..].lines().next().unwrap_or_default();
         let chars_before = |offset: usize| text[..(offset - line_start).min(text.len())].chars().count();
         Location {
-            file: shown(&self.source.path),
+            file: self.source.shown_path().to_owned(),
             line,
             column: chars_before(start) + 1,
             length: chars_before(end) - chars_before(start),
@@ -144,7 +155,7 @@ impl Span {
 
 impl fmt::Display for Span {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}:{}", shown(&self.source.path), self.line())
+        write!(f, "{}:{}", self.source.shown_path(), self.line())
     }
 }
 

@@ -10,7 +10,6 @@ use crate::model::{Effect, SweepFault, TestExecution, TrialKey, TrialOutcome, Tr
 use crate::report::counted;
 use crate::run::{EndedTrial, Engine, FaultedAnswer, TrialObservations};
 use crate::seam::{FaultPlan, WatchedCall};
-use crate::source::shown;
 use crate::value::{Value, flow};
 
 const MOST_EVENTS: usize = 12;
@@ -29,7 +28,7 @@ pub fn unrun(engine: &Engine, trial: &PlannedTrial, execution: &TestExecution, o
     TrialRecord {
         test: engine.masked(&execution.label()),
         step: engine.masked(&trial.step.name),
-        file: shown(&trial.step.span.source.path),
+        file: trial.step.span.source.shown_path().to_owned(),
         line: trial.step.span.line(),
         key: trial.key.clone(),
         outcome: None,
