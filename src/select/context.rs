@@ -9,7 +9,7 @@ use super::file_cache::FileCache;
 use crate::formats::resource::Resource;
 use crate::formats::rumour;
 use crate::model::{Environment, Pairs};
-use crate::source::{Diagnostic, listing, shown};
+use crate::source::{Diagnostic, listing};
 use crate::template::Layer;
 
 /// From the root down to one folder.
@@ -32,12 +32,13 @@ pub struct Context {
 impl Context {
     /// The environment that a file declares beside its tests.
     pub fn own_environment(&mut self, file_cache: &mut FileCache, file: &Path) -> Option<Arc<Environment>> {
-        if let Some(known) = self.own_environments.get(file) {
-            return known.clone();
+        let resources = file_cache.known(file);
+        // A file of many tests is searched once. For a file of one, the search costs less than keeping its result.
+        if resources.len() == 1 {
+            return chosen_among(&resources, &mut file_cache.problems);
         }
-        let found = chosen_among(&file_cache.known(file), &mut file_cache.problems);
-        self.own_environments.insert(file.to_owned(), found.clone());
-        found
+        let choose = || chosen_among(&resources, &mut file_cache.problems);
+        self.own_environments.entry(file.to_owned()).or_insert_with(choose).clone()
     }
 
     pub fn inherited(&mut self, file_cache: &mut FileCache, folder: &Path) -> Rc<Inherited> {
@@ -159,7 +160,7 @@ fn choose(candidates: &[Arc<Environment>]) -> Result<Arc<Environment>, Diagnosti
         _ => {
             let names = candidates
                 .iter()
-                .map(|candidate| format!("{} ({})", candidate.identity.name, shown(&candidate.span.source.path)));
+                .map(|candidate| format!("{} ({})", candidate.identity.name, candidate.span.source.shown_path()));
             let problem = Diagnostic::error(format!("more than one environment could be meant: {}", listing(names)));
             Err(problem.help("choose with --env, or mark one with `default: true`"))
         }

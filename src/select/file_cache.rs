@@ -53,7 +53,7 @@ impl FileCache {
     /// The resources of a file that somebody asked for by its path.
     pub fn named(&mut self, path: &Path) -> Arc<[Resource]> {
         if self.files.get(path).is_none_or(|file| file.resources.is_empty() && !file.is_broken) {
-            let file = read(path, &self.name_of(path), true, self.reading);
+            let file = read(path, self.root_of(path).as_deref(), true, self.reading);
             self.files.insert(path.to_owned(), file);
         }
         self.take(path)
@@ -139,9 +139,11 @@ impl FileCache {
 
     fn load(&mut self, paths: &[PathBuf]) {
         let unread: Vec<_> = paths.iter().filter(|path| !self.files.contains_key(*path)).collect();
-        let unread: Vec<_> = unread.into_iter().map(|path| (path, self.name_of(path))).collect();
+        let unread: Vec<_> = unread.into_iter().map(|path| (path, self.root_of(path))).collect();
         let reading = self.reading;
-        let load = |(path, name): &(&PathBuf, String)| ((*path).clone(), read(path, name, false, reading));
+        let load = |(path, root): &(&PathBuf, Option<Arc<Path>>)| {
+            ((*path).clone(), read(path, root.as_deref(), false, reading))
+        };
         if unread.len() < MANY_FILES {
             self.files.extend(unread.iter().map(load));
         } else {
@@ -155,15 +157,19 @@ impl FileCache {
         file.resources.clone()
     }
 
-    /// The file's path in its project.
-    fn name_of(&mut self, path: &Path) -> String {
-        let root = path.parent().and_then(|folder| self.walker.root_of(folder));
-        root.and_then(|root| Some(path.strip_prefix(root).ok()?.display().to_string().replace(MAIN_SEPARATOR, "/")))
-            .unwrap_or_else(|| shown(path))
+    fn root_of(&mut self, file: &Path) -> Option<Arc<Path>> {
+        self.walker.root_of(file.parent()?)
     }
 }
 
-fn read(path: &Path, name: &str, named: bool, reading: Reading) -> File {
+/// The file's path in the project at `root`.
+fn name_of(path: &Path, root: Option<&Path>) -> String {
+    root.and_then(|root| Some(path.strip_prefix(root).ok()?.display().to_string().replace(MAIN_SEPARATOR, "/")))
+        .unwrap_or_else(|| shown(path))
+}
+
+fn read(path: &Path, root: Option<&Path>, named: bool, reading: Reading) -> File {
+    let name = &name_of(path, root);
     let refusal = |why: &str| (Vec::new(), vec![Diagnostic::error(format!("{} {why}", shown(path)))]);
     let (resources, problems) = match (Syntax::of(path), Role::of(path)) {
         (None, _) => refusal("is not a .yaml, .yml, .json or .toml file"),

@@ -321,12 +321,12 @@ fn canonical(paths: &[PathBuf]) -> (Vec<PathBuf>, Vec<Diagnostic>) {
 }
 
 fn duplicate_names(selected_tests: &[SelectedTest]) -> Vec<Diagnostic> {
-    let mut first = HashMap::new();
+    let mut first = HashMap::with_capacity(selected_tests.len());
     let mut problems = Vec::new();
     for selected in selected_tests {
         let test = &selected.member.test;
         if let Some(other) = first.insert(&test.identity.id, &test.span) {
-            let help = format!("the other is at {}:{}; rename one", shown(&other.source.path), other.line());
+            let help = format!("the other is at {}:{}; rename one", other.source.shown_path(), other.line());
             problems.push(test.span.error(format!("two tests have the name `{}`", test.identity.name)).help(help));
         }
     }

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
+use std::sync::Arc;
 
 use ignore::gitignore::Gitignore;
 
@@ -28,7 +29,7 @@ pub struct Listing {
 pub struct Walker {
     /// They stand in for the root of files that are in no project.
     anchors: Vec<PathBuf>,
-    roots: HashMap<PathBuf, Option<Rc<Path>>>,
+    roots: HashMap<PathBuf, Option<Arc<Path>>>,
     rules: HashMap<PathBuf, Vec<Rc<Gitignore>>>,
     listings: HashMap<PathBuf, Rc<Listing>>,
 }
@@ -52,13 +53,13 @@ impl Walker {
     }
 
     /// Where searches upwards from `folder` end.
-    pub fn root_of(&mut self, folder: &Path) -> Option<Rc<Path>> {
+    pub fn root_of(&mut self, folder: &Path) -> Option<Arc<Path>> {
         if let Some(root) = self.roots.get(folder) {
             return root.clone();
         }
         let workspace = || folder.ancestors().filter(|above| above.join("workspace.env.toml").exists()).last();
         let anchor = || self.anchors.iter().find(|anchor| folder.starts_with(anchor)).map(PathBuf::as_path);
-        let root = project_root(folder).or_else(|| workspace().into_iter().chain(anchor()).min()).map(Rc::from);
+        let root = project_root(folder).or_else(|| workspace().into_iter().chain(anchor()).min()).map(Arc::from);
         self.roots.insert(folder.to_owned(), root.clone());
         root
     }
