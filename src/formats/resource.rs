@@ -58,7 +58,9 @@ pub struct Dependencies {
 /// It is made only when a selected test lacks a variable of its kind, and no test produces that.
 #[derive(Debug)]
 pub struct SpareCapture {
-    pub capture: Capture,
+    /// The request's name and place, from which `make` gives the capture.
+    pub request: Reference,
+    pub make: fn(&Reference) -> Capture,
     /// Whether a variable's name is of its kind.
     pub stands_for: fn(&str) -> bool,
 }

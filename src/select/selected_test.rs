@@ -154,7 +154,7 @@ impl SelectedTest {
         let is_consumer = self.uses.iter().any(|used| (spare.stands_for)(&used.name));
         if !is_consumer && lacking.iter().any(|name| (spare.stands_for)(name)) {
             for step in &mut Arc::make_mut(&mut self.member.test).steps {
-                step.change_actions(&mut |step| step.captures.insert(0, spare.capture.clone()));
+                step.change_actions(&mut |step| step.captures.insert(0, (spare.make)(&spare.request)));
             }
         }
     }

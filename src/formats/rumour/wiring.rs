@@ -18,7 +18,8 @@ pub fn dependencies(producers: Vec<Reference>, stem: &str, step: &ActionStep) ->
     // A request that does not look like a login can keep a token too, if its answer has one.
     let keeps_token = step.captures.iter().any(|capture| capture.name == TOKEN);
     let spare_token = || SpareCapture {
-        capture: Capture { certainty: Certainty::Incidental, ..token(stem, &step.span) },
+        request: Reference { name: stem.to_owned(), span: step.span.clone() },
+        make: |request| Capture { certainty: Certainty::Incidental, ..token(&request.name, &request.span) },
         stands_for: is_token_name,
     };
     Dependencies {
