@@ -201,10 +201,12 @@ impl Pattern {
 
     /// The answer can change only at a number that the pattern has, so it is asked about those and their neighbours.
     fn vacuity_over(&self, range: &RangeInclusive<i64>) -> Option<Vacuity> {
-        let mut samples = vec![*range.start(), *range.end()];
+        let mut samples = Vec::new();
         if !self.is_bound() || !self.add_numbers_to(&mut samples) {
             return None;
         }
+        // Last, since a sound pattern gives both answers near its own numbers.
+        samples.extend([*range.start(), *range.end()]);
         let neighbours = samples.iter().flat_map(|number| [-1, 0, 1].map(|step| number.saturating_add(step)));
         let mut answers =
             neighbours.filter(|number| range.contains(number)).map(|number| self.matches(Some(&number.into())));
