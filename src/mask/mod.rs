@@ -28,8 +28,8 @@ const KEPT_OF_LINE: usize = 1000;
 const CREDENTIALS: [&str; 7] =
     ["authorization", "proxy-authorization", "cookie", "set-cookie", "x-api-key", "api-key", "x-auth-token"];
 
-pub fn is_credential(header: &str) -> bool {
-    CREDENTIALS.iter().any(|name| name.eq_ignore_ascii_case(header))
+pub fn is_credential(header: impl AsRef<[u8]>) -> bool {
+    CREDENTIALS.iter().any(|name| name.as_bytes().eq_ignore_ascii_case(header.as_ref()))
 }
 
 /// They are found in plain text, and through any mix of URL, JSON, XML and base64 escaping.
@@ -63,8 +63,8 @@ impl Secrets {
 
     /// Hides the credentials among `headers` wherever else they turn up.
     pub fn learn(&mut self, headers: &Headers) {
-        for (name, value) in headers.iter() {
-            self.learn_header(name, &value);
+        for (name, value) in headers.pairs().filter(|(name, _)| is_credential(name)) {
+            self.learn_header(&String::from_utf8_lossy(name), &String::from_utf8_lossy(value));
         }
     }
 

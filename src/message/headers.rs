@@ -84,9 +84,14 @@ impl From<&HeaderMap> for Headers {
 
 /// `x-api-key` as `X-Api-Key`.
 pub fn title_case(name: &str) -> String {
-    let mut starts_word = true;
-    let cased = |c: char| if std::mem::replace(&mut starts_word, c == '-') { c.to_ascii_uppercase() } else { c };
-    name.chars().map(cased).collect()
+    let mut cased = name.to_owned();
+    let after_dashes = name.bytes().enumerate().filter(|(_, byte)| *byte == b'-').map(|(at, _)| at + 1);
+    for start in std::iter::once(0).chain(after_dashes) {
+        if let Some(letter) = cased.get_mut(start..=start) {
+            letter.make_ascii_uppercase();
+        }
+    }
+    cased
 }
 
 /// Whether a header tells of the moment, the connection or the client's library, and not of what is asked or answered.

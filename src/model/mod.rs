@@ -109,7 +109,7 @@ impl Identity {
     pub fn of(kind: Kind, name: impl Into<String>) -> Self {
         let name = name.into();
         Self {
-            id: hex::encode(Sha256::new().chain_update(kind.name()).chain_update([0]).chain_update(&name).finalize()),
+            id: in_hex(Sha256::new().chain_update(kind.name()).chain_update([0]).chain_update(&name).finalize().into()),
             name,
         }
     }
@@ -118,7 +118,7 @@ impl Identity {
 /// 64 hex digits. The first 12, which tables show, never read as a decimal number.
 pub fn new_id() -> String {
     loop {
-        let id = hex::encode(Sha256::digest(uuid::Uuid::new_v4()));
+        let id = in_hex(Sha256::digest(uuid::Uuid::new_v4()).into());
         if !id[..12].bytes().all(|digit| digit.is_ascii_digit()) {
             return id;
         }
@@ -129,6 +129,11 @@ pub fn new_id() -> String {
 pub fn new_tag() -> String {
     let mut bytes = [0; 32];
     fastrand::fill(&mut bytes);
+    in_hex(bytes)
+}
+
+/// Several times faster than `hex::encode`, which adds one character at a time.
+fn in_hex(bytes: [u8; 32]) -> String {
     let mut digits = [0; 64];
     // The lengths fit.
     let _ = hex::encode_to_slice(bytes, &mut digits);

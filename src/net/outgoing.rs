@@ -97,6 +97,10 @@ impl Outgoing {
 /// The path of the URL `text`, if a URL parser would change its meaning: it has a dot segment or a backslash.
 pub fn written_path(text: &str) -> Option<String> {
     const NOT_IN_PATH: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b'<').add(b'>').add(b'`').add(b'{').add(b'}');
+    // A dot segment starts with a dot, or with the escape of one.
+    if !text.as_bytes().windows(2).any(|pair| matches!(pair, b"/." | b"/%" | [_, b'\\'])) {
+        return None;
+    }
     let after_scheme = text.trim().split_once("://")?.1.split(['?', '#']).next()?;
     let path = &after_scheme[after_scheme.find('/')?..];
     let has_dot_segment = path.split('/').any(|segment| matches!(&*percent_decoded(segment), "." | ".."));

@@ -44,12 +44,12 @@ pub fn equal(left: &Value, right: &Value) -> bool {
 pub fn without_spaces(json: &[u8]) -> Option<String> {
     let json = str::from_utf8(json).ok().filter(|json| !json.contains('\\'))?;
     serde_json::from_str::<IgnoredAny>(json).ok()?;
-    let (mut compact, mut is_in_text) = (json.to_owned(), false);
-    compact.retain(|next| {
-        is_in_text ^= next == '"';
-        is_in_text || !next.is_ascii_whitespace()
+    let (mut compact, mut is_in_text) = (json.as_bytes().to_vec(), false);
+    compact.retain(|&byte| {
+        is_in_text ^= byte == b'"';
+        is_in_text || !byte.is_ascii_whitespace()
     });
-    Some(compact)
+    String::from_utf8(compact).ok()
 }
 
 /// JSON text with the keys of every object sorted.
@@ -82,6 +82,10 @@ pub fn number_in(text: &str) -> Option<Number> {
         Some(rest) => ("-", rest),
         None => ("", text.strip_prefix('+').unwrap_or(text)),
     };
+    // Most texts are words, which this spares the searches below.
+    if !unsigned.starts_with(|first: char| first.is_ascii_digit() || first == '.') {
+        return None;
+    }
     let (mantissa, exponent) = unsigned.split_at(unsigned.find(['e', 'E']).unwrap_or(unsigned.len()));
     let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
     if whole.len() + fraction.len() == 0 || !whole.bytes().all(|byte| byte.is_ascii_digit()) {

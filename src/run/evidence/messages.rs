@@ -183,13 +183,11 @@ impl EvidenceBuilder<'_> {
 
     fn headers(&self, headers: &Headers, spell: fn(&str) -> String) -> BTreeMap<String, Vec<String>> {
         let recorded_apart = [EXECUTION_HEADER.as_str(), "grpc-status", "grpc-message", grpc::DETAILS_TRAILER];
-        let mut map = BTreeMap::<_, Vec<_>>::new();
+        let mut map = BTreeMap::new();
         for (name, value) in headers.iter().filter(|(name, _)| !recorded_apart.contains(name)) {
-            map.entry(spell(name)).or_default().push(if is_credential(name) {
-                MASK.to_owned()
-            } else {
-                self.text(value)
-            });
+            let value = if is_credential(name) { MASK.to_owned() } else { self.text(value) };
+            // Nearly every name has one value, and a list without a stated capacity makes room for four.
+            map.entry(spell(name)).or_insert_with(|| Vec::with_capacity(1)).push(value);
         }
         map
     }

@@ -12,7 +12,6 @@ use crate::judge::{Deviation, Judgement, RunError};
 use crate::limits;
 use crate::mask::Secrets;
 use crate::model::{self, Call, DeviationRecord, DifferenceRecord, LogExcerpt, StepRecord, Summary, Verdict};
-use crate::source::shown;
 use crate::value::{Map, Value};
 
 pub struct EvidenceBuilder<'a> {
@@ -112,7 +111,11 @@ impl<'a> EvidenceBuilder<'a> {
 
     /// What the step expected.
     pub fn expectations(&self, run: &StepRun) -> Map {
-        expected::record(run).into_iter().map(|(key, value)| (key, self.secrets.value(value))).collect()
+        let mut expected = expected::record(run);
+        for value in expected.values_mut() {
+            *value = self.secrets.value(value.take());
+        }
+        expected
     }
 
     pub fn step(&self, run: &StepRun, status: Verdict, with_messages: bool) -> StepRecord {
@@ -121,7 +124,7 @@ impl<'a> EvidenceBuilder<'a> {
         StepRecord {
             name: self.text(run.step.to_string()),
             status,
-            file: shown(&run.step.span().source.path),
+            file: run.step.span().source.shown_path().to_owned(),
             line: run.step.span().line(),
             started_at: run.started_at,
             duration_us: elapsed.as_micros().try_into().unwrap_or_default(),
