@@ -4,10 +4,11 @@ use std::borrow::Cow;
 use std::time::Duration;
 
 use super::contrast::marked;
+use super::period::Period;
 use super::problems::snippet;
 use super::style::{BAD, BOLD, DIM, GOOD, WARY, badge, clipped, inert, paint, short_id, time};
 use crate::model::{
-    CallRecord, DeviationRecord, KeptSummary, LogExcerpt, MessageRecord, StepRecord, Summary, TestExecution, elapsed,
+    CallRecord, DeviationRecord, KeptSummary, LogExcerpt, MessageRecord, StepRecord, Summary, TestExecution,
 };
 
 const MOST_LISTED: usize = 20;
@@ -100,22 +101,18 @@ fn calls(summary: &Summary, extent: Extent) -> Vec<String> {
     let listed = summary.calls.iter().filter(|call| !call.own || call.error.is_some() || are_calls_at_fault);
     let mut previous = None;
     let with_headings = listed.map(|call| {
-        let period = period_of(call, &summary.steps).filter(|_| summary.steps.len() > 1);
+        let period = Period::of(call, &summary.steps).filter(|_| summary.steps.len() > 1);
         let is_new = std::mem::replace(&mut previous, period) != period;
         (period.filter(|_| is_new), call)
     });
     let body_chars = if extent.headers { extent.chars } else { extent.chars.min(100) };
     first_few(&Vec::from_iter(with_headings), extent, "calls", |(period, call)| {
-        let heading = period.map(|(word, step)| format!("{word} {}:", clipped(&summary.steps[step].name, 100)));
+        let heading = period.map(|Period { step, has_step_ended }| {
+            let word = if has_step_ended { "after" } else { "during" };
+            format!("{word} {}:", clipped(&summary.steps[step].name, 100))
+        });
         heading.map(|heading| paint(DIM, heading)).into_iter().chain([call_line(call, body_chars)]).collect()
     })
-}
-
-/// `during` or `after`, and the place of the last step that had begun.
-fn period_of(call: &CallRecord, steps: &[StepRecord]) -> Option<(&'static str, usize)> {
-    let place = steps.iter().rposition(|step| step.started_at <= call.started_at)?;
-    let has_ended = elapsed(steps[place].started_at, call.started_at) > Duration::from_micros(steps[place].duration_us);
-    Some((if has_ended { "after" } else { "during" }, place))
 }
 
 pub fn log(excerpt: &LogExcerpt, chars: usize) -> Vec<String> {

@@ -9,6 +9,7 @@ pub mod html;
 mod json;
 mod junit;
 pub mod load;
+mod period;
 mod problems;
 mod style;
 pub mod sweep;

@@ -3,12 +3,12 @@
 use std::time::Duration;
 
 use itertools::Itertools;
-use jiff::Timestamp;
 use maud::{Markup, html};
 
 use super::contrast::{contrasted, indented, lines};
 use super::{badge, diagram};
 use crate::model::{CallRecord, DeviationRecord, MessageRecord, StepRecord, Summary, TestExecution};
+use crate::report::period::Period;
 use crate::report::style::{clipped, inert, short_id, time};
 use crate::source::Location;
 
@@ -54,23 +54,28 @@ pub fn summary_view(summary: &Summary) -> Markup {
     }
 }
 
-/// In the order of time, each under the step during which it began.
+/// In the order of time, each under the last step that had begun.
 fn messages(summary: &Summary) -> Markup {
     let exchanges = summary.exchanges();
     let calls = summary.calls.iter().filter(|call| !call.own || call.missed);
-    let mut calls = calls.sorted_by_key(|call| call.started_at).peekable();
-    let ends = summary.steps.iter().skip(1).map(|next| next.started_at).chain([Timestamp::MAX]);
+    let calls = calls.sorted_by_key(|call| call.started_at);
+    let mut calls = calls.map(|call| (call, Period::of(call, &summary.steps))).peekable();
     html! {
-        @for (step, end) in summary.steps.iter().zip(ends) {
+        @for (place, step) in summary.steps.iter().enumerate() {
             @let exchange = exchanges.iter().find(|(other, ..)| std::ptr::eq(*other, step));
-            @let own_calls: Vec<_> = calls.peeking_take_while(|call| call.started_at < end).collect();
+            @let is_of_step = |(_, period): &(_, Option<Period>)| period.is_none_or(|period| period.step <= place);
+            @let own_calls = calls.peeking_take_while(is_of_step).collect_vec();
             @if summary.steps.len() > 1 && (exchange.is_some() || !own_calls.is_empty()) {
                 h3.step { (clipped(&step.name, 200)) " " small { (inert(&step.remarks().join(", "))) } }
             }
             @if let Some((_, request, response)) = exchange { (step_view(step, request, *response, summary.has_wrong_answer(step))) }
-            @for call in own_calls { (call_view(call)) }
+            @let during = own_calls.partition_point(|(_, period)| period.is_none_or(|period| !period.has_step_ended));
+            @for (index, (call, _)) in own_calls.iter().enumerate() {
+                @if index == during { p.step { small { "After the step had ended" } } }
+                (call_view(call))
+            }
         }
-        @for call in calls { (call_view(call)) }
+        @for (call, _) in calls { (call_view(call)) }
     }
 }
 
