@@ -19,7 +19,6 @@ use super::proxy_settings::ProxySettings;
 use super::service::RunningService;
 use super::{EnvironmentError, RunResources};
 use crate::drivers::{Services, Surroundings};
-use crate::message::percent_decoded;
 use crate::model::{Environment, PROXY, ProcessOrder, Service, StopSignal, TEMP_DIR};
 use crate::net::{Authority, Upstream};
 use crate::seam::{self, CallRouter};
@@ -227,13 +226,7 @@ impl Instance {
 
     /// Those in the URLs of its targets.
     pub fn passwords(&self) -> Vec<String> {
-        let targets = self.services.iter().flat_map(|service| &service.seam.upstream).map(|target| &target.base);
-        let in_query =
-            |url: &Url| url.query_pairs().find(|(key, _)| key == "password").map(|(_, value)| value.into_owned());
-        targets
-            .flat_map(|url| [url.password().map(|text| percent_decoded(text).into_owned()), in_query(url)])
-            .flatten()
-            .collect()
+        self.services.iter().flat_map(|service| &service.seam.upstream).flat_map(Upstream::passwords).collect()
     }
 
     /// What tests start from. A variable that a process got keeps the value that it had then.

@@ -10,6 +10,7 @@ use url::Url;
 
 use super::http1::{Payload, RawTarget, RequestToSend, Spellings};
 use super::{Client, Destination, HttpVersion, Stream, Transport, TransportError, Trust, scripted};
+use crate::message::percent_decoded;
 
 /// `Transfer-Encoding` is not among them: the chunking that it names is redone, so the framing stays as it was.
 const HOP_BY_HOP: [&str; 4] = ["connection", "keep-alive", "proxy-connection", "http2-settings"];
@@ -24,6 +25,19 @@ pub struct Upstream {
     pub speaks_http2: bool,
     /// Whether each request goes to its own [`Destination`], and `base` only stands in for those.
     pub is_origin: bool,
+}
+
+impl Upstream {
+    /// From the query of its URL.
+    pub fn setting(&self, key: &str) -> Option<String> {
+        self.base.query_pairs().find(|(known, _)| known == key).map(|(_, text)| text.into_owned())
+    }
+
+    /// Those in its URL, decoded. A login uses the first.
+    pub fn passwords(&self) -> impl Iterator<Item = String> {
+        let before_host = self.base.password().map(|text| percent_decoded(text).into_owned());
+        before_host.into_iter().chain(self.setting("password"))
+    }
 }
 
 pub async fn forward(

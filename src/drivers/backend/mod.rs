@@ -12,6 +12,6 @@ pub use call::{Decoded, finish};
 pub use driver::BackendDriver;
 pub use error::WireError;
 pub use listener::{Handling, Listener, Treatment};
-pub use protocol::{Backend, Dialer, setting_in};
+pub use protocol::{Backend, Dialer};
 pub use relay::{Outbox, RelayEnd, Session, relay};
 pub use step::{DirectRequest, Order};

@@ -112,18 +112,13 @@ impl Dialer {
     }
 
     pub fn password(&self) -> Option<String> {
-        self.upstream.base.password().map(decoded).or_else(|| setting_in(&self.upstream.base, "password"))
+        self.upstream.passwords().next()
     }
 
     /// The URL's path: a database or a virtual host.
     pub fn database(&self) -> Option<String> {
         self.upstream.base.path().strip_prefix('/').filter(|name| !name.is_empty()).map(decoded)
     }
-}
-
-/// From the query of a target's URL.
-pub fn setting_in(url: &Url, key: &str) -> Option<String> {
-    url.query_pairs().find(|(known, _)| known == key).map(|(_, text)| text.into_owned())
 }
 
 fn decoded(text: &str) -> String {

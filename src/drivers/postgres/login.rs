@@ -7,7 +7,7 @@ use postgres_protocol::message::frontend;
 use tokio::io::AsyncReadExt;
 
 use super::wire::{self, FROM_TARGET, ServerError};
-use crate::drivers::backend::{Dialer, WireError, setting_in};
+use crate::drivers::backend::{Dialer, WireError};
 use crate::net::socket::ReadBuffer;
 
 pub const ASKS_FOR_CLEARTEXT: u32 = 3;
@@ -31,7 +31,7 @@ pub async fn connect(dialer: &Dialer) -> Result<ReadBuffer, WireError> {
 
 /// With the credentials of the URL. As in libpq, `PGUSER` and `PGPASSWORD` stand in for those that it lacks.
 pub async fn open_session(dialer: &Dialer) -> Result<ReadBuffer, WireError> {
-    let setting = |key| setting_in(&dialer.upstream.base, key);
+    let setting = |key| dialer.upstream.setting(key);
     let variable = |name: &str| std::env::var(name).ok();
     let user = dialer
         .user()

@@ -4,7 +4,7 @@ use url::Url;
 
 use super::purpose::Purpose;
 use super::sql::Sql;
-use crate::drivers::backend::{Backend, setting_in};
+use crate::drivers::backend::Backend;
 use crate::model::ProtocolName;
 use crate::net::Upstream;
 use crate::pattern::{Check, Domain, RequestPattern};
@@ -82,14 +82,14 @@ impl Backend for Postgres {
 
     /// As in libpq, but `prefer` stays without TLS.
     fn read_tls(&self, upstream: &mut Upstream, states_tls: bool) {
-        let setting = |key| setting_in(&upstream.base, key);
-        let mode = setting("sslmode").unwrap_or_default();
+        let [mode, authority, certificate, key] =
+            ["sslmode", "sslrootcert", "sslcert", "sslkey"].map(|name| upstream.setting(name));
+        let mode = mode.unwrap_or_default();
         upstream.wants_tls = states_tls || matches!(&*mode, "require" | "verify-ca" | "verify-full");
         if !states_tls {
-            let authority = setting("sslrootcert");
             upstream.trust.insecure = mode == "require" && authority.is_none();
             upstream.trust.ca = authority.filter(|path| path != "system").map(Into::into);
-            upstream.trust.identity = setting("sslcert").map(Into::into).zip(setting("sslkey").map(Into::into));
+            upstream.trust.identity = certificate.map(Into::into).zip(key.map(Into::into));
         }
     }
 

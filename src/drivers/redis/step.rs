@@ -3,7 +3,7 @@
 use bytes::Buf;
 
 use super::resp::{self, Framer};
-use crate::drivers::backend::{Dialer, Order, WireError, setting_in};
+use crate::drivers::backend::{Dialer, Order, WireError};
 use crate::drivers::request::{Sending, StepContext};
 use crate::model::{MessageRecord, ProtocolName};
 use crate::net::socket::ReadBuffer;
@@ -37,7 +37,7 @@ impl Order for CommandToSend {
             let words: Vec<_> = ["AUTH".to_owned()].into_iter().chain(dialer.user()).chain([password]).collect();
             ask(&mut target, &words, WireError::Login).await?;
         }
-        if let Some(database) = dialer.database().or_else(|| setting_in(&dialer.upstream.base, "db")) {
+        if let Some(database) = dialer.database().or_else(|| dialer.upstream.setting("db")) {
             ask(&mut target, &["SELECT".to_owned(), database], WireError::Refused).await?;
         }
         sending.pass_gate().await;
