@@ -1,5 +1,7 @@
 //! The steps that send something.
 
+use std::sync::LazyLock;
+
 use super::parts::{self, METHODS};
 use super::{direct, expect, implied, slips};
 use crate::formats::reader::{Field, Table};
@@ -17,8 +19,9 @@ const WEBSOCKET: [&str; 5] = ["as", "query", "headers", "auth", "tls"];
 const MESSAGE: [&str; 4] = ["json", "text", "base64", "file"];
 const EXEC: [&str; 3] = ["stdin", "env", "cwd"];
 
-pub fn verbs() -> Vec<&'static str> {
-    [&METHODS[..], &OTHER_VERBS].concat()
+pub fn verbs() -> &'static [&'static str] {
+    static VERBS: LazyLock<Vec<&str>> = LazyLock::new(|| [&METHODS[..], &OTHER_VERBS].concat());
+    &VERBS
 }
 
 /// `other_verbs` are those of the steps that send nothing, one of which a misspelt key may mean.
@@ -39,10 +42,10 @@ fn step(field: Field, other_verbs: &[&str]) -> Option<ActionStep> {
         Some(_) => [&HTTP[..], &HTTP_CONTENT].concat(),
         None => [&HTTP[..], &HTTP_CONTENT, &GRPC, &GRPC_CONTENT, &EXEC, other_verbs].concat(),
     };
-    let table = field.table(&[&verbs, &own_keys, &ANY_STEP, &EXPECTATIONS])?;
+    let table = field.table(&[verbs, &own_keys, &ANY_STEP, &EXPECTATIONS])?;
     check_indentation(table);
-    let no_verb = || if table.has_reported_slip_for(other_verbs) { None } else { table.lacks(&verbs) };
-    let (verb, subject) = table.either(&verbs).or_else(no_verb)?;
+    let no_verb = || if table.has_reported_slip_for(other_verbs) { None } else { table.lacks(verbs) };
+    let (verb, subject) = table.either(verbs).or_else(no_verb)?;
     let action = match verb {
         "grpc" => grpc(table, subject).map(Box::new).map(Action::Grpc),
         "exec" => exec(table, subject).map(Box::new).map(Action::Exec),

@@ -24,13 +24,13 @@ const VERBS: [(&str, &[&str]); 11] = [
 pub fn read(field: Field) -> Option<Step> {
     // Beside any verb, `calls` is a key of that step.
     let count =
-        || (action::verbs().into_iter().all(|verb| field.node.get(verb).is_none())).then_some(("calls", &["only"][..]));
+        || (action::verbs().iter().all(|verb| field.node.get(verb).is_none())).then_some(("calls", &["only"][..]));
     let has = |(verb, _): &(&str, _)| field.node.get(verb).is_some();
     let Some((verb, own_keys)) = VERBS.into_iter().find(has).or_else(|| count().filter(has)) else {
         return request(field);
     };
     let table = Table(field);
-    if let Some(other) = action::verbs().into_iter().find(|other| table.get(other).is_some()) {
+    if let Some(other) = action::verbs().iter().find(|other| table.get(other).is_some()) {
         let help = match verb {
             "if" => "put the request in a list under `then`",
             "each" | "while" => "put the request in a list under `do`",
