@@ -49,7 +49,8 @@ pub async fn run(
     let unrun = |trial: &PlannedTrial| explain::unrun(engine, trial, &baseline.tests[trial.case], options);
     let mut trials: Vec<_> =
         planned.iter().map(|trial| TrialRecord { baseline: summaries[trial.case].clone(), ..unrun(trial) }).collect();
-    let mut notes = Vec::new();
+    // Only a shard can be empty: for any other sweep, that is an error.
+    let mut notes = Vec::from_iter(planned.is_empty().then(|| "every trial is in another shard".to_owned()));
     let results = if options.is_dry_run { Vec::new() } else { schedule::run_all(engine, &planned, show).await };
     for (place, (ended, outcome)) in
         results.into_iter().enumerate().filter_map(|(place, result)| Some((place, result?)))
