@@ -9,6 +9,7 @@ use rustls::{CertificateError, DigitallySignedStruct, Error, RootCertStore, Sign
 use x509_cert::Certificate;
 use x509_cert::der::Decode;
 use x509_cert::der::oid::db::{rfc4519, rfc5280};
+use x509_cert::ext::pkix::ExtendedKeyUsage;
 
 #[derive(Debug)]
 pub struct Verifier {
@@ -36,7 +37,9 @@ impl ServerCertVerifier for Verifier {
         let fields = || Certificate::from_der(presented).map_err(|_| CertificateError::BadEncoding);
         // `openssl req -x509` marks its certificate as an authority, which the web's rules forbid a server to present.
         if self.named.contains(presented) {
-            verify_dates(&fields()?, now)?;
+            let fields = fields()?;
+            verify_dates(&fields, now)?;
+            verify_purpose(&fields)?;
         } else {
             verify_server_cert_signed_by_trust_anchor(&parsed, &self.roots, intermediates, now, self.algorithms.all)?;
         }
@@ -75,7 +78,16 @@ impl Verifier {
         &self,
         verify: impl FnOnce() -> Result<HandshakeSignatureValid, Error>,
     ) -> Result<HandshakeSignatureValid, Error> {
-        if self.is_off { Ok(HandshakeSignatureValid::assertion()) } else { verify() }
+        if self.is_off {
+            return Ok(HandshakeSignatureValid::assertion());
+        }
+        // The same error for a certificate's own signature means that its authority is not trusted.
+        verify().map_err(|cause| match cause {
+            Error::InvalidCertificate(CertificateError::BadSignature) => Error::General(
+                "its signature in the handshake does not verify; an RSA key needs at least 2048 bits".to_owned(),
+            ),
+            other => other,
+        })
     }
 }
 
@@ -84,6 +96,15 @@ fn verify_dates(certificate: &Certificate, now: UnixTime) -> Result<(), Certific
     match now.as_secs() {
         now if now < validity.not_before.to_unix_duration().as_secs() => Err(CertificateError::NotValidYet),
         now if now > validity.not_after.to_unix_duration().as_secs() => Err(CertificateError::Expired),
+        _ => Ok(()),
+    }
+}
+
+fn verify_purpose(certificate: &Certificate) -> Result<(), CertificateError> {
+    match certificate.tbs_certificate.get::<ExtendedKeyUsage>() {
+        Ok(Some((_, purposes))) if !purposes.0.contains(&rfc5280::ID_KP_SERVER_AUTH) => {
+            Err(CertificateError::InvalidPurpose)
+        }
         _ => Ok(()),
     }
 }

@@ -28,6 +28,7 @@ fn of_tls(error: &rustls::Error) -> String {
     use AlertDescription::*;
     match error {
         rustls::Error::InvalidCertificate(problem) => return of_certificate(problem),
+        rustls::Error::General(cause) => cause,
         rustls::Error::InvalidMessage(_) => "it does not speak TLS; use http://, or leave `tls` out",
         rustls::Error::AlertReceived(CertificateRequired) => {
             "it asks for a client certificate; give `tls.cert` and `tls.key`"
@@ -47,7 +48,8 @@ fn of_tls(error: &rustls::Error) -> String {
             "it has no version of TLS or no cipher in common with seamtest, which speaks TLS 1.2 and 1.3"
         }
         rustls::Error::AlertReceived(HandshakeFailure) => {
-            "it refused the TLS handshake; it may need a client certificate, or have only old ciphers"
+            "it refused the TLS handshake; it may need a client certificate, have only old ciphers, or have a key of a \
+             kind that seamtest cannot verify: P-521, Ed448 or RSA-PSS"
         }
         other => return format!("the TLS handshake failed: {other}"),
     }
@@ -62,18 +64,25 @@ fn of_certificate(problem: &CertificateError) -> String {
         NotValidYet | NotValidYetContext { .. } => "its certificate is not valid yet".to_owned(),
         NotValidForNameContext { expected, presented } => {
             // Each is spelt like `DnsName("shop")`.
-            let names =
-                presented.iter().filter_map(|name| name.split(['(', ')']).nth(1)).map(|name| name.trim_matches('"'));
+            let hosts = presented.iter().filter(|name| name.starts_with("DnsName") || name.starts_with("IpAddress"));
+            let names = hosts.filter_map(|name| name.split(['(', ')']).nth(1)).map(|name| name.trim_matches('"'));
             let names = names.collect::<Vec<_>>().join(", ");
-            let but =
-                if names.is_empty() { "and lists no subjectAltName".to_owned() } else { format!("but for {names}") };
+            let but = if names.is_empty() {
+                "and lists no host as a subjectAltName".to_owned()
+            } else {
+                format!("but for {names}")
+            };
             format!("its certificate is not for {}, {but}", expected.to_str())
         }
         InvalidPurpose | InvalidPurposeContext { .. } => "its certificate is not one for a server".to_owned(),
-        // These two have no variant of their own.
+        BadEncoding => "its certificate is malformed, as with a serial number of more than 20 bytes".to_owned(),
+        // These have no variant of their own.
         Other(cause) if cause.to_string().contains("CaUsedAsEndEntity") => UNTRUSTED.to_owned(),
         Other(cause) if cause.to_string().contains("UnsupportedCertVersion") => {
             "its certificate is of X.509 version 1; make one with a subjectAltName".to_owned()
+        }
+        Other(cause) if cause.to_string().contains("UnsupportedCriticalExtension") => {
+            "its certificate has a critical extension that seamtest does not know".to_owned()
         }
         other => format!("its certificate cannot be used: {other}"),
     }
