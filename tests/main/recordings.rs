@@ -165,10 +165,10 @@ fn a_rewrite_never_loses_fixtures_unsaid() {
 }
 
 #[test]
-fn a_recorded_head_keeps_its_length() {
+fn a_recorded_head_keeps_its_length_and_its_encoding() {
     let project = with_recording("");
-    let real = start_real(&project, "fixtures: [then: {text: hello}]");
-    steps(&project, "- {HEAD: '@/a', expect: {headers: {content-length: 5}}}");
+    let real = start_real(&project, "fixtures: [then: {headers: {content-encoding: gzip}, text: hello}]");
+    steps(&project, "- {HEAD: '@/a', expect: {headers: {content-length: 5, content-encoding: gzip}}}");
     project.run("seamtest run tests --update-recordings").exits(0);
     stop(real);
     project.run("seamtest run tests").exits(0);

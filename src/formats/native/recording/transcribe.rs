@@ -78,9 +78,11 @@ pub fn then(
     secrets: &Secrets,
 ) -> Result<Map, TranscribeError> {
     let mut parts = response.parts()?;
-    // No body tells a replay the length that a HEAD asks for.
-    if let Some(length) = response.headers.first("content-length").filter(|_| head.method == Method::HEAD) {
-        parts.entry("headers").or_insert(json!({}))["content-length"] = length.into();
+    // A replay has no body from which to tell what a HEAD asks for.
+    for name in ["content-length", "content-encoding"] {
+        if let Some(value) = response.headers.first(name).filter(|_| head.method == Method::HEAD) {
+            parts.entry("headers").or_insert(json!({}))[name] = value.into();
+        }
     }
     refuse_hidden_secrets(&parts, secrets)?;
     for (key, part) in parts.iter_mut().filter(|(key, _)| !matches!(key.as_str(), "status" | "base64")) {
