@@ -11,7 +11,7 @@ use super::document::{Document, items_of, target_of};
 use super::one_sided::{self, Flag, Members};
 use super::{Side, ecma};
 use crate::source::Diagnostic;
-use crate::value::{Map, Value};
+use crate::value::{self, Map, Value};
 
 /// Marks a member that an answer must not have.
 pub const WRITE_ONLY: &str = "x-write-only";
@@ -115,10 +115,7 @@ impl<'a> Dialect<'a> {
                 self.document.error(&self.current, format!("a `{key}` in this schema cannot be followed")),
             );
         }
-        if let Some(Value::Array(names)) = keywords.get_mut("required") {
-            let is_due = |name: &&Value| !excused.contains(&vec![name.as_str().map(str::to_owned)]);
-            *names = names.iter().filter(is_due).unique().cloned().collect();
-        }
+        excuse_in(&mut keywords, &excused);
         if self.document.is_swagger() {
             // A parameter is its own schema there.
             keywords.retain(|key, operand| {
@@ -146,7 +143,9 @@ impl<'a> Dialect<'a> {
         };
         match operand {
             Value::String(pattern) if keyword == "pattern" => self.pattern(pattern).into(),
-            _ if keyword == "additionalProperties" => self.member(None, operand, &Members::new()),
+            _ if matches!(keyword, "additionalProperties" | "unevaluatedProperties" | "items") => {
+                self.member(None, operand, &excused_in(None))
+            }
             _ if HOLD_ONE.contains(&keyword) => self.schema(operand, &excused_in(None), false, false),
             Value::Array(schemas) if HOLD_SEVERAL.contains(&keyword) => {
                 let mut translated = Vec::new();
@@ -224,7 +223,12 @@ impl<'a> Dialect<'a> {
         if is_inherited {
             return;
         }
-        let naming = |values: Vec<&String>| json!({"type": "object", "required": [property], "properties": {property: {"enum": values}}});
+        let naming = |names: Vec<&String>| {
+            // The keys of a mapping are texts, also for a property that is a number or a boolean.
+            let values = names.into_iter().flat_map(|name| [Some(name.as_str().into()), value::scalar_in(name)]);
+            let values: Vec<Value> = values.flatten().collect();
+            json!({"type": "object", "required": [property], "properties": {property: {"enum": values}}})
+        };
         let known = naming(targets.keys().collect());
         let mut rules = Vec::new();
         for (value, target) in targets {
@@ -247,6 +251,20 @@ impl<'a> Dialect<'a> {
     /// A request need not have a `readOnly` member, nor a response a `writeOnly` one.
     fn of_other_side(&self) -> Flag<'a> {
         Flag { document: self.document, keyword: if self.side == Side::Request { "readOnly" } else { "writeOnly" } }
+    }
+}
+
+/// Takes the `excused` members out of the lists of those that are required.
+fn excuse_in(keywords: &mut Map, excused: &Members) {
+    let is_due = |name: &&Value| !excused.contains(&vec![name.as_str().map(str::to_owned)]);
+    let excuse = |list: &mut Value| {
+        if let Value::Array(names) = list {
+            *names = names.iter().filter(is_due).unique().cloned().collect();
+        }
+    };
+    keywords.get_mut("required").into_iter().for_each(excuse);
+    if let Some(Value::Object(lists)) = keywords.get_mut("dependentRequired") {
+        lists.values_mut().for_each(excuse);
     }
 }
 

@@ -127,7 +127,7 @@ impl Schemas {
     fn may_have_write_only(&self, value: &Value) -> bool {
         let is_marked = |name: &String| self.write_only.iter().any(|own| own.as_ref().is_none_or(|own| own == name));
         entries_of(value).any(|(name, member)| is_marked(name) || self.may_have_write_only(member))
-            || items_of(value).iter().any(|item| self.may_have_write_only(item))
+            || items_of(value).iter().any(|item| self.write_only.contains(&None) || self.may_have_write_only(item))
     }
 
     fn describe(&self, error: &ValidationError) -> String {

@@ -49,6 +49,7 @@ fn read_only_lifts_required_at_any_depth() {
         ("{required: [id, n], anyOf: [@Base, @Middle]}", "{n: 1}", "{}", "required"),
         ("{items: {allOf: [@Needs, @Base]}}", "[{n: 1}]", "[{}]", "required"),
         ("{properties: {a: {allOf: [@Base, @Needs]}, b: @Needs}}", "{a: {n: 1}}", "{b: {n: 1}}", "required"),
+        ("{allOf: [@Base], dependentRequired: {a: [id, n]}}", "{a: 1, n: 1}", "{a: 1}", "required"),
     ]);
 }
 
@@ -60,6 +61,8 @@ fn an_answer_has_no_write_only_member() {
         ("{anyOf: [{type: object}, @User]}", "{word: b}", "{name: a, word: b}"),
         ("{nullable: true, additionalProperties: {allOf: [@Secret]}}", "{}", "{a: b}"),
         ("{properties: {a: {type: string, nullable: true, writeOnly: true}}}", "{}", "{a: b}"),
+        ("{items: @Secret}", "[]", "[b]"),
+        ("{unevaluatedProperties: @Secret}", "{}", "{a: b}"),
         ("{oneOf: [@User], discriminator: {propertyName: name}}", "{name: User}", "{name: User, word: b}"),
     ];
     for version in ["3.0.3", "3.1.0"] {
@@ -79,6 +82,7 @@ fn a_discriminator_picks_the_schema() {
         (mapped, "{k: v, seats: a}", "{k: v, load: a}", "type"),
         (mapped, "{k: Bus, load: a}", "{k: car}", "enum"),
         (mapped, "{k: v}", "{}", "required"),
+        (&mapped.replace("{v:", "{'1':"), "{k: 1, seats: a}", "{k: 1, load: a}", "type"),
         ("@Pet", "{kind: c, lives: 9}", "{kind: Cat}", "required"),
         ("{allOf: [@Pet]}", "{kind: Pet}", "{kind: Dog}", "enum"),
         ("@Tool", "{kind: Saw, teeth: 9}", "{kind: Saw}", "required"),
