@@ -49,7 +49,7 @@ impl Contract {
                 Err(unreadable) => unseen(unreadable.into_cause()),
             };
         }
-        let media_type = headers.first("content-type").unwrap_or_default();
+        let media_type = headers.in_head("content-type").next().unwrap_or_default();
         let ranked =
             content.media.iter().rev().filter_map(|media| Some((closeness(&media.range, &media_type)?, media)));
         let Some((_, media)) = ranked.max_by_key(|(closeness, _)| *closeness) else {

@@ -48,6 +48,7 @@ pub async fn admit(
     let mut content = None;
     if seam.needs_body_to_admit(&head) && !endpoint.is_open_ended() {
         let (ending, replay) = Box::pin(net::read_ahead(body)).await;
+        head.set_trailers(ending.trailers.as_ref());
         content = Some(ending.body);
         body = replay;
     }
@@ -63,7 +64,7 @@ impl SeamExchange<'_> {
         let (head, body) = request.into_parts();
         let body = if candidates.need_the_body() {
             let (ending, replay) = net::read_ahead(body).await;
-            self.open_call.received(ending.body);
+            self.open_call.received(ending);
             replay
         } else {
             self.open_call.copying(body)

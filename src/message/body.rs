@@ -67,7 +67,7 @@ impl Body {
         if bytes.is_empty() || headers.first("content-encoding").is_none() {
             return Ok(bytes);
         }
-        let lists: Vec<_> = headers.all("content-encoding").collect();
+        let lists: Vec<_> = headers.in_head("content-encoding").collect();
         lists.iter().rev().flat_map(|list| list.rsplit(',')).try_fold(bytes, |bytes, name| inflate(name, bytes))
     }
 }

@@ -55,17 +55,22 @@ impl Headers {
 
     /// Every value of `name`, in any letter case. A value is never split at commas.
     pub fn all(&self, name: &str) -> impl Iterator<Item = Cow<'_, str>> {
-        let named = self.pairs().filter(move |(known, _)| known.eq_ignore_ascii_case(name.as_bytes()));
-        named.map(|(_, value)| String::from_utf8_lossy(value))
+        values_of(self.pairs(), name)
     }
 
     pub fn first(&self, name: &str) -> Option<Cow<'_, str>> {
         self.all(name).next()
     }
 
+    /// The values of `name` but for those in the trailers, which come too late to say how the body is to be read.
+    pub fn in_head(&self, name: &str) -> impl Iterator<Item = Cow<'_, str>> {
+        let head = self.pairs().take(if self.trailers == 0 { usize::MAX } else { self.leading() });
+        values_of(head, name)
+    }
+
     /// The one that `Content-Type` declares, or else UTF-8.
     pub fn charset(&self) -> &'static Encoding {
-        let media_type = self.first("content-type").unwrap_or_default();
+        let media_type = self.in_head("content-type").next().unwrap_or_default();
         let declared =
             parameter(&media_type, "charset").and_then(|name| Encoding::for_label_no_replacement(name.as_bytes()));
         declared.unwrap_or(encoding_rs::UTF_8)
@@ -74,6 +79,11 @@ impl Headers {
     pub fn size(&self) -> usize {
         self.bytes.len()
     }
+}
+
+fn values_of<'a>(pairs: impl Iterator<Item = (&'a [u8], &'a [u8])>, name: &str) -> impl Iterator<Item = Cow<'a, str>> {
+    let named = pairs.filter(move |(known, _)| known.eq_ignore_ascii_case(name.as_bytes()));
+    named.map(|(_, value)| String::from_utf8_lossy(value))
 }
 
 impl From<&HeaderMap> for Headers {

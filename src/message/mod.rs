@@ -9,13 +9,13 @@ mod zstd;
 
 use std::borrow::Cow;
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 pub use body::{Body, Gap, Unreadable};
 pub use headers::{FORM_TYPE, Headers, essence, is_json, is_volatile, parameter, title_case};
-use http::HeaderName;
 pub use http::Method;
+use http::{HeaderMap, HeaderName};
 use url::Url;
 
 use crate::value::Value;
@@ -32,6 +32,8 @@ pub struct RequestHead {
     target: Box<str>,
     path_length: usize,
     pub headers: Headers,
+    /// They come with the end of the body.
+    trailers: OnceLock<Box<Headers>>,
     /// For one that came through the forward proxy: its scheme, host and port.
     pub origin: Option<Arc<Url>>,
 }
@@ -39,7 +41,17 @@ pub struct RequestHead {
 impl RequestHead {
     pub fn new(method: Method, target: &str, headers: Headers) -> Self {
         let path_length = target.bytes().position(|byte| byte == b'?').unwrap_or(target.len());
-        Self { method, target: target.into(), path_length, headers, origin: None }
+        Self { method, target: target.into(), path_length, headers, trailers: OnceLock::new(), origin: None }
+    }
+
+    pub fn set_trailers(&self, trailers: Option<&HeaderMap>) {
+        if let Some(trailers) = trailers {
+            self.trailers.get_or_init(|| Box::new(trailers.into()));
+        }
+    }
+
+    pub fn trailers(&self) -> Option<&Headers> {
+        self.trailers.get().map(Box::as_ref)
     }
 
     pub fn target(&self) -> &str {

@@ -23,7 +23,7 @@ mod websocket;
 
 use std::error::Error;
 
-pub use body::{Stream, collect, read_ahead, read_whole, scripted, tee, whole};
+pub use body::{Ending, Stream, collect, read_ahead, read_whole, scripted, tee, whole};
 pub use client::Client;
 pub use cookie_store::CookieStore;
 use error::{RequestError, TlsError};

@@ -197,7 +197,7 @@ impl Subject {
                 .and_then(|head| head.raw_path().split('/').skip(1).nth(place))
                 .map(|segment| percent_decoded(segment).into()),
             Self::Segment(name) => view.route.zip(view.request).and_then(|(route, head)| route.segment(name, head)),
-            Self::Header(name) => values(view.headers.all(name).map(Value::from).collect()),
+            Self::Header(name) => values(view.headers_and_trailers().all(name).map(Value::from).collect()),
             Self::Query(name) => view.request.and_then(|head| named(head.query(), name)),
             Self::WholeQuery => view.request.map(|head| Self::parameters(head.raw_query())),
             Self::Form(_) if view.is_multipart() => {

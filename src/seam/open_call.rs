@@ -9,9 +9,9 @@ use super::driver::{BrokeOff, Endpoint};
 use super::mock_state::MockState;
 use super::router::{CallRouter, Owner};
 use super::watch::CallWatch;
-use crate::message::{Body, Headers, Response};
+use crate::message::{Headers, Response};
 use crate::model::{Call, CallOutcome};
-use crate::net::{self, Stream};
+use crate::net::{self, Ending, Stream};
 
 /// Dropping it ends the call, so one whose caller has gone is recorded too.
 pub struct OpenCall {
@@ -46,7 +46,8 @@ impl OpenCall {
         }
     }
 
-    pub fn received(&self, body: Body) {
+    pub fn received(&self, Ending { body, trailers, .. }: Ending) {
+        self.call.head.set_trailers(trailers.as_ref());
         let size = body.bytes.len();
         if self.call.body.set(body).is_ok() {
             self.grew_by(size);
@@ -56,7 +57,7 @@ impl OpenCall {
     /// Passes a request's body on, and keeps a copy.
     pub fn copying(self: &Arc<Self>, body: Stream) -> Stream {
         let open_call = self.clone();
-        net::tee(body, move |ending| open_call.received(ending.body))
+        net::tee(body, move |ending| open_call.received(ending))
     }
 
     /// Passes a response on, and ends the call when its body has ended.

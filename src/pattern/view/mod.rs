@@ -87,6 +87,15 @@ impl<'a> View<'a> {
         }
     }
 
+    /// Those of a response are in `headers` already.
+    pub fn headers_and_trailers(&self) -> Cow<'a, Headers> {
+        let mut all = Cow::Borrowed(self.headers);
+        if let Some(trailers) = self.request.and_then(RequestHead::trailers) {
+            all.to_mut().add_trailers(trailers.clone());
+        }
+        all
+    }
+
     pub fn is_on(&self, route: &Route) -> bool {
         self.request.is_some_and(|head| route.matches(head))
     }

@@ -136,7 +136,7 @@ impl EvidenceBuilder<'_> {
                 return record;
             }
         } else {
-            record.headers = self.headers(headers, title_case);
+            record.headers = self.headers(&view.headers_and_trailers(), title_case);
         }
         if let Some(fields) = codec.fields() {
             record.title = self.text(fields.title(view));
