@@ -1,6 +1,6 @@
 //! Which of a document's media types describes a message.
 
-use crate::message::{essence, parameter};
+use crate::message::{essence, parameter, parameters};
 
 /// How closely `range` describes `media_type`, if it does. Greater is closer.
 ///
@@ -13,9 +13,9 @@ pub fn closeness(range: &str, media_type: &str) -> Option<(usize, usize, isize)>
     let written = Some(essence(range));
     let rank = ranges.iter().position(|known| *known == written)?;
     let (mut shared, mut left_out) = (0, 0);
-    for (name, wanted) in range.split(';').skip(1).filter_map(|pair| pair.split_once('=')) {
-        match parameter(media_type, name.trim()) {
-            Some(sent) if sent.eq_ignore_ascii_case(wanted.trim_matches([' ', '"'])) => shared += 1,
+    for (name, wanted) in parameters(range) {
+        match parameter(media_type, name) {
+            Some(sent) if sent.eq_ignore_ascii_case(wanted) => shared += 1,
             Some(_) => return None,
             None => left_out += 1,
         }

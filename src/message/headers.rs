@@ -170,15 +170,19 @@ pub fn essence(media_type: &str) -> String {
     media_type.split(';').next().unwrap_or_default().trim().to_ascii_lowercase()
 }
 
-/// The value of a media type's parameter, without its quotes.
-pub fn parameter<'a>(media_type: &'a str, name: &str) -> Option<&'a str> {
+/// The names of a media type's parameters, and their values without quotes.
+pub fn parameters(media_type: &str) -> impl Iterator<Item = (&str, &str)> {
     let mut is_quoted = false;
     let ends_a_pair = move |character: char| {
         is_quoted ^= character == '"';
         character == ';' && !is_quoted
     };
-    let mut pairs = media_type.split(ends_a_pair).filter_map(|pair| pair.split_once('='));
-    pairs.find(|(known, _)| known.trim().eq_ignore_ascii_case(name)).map(|(_, value)| value.trim_matches([' ', '"']))
+    let pairs = media_type.split(ends_a_pair).filter_map(|pair| pair.split_once('='));
+    pairs.map(|(name, value)| (name.trim(), value.trim_matches([' ', '"'])))
+}
+
+pub fn parameter<'a>(media_type: &'a str, name: &str) -> Option<&'a str> {
+    parameters(media_type).find(|(known, _)| known.eq_ignore_ascii_case(name)).map(|(_, value)| value)
 }
 
 pub fn is_json(essence: &str) -> bool {

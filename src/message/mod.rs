@@ -13,7 +13,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 pub use body::{Body, Gap, Unreadable};
-pub use headers::{FORM_TYPE, Headers, essence, is_json, is_volatile, parameter, title_case};
+pub use headers::{FORM_TYPE, Headers, essence, is_json, is_volatile, parameter, parameters, title_case};
 pub use http::Method;
 use http::{HeaderMap, HeaderName};
 use url::Url;
