@@ -75,23 +75,35 @@ impl Body {
 pub(super) fn inflate(coding: &str, bytes: Bytes) -> Result<Bytes, Unreadable> {
     let coding = coding.trim().to_ascii_lowercase();
     let malformed = |cause: &dyn Display| Unreadable::Malformed(format!("the body is not valid {coding}: {cause}"));
-    let decoder: Box<dyn Read> = match coding.as_str() {
+    let mut unread = &bytes[..];
+    let mut decoder: Box<dyn Read> = match coding.as_str() {
         "" | "identity" => return Ok(bytes),
-        "gzip" | "x-gzip" => Box::new(flate2::read::MultiGzDecoder::new(&bytes[..])),
+        "gzip" | "x-gzip" => Box::new(flate2::bufread::MultiGzDecoder::new(&mut unread)),
         // Some servers leave out zlib's header, and every browser takes that.
         "deflate" if bytes.first().is_some_and(|method| method & 0x0f != 8) => {
-            Box::new(flate2::read::DeflateDecoder::new(&bytes[..]))
+            Box::new(flate2::bufread::DeflateDecoder::new(&mut unread))
         }
-        "deflate" => Box::new(flate2::read::ZlibDecoder::new(&bytes[..])),
-        "br" => Box::new(brotli_decompressor::Decompressor::new(&bytes[..], 16 << 10)),
-        "zstd" => Box::new(ZstdFrames { rest: &bytes, frame: None }),
+        "deflate" => Box::new(flate2::bufread::ZlibDecoder::new(&mut unread)),
+        "br" => Box::new(brotli_decompressor::Decompressor::new(&mut unread, 16 << 10)),
+        "zstd" => Box::new(ZstdFrames::of(std::mem::take(&mut unread))),
         _ => {
             return Err(Unreadable::Unknown(format!("the body is compressed with `{coding}`, which is not supported")));
         }
     };
     let mut plain = Vec::new();
-    decoder.take(limits::BODY_SIZE.get() as u64 + 1).read_to_end(&mut plain).map_err(|cause| malformed(&cause))?;
-    if plain.len() > limits::BODY_SIZE.get() { Err(too_large()) } else { Ok(plain.into()) }
+    let mut limited = decoder.by_ref().take(limits::BODY_SIZE.get() as u64 + 1);
+    limited.read_to_end(&mut plain).map_err(|cause| malformed(&cause))?;
+    if plain.len() > limits::BODY_SIZE.get() {
+        return Err(too_large());
+    }
+    // Brotli's decoder reads ahead, and tells of bytes that it has no use for only when it is asked again.
+    let has_read_too_much = decoder.read(&mut [0]).is_err();
+    drop(decoder);
+    if has_read_too_much || !unread.is_empty() {
+        Err(malformed(&"more bytes follow its end"))
+    } else {
+        Ok(plain.into())
+    }
 }
 
 pub(super) fn too_large() -> Unreadable {
