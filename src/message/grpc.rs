@@ -120,17 +120,27 @@ pub fn framed_length(bytes: &[u8]) -> Option<usize> {
     Some(PREFIX_BYTES + bytes.get(1..)?.try_get_u32().ok()? as usize)
 }
 
-/// The messages of a request or a response, decompressed.
-pub fn unframe(body: &Body, metadata: &Headers) -> Result<Vec<Bytes>, Unreadable> {
+/// The messages of a request or a response, each still in its frame.
+pub fn frames(body: &Body) -> Result<Vec<Bytes>, Unreadable> {
     let mut rest = body.complete()?.clone();
-    let mut messages = Vec::new();
-    let mut size = 0;
+    let mut frames = Vec::new();
     while !rest.is_empty() {
         let cut_off = || Unreadable::Malformed("the body is not a whole gRPC message".to_owned());
-        let framed = rest.split_to(framed_length(&rest).filter(|length| *length <= rest.len()).ok_or_else(cut_off)?);
-        let message = match (framed[0], framed.slice(PREFIX_BYTES..)) {
+        frames.push(rest.split_to(framed_length(&rest).filter(|length| *length <= rest.len()).ok_or_else(cut_off)?));
+    }
+    Ok(frames)
+}
+
+/// The same messages, decompressed.
+pub fn unframe(body: &Body, metadata: &Headers) -> Result<Vec<Bytes>, Unreadable> {
+    let mut messages = frames(body)?;
+    let mut size = 0;
+    for message in &mut messages {
+        *message = match (message[0], message.slice(PREFIX_BYTES..)) {
             (0, plain) => plain,
-            (1, compressed) if let Some(coding) = metadata.first("grpc-encoding").filter(|name| name != "identity") => {
+            (1, compressed)
+                if let Some(coding) = metadata.in_head("grpc-encoding").next().filter(|name| name != "identity") =>
+            {
                 inflate(&coding, compressed)?
             }
             _ => {
@@ -143,7 +153,6 @@ pub fn unframe(body: &Body, metadata: &Headers) -> Result<Vec<Bytes>, Unreadable
         if size > limits::BODY_SIZE.get() {
             return Err(too_large());
         }
-        messages.push(message);
     }
     Ok(messages)
 }

@@ -45,6 +45,13 @@ fn flaw_in(Response { headers, body, .. }: &Response, codec: &MessageCodec) -> O
     {
         return Some(format!("its content type is {other}"));
     }
+    if let Ok(frames) = grpc::frames(body)
+        && frames.len() != 1
+        && codec.message.is_some()
+        && !codec.is_stream
+    {
+        return Some(format!("it sent {} messages, and not one", frames.len()));
+    }
     let messages = match grpc::unframe(body, headers) {
         Ok(messages) => messages,
         Err(Unreadable::Malformed(cause)) => return Some(cause),
@@ -52,9 +59,6 @@ fn flaw_in(Response { headers, body, .. }: &Response, codec: &MessageCodec) -> O
         Err(Unreadable::Unknown(_)) => return None,
     };
     let descriptor = codec.message.as_ref()?;
-    if !codec.is_stream && messages.len() != 1 {
-        return Some(format!("it sent {} messages, and not one", messages.len()));
-    }
     let cause = messages.iter().find_map(|message| DynamicMessage::decode(descriptor.clone(), &message[..]).err())?;
     Some(format!("its message is not a {}: {cause}", descriptor.full_name()))
 }
