@@ -72,7 +72,7 @@ impl Contract {
                 Ok(parts) => self.check_parts(content, media, &parts, side),
                 Err(cause) => malformed(format!("the body is not valid multipart: {cause}")),
             },
-            (Syntax::Json, Some(schema)) => match serde_json::from_slice(&bytes) {
+            (Syntax::Json, Some(schema)) => match json_in(&bytes, headers) {
                 Ok(json) => self.breaches(
                     self.schemas(side).violations(&self.document, schema, json, |_| true),
                     "the body",
@@ -97,6 +97,9 @@ impl Contract {
             FORM_TYPE => Syntax::Form,
             "multipart/form-data" => Syntax::Multipart,
             "text/plain" if shape().has_scalar() && !shape().is_file() => Syntax::Text,
+            // These types have no notation of their own for an object or a list.
+            "text/plain" if shape().is_structured() => Syntax::Json,
+            "" | "text/html" if media.range.contains('*') && shape().is_structured() => Syntax::Json,
             other if is_json(other) && !(shape().is_file() && media.range.contains('*')) => Syntax::Json,
             _ => return None,
         };
@@ -116,9 +119,11 @@ impl Contract {
                     .extend(encoding.headers.iter().flat_map(|header| self.check_header(header, &part.headers, side)));
             }
         }
+        let shape = self.shape(media.schema, side);
+        let is_binary = |name: &str| shape.member(name).is_file() || shape.member(name).item(0).is_file();
         let json_parts = parts.iter().filter(|part| is_json(&essence(&part.media_type())) && !part.is_file());
         let form = Form {
-            pairs: grouped(parts.iter().map(|part| (part.name.clone(), escaped(&part.text())))),
+            pairs: grouped(parts.iter().map(|part| (part.name.clone(), escaped(&part.text(is_binary(&part.name)))))),
             json_parts: json_parts.map(|part| part.name.clone()).collect(),
         };
         breaches.extend(self.check_form(content, media, &form, side));
@@ -142,4 +147,12 @@ impl Contract {
             }
         }
     }
+}
+
+/// JSON is UTF-8 whatever its header says, unless it cannot be.
+fn json_in(bytes: &[u8], headers: &Headers) -> serde_json::Result<Value> {
+    serde_json::from_slice(bytes).or_else(|cause| match headers.charset() {
+        charset if charset == encoding_rs::UTF_8 => Err(cause),
+        charset => serde_json::from_str(&charset.decode(bytes).0),
+    })
 }

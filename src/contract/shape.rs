@@ -50,6 +50,11 @@ impl<'a> ValueShape<'a> {
         self.has(ValueKind::Text) || self.has(ValueKind::Number) || self.has(ValueKind::Boolean)
     }
 
+    /// Whether it asks for an object or a list, and for nothing that plain text could be.
+    pub fn is_structured(&self) -> bool {
+        !self.is_open() && !self.has_scalar() && !self.is_file()
+    }
+
     /// Its content is not looked into, whatever its media type.
     pub fn is_file(&self) -> bool {
         self.schemas.iter().any(|schema| schema["format"] == "binary" || schema.get("contentMediaType").is_some())

@@ -75,8 +75,10 @@ impl FormPart<'_> {
     }
 
     /// Binary content has one character for each byte, so that its length can be checked.
-    pub fn text(&self) -> String {
-        str::from_utf8(self.content)
-            .map_or_else(|_| self.content.iter().copied().map(char::from).collect(), str::to_owned)
+    pub fn text(&self, is_meant_as_binary: bool) -> String {
+        match str::from_utf8(self.content) {
+            Ok(text) if !is_meant_as_binary => text.to_owned(),
+            _ => self.content.iter().copied().map(char::from).collect(),
+        }
     }
 }

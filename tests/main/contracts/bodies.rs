@@ -42,6 +42,7 @@ fn parts_are_read_by_their_encoding() {
         ("", "point: {json: {x: 1}}", "point: {json: {}}", "required"),
         ("", "list: {json: [1, 2]}", "list: {json: [a]}", "type"),
         ("", "file: {json: {a: 1}, filename: a}", "file: {text: much too long, filename: a}", "maxLength"),
+        ("", "file: {text: é, filename: a}", "file: {text: ✓✓✓✓, filename: a}", "maxLength"),
         ("list: {explode: false}", "list: '1,2'", "list: '1,a'", "type"),
         ("file: {contentType: 'image/*, a/b'}", "file: {text: a, type: image/png}", "file: a", "contentType"),
         ("file: {headers: {X-Sum: {required: true}}}", "s: a", "file: a", "required"),
@@ -72,6 +73,39 @@ fn the_closest_media_type_counts() {
             ("/x", "", "headers: {content-type: text/html}, text: abc", KEEPS),
         ],
     );
+}
+
+#[test]
+fn a_quoted_parameter_can_hold_a_semicolon() {
+    let content = r#"'application/json; profile="a;b=c"': {}"#;
+    judge(
+        &document("openapi: 3.0.3", &format!("responses: {{200: {{content: {{{content}}}}}}}"), ""),
+        &[
+            ("/x", "", r#"headers: {content-type: 'application/json; profile="a;b=c"'}, json: {}"#, KEEPS),
+            ("/x", "", "headers: {content-type: 'application/json; profile=a'}, json: {}", "content"),
+        ],
+    );
+}
+
+#[test]
+fn text_is_not_an_object() {
+    let answers = |range: &str| {
+        let content = format!("{{'{range}': {{schema: {{type: object, required: [é]}}}}}}");
+        document("openapi: 3.0.3", &format!("responses: {{200: {{content: {content}}}}}"), "")
+    };
+    let plain = [
+        ("/x", "", "headers: {content-type: text/plain}, text: oops", "content"),
+        ("/x", "", "headers: {content-type: text/plain}, text: '{}'", "required"),
+        ("/x", "", "headers: {content-type: 'text/plain; charset=latin1'}, base64: eyLpIjoxfQ==", KEEPS),
+    ];
+    judge(&answers("text/plain"), &plain);
+    let others = [
+        ("/x", "", "", "content"),
+        ("/x", "", "headers: {content-type: text/html}, text: <p>oops", "content"),
+        ("/x", "", "headers: {content-type: application/json}, base64: eyLpIjoxfQ==", "content"),
+        ("/x", "", "headers: {content-type: application/xml}, text: <a/>", KEEPS),
+    ];
+    judge(&answers("*/*"), &[&plain[..], &others].concat());
 }
 
 #[test]
