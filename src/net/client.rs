@@ -137,7 +137,12 @@ async fn send_on_http2(
     *message.method_mut() = request.method.clone();
     *message.headers_mut() = request.headers.clone();
     let mut failure = match sender.try_send_request(message).await {
-        Ok(response) => return Ok(Answering::Http2(response.map(|body| body.map_err(Into::into).boxed_unsync()))),
+        Ok(response) => {
+            if response.status().is_server_error() {
+                origin.forget_http2();
+            }
+            return Ok(Answering::Http2(response.map(|body| body.map_err(Into::into).boxed_unsync())));
+        }
         Err(failure) => failure,
     };
     let reset = error::stream_reset(failure.error());
