@@ -124,7 +124,9 @@ impl Handler for GrpcListener {
             open_call.record();
             return Ok(Box::pin(bidi_stream::hold(seam.clone(), open_call.clone(), request.into_body())).await);
         }
-        SeamExchange { seam, open_call: &open_call, connection: &connection, encode }.answer(&candidates, request).await
+        let exchange = SeamExchange { seam, open_call: &open_call, connection: &connection, encode };
+        let response = exchange.answer(&candidates, request).await?;
+        Ok(if seam.upstream.is_some() { response.map(net::grpc::unavailable_if_disconnected) } else { response })
     }
 }
 

@@ -6,14 +6,15 @@ pub mod reflection;
 use std::time::Instant;
 
 use bytes::{Bytes, BytesMut};
-use futures_util::stream;
+use futures_util::{StreamExt, stream};
 use http::header::{CONTENT_TYPE, TE};
 use http::{HeaderMap, HeaderValue, Method};
-use http_body_util::BodyExt;
-use hyper::body::Frame;
+use http_body_util::{BodyExt, BodyStream};
+use hyper::body::{Body as _, Frame};
 use percent_encoding::{CONTROLS, utf8_percent_encode};
 use url::Url;
 
+use super::error::stream_reset;
 use super::http1::{Payload, RequestToSend};
 use super::{Client, HttpVersion, Stream, Transport, TransportError, Trust, scripted};
 use crate::limits;
@@ -72,6 +73,19 @@ pub fn respond(mut headers: HeaderMap, body: Stream) -> http::Response<Stream> {
     let mut response = http::Response::new(body);
     *response.headers_mut() = headers;
     response
+}
+
+/// For a target's answer. If the connection to the target breaks, its caller gets the status that it would get without us.
+pub fn unavailable_if_disconnected(body: Stream) -> Stream {
+    if body.is_end_stream() {
+        return body;
+    }
+    scripted(BodyStream::new(body).map(|frame| match frame {
+        Err(cause) if cause.is::<hyper::Error>() && stream_reset(&*cause).is_none() => {
+            Ok(Frame::trailers(status(Code::UNAVAILABLE, "the connection to the target broke")))
+        }
+        frame => frame,
+    }))
 }
 
 /// Splits a request into its messages as they arrive.
