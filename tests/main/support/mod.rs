@@ -1,4 +1,5 @@
 mod background;
+pub mod http2;
 mod puppet;
 mod wire;
 
