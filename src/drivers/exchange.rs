@@ -5,12 +5,12 @@ use std::time::Duration;
 
 use futures_util::{StreamExt, stream};
 use http::header::CONTENT_LENGTH;
-use http::{HeaderName, Request, Response};
+use http::{HeaderName, Method, Request, Response};
 use hyper::body::{Body as _, Frame};
 
-use crate::message::{self, Body, RequestHead};
+use crate::message::{self, Body, Headers, RequestHead};
 use crate::model::{Fault, MockError};
-use crate::net::{self, Abort, Connection, Destination, Stream, Upstream};
+use crate::net::{self, Abort, Connection, Destination, Stream, UnreadRequest, Upstream};
 use crate::seam::{Candidates, Decision, Endpoint, OpenCall, OwnMark, Piece, PreparedReply, Refusal, Responder, Seam};
 use crate::source::Diagnostic;
 
@@ -42,8 +42,8 @@ pub async fn admit(
 ) -> (Arc<OpenCall>, Request<Stream>) {
     let (mut parts, mut body) = request.into_parts();
     let mark = OwnMark::take_from(&mut parts.headers);
-    let target = parts.uri.path_and_query().map_or("/", |target| target.as_str());
-    let mut head = RequestHead::new(parts.method.clone(), target, (&parts.headers).into());
+    let target = net::http1::whole_target(&parts);
+    let mut head = RequestHead::new(parts.method.clone(), &target, (&parts.headers).into());
     head.origin = parts.extensions.get().map(|Destination(origin)| origin.clone());
     let mut content = None;
     if seam.needs_body_to_admit(&head) && !endpoint.is_open_ended() {
@@ -53,6 +53,21 @@ pub async fn admit(
         body = replay;
     }
     (Arc::new(seam.admit(head, content, endpoint, mark)), Request::from_parts(parts, body))
+}
+
+/// No check can see such a request, so it makes its test an error.
+pub fn record_unread(seam: &Seam, endpoint: Arc<dyn Endpoint>, why: UnreadRequest) {
+    let head = RequestHead::new(Method::from_bytes(b"UNKNOWN").unwrap_or_default(), "*", Headers::default());
+    record_broken(seam, head, endpoint, Diagnostic::error(why.to_string()));
+}
+
+/// For a call that ended before a fixture or a target could be asked.
+pub fn record_broken(seam: &Seam, head: RequestHead, endpoint: Arc<dyn Endpoint>, problem: Diagnostic) {
+    let open_call = seam.admit(head, Some(Body::default()), endpoint, None);
+    let cause = problem.message.clone();
+    open_call.call.mock_error.get_or_init(|| MockError::Broken(problem));
+    open_call.record();
+    open_call.end(None, Some(cause));
 }
 
 impl SeamExchange<'_> {

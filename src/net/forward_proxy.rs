@@ -10,7 +10,7 @@ use tokio::net::{TcpListener, TcpStream};
 use url::Url;
 
 use super::dial::bare_host;
-use super::handler::{Abort, Connection, Handler};
+use super::handler::{Abort, Connection, Handler, UnreadRequest};
 use super::server::{accept_each, serve_socket};
 use super::socket::{ReadBuffer, Socket};
 use super::{Authority, Stream, http1, root_cause};
@@ -98,5 +98,9 @@ impl<H: Handler> Handler for Addressing<H> {
             request.extensions_mut().insert(Destination(origin));
         }
         self.handler.clone().handle(request, connection).await
+    }
+
+    fn unread_request(&self, _: Option<&Url>, why: UnreadRequest) {
+        self.handler.unread_request(self.origin.as_deref(), why);
     }
 }

@@ -2,13 +2,19 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use http::{Request, Response};
 use parking_lot::Mutex;
 use tokio::sync::SetOnce;
+use url::Url;
 
 use super::Stream;
 use super::socket::{ReadBuffer, Socket};
+
+/// A caller that closes its side this soon after its request has hung up or half-closed, which look the same. Its
+/// request is seen through. One that closes later has given up waiting.
+pub(super) const CLOSED_AT_ONCE: Duration = Duration::from_millis(50);
 
 pub trait Handler: Send + Sync + 'static {
     fn handle(
@@ -16,6 +22,20 @@ pub trait Handler: Send + Sync + 'static {
         request: Request<Stream>,
         connection: Connection,
     ) -> impl Future<Output = Result<Response<Stream>, Abort>> + Send;
+
+    /// The listener has refused a request itself. `origin` is that of the CONNECT through which it came.
+    fn unread_request(&self, origin: Option<&Url>, why: UnreadRequest);
+}
+
+/// Why a request that has come cannot be given to a handler.
+#[derive(Clone, Copy, Debug, thiserror::Error)]
+pub enum UnreadRequest {
+    #[error("its request line is malformed")]
+    MalformedLine,
+    #[error("its head is larger than 1 MiB")]
+    TooLarge,
+    #[error("its HTTP/2 head is malformed, as with a raw `<`, `>` or `\"` in the query, or a `Connection` header")]
+    MalformedHttp2,
 }
 
 /// Ends an exchange with no answer: HTTP/1 loses its connection, and HTTP/2 its stream.

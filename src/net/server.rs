@@ -7,20 +7,14 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use http::Request;
-use http_body_util::BodyExt;
-use hyper::body::Incoming;
-use hyper::server::conn::http2;
-use hyper::service::service_fn;
-use hyper_util::rt::{TokioExecutor, TokioIo};
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::sync::Notify;
 use tokio::task::JoinSet;
 use tokio_rustls::TlsAcceptor;
 
 use super::handler::{Connection, Handler};
-use super::http1::{self, MAX_HEADER_BYTES};
 use super::socket::{ReadBuffer, Socket};
+use super::{http1, http2};
 
 const BACKLOG: u32 = 4096;
 const START_OF_HTTP2: &[u8] = b"PRI * HTTP/2";
@@ -109,24 +103,9 @@ pub(super) async fn serve_socket(
         && reader.fill().await?
     {}
     if reader.unread.starts_with(START_OF_HTTP2) {
-        Box::pin(serve_http2(reader, connection, handler)).await;
+        Box::pin(http2::serve(reader, connection, handler)).await;
     } else {
         http1::serve(reader, connection, handler, forwards).await;
     }
     Ok(())
-}
-
-async fn serve_http2(reader: ReadBuffer, connection: Connection, handler: Arc<impl Handler>) {
-    let service = service_fn(move |request: Request<Incoming>| {
-        connection.note_request();
-        handler.clone().handle(request.map(|body| body.map_err(Into::into).boxed_unsync()), connection.clone())
-    });
-    let _ = http2::Builder::new(TokioExecutor::new())
-        .auto_date_header(false)
-        .max_concurrent_streams(None)
-        .max_pending_accept_reset_streams(usize::MAX)
-        .max_local_error_reset_streams(None)
-        .max_header_list_size(MAX_HEADER_BYTES)
-        .serve_connection(TokioIo::new(reader.into_io()), service)
-        .await;
 }

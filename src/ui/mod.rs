@@ -11,9 +11,10 @@ use std::sync::Arc;
 use http::header::{CACHE_CONTROL, CONTENT_TYPE, HOST, X_FRAME_OPTIONS};
 use http::{Method, Request, Response, StatusCode, Uri};
 use listing::ListQuery;
+use url::Url;
 
 use crate::message::percent_decoded;
-use crate::net::{self, Abort, Connection, Handler, Stream};
+use crate::net::{self, Abort, Connection, Handler, Stream, UnreadRequest};
 use crate::source::Diagnostic;
 use crate::store::{self, Store};
 
@@ -32,6 +33,9 @@ impl Handler for Ui {
             .fold(Response::builder().status(status), |response, (name, value)| response.header(name, value));
         response.body(net::whole(page)).map_err(|_| Abort)
     }
+
+    /// The browser gets the refusal, and nothing is recorded here.
+    fn unread_request(&self, _: Option<&Url>, _: UnreadRequest) {}
 }
 
 impl Ui {

@@ -5,13 +5,14 @@ use std::sync::{Arc, OnceLock};
 
 use http::{Request, Response};
 use itertools::Itertools;
+use url::Url;
 
 use super::bidi_stream;
 use super::method::GrpcMethod;
 use crate::drivers::exchange::{self, SeamExchange};
 use crate::drivers::request::without_fields;
 use crate::net::grpc::{health, reflection};
-use crate::net::{self, Abort, Connection, Handler, Stream};
+use crate::net::{self, Abort, Connection, Handler, Stream, UnreadRequest};
 use crate::pattern::{RequestPattern, RequestSpec, Route, RouteSpec, Subject};
 use crate::schema::{self, MethodDescriptor, Schema};
 use crate::seam::{Candidates, Driver, Endpoint, PreparedReply, Seam};
@@ -127,6 +128,10 @@ impl Handler for GrpcListener {
         let exchange = SeamExchange { seam, open_call: &open_call, connection: &connection, encode };
         let response = exchange.answer(&candidates, request).await?;
         Ok(if seam.upstream.is_some() { response.map(net::grpc::unavailable_if_disconnected) } else { response })
+    }
+
+    fn unread_request(&self, _: Option<&Url>, why: UnreadRequest) {
+        exchange::record_unread(&self.0, Arc::<GrpcMethod>::default(), why);
     }
 }
 

@@ -11,13 +11,14 @@ use bytes::Bytes;
 use http::header::{CONTENT_TYPE, TRAILER};
 use http::{HeaderMap, HeaderValue, StatusCode};
 pub(super) use send::{HttpRequest, answer_shape, prepare, prepare_for_url};
+use url::Url;
 
 use super::exchange::{self, MISS_HEADER, SeamExchange};
 use super::payload;
 use crate::message::events::EVENTS_TYPE;
 use crate::message::{Body, Headers, RequestHead, Response, Status};
 use crate::model::{Content, Protocol, ProtocolName, Reply};
-use crate::net::{self, Abort, Connection, Handler, Stream};
+use crate::net::{self, Abort, Connection, Handler, Stream, UnreadRequest};
 use crate::pattern::{RequestPattern, RequestSpec, Route};
 use crate::seam::{BrokeOff, Candidates, Driver, Endpoint, PreparedReply, Refusal, Seam};
 use crate::source::Diagnostic;
@@ -42,6 +43,10 @@ impl Handler for HttpListener {
         let own = open_call.mock_state.own(&seam.id);
         let candidates = Candidates::of(&open_call, seam, own.as_deref());
         SeamExchange { seam, open_call: &open_call, connection: &connection, encode }.answer(&candidates, request).await
+    }
+
+    fn unread_request(&self, _: Option<&Url>, why: UnreadRequest) {
+        exchange::record_unread(&self.0, ENDPOINT.clone(), why);
     }
 }
 

@@ -12,8 +12,8 @@ mod server;
 mod write;
 
 pub(super) use client::{Http1Connection, Http1Exchange, IdleConnections, Payload, RequestToSend};
-pub use request::read_request;
 pub(super) use request::{RawTarget, escaped_target};
+pub use request::{read_request, whole_target};
 #[cfg(feature = "fuzz")]
 pub use response::read_response;
 pub(super) use server::serve;

@@ -1,9 +1,11 @@
 //! Reads the head of a request as leniently as any server would, since a call that is refused is not seen.
 
+use std::borrow::Cow;
+
 use bytes::{Buf, Bytes};
 use http::header::Entry;
-use http::uri::PathAndQuery;
-use http::{HeaderMap, HeaderName, HeaderValue, Method, Request, Uri, Version};
+use http::uri::{Parts, PathAndQuery};
+use http::{HeaderMap, HeaderName, HeaderValue, Method, Request, Uri, Version, request};
 use percent_encoding::{AsciiSet, CONTROLS, percent_encode};
 use tokio::io::AsyncRead;
 
@@ -23,6 +25,8 @@ pub enum NoRequest {
     /// The caller has closed the connection between requests.
     Closed,
     NotHttp,
+    /// It is meant as HTTP, but its first line cannot be read.
+    Malformed,
     TooLarge,
 }
 
@@ -34,7 +38,7 @@ pub async fn read_request(
     let mut searched = 0;
     let length = loop {
         if searched == 0 {
-            reader.unread.advance(reader.unread.iter().take_while(|byte| matches!(byte, b'\r' | b'\n')).count());
+            reader.unread.advance(reader.unread.iter().take_while(|byte| byte.is_ascii_whitespace()).count());
         }
         if let Some(length) = length_of_head(&reader.unread, searched) {
             break length;
@@ -48,7 +52,11 @@ pub async fn read_request(
             _ => {}
         }
     };
-    parse(&reader.unread.split_to(length).freeze(), keeps_spellings).ok_or(NoRequest::NotHttp)
+    let head = reader.unread.split_to(length).freeze();
+    parse(&head, keeps_spellings).ok_or_else(|| match memchr::memmem::find(&head, b"HTTP/") {
+        Some(_) => NoRequest::Malformed,
+        None => NoRequest::NotHttp,
+    })
 }
 
 /// Up to its empty line. No line break before `from` starts that.
@@ -111,16 +119,39 @@ fn set_target(request: &mut Request<()>, raw: Bytes) {
         *request.uri_mut() = uri;
         return;
     }
-    *request.uri_mut() = escaped_target(&raw).into();
+    let (mut parts, raw) = split_off_origin(&raw).unwrap_or((Parts::default(), raw));
+    parts.path_and_query = Some(escaped_target(&raw));
+    *request.uri_mut() = Uri::from_parts(parts).unwrap_or_default();
     request.extensions_mut().insert(RawTarget(raw));
 }
 
-/// It decodes to the same path and parameters.
+/// Of a target such as `http://shop/a`: its scheme and host, and the rest.
+fn split_off_origin(raw: &Bytes) -> Option<(Parts, Bytes)> {
+    let host = memchr::memmem::find(raw, b"://")? + "://".len();
+    let end = host + memchr::memchr2(b'/', b'?', &raw[host..])?;
+    let origin = Uri::try_from(&raw[..end]).ok().filter(|origin| origin.scheme().is_some())?;
+    Some((origin.into_parts(), raw.slice(end..)))
+}
+
+/// The path and the query of a request, also where they are too long for its `Uri`.
+pub fn whole_target(head: &request::Parts) -> Cow<'_, str> {
+    match head.extensions.get() {
+        Some(RawTarget(raw)) => escaped(raw).split('#').next().unwrap_or_default().to_owned().into(),
+        None => head.uri.path_and_query().map_or("/", |target| target.as_str()).into(),
+    }
+}
+
+/// As much of it as a `Uri` can hold.
 pub fn escaped_target(raw: &[u8]) -> PathAndQuery {
-    let mut escaped = if raw.starts_with(b"/") { String::new() } else { "/".to_owned() };
-    escaped.extend(percent_encode(raw, NOT_IN_URI));
+    let mut escaped = escaped(raw);
     escaped.truncate(LONGEST_URI);
     PathAndQuery::try_from(escaped).unwrap_or(PathAndQuery::from_static("/"))
+}
+
+/// It decodes to the same path and parameters.
+fn escaped(target: &[u8]) -> String {
+    let slash = if target.starts_with(b"/") { "" } else { "/" };
+    format!("{slash}{}", percent_encode(target, NOT_IN_URI))
 }
 
 /// A control character becomes a space, as RFC 9110 allows.

@@ -3,7 +3,7 @@
 use std::io;
 use std::pin::pin;
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use http::header::{CONTENT_LENGTH, DATE, EXPECT, TRANSFER_ENCODING};
 use http::{Method, Request, Response, StatusCode, Version};
@@ -15,13 +15,9 @@ use super::body::{Decoder, streamed};
 use super::framing::{Framing, Stated, has_no_body};
 use super::request::{NoRequest, read_request};
 use super::write::{self, Spellings};
-use crate::net::handler::{Connection, Handler, Switched};
+use crate::net::handler::{CLOSED_AT_ONCE, Connection, Handler, Switched, UnreadRequest};
 use crate::net::socket::{ReadBuffer, Socket};
 use crate::net::{Stream, whole};
-
-/// A caller that closes its side this soon after its request has hung up or half-closed, which look the same. Its
-/// request is seen through. One that closes later has given up waiting.
-const CLOSED_AT_ONCE: Duration = Duration::from_millis(50);
 
 /// The reading side of the connection, and how far the request's body has come.
 enum Reading {
@@ -54,7 +50,14 @@ pub async fn serve(mut reader: ReadBuffer, connection: Connection, handler: Arc<
             Ok(request) => request,
             Err(NoRequest::Closed) => return,
             Err(NoRequest::NotHttp) => return responder.refuse(StatusCode::BAD_REQUEST).await,
-            Err(NoRequest::TooLarge) => return responder.refuse(StatusCode::REQUEST_HEADER_FIELDS_TOO_LARGE).await,
+            Err(NoRequest::Malformed) => {
+                handler.unread_request(None, UnreadRequest::MalformedLine);
+                return responder.refuse(StatusCode::BAD_REQUEST).await;
+            }
+            Err(NoRequest::TooLarge) => {
+                handler.unread_request(None, UnreadRequest::TooLarge);
+                return responder.refuse(StatusCode::REQUEST_HEADER_FIELDS_TOO_LARGE).await;
+            }
         };
         connection.note_request();
         let stated = Stated::by_map(request.headers());
