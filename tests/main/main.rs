@@ -18,6 +18,7 @@ mod hosts;
 mod layering;
 mod lifecycle;
 mod limits;
+mod listeners;
 mod postgresql;
 mod protos;
 mod proxy;
