@@ -3,6 +3,7 @@
 use tree_sitter::Node;
 
 use super::Translator;
+use super::scopes::Binding;
 use super::syntax::{body, parts};
 use super::term::Term;
 use crate::import::postman::effects::{Claim, Facts, ScriptEffect, ValuePlace};
@@ -10,7 +11,7 @@ use crate::import::postman::effects::{Claim, Facts, ScriptEffect, ValuePlace};
 impl<'a> Translator<'a> {
     pub(super) fn for_loop(&mut self, node: Node<'a>) -> Option<()> {
         let count = self.scopes.count();
-        self.scopes.open(true);
+        self.scopes.open_block();
         let result = if node.kind() == "for_statement" { self.counting_loop(node) } else { self.loop_over_items(node) };
         self.scopes.keep(count);
         result
@@ -45,6 +46,12 @@ impl<'a> Translator<'a> {
                 usize::try_from(count.as_whole_number()?).ok().filter(|count| *count <= 100)?
             ]),
         };
+        // Unless `let` declares it, the counter outlives the loop.
+        match start?.kind() {
+            "lexical_declaration" => {}
+            "variable_declaration" => self.scopes.declare(name, Term::Unknown, true),
+            _ => self.scopes.rebind(name, Binding::Known(Term::Unknown)),
+        }
         self.each(&list, inside, |own, _, index| {
             own.scopes.declare(name, index, false);
             Some(_ = own.block(&body(inside)))

@@ -22,6 +22,7 @@ use std::cell::OnceCell;
 use std::rc::Rc;
 
 use scopes::Scopes;
+use term::Identity;
 use tree_sitter::{Node, Parser, Tree};
 
 use super::effects::{Claim, Facts, ScriptEffect, ScriptLine};
@@ -59,8 +60,8 @@ struct Translator<'a> {
     context: &'a mut ScriptContext,
     variables: &'a mut CollectionVariables,
     scopes: Scopes,
-    /// Each with the number of scopes that it can see.
-    functions: Vec<(Node<'a>, usize)>,
+    /// Each with the frame in which it was made.
+    functions: Vec<(Node<'a>, Identity)>,
     /// Those of the block that is being read.
     effects: Vec<ScriptEffect>,
     /// What must hold for the script not to throw. It waits, since a later check often implies it.

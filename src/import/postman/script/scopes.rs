@@ -2,13 +2,17 @@
 
 use std::collections::HashMap;
 
-use super::term::Term;
+use super::term::{Identity, Term};
 
+/// The frames that are open, also those of the callers, which the current function cannot see.
 #[derive(Clone)]
 pub struct Scopes(Vec<ScopeFrame>);
 
 #[derive(Clone, Default)]
-pub struct ScopeFrame {
+struct ScopeFrame {
+    identity: Identity,
+    /// The place of the frame around it in the script's text.
+    outer: Option<usize>,
     /// A `var` belongs to the nearest frame that is no block's.
     is_of_block: bool,
     bindings: HashMap<String, Binding>,
@@ -32,45 +36,56 @@ impl Scopes {
         self.0.len()
     }
 
-    pub fn open(&mut self, is_of_block: bool) {
-        self.0.push(ScopeFrame { is_of_block, ..ScopeFrame::default() });
+    /// That of the innermost frame.
+    pub fn current(&self) -> Identity {
+        self.0.last().map(|frame| frame.identity.clone()).unwrap_or_default()
     }
 
-    /// Gives the frames after the first `count`.
-    pub fn keep(&mut self, count: usize) -> Vec<ScopeFrame> {
-        self.0.split_off(count.min(self.0.len()))
+    pub fn open_block(&mut self) {
+        self.0.push(ScopeFrame { outer: self.0.len().checked_sub(1), is_of_block: true, ..ScopeFrame::default() });
     }
 
-    pub fn restore(&mut self, frames: Vec<ScopeFrame>) {
-        self.0.extend(frames);
+    /// For a call of a function that was made in the frame `home`. `None` if that is closed by now.
+    pub fn open_call(&mut self, home: &Identity) -> Option<()> {
+        let outer = self.0.iter().position(|frame| frame.identity == *home)?;
+        self.0.push(ScopeFrame { outer: Some(outer), ..ScopeFrame::default() });
+        Some(())
+    }
+
+    /// Closes the frames after the first `count`.
+    pub fn keep(&mut self, count: usize) {
+        self.0.truncate(count);
+    }
+
+    /// The places of the frames that can be seen, the innermost first.
+    fn visible(&self) -> impl Iterator<Item = usize> {
+        std::iter::successors(self.0.len().checked_sub(1), |place| self.0[*place].outer)
     }
 
     pub fn get(&self, name: &str) -> Option<&Binding> {
-        self.0.iter().rev().find_map(|frame| frame.bindings.get(name))
+        self.visible().find_map(|place| self.0[place].bindings.get(name))
     }
 
     pub fn declare(&mut self, name: &str, term: Term, is_var: bool) {
-        if let Some(frame) = self.0.iter_mut().rfind(|frame| !is_var || !frame.is_of_block) {
-            frame.bindings.insert(name.to_owned(), Binding::Known(term));
-        }
+        let place = self.visible().find(|place| !is_var || !self.0[*place].is_of_block).unwrap_or_default();
+        self.0[place].bindings.insert(name.to_owned(), Binding::Known(term));
     }
 
     /// A name that was never declared becomes a global.
     pub fn rebind(&mut self, name: &str, binding: Binding) {
-        let place = self.0.iter().rposition(|frame| frame.bindings.contains_key(name)).unwrap_or_default();
+        let place = self.visible().find(|place| self.0[*place].bindings.contains_key(name)).unwrap_or_default();
         self.0[place].bindings.insert(name.to_owned(), binding);
     }
 
     pub fn forget_those_that_read(&mut self, variable: &str) {
-        Self::forget_in(&mut self.0, variable);
+        for term in self.known_terms().filter(|term| term.names().iter().any(|name| name == variable)) {
+            *term = Term::Unknown;
+        }
     }
 
-    pub fn forget_in(frames: &mut [ScopeFrame], variable: &str) {
-        for binding in frames.iter_mut().flat_map(|frame| frame.bindings.values_mut()) {
-            if matches!(binding, Binding::Known(term) if term.names().iter().any(|name| name == variable)) {
-                *binding = Binding::Known(Term::Unknown);
-            }
-        }
+    fn known_terms(&mut self) -> impl Iterator<Item = &mut Term> {
+        let bindings = self.0.iter_mut().flat_map(|frame| frame.bindings.values_mut());
+        bindings.filter_map(|binding| if let Binding::Known(term) = binding { Some(term) } else { None })
     }
 
     /// After steps that may or may not run. Gives whether they changed a value that was known `before`.

@@ -5,7 +5,7 @@ use std::mem::replace;
 use tree_sitter::Node;
 
 use super::Translator;
-use super::scopes::{Binding, Scopes};
+use super::scopes::Binding;
 use super::syntax::{self, body, has_return, parts};
 use super::term::{Computation, Term};
 use crate::import::postman::effects::{ScriptEffect, ScriptLine};
@@ -47,7 +47,7 @@ impl<'a> Translator<'a> {
 
     pub(super) fn block(&mut self, list: &[Node<'a>]) -> Term {
         let count = self.scopes.count();
-        self.scopes.open(true);
+        self.scopes.open_block();
         let returned = self.statements(list);
         self.scopes.keep(count);
         returned
@@ -55,7 +55,6 @@ impl<'a> Translator<'a> {
 
     fn statement(&mut self, node: Node<'a>, rest: &[Node<'a>]) -> Option<Term> {
         let field = |name| node.child_by_field_name(name);
-        let with_rest = |inner: Option<Node<'a>>| [&inner.map(body).unwrap_or_default(), rest].concat();
         match node.kind() {
             "empty_statement" | "function_declaration" => {}
             "expression_statement" => {
@@ -63,7 +62,7 @@ impl<'a> Translator<'a> {
                 self.expression(*parts(node).first()?).filter(|term| !matches!(term, Term::Global(_)))?;
             }
             "variable_declaration" | "lexical_declaration" => self.declaration(node)?,
-            "statement_block" => return Some(self.block(&with_rest(Some(node)))),
+            "statement_block" => return Some(self.block(&self.with_rest(Some(node), rest)?)),
             "return_statement" => {
                 return parts(node).first().map_or(Some(Term::Undefined), |value| self.expression(*value));
             }
@@ -76,17 +75,30 @@ impl<'a> Translator<'a> {
                 if !claim.is_constant() {
                     self.store_targets_of(node);
                 }
-                let (then, otherwise) = (with_rest(field("consequence")), with_rest(field("alternative")));
+                let then = self.with_rest(field("consequence"), rest)?;
+                let otherwise = self.with_rest(field("alternative"), rest)?;
                 return self.choose(claim, |own| Some(own.block(&then)), |own| Some(own.block(&otherwise)));
             }
             "try_statement" => {
                 self.catches_only_to_report(field("handler")).filter(|()| field("finalizer").is_none())?;
-                return Some(self.block(&with_rest(field("body"))));
+                return Some(self.block(&self.with_rest(field("body"), rest)?));
             }
             "for_statement" | "for_in_statement" if !has_return(node) => self.for_loop(node)?,
             _ => return None,
         }
         Some(Term::Undefined)
+    }
+
+    /// The statements of a block, and then `rest`. `None` if the block would hide an outer variable from `rest`.
+    fn with_rest(&self, block: Option<Node<'a>>, rest: &[Node<'a>]) -> Option<Vec<Node<'a>>> {
+        let mut own = block.map(body).unwrap_or_default();
+        let reaches_rest = !rest.is_empty() && own.last().is_none_or(|last| last.kind() != "return_statement");
+        let hides = |name: Node| self.scopes.get(self.text(name)).is_some();
+        if reaches_rest && own.iter().copied().flat_map(syntax::declared_for_block).any(hides) {
+            return None;
+        }
+        own.extend(rest);
+        Some(own)
     }
 
     /// Such a `try` is converted as its body, so an error in that fails the test.
@@ -179,20 +191,20 @@ impl<'a> Translator<'a> {
     }
 
     pub(super) fn function(&mut self, node: Node<'a>) -> Term {
-        self.functions.push((node, self.scopes.count()));
+        self.functions.push((node, self.scopes.current()));
         Term::Function(self.functions.len() - 1)
     }
 
     /// Its body is read in the place of the call.
     pub(super) fn call_function(&mut self, function: &Term, arguments: Vec<Term>) -> Option<Term> {
         let Term::Function(number) = *function else { return None };
-        let (node, visible) = *self.functions.get(number).filter(|(_, visible)| *visible <= self.scopes.count())?;
+        let (node, home) = self.functions.get(number)?.clone();
         let inside = node.child_by_field_name("body")?;
         let parameters = node
             .child_by_field_name("parameters")
             .map_or_else(|| Vec::from_iter(node.child_by_field_name("parameter")), parts);
-        let (mut hidden, earlier_effects) = (self.scopes.keep(visible), self.effects.len());
-        self.scopes.open(false);
+        let count = self.scopes.count();
+        self.scopes.open_call(&home)?;
         let arguments = arguments.into_iter().chain(std::iter::repeat(Term::Undefined));
         let are_declared =
             parameters.into_iter().zip(arguments).try_for_each(|(name, term)| self.declare(name, term, true));
@@ -200,11 +212,7 @@ impl<'a> Translator<'a> {
             "statement_block" => Some(self.statements(&parts(inside))),
             _ => self.expression(inside),
         });
-        for name in self.effects.iter().skip(earlier_effects).flat_map(ScriptEffect::sets) {
-            Scopes::forget_in(&mut hidden, name);
-        }
-        self.scopes.keep(visible);
-        self.scopes.restore(hidden);
+        self.scopes.keep(count);
         returned
     }
 }

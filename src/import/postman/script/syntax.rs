@@ -42,6 +42,13 @@ pub fn assigned(node: Node) -> impl Iterator<Item = Node> {
         .filter(|left| left.kind() == "identifier")
 }
 
+/// The names that a `let` or a `const` declares.
+pub fn declared_for_block(statement: Node) -> impl Iterator<Item = Node> {
+    let declarators = if statement.kind() == "lexical_declaration" { parts(statement) } else { Vec::new() };
+    let targets = declarators.into_iter().filter_map(|declarator| declarator.child_by_field_name("name"));
+    targets.flat_map(|target| descendants(target, |_| false)).filter(|name| name.kind().contains("identifier"))
+}
+
 /// What an escape sequence in a string stands for.
 pub fn unescaped(sequence: &str) -> Option<String> {
     let letter = match sequence.strip_prefix('\\')? {

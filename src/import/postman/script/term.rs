@@ -1,5 +1,7 @@
 //! What is known at import of a value in a script.
 
+use std::rc::Rc;
+
 use indexmap::IndexMap;
 
 use crate::import::postman::effects::{Claim, ValuePlace};
@@ -62,6 +64,16 @@ pub enum Computation {
 pub struct Chain {
     pub subject: Term,
     pub words: Vec<&'static str>,
+}
+
+/// It equals its clones, and no other.
+#[derive(Clone, Default)]
+pub struct Identity(Rc<()>);
+
+impl PartialEq for Identity {
+    fn eq(&self, other: &Self) -> bool {
+        Rc::ptr_eq(&self.0, &other.0)
+    }
 }
 
 impl Term {
