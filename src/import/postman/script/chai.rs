@@ -71,7 +71,7 @@ impl Translator<'_> {
             ("instanceOf", [Term::Global(class), ..]) if class == "Array" => self.is_of_type(subject, "array")?,
             ("oneOf", [list @ Term::List(_), ..]) if !chain.has("include") => self.includes(list, subject)?,
             ("match", [Term::Regex(expression), ..]) => self.matches(subject, expression)?,
-            ("include", [Term::Record(members), ..]) => self.includes_members(&chain, members)?,
+            ("include", [Term::Record(members, _), ..]) => self.includes_members(&chain, members)?,
             ("include" | "string", [part, ..]) => self.includes(subject, part)?,
             ("property", [key, value @ ..]) => return self.property(&chain, &key.as_constant_text()?, value.first()),
             ("lengthOf", [count, ..]) => {
@@ -150,7 +150,7 @@ impl Translator<'_> {
             // chai negates each member by itself.
             return (!chain.has("not") || members.len() == 1).then_some(as_object);
         }
-        let as_list = self.includes(&Term::Place(place.clone()), &Term::Record(members.clone()))?;
+        let as_list = self.includes(&Term::Place(place.clone()), &Term::record(members.clone()))?;
         Some(Claim::Fits(place, json!({"$is": "array"})).choosing(as_list, as_object))
     }
 

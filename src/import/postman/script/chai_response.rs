@@ -45,7 +45,7 @@ impl Translator<'_> {
             ("body", [Term::Regex(expression)]) => self.matches(&text, expression),
             ("body", [wanted]) if wanted.is_text() => self.equals(&text, wanted),
             ("jsonBody", []) => self.is_json(),
-            ("body" | "jsonBody", [wanted @ (Term::Record(_) | Term::List(_))]) => {
+            ("body" | "jsonBody", [wanted @ (Term::Record(..) | Term::List(_))]) => {
                 self.json_body().and_then(|body| self.equals(&body, wanted))
             }
             ("jsonBody", [path, wanted @ ..]) => {

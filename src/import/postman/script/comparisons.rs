@@ -26,7 +26,7 @@ impl Translator<'_> {
             Term::Undefined => Some(Claim::Always(false)),
             Term::Constant(value) => Some(Claim::Always(value::is_truthy(value))),
             Term::Claim(claim) => Some(claim.clone()),
-            Term::List(_) | Term::Record(_) | Term::Function(_) | Term::PlaceOrEmpty(_) => Some(Claim::Always(true)),
+            Term::List(_) | Term::Record(..) | Term::Function(_) | Term::PlaceOrEmpty(_) => Some(Claim::Always(true)),
             Term::Global(path) => self.is_there(path).map(Claim::Always),
             Term::Length(_) => self.fits(term, json!({"$gt": 0})),
             Term::Place(place) if place.root == PlaceRoot::Text => self.fits(term, json!({"$ne": ""})),
@@ -41,14 +41,14 @@ impl Translator<'_> {
             (Term::Undefined, Term::Undefined) => Some(Claim::Always(true)),
             (Term::Constant(_), Term::Undefined) => Some(Claim::Always(false)),
             (
-                Term::Constant(_) | Term::Undefined | Term::List(_) | Term::Record(_),
+                Term::Constant(_) | Term::Undefined | Term::List(_) | Term::Record(..),
                 Term::Place(_)
                 | Term::Length(_)
                 | Term::TypeOf(_)
                 | Term::Claim(_)
                 | Term::Constant(_)
                 | Term::Global(_),
-            ) if !matches!((left, right), (Term::List(_) | Term::Record(_), Term::Constant(_))) => {
+            ) if !matches!((left, right), (Term::List(_) | Term::Record(..), Term::Constant(_))) => {
                 self.equals(right, left)
             }
             (Term::Place(own), Term::Place(other)) if other.is_of_answer() && !own.is_of_answer() => {
@@ -67,7 +67,7 @@ impl Translator<'_> {
 
     /// A list or an object that is written out is never the same one as another.
     pub(super) fn equals_strictly(&mut self, left: &Term, right: &Term) -> Option<Claim> {
-        let is_new = |term: &&Term| matches!(term, Term::List(_) | Term::Record(_));
+        let is_new = |term: &&Term| matches!(term, Term::List(_) | Term::Record(..));
         if [left, right].iter().any(is_new) { None } else { self.equals(left, right) }
     }
 
@@ -125,7 +125,7 @@ impl Translator<'_> {
     pub(super) fn has_key(&mut self, object: &Term, key: &str) -> Option<Claim> {
         match self.member(object.clone(), key, false).filter(|_| !matches!(object, Term::Assertion(_)))? {
             Term::Place(member) => Some(Claim::undefined(&member).not()),
-            known => matches!(object, Term::Record(_)).then(|| Claim::Always(known != Term::Undefined)),
+            known => matches!(object, Term::Record(..)).then(|| Claim::Always(known != Term::Undefined)),
         }
     }
 
@@ -154,7 +154,7 @@ impl Translator<'_> {
     }
 
     pub(super) fn fits_schema(&mut self, term: &Term, schema: &Term) -> Option<Claim> {
-        let schema = self.operand(schema).filter(|_| matches!(schema, Term::Record(_)))?;
+        let schema = self.operand(schema).filter(|_| matches!(schema, Term::Record(..)))?;
         self.fits(term, json!({"$jsonschema": schema}))
     }
 }

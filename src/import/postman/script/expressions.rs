@@ -35,7 +35,7 @@ impl<'a> Translator<'a> {
                 field("flags").map_or("", |flags| self.text(flags)),
             )?),
             "array" => Term::List(self.each_value(&parts(node))?),
-            "object" => Term::Record(parts(node).into_iter().map(|part| self.entry(part)).collect::<Option<_>>()?),
+            "object" => Term::record(parts(node).into_iter().map(|part| self.entry(part)).collect::<Option<_>>()?),
             "parenthesized_expression" | "template_substitution" => self.expression(*parts(node).first()?)?,
             "identifier" | "shorthand_property_identifier" => match self.scopes.get(text).cloned() {
                 Some(Binding::Known(term)) => term,
@@ -99,7 +99,7 @@ impl<'a> Translator<'a> {
         match object {
             Term::Global(path) => self.global(&format!("{path}.{key}")),
             Term::Assertion(chain) => self.chai_word(*chain, key),
-            Term::Record(members) => Some(members.get(key).cloned().unwrap_or(Term::Undefined)),
+            Term::Record(members, _) => Some(members.get(key).cloned().unwrap_or(Term::Undefined)),
             Term::List(items) if key == "length" => Some(Term::constant(items.len())),
             Term::List(items) => Some(items.get(key.parse::<usize>().ok()?).cloned().unwrap_or(Term::Undefined)),
             Term::Split(text, separator) => {
@@ -171,9 +171,10 @@ impl<'a> Translator<'a> {
                     .for_each(|title| self.scopes.declare(&format!("tests.{title}"), Term::constant(true), true));
                 self.under_title(&key, |own| own.check(claim));
             }
-            Term::Record(mut members) if object.kind() == "identifier" => {
-                members.insert(key.as_constant_text()?, self.expression(right)?);
-                self.assign(self.text(object), Term::Record(members))?;
+            Term::Record(_, record) => {
+                let (key, member) = (key.as_constant_text()?, self.expression(right)?);
+                let member = self.settled(&key, member)?;
+                self.scopes.set_member(&record, &key, &member)?;
             }
             _ => return None,
         }

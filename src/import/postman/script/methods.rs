@@ -10,7 +10,7 @@ impl Translator<'_> {
             self.assume_present(place);
         }
         let claim: Claim = match (&receiver, method, arguments) {
-            (Term::Record(members), ..) if let Some(function) = members.get(method) => {
+            (Term::Record(members, _), ..) if let Some(function) = members.get(method) => {
                 return self.call_function(function, arguments.to_vec());
             }
             (Term::Regex(expression), "test", [text]) => self.matches(text, expression)?,

@@ -15,7 +15,7 @@ impl Translator<'_> {
         Some(match term {
             Term::Constant(value) => literal_value(value),
             Term::List(items) => items.iter().map(|item| self.operand(item)).collect::<Option<_>>()?,
-            Term::Record(members) if !members.keys().any(|key| key.contains("{{")) => {
+            Term::Record(members, _) if !members.keys().any(|key| key.contains("{{")) => {
                 members.iter().map(|(key, member)| Some((key, self.operand(member)?))).collect::<Option<_>>()?
             }
             Term::Text(pieces) => {

@@ -4,6 +4,9 @@ use std::collections::HashMap;
 
 use super::term::{Identity, Term};
 
+/// Of one record, in all variables.
+const MOST_COPIES: usize = 20;
+
 /// The frames that are open, also those of the callers, which the current function cannot see.
 #[derive(Clone)]
 pub struct Scopes(Vec<ScopeFrame>);
@@ -81,6 +84,22 @@ impl Scopes {
         for term in self.known_terms().filter(|term| term.names().iter().any(|name| name == variable)) {
             *term = Term::Unknown;
         }
+    }
+
+    /// `None` if that would make too much of the values that hold the record.
+    pub fn set_member(&mut self, record: &Identity, key: &str, member: &Term) -> Option<()> {
+        let holders: Vec<_> = self.known_terms().filter(|term| term.count_of(record) > 0).collect();
+        let copies: usize = holders.iter().map(|term| term.count_of(record)).sum();
+        if copies > MOST_COPIES || member.count_of(record) > 0 {
+            return None;
+        }
+        for term in holders {
+            term.set_member(record, key, member);
+            if !term.is_within_bounds() {
+                *term = Term::Unknown;
+            }
+        }
+        Some(())
     }
 
     fn known_terms(&mut self) -> impl Iterator<Item = &mut Term> {

@@ -18,7 +18,8 @@ pub enum Term {
     /// Not a list and not an object.
     Constant(Value),
     List(Vec<Term>),
-    Record(IndexMap<String, Term>),
+    /// Several variables can hold the same one.
+    Record(IndexMap<String, Term>, Identity),
     Regex(String),
     Place(ValuePlace),
     /// `place || {}`, whose members can be read also when it is not there.
@@ -81,11 +82,15 @@ impl Term {
         Self::Constant(value.into())
     }
 
+    pub fn record(members: IndexMap<String, Self>) -> Self {
+        Self::Record(members, Identity::default())
+    }
+
     pub fn of_value(value: Value) -> Self {
         match value {
             Value::Array(items) => Self::List(items.into_iter().map(Self::of_value).collect()),
             Value::Object(members) => {
-                Self::Record(members.into_iter().map(|(key, member)| (key, Self::of_value(member))).collect())
+                Self::record(members.into_iter().map(|(key, member)| (key, Self::of_value(member))).collect())
             }
             scalar => Self::Constant(scalar),
         }
@@ -177,6 +182,22 @@ impl Term {
             || self.parts().into_iter().any(Self::is_fresh)
     }
 
+    /// Sets a member of that record, wherever it is in this term.
+    pub fn set_member(&mut self, record: &Identity, key: &str, member: &Self) {
+        match self {
+            Self::Record(members, identity) if identity == record => _ = members.insert(key.to_owned(), member.clone()),
+            Self::Record(members, _) => members.values_mut().for_each(|inner| inner.set_member(record, key, member)),
+            Self::List(items) => items.iter_mut().for_each(|inner| inner.set_member(record, key, member)),
+            _ => {}
+        }
+    }
+
+    /// How often it holds that record.
+    pub fn count_of(&self, record: &Identity) -> usize {
+        let own = matches!(self, Self::Record(_, identity) if identity == record);
+        usize::from(own) + self.parts().into_iter().map(|part| part.count_of(record)).sum::<usize>()
+    }
+
     pub fn is_within_bounds(&self) -> bool {
         self.size(DEEPEST).is_some_and(|size| size <= MOST_PARTS)
     }
@@ -194,7 +215,7 @@ impl Term {
     fn parts(&self) -> Vec<&Self> {
         match self {
             Self::List(parts) | Self::Text(parts) => parts.iter().collect(),
-            Self::Record(members) => members.values().collect(),
+            Self::Record(members, _) => members.values().collect(),
             Self::TypeOf(inner) | Self::Split(inner, _) => vec![inner],
             Self::Assertion(chain) => vec![&chain.subject],
             _ => Vec::new(),
