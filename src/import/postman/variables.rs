@@ -29,6 +29,8 @@ pub struct CollectionVariables {
     /// Those that must be declared, since they are read where they may not have been set.
     needed: IndexSet<String>,
     pub secrets: MovedSecrets,
+    /// JavaScript's own names. One that is assigned without a declaration is there for later scripts.
+    pub assigned_by_scripts: HashSet<String>,
 }
 
 pub enum TextPiece<'a> {

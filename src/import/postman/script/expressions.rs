@@ -14,11 +14,6 @@ impl<'a> Translator<'a> {
         self.deeper(|own| own.value_of(node))
     }
 
-    /// For a title or a message, without which the script does the same.
-    pub(super) fn for_display(&mut self, node: Node<'a>) -> Term {
-        self.attempt(|own| own.expression(node)).unwrap_or(Term::Unknown)
-    }
-
     fn value_of(&mut self, node: Node<'a>) -> Option<Term> {
         let field = |name| node.child_by_field_name(name);
         let text = self.text(node);
@@ -40,7 +35,7 @@ impl<'a> Translator<'a> {
             "identifier" | "shorthand_property_identifier" => match self.scopes.get(text).cloned() {
                 Some(Binding::Known(term)) => term,
                 Some(Binding::Stored(variable)) => Term::Place(ValuePlace::variable(&variable)),
-                None => self.global(text)?,
+                None => self.undeclared(text)?,
             },
             "member_expression" | "subscript_expression" => self.access(node)?,
             "call_expression" | "new_expression" => self.call(node)?,
@@ -159,7 +154,7 @@ impl<'a> Translator<'a> {
         }
         let object = left.child_by_field_name("object")?;
         let key = match left.child_by_field_name("index") {
-            Some(index) => self.for_display(index),
+            Some(index) => self.for_display(index)?,
             None => Term::constant(self.text(left.child_by_field_name("property")?)),
         };
         match self.expression(object)? {

@@ -7,6 +7,7 @@ mod chai;
 mod chai_response;
 mod comparisons;
 mod dates;
+mod display;
 mod expressions;
 mod loops;
 mod methods;
@@ -109,6 +110,9 @@ impl Script {
             nodes_left: MOST_NODES,
             depth: 0,
         };
+        let assigned: Vec<_> =
+            syntax::assigned(tree.root_node()).map(|name| translator.text(name).to_owned()).collect();
+        translator.variables.assigned_by_scripts.extend(assigned);
         translator.statements(&syntax::parts(tree.root_node()));
         translator.check_assumptions();
         if translator.nodes_left == 0 { vec![ScriptEffect::Todo(whole)] } else { translator.effects }

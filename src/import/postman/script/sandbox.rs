@@ -13,8 +13,26 @@ const SCOPES: [&str; 5] =
     ["pm.environment", "pm.variables", "pm.globals", "pm.collectionVariables", "pm.iterationData"];
 const OLDER_SCOPES: [&str; 3] = ["environment", "globals", "data"];
 const LIBRARIES: [&str; 6] = ["moment", "uuid", "tv4", "btoa", "lodash", "chai"];
+/// Any other name throws, unless a script has declared it.
+const GLOBALS: &str = "pm postman tests request environment globals data iteration responseBody responseCode responseCookies \
+    responseHeaders responseTime console require _ tv4 cheerio CryptoJS crypto xml2Json atob btoa Buffer URL URLSearchParams \
+    TextDecoder TextEncoder Array BigInt Boolean Date Error Infinity Intl JSON Map Math NaN Number Object Promise RangeError \
+    RegExp Set String Symbol SyntaxError TypeError Uint8Array decodeURI decodeURIComponent encodeURI encodeURIComponent escape \
+    unescape isFinite isNaN parseFloat parseInt";
+/// What the function of a `pm.test` is given. No script can spell this name.
+const DONE: &str = "done of pm.test";
 
 impl<'a> Translator<'a> {
+    /// The value of a name that this script has not declared.
+    pub(super) fn undeclared(&mut self, name: &str) -> Option<Term> {
+        if GLOBALS.split_whitespace().any(|known| known == name) {
+            return self.global(name);
+        }
+        // As after `moment = require('moment')`.
+        let value = if LIBRARIES.contains(&name) { Term::Global(name.to_owned()) } else { Term::Unknown };
+        self.variables.assigned_by_scripts.contains(name).then_some(value)
+    }
+
     /// The value of a name such as `pm.response.code`.
     pub(super) fn global(&mut self, path: &str) -> Option<Term> {
         Some(match path {
@@ -96,18 +114,28 @@ impl<'a> Translator<'a> {
             _ => path.starts_with("console.") || ["pm.visualizer.set", "pm.test.skip"].contains(&path),
         };
         let read = |(place, node): (usize, &Node<'a>)| {
-            if only_shows(place) { Some(self.for_display(*node)) } else { self.expression(*node) }
+            if only_shows(place) { self.for_display(*node) } else { self.expression(*node) }
         };
         let arguments: Vec<Term> = written.iter().enumerate().map(read).collect::<Option<_>>()?;
         match (path, &arguments[..]) {
             ("pm.test", [title, callback]) => {
-                self.under_title(title, |own| {
-                    own.call_function(callback, vec![Term::Global("console.done".to_owned())])
-                })?;
+                self.under_title(title, |own| own.call_function(callback, vec![Term::Global(DONE.to_owned())]))?;
             }
             ("pm.expect" | "chai.expect", [subject, ..]) => return Some(Term::assertion(subject.clone())),
             ("pm.expect.fail", [] | [_]) => self.fail(arguments.first().unwrap_or(&Term::Unknown)),
-            ("Error", [message]) => return Some(message.clone()),
+            ("Error", [message]) => return Some(Term::record([("message".to_owned(), message.clone())].into())),
+            (DONE, []) => {}
+            (DONE, [error]) => {
+                let has_failed = self.truthy(error)?;
+                self.choose(
+                    has_failed,
+                    |own| {
+                        own.fail(error);
+                        Some(Term::Undefined)
+                    },
+                    |_| Some(Term::Undefined),
+                )?;
+            }
             // The next request runs in any case, and after the last one the run ends.
             ("postman.setNextRequest" | "pm.execution.setNextRequest", [Term::Constant(next)]) => {
                 (next.as_str() == self.context.next_title.as_deref()).then_some(())?;

@@ -67,7 +67,7 @@ impl<'a> Translator<'a> {
                 return parts(node).first().map_or(Some(Term::Undefined), |value| self.expression(*value));
             }
             "throw_statement" => {
-                let thrown = self.for_display(*parts(node).first()?);
+                let thrown = self.for_display(*parts(node).first()?)?;
                 self.fail(&thrown);
             }
             "if_statement" => {
@@ -111,10 +111,13 @@ impl<'a> Translator<'a> {
                 .for_each(|name| own.scopes.declare(own.text(*name), Term::Unknown, false));
             Some(own.block(&body(handler.child_by_field_name("body")?)))
         })?;
-        (!has_lost && effects.iter().all(|effect| matches!(effect, ScriptEffect::Fail(_)))).then_some(())
+        (!has_lost && effects.iter().all(|effect| matches!(effect, ScriptEffect::Fail(_) | ScriptEffect::Parse)))
+            .then_some(())
     }
 
-    pub(super) fn fail(&mut self, message: &Term) {
+    pub(super) fn fail(&mut self, error: &Term) {
+        let message =
+            if let Term::Record(members, _) = error { members.get("message").unwrap_or(error) } else { error };
         let shown = message.as_constant_text().unwrap_or_else(|| "the script has thrown an error".to_owned());
         self.emit(ScriptEffect::Fail(crate::template::literal(&shown)));
     }
