@@ -3,6 +3,9 @@
 use crate::import::postman::variables::ANSWER;
 use crate::value::{Path, Segment, Value};
 
+/// Each level is held against all those above it.
+const MOST_KEYS: usize = 64;
+
 #[derive(Clone, PartialEq)]
 pub enum PlaceRoot {
     Status,
@@ -64,11 +67,11 @@ impl ValuePlace {
         PlaceRoot::Variable(name.to_owned()).into()
     }
 
-    /// `None` for a key that a placeholder cannot spell.
+    /// `None` for a key that a placeholder cannot spell, or that lies too deep.
     pub fn member(&self, key: &str) -> Option<Self> {
         let has_members = matches!(self.root, PlaceRoot::Json | PlaceRoot::Variable(_));
         let is_spelt = !key.contains(['"', '\'', '\\', '{', '}', '\n']);
-        (has_members && is_spelt)
+        (has_members && is_spelt && self.keys.len() < MOST_KEYS)
             .then(|| Self { root: self.root.clone(), keys: [&self.keys[..], &[key.to_owned()]].concat() })
     }
 
