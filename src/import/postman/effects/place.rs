@@ -87,6 +87,15 @@ impl ValuePlace {
         matches!(self.root, PlaceRoot::Text | PlaceRoot::Header(_))
     }
 
+    /// As `$is` names it, if every answer gives it the same one.
+    pub fn fixed_type(&self) -> Option<&'static str> {
+        match self.root {
+            PlaceRoot::Status | PlaceRoot::Duration => Some("number"),
+            PlaceRoot::Text | PlaceRoot::Header(_) => Some("string"),
+            PlaceRoot::Json | PlaceRoot::Variable(_) => None,
+        }
+    }
+
     pub fn is_never_null(&self) -> bool {
         !self.is_member() && !matches!(self.root, PlaceRoot::Header(_) | PlaceRoot::Variable(_))
     }

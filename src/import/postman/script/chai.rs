@@ -65,6 +65,9 @@ impl Translator<'_> {
         let claim = match (canonical(method), arguments) {
             ("jsonBody", []) if chain.has("not") => return None,
             (method, _) if is_response(subject) => self.response_method(method, arguments)?,
+            ("oneOf" | "members" | "include", [wanted, ..]) if !chain.has("deep") && holds_written_out(wanted) => {
+                return None;
+            }
             ("equal", [other, ..]) if !chain.has("deep") => self.equals_strictly(subject, other)?,
             ("equal" | "eql", [other, ..]) => self.equals(subject, other)?,
             ("a" | "an", [name, ..]) => self.is_of_type(subject, &name.as_str()?.to_lowercase())?,
@@ -105,6 +108,9 @@ impl Translator<'_> {
 
     fn is_in_range(&mut self, subject: &Term, method: &str, bounds: &[Term]) -> Option<Claim> {
         // It throws for what is no number, also under `not`.
+        if subject.is_text() {
+            return None;
+        }
         if let Term::Place(place) = subject {
             self.assume_present(place);
         }
@@ -132,6 +138,8 @@ impl Translator<'_> {
             .zip(keys)
             .try_fold(chain.subject.clone(), |object, (depth, key)| self.member(object, key, depth > 0))?;
         let claim = match wanted {
+            // It must be there and be undefined, which nothing in JSON is.
+            Some(Term::Undefined) => return None,
             Some(wanted) if chain.has("deep") => self.equals(&member, wanted)?,
             Some(wanted) => self.equals_strictly(&member, wanted)?,
             None => self.equals(&member, &Term::Undefined)?.not(),
@@ -183,6 +191,15 @@ impl Translator<'_> {
                 self.fits(&list, json!({"$unordered": patterns}))
             }
         }
+    }
+}
+
+/// Without `deep`, chai would ask for that very list or object, which a pattern cannot.
+fn holds_written_out(term: &Term) -> bool {
+    match term {
+        Term::List(items) => items.iter().any(Term::is_written_out),
+        Term::Record(members, _) => members.values().any(Term::is_written_out),
+        _ => false,
     }
 }
 

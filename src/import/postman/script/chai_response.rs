@@ -40,7 +40,9 @@ impl Translator<'_> {
             ("status" | "statusReason", [Term::Constant(Value::String(phrase))]) => self.has_reason(phrase),
             ("status" | "statusCode", [status]) => self.equals(&Term::Place(PlaceRoot::Status.into()), status),
             ("header", [name]) => Some(Claim::present(&self.header(name)?)),
-            ("header", [name, wanted]) => self.equals(&Term::Place(self.header(name)?), wanted),
+            ("header", [name, wanted]) => {
+                self.header_text(name).and_then(|text| self.equals(&Term::Place(text), wanted))
+            }
             ("body", []) => self.truthy(&text),
             ("body", [Term::Regex(expression)]) => self.matches(&text, expression),
             ("body", [wanted]) if wanted.is_text() => self.equals(&text, wanted),

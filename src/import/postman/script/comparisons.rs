@@ -12,6 +12,11 @@ use crate::value::{self, Value};
 impl Translator<'_> {
     /// `pattern` is a map of operators.
     pub(super) fn fits(&mut self, term: &Term, pattern: Value) -> Option<Claim> {
+        // `expect` would take a header for a number, and a status for a text.
+        if matches!(term, Term::Place(place) if place.fixed_type().is_some_and(|own| asks_for_other_type(&pattern, own)))
+        {
+            return Some(Claim::Always(false));
+        }
         let Term::Length(place) = term else { return Some(Claim::Fits(self.place_of(term)?, pattern)) };
         let mut of_length = json!({"$len": shortest(&pattern)});
         // `$len` also counts the members of an object, which has no length.
@@ -67,8 +72,7 @@ impl Translator<'_> {
 
     /// A list or an object that is written out is never the same one as another.
     pub(super) fn equals_strictly(&mut self, left: &Term, right: &Term) -> Option<Claim> {
-        let is_new = |term: &&Term| matches!(term, Term::List(_) | Term::Record(..));
-        if [left, right].iter().any(is_new) { None } else { self.equals(left, right) }
+        if left.is_written_out() || right.is_written_out() { None } else { self.equals(left, right) }
     }
 
     /// `==`, for which `5` is `"5"` and null is undefined.
@@ -141,6 +145,10 @@ impl Translator<'_> {
             _ => {
                 let place = self.place_of(whole)?;
                 self.assume_present(&place);
+                // A header that came twice is a list here, and `$contains` would look among its items.
+                if matches!(place.root, PlaceRoot::Header(_)) {
+                    self.check(Claim::Fits(place.clone(), json!({"$is": "string"})));
+                }
                 let operand = self.operand(part)?;
                 Some(Claim::Fits(place, json!({"$contains": shortest(&json!({"$eq": operand}))})))
             }
@@ -156,5 +164,14 @@ impl Translator<'_> {
     pub(super) fn fits_schema(&mut self, term: &Term, schema: &Term) -> Option<Claim> {
         let schema = self.operand(schema).filter(|_| matches!(schema, Term::Record(..)))?;
         self.fits(term, json!({"$jsonschema": schema}))
+    }
+}
+
+fn asks_for_other_type(pattern: &Value, own: &str) -> bool {
+    match (pattern.get("$eq"), pattern["$is"].as_str()) {
+        (Some(Value::String(text)), _) => own != "string" && !text.contains("{{"),
+        (Some(Value::Number(_)), _) | (_, Some("integer")) => own != "number",
+        (Some(_), _) => true,
+        (None, name) => name.is_some_and(|name| name != own && name != "truthy"),
     }
 }

@@ -72,6 +72,10 @@ impl Translator<'_> {
     /// `filter` is `int` or `number`.
     pub(super) fn as_number(&mut self, term: &Term, filter: &str) -> Option<Term> {
         match term {
+            Term::Constant(Value::Number(number)) if filter == "int" => Term::of_number(number.as_f64()?.trunc()),
+            Term::Computed(expression, Computation::Number) if filter == "int" && !expression.ends_with("| int") => {
+                self.filtered(term, filter, Computation::Number)
+            }
             _ if term.is_number() => Some(term.clone()),
             Term::Computed(time, Computation::Date | Computation::Moment | Computation::Milliseconds) => {
                 Some(Term::Computed(time.clone(), Computation::Milliseconds))

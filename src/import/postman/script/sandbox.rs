@@ -71,6 +71,24 @@ impl<'a> Translator<'a> {
         self.of_answer(PlaceRoot::Header(name.to_lowercase()))
     }
 
+    /// Of a header that came several times, Postman gives the last.
+    /// That takes two steps, so it is done for `Set-Cookie` alone.
+    pub(super) fn header_text(&mut self, name: &Term) -> Option<ValuePlace> {
+        let header = self.header(name)?;
+        if header.root != PlaceRoot::Header("set-cookie".to_owned()) {
+            return Some(header);
+        }
+        let text = self.stored("cookie", &Term::Place(header))?;
+        let last = ScriptEffect::Set {
+            name: text.name(),
+            value: format!("{{{{{}.[-1]}}}}", text.name()).into(),
+            source: None,
+        };
+        let is_list = [Claim::present(&text), Claim::Fits(text.clone(), json!({"$is": "array"}))];
+        self.branch(Claim::all(is_list), vec![last], Vec::new());
+        Some(text)
+    }
+
     pub(super) fn json_body(&mut self) -> Option<Term> {
         let body = self.of_answer(PlaceRoot::Json)?;
         self.effects.push(ScriptEffect::Parse);
@@ -176,7 +194,9 @@ impl<'a> Translator<'a> {
             ("pm.response.json", []) => self.json_body(),
             ("JSON.parse", [Term::Place(text)]) if text.root == PlaceRoot::Text => self.json_body(),
             ("pm.response.text", []) => self.global("responseBody"),
-            ("pm.response.headers.get" | "postman.getResponseHeader", [name]) => self.header(name).map(Term::Place),
+            ("pm.response.headers.get" | "postman.getResponseHeader", [name]) => {
+                self.header_text(name).map(Term::Place)
+            }
             ("pm.response.headers.has" | "responseHeaders.hasOwnProperty", [name]) => {
                 Some(Term::of_claim(Claim::present(&self.header(name)?)))
             }

@@ -156,6 +156,11 @@ impl Term {
             || matches!(self, Self::Constant(Value::String(_)) | Self::Text(_) | Self::Computed(_, Computation::Text))
     }
 
+    /// Whether it is a list or an object of the script's own.
+    pub fn is_written_out(&self) -> bool {
+        matches!(self, Self::List(_) | Self::Record(..))
+    }
+
     pub fn is_number(&self) -> bool {
         matches!(self, Self::Constant(Value::Number(_)) | Self::Length(_) | Self::Computed(_, Computation::Number))
     }
