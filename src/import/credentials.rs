@@ -1,8 +1,11 @@
 //! Finds credentials, and keeps them out of the written files.
 
+use std::sync::LazyLock;
+
 use aho_corasick::{AhoCorasick, MatchKind};
 use indexmap::IndexMap;
 use itertools::Itertools;
+use regex::{Captures, Regex};
 
 use super::names::{UniqueNames, words_of};
 use crate::mask::is_credential;
@@ -12,6 +15,11 @@ const ENDS_OF_SECRET_NAMES: &str = "token secret password passwd pwd apikey acce
     subscriptionkey signature credential sessionid auth";
 /// A shorter value could come twice by chance.
 pub const SHORTEST_TELLING: usize = 8;
+
+/// A login's password, or a parameter of a query.
+#[expect(clippy::unwrap_used, reason = "the expression is a constant")]
+static VALUE_IN_URL: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(://[^/?#:]*:)([^/?#]+)(@)|([?&]([\w.-]+)=)([^&#]+)").unwrap());
 
 pub fn is_name_of_secret(name: &str) -> bool {
     let letters = words_of(name, "");
@@ -30,6 +38,25 @@ pub fn is_telling(text: &str) -> bool {
     (SHORTEST_TELLING..=8192).contains(&text.len())
         && text.contains(|letter: char| letter.is_ascii_digit())
         && !text.contains(' ')
+}
+
+/// For a text beside a variable in a credential, such as `sid=a1b2c3d4; lang=`: the words that may be secret.
+pub fn telling_words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|letter: char| letter.is_whitespace() || ";,&=:".contains(letter)).filter(|word| is_telling(word))
+}
+
+/// Takes the password and the keys out of the template of a URL. `replace` gets the name and the text of each.
+pub fn without_credentials(url: &str, mut replace: impl FnMut(&str, &str) -> String) -> String {
+    let change = |found: &Captures| {
+        let group = |number| found.get(number).map_or("", |group| group.as_str());
+        let (before, name, text) =
+            if found.get(1).is_some() { (group(1), "password", group(2)) } else { (group(4), group(5), group(6)) };
+        if text.contains("{{") || !is_name_of_secret(name) {
+            return group(0).to_owned();
+        }
+        format!("{before}{}{}", replace(name, text), group(3))
+    };
+    VALUE_IN_URL.replace_all(url, change).into_owned()
 }
 
 /// The secrets of a suite or a test whose values were in the source, and now come from environment variables.

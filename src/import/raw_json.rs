@@ -1,9 +1,12 @@
 //! JSON as people write it in a request: with comments, and with placeholders that stand in no string.
 
+use super::credentials::is_name_of_secret_member;
 use crate::value::Value;
 
 /// In what [`parse`] gives, it starts each text that was a placeholder without quotes.
 pub const WAS_BARE: char = '\u{F8FF}';
+/// A number with fewer digits is a flag or a count, whatever its name.
+const SHORTEST_PIN: usize = 4;
 
 /// `None` unless it is an object or a list, whatever the values of its placeholders are.
 pub fn parse(text: &str) -> Option<Value> {
@@ -51,7 +54,7 @@ fn has_placeholder_in_key(value: &Value) -> bool {
     }
 }
 
-/// Replaces each text. `change` also gets the key that it stands under.
+/// Replaces each text, and each number that is a credential. `change` also gets the key that it stands under.
 pub fn map_texts<E>(
     key: &str,
     value: &Value,
@@ -59,6 +62,9 @@ pub fn map_texts<E>(
 ) -> Result<Value, E> {
     match value {
         Value::String(text) => change(key, text).map(Value::from),
+        Value::Number(number) if is_name_of_secret_member(key) && number.to_string().len() >= SHORTEST_PIN => {
+            change(key, &format!("{WAS_BARE}{number}")).map(Value::from)
+        }
         Value::Array(items) => items.iter().map(|item| map_texts(key, item, change)).collect(),
         Value::Object(members) => {
             members.iter().map(|(key, member)| Ok((key, map_texts(key, member, change)?))).collect()

@@ -15,7 +15,7 @@ use crate::value::Value;
 /// A name and the value that it is given, in any of the usual notations.
 #[expect(clippy::unwrap_used, reason = "the expression is a constant")]
 static NAMED_VALUE: LazyLock<Regex> = LazyLock::new(|| {
-    let quoted = r#"([\w-]+)(?:["']?\s*,\s*(?:"?value"?\s*:\s*)?|["']?\s*[:=]+\s*)["'`]([^"'`\n]+)["'`]"#;
+    let quoted = r#"([\w-]+)(?:\\?["']?\s*,\s*(?:"?value"?\s*:\s*)?|\\?["']?\s*[:=]+\s*)\\?["'`]([^"'`\n]+?)\\?["'`]"#;
     Regex::new(&format!(r"{quoted}|\b(Bearer|Basic) +([\w.~+/=-]+)|([\w-]+)=([\w.~+/%-]+)")).unwrap()
 });
 

@@ -19,12 +19,13 @@ use syntax::{HurlEntry, HurlLine, HurlValue};
 use variables::FileVariables;
 
 use super::attachments::Attachments;
-use super::credentials::is_name_of_secret;
+use super::credentials::{is_name_of_secret, without_credentials};
 use super::expectations::Expectations;
 use super::folder::{FileContent, Imported, SourceFile};
 use super::soundness;
 use super::step::{request_step, todo_step};
 use crate::limits;
+use crate::message::percent_decoded;
 use crate::source::{Diagnostic, Source, listing, shown};
 use crate::value::{self, Map, Style, Value, to_yaml};
 
@@ -158,22 +159,8 @@ impl FileConverter<'_> {
 
     /// A password or a key in it becomes a secret.
     fn url(&mut self, url: &HurlText) -> String {
-        let Some(parsed) = url.as_plain().and_then(|plain| url::Url::parse(&plain).ok()) else {
-            return self.variables.url(url);
-        };
-        let mut template = self.variables.url(url);
-        let login = parsed.password().map(|password| ("password".to_owned(), password.to_owned(), ':'));
-
-        let pairs =
-            parsed.query().into_iter().flat_map(|query| query.split('&')).filter_map(|pair| pair.split_once('='));
-        let keys = pairs
-            .filter(|(name, text)| is_name_of_secret(name) && !text.is_empty())
-            .map(|(name, text)| (name.to_owned(), text.to_owned(), '='));
-        for (name, text, before) in login.into_iter().chain(keys) {
-            let secret = self.variables.named_value(&name, &HurlText::plain(&crate::message::percent_decoded(&text)));
-            template = template.replacen(&format!("{before}{text}"), &format!("{before}{secret}"), 1);
-        }
-        template
+        let template = self.variables.url(url);
+        without_credentials(&template, |name, text| self.variables.secret(name, &percent_decoded(text)))
     }
 
     /// Gives the steps that follow the request.

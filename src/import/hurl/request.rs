@@ -3,13 +3,14 @@
 use std::path::Path;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use itertools::Itertools;
 use serde_json::json;
 
 use super::cursor::{HurlPiece, HurlText};
 use super::syntax::{HurlLine, HurlValue};
 use super::variables::FileVariables;
 use crate::import::attachments::Attachments;
-use crate::import::credentials::is_name_of_secret_member;
+use crate::import::credentials::{SHORTEST_TELLING, is_name_of_secret_member};
 use crate::import::raw_json::{self, WAS_BARE};
 use crate::import::step::{add_named, has_header};
 use crate::value::{self, Value};
@@ -58,13 +59,7 @@ impl HurlRequest<'_> {
             "Options" => return self.add_option(&name?, text),
             "BasicAuth" => return self.add_login(&line.key, text),
             "Cookies" => {
-                let cookie = format!(
-                    "{}={}",
-                    self.variables.template(&line.key),
-                    self.variables.named_value(&name.unwrap_or_default(), text)
-                );
-                let header = &mut self.step["headers"]["Cookie"];
-                *header = header.as_str().map_or(cookie.clone(), |earlier| format!("{earlier}; {cookie}")).into();
+                self.add_cookie(&line.key, text);
                 return Some(());
             }
             "Query" | "QueryStringParams" => "query",
@@ -87,8 +82,25 @@ impl HurlRequest<'_> {
         http::HeaderName::try_from(name).ok().map(|_| add_named(&mut self.step["headers"], name, template))
     }
 
+    /// Any cookie can hold a session, so only a short one with a harmless name stays in the file.
+    fn add_cookie(&mut self, name: &HurlText, text: &HurlText) {
+        let label = name.as_plain().unwrap_or_default();
+        let template = match text.as_plain().filter(|plain| plain.len() >= SHORTEST_TELLING) {
+            Some(plain) => self.variables.secret(&label, &plain),
+            None => self.variables.named_value(&label, text),
+        };
+        let cookie = format!("{}={template}", self.variables.template(name));
+        let header = &mut self.step["headers"]["Cookie"];
+        let earlier = header.as_array().map_or(std::slice::from_ref(&*header), Vec::as_slice);
+        let joined = earlier.iter().filter_map(Value::as_str).chain([cookie.as_str()]).join("; ");
+        *header = joined.into();
+    }
+
     fn add_login(&mut self, user: &HurlText, password: &HurlText) -> Option<()> {
-        self.step["auth"] = json!({"basic": {"user": self.variables.template(user), "password": self.variables.named_value("password", password)}});
+        // Some APIs take their key as the user, with no password.
+        let user = self.variables.named_value(if password.0.is_empty() { "api_key" } else { "user" }, user);
+        self.step["auth"] =
+            json!({"basic": {"user": user, "password": self.variables.named_value("password", password)}});
         Some(())
     }
 
@@ -169,6 +181,9 @@ impl HurlRequest<'_> {
         let mut convert = |key: &str, written: &str| {
             let text = HurlText::with_placeholders(written.trim_start_matches(WAS_BARE));
             Ok::<_, ()>(match &text.0[..] {
+                [HurlPiece::Plain(pin)] if written.starts_with(WAS_BARE) => {
+                    self.variables.secret(key, pin).replace("}}", " | from_json}}")
+                }
                 _ if written.starts_with(WAS_BARE) => self.variables.with_filters(&text, " | from_json"),
                 [HurlPiece::Placeholder(_)] => self.variables.with_filters(&text, " | text"),
                 _ if is_name_of_secret_member(key) => self.variables.named_value(key, &text),

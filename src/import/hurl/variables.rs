@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use indexmap::IndexSet;
 
 use super::cursor::{HurlPiece, HurlText};
-use crate::import::credentials::{MovedSecrets, is_name_of_secret};
+use crate::import::credentials::{MovedSecrets, is_name_of_secret, telling_words};
 use crate::import::names::{UniqueNames, words_of};
 use crate::template::literal;
 
@@ -82,15 +82,29 @@ impl FileVariables {
 
     /// For a value that stands under `name`. A credential that is written out becomes a secret.
     pub fn named_value(&mut self, name: &str, text: &HurlText) -> String {
-        let Some(plain) = text.as_plain().filter(|plain| !plain.is_empty() && is_name_of_secret(name)) else {
-            return self.template(text);
-        };
+        match text.as_plain() {
+            _ if !is_name_of_secret(name) => {}
+            Some(plain) if !plain.is_empty() => return self.secret(name, &plain),
+            // The words get their placeholders when the test is written.
+            _ => {
+                let plain = text
+                    .0
+                    .iter()
+                    .filter_map(|piece| if let HurlPiece::Plain(text) = piece { Some(text) } else { None });
+                plain.flat_map(|text| telling_words(text)).for_each(|word| _ = self.secret(name, word));
+            }
+        }
+        self.template(text)
+    }
+
+    /// A placeholder in the place of `text`. `label` names a new secret.
+    pub fn secret(&mut self, label: &str, text: &str) -> String {
         let variable = self
             .secrets
-            .name_of(&plain)
+            .name_of(text)
             .cloned()
-            .unwrap_or_else(|| self.names.like(&format!("{}_literal", words_of(name, "_"))));
-        self.secrets.add(&variable, &plain);
+            .unwrap_or_else(|| self.names.like(&format!("{}_literal", words_of(label, "_"))));
+        self.secrets.add(&variable, text);
         format!("{{{{{variable}}}}}")
     }
 }

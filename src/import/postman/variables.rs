@@ -6,7 +6,7 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::dynamic;
 use super::export::{enabled, text_of};
-use crate::import::credentials::{MovedSecrets, is_name_of_secret};
+use crate::import::credentials::{MovedSecrets, is_name_of_secret, is_telling, telling_words, without_credentials};
 use crate::import::names::{UniqueNames, words_of};
 use crate::import::step::literal_value;
 use crate::source::Diagnostic;
@@ -28,6 +28,8 @@ pub struct CollectionVariables {
     written: HashSet<String>,
     /// Those that must be declared, since they are read where they may not have been set.
     needed: IndexSet<String>,
+    /// Each after our name of its variable.
+    given_texts: IndexSet<(String, String)>,
     pub secrets: MovedSecrets,
     /// JavaScript's own names. One that is assigned without a declaration is there for later scripts.
     pub assigned_by_scripts: HashSet<String>,
@@ -126,7 +128,10 @@ impl CollectionVariables {
         for piece in pieces {
             template += &match piece {
                 TextPiece::Plain(text) if is_alone => self.secret(label, text),
-                TextPiece::Plain(text) => literal(text),
+                TextPiece::Plain(text) => {
+                    self.note_credential(label, text);
+                    literal(text)
+                }
                 TextPiece::Variable(theirs) => {
                     let name = self.name(theirs);
                     self.credentials.insert(name);
@@ -135,6 +140,17 @@ impl CollectionVariables {
             };
         }
         Ok(template)
+    }
+
+    /// For a text that is a credential or a piece of one. What is telling in it gets a placeholder in the written files.
+    pub fn note_credential(&mut self, label: &str, text: &str) {
+        telling_words(text).for_each(|word| _ = self.secret(label, word));
+    }
+
+    /// For a text that a script gives a variable, which a later request may send as its credential.
+    pub fn note_given_text(&mut self, theirs: &str, text: &str) {
+        let given = (is_telling(text) && !text.contains("{{")).then(|| (self.name(theirs), text.to_owned()));
+        self.given_texts.extend(given);
     }
 
     /// A placeholder in the place of `text`.
@@ -176,6 +192,11 @@ impl CollectionVariables {
                 group.insert(name, self.value(&written)?);
             }
         }
+        for (name, text) in std::mem::take(&mut self.given_texts) {
+            if self.credentials.contains(&name) {
+                self.secret(&name, &text);
+            }
+        }
         secrets.extend(self.secrets.declarations());
         let undeclared: Vec<_> = self
             .needed
@@ -208,6 +229,10 @@ impl CollectionVariables {
 
     fn value(&mut self, written: &Value) -> Result<Value, Diagnostic> {
         Ok(match written.as_str() {
+            Some(text) if text.contains("://") && !text.contains(char::is_whitespace) => {
+                let url = self.template(text).unwrap_or_else(|_| literal(text));
+                without_credentials(&url, |name, text| self.secret(name, text)).into()
+            }
             // A value can be a script's source, with braces of any kind.
             Some(text) => self.template(text).unwrap_or_else(|_| literal(text)).into(),
             None => literal_value(written),

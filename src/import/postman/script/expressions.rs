@@ -64,7 +64,9 @@ impl<'a> Translator<'a> {
         } else {
             self.expression(key)?.as_constant_text()?
         };
-        Some((name, self.expression(member)?))
+        let member = self.expression(member)?;
+        self.note_if_credential(&name, &member);
+        Some((name, member))
     }
 
     /// `object.key` or `object[key]`.

@@ -5,7 +5,7 @@ use tree_sitter::Node;
 
 use super::Translator;
 use super::term::{Computation, Term};
-use crate::import::credentials::is_name_of_secret;
+use crate::import::credentials::{is_name_of_secret, is_name_of_secret_member};
 use crate::import::postman::effects::{Claim, PlaceRoot, ScriptEffect, ValuePlace};
 use crate::value::Value;
 
@@ -107,11 +107,22 @@ impl<'a> Translator<'a> {
         Some(Term::Computed(format!("{name} | text"), Computation::Text))
     }
 
+    /// For a value that a script keeps under `name`.
+    pub(super) fn note_if_credential(&mut self, name: &str, term: &Term) {
+        let pieces = if let Term::Text(pieces) = term { pieces.as_slice() } else { std::slice::from_ref(term) };
+        for text in
+            pieces.iter().filter_map(Term::as_str).filter(|text| is_name_of_secret_member(name) && !text.contains("{{"))
+        {
+            self.variables.note_credential(name, text);
+        }
+    }
+
     fn write(&mut self, theirs: &str, term: &Term) -> Option<Term> {
         let name = self.variables.name(theirs);
         match term.as_str() {
             // Postman fills the placeholders in a value when it is used.
             Some(text) => {
+                self.variables.note_given_text(theirs, text);
                 let template = if is_name_of_secret(theirs) {
                     self.variables.credential(theirs, text)
                 } else {
@@ -119,7 +130,10 @@ impl<'a> Translator<'a> {
                 };
                 self.set_to(&name, template.ok()?.into(), None);
             }
-            None => self.set(&name, term)?,
+            None => {
+                self.note_if_credential(theirs, term);
+                self.set(&name, term)?;
+            }
         }
         self.variables.note_write(theirs);
         Some(Term::Undefined)

@@ -167,6 +167,7 @@ impl<'a> Translator<'a> {
 
     /// A value that would differ from use to use, such as a UUID, is stored.
     pub(super) fn settled(&mut self, name: &str, term: Term) -> Option<Term> {
+        self.note_if_credential(name, &term);
         match term {
             _ if !term.is_within_bounds() => None,
             _ if !term.is_fresh() => Some(term),
