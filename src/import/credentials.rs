@@ -87,6 +87,10 @@ impl MovedSecrets {
         self.sources.iter().map(|(name, source)| (name.clone(), declaration(source))).collect()
     }
 
+    pub fn has(&self, name: &str) -> bool {
+        self.sources.contains_key(name)
+    }
+
     pub fn note(&self) -> Option<String> {
         let sources = self.sources.values().join(", ");
         (!sources.is_empty()).then(|| format!("its credentials come from the environment: set {sources}"))

@@ -10,7 +10,7 @@ use crate::formats::METHODS;
 use crate::mask::MASK;
 use crate::source::Span;
 use crate::template::{Template, literal, root_of};
-use crate::value::Value;
+use crate::value::{Map, Value};
 
 /// A name and the value that it is given, in any of the usual notations.
 #[expect(clippy::unwrap_used, reason = "the expression is a constant")]
@@ -77,6 +77,23 @@ pub fn names_read_by(value: &Value) -> Vec<String> {
         Value::Object(members) => members.values().flat_map(names_read_by).collect(),
         _ => Vec::new(),
     }
+}
+
+/// A secret whose environment variable is not set is empty, and no answer may be compared with that.
+pub fn require_compared_secrets(steps: &mut Value, is_from_environment: impl Fn(&str) -> bool) {
+    let compared = names_in_checks(steps).into_iter().filter(|name| is_from_environment(name));
+    let are_given: Map = compared.map(|name| (name, json!({"$ne": ""}))).collect();
+    if let Some(steps) = steps.as_array_mut().filter(|_| !are_given.is_empty()) {
+        steps.insert(0, json!({"name": "these come from the environment", "check": are_given}));
+    }
+}
+
+fn names_in_checks(steps: &Value) -> Vec<String> {
+    let of_step = |step: &Value| {
+        let own = ["expect", "check"].map(|key| names_read_by(&step[key])).concat();
+        [own, ["then", "else", "do"].map(|key| names_in_checks(&step[key])).concat()].concat()
+    };
+    steps.as_array().into_iter().flatten().flat_map(of_step).collect()
 }
 
 pub fn has_header(step: &Value, name: &str) -> bool {

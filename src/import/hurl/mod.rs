@@ -23,7 +23,7 @@ use super::credentials::{is_name_of_secret, without_credentials};
 use super::expectations::Expectations;
 use super::folder::{FileContent, Imported, SourceFile};
 use super::soundness;
-use super::step::{request_step, todo_step};
+use super::step::{request_step, require_compared_secrets, todo_step};
 use crate::limits;
 use crate::message::percent_decoded;
 use crate::source::{Diagnostic, Source, listing, shown};
@@ -220,6 +220,7 @@ impl FileConverter<'_> {
         }
         test["steps"] = steps.into();
         secrets.embedded().replace_in(&mut test["steps"]);
+        require_compared_secrets(&mut test["steps"], |name| secrets.has(name));
         test
     }
 }

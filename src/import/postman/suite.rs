@@ -16,7 +16,7 @@ use crate::import::attachments::Attachments;
 use crate::import::folder::{FileContent, Imported};
 use crate::import::names::{UniqueNames, file_stem};
 use crate::import::soundness;
-use crate::import::step::todo_step;
+use crate::import::step::{require_compared_secrets, todo_step};
 use crate::source::{Diagnostic, listing, shown};
 use crate::value::{Style, Value, to_yaml};
 
@@ -219,6 +219,7 @@ impl<'a> SuiteConverter<'a> {
             let mut test: Value = serde_json::from_str(&text)
                 .map_err(|cause| Diagnostic::error(format!("{}: {cause}", path.display())))?;
             embedded.replace_in(&mut test);
+            require_compared_secrets(&mut test["steps"], |name| self.variables.is_from_environment(name));
             self.imported.files.push((path, FileContent::Text(to_yaml(&test, Style::Compact))));
         }
         let of_values = (!without_value.is_empty())

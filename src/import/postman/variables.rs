@@ -99,6 +99,11 @@ impl CollectionVariables {
         self.written.contains(&name)
     }
 
+    /// By our name.
+    pub fn is_from_environment(&self, name: &str) -> bool {
+        self.secrets.has(name) && !self.written.contains(name)
+    }
+
     pub fn template(&mut self, text: &str) -> Result<String, Diagnostic> {
         let piece = |piece| match piece {
             TextPiece::Plain(text) => Ok(literal(text)),
