@@ -44,7 +44,7 @@ fn length_of_string(text: &str) -> Option<usize> {
     }
 }
 
-fn has_placeholder_in_key(value: &Value) -> bool {
+pub fn has_placeholder_in_key(value: &Value) -> bool {
     match value {
         Value::Array(items) => items.iter().any(has_placeholder_in_key),
         Value::Object(members) => {

@@ -188,6 +188,10 @@ impl RequestConverter<'_> {
     fn json(&mut self, parsed: &Value) -> Result<Value, Diagnostic> {
         raw_json::map_texts("", parsed, &mut |key, text| {
             let (is_bare, text) = text.strip_prefix(WAS_BARE).map_or((false, text), |bare| (true, bare));
+            // Postman puts a value between the quotes as it is, so that its escapes are read as JSON's.
+            if !is_bare && !is_name_of_secret_member(key) && self.variables.brings_any(text, &['\\']) {
+                return Err(Diagnostic::error(format!("`{text}` brings an escape into its JSON")));
+            }
             let template = if is_name_of_secret_member(key) {
                 self.variables.credential(key, text)?
             } else {

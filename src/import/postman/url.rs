@@ -23,7 +23,7 @@ pub fn step_for(method: &str, url: &Value, variables: &mut CollectionVariables) 
     let place = with_path_variables(place.trim(), &url["variable"]);
     let mut template = if lacks_scheme(&place, variables)? { "http://".to_owned() } else { String::new() };
     template += &unescaped(&without_password(&place, variables), !template.is_empty(), variables)?;
-    let is_a_map = query.iter().all(|(name, text)| text.is_some() && !name.contains("{{"));
+    let is_a_map = query.iter().all(|parameter| can_be_decoded(parameter, variables));
     for (place, (name, text)) in query.iter().enumerate().filter(|_| !is_a_map) {
         template += &format!("{}{}", if place == 0 { "?" } else { "&" }, unescaped(name, true, variables)?);
         template += &match text {
@@ -42,6 +42,17 @@ pub fn step_for(method: &str, url: &Value, variables: &mut CollectionVariables) 
         add_named(&mut step["query"], &name, template?);
     }
     Ok(step)
+}
+
+/// Whether `query` would send the same. It escapes a variable's value, which Postman puts in as it is.
+fn can_be_decoded((name, text): &Parameter, variables: &mut CollectionVariables) -> bool {
+    let Some(text) = text else { return false };
+    let decoded = percent_decoded(text);
+    let brings_syntax = variables.brings_any(text, &['%', '+', '&']) && !is_name_of_secret(name);
+    !percent_decoded(name).contains("{{")
+        && !decoded.contains(char::REPLACEMENT_CHARACTER)
+        && decoded.matches("{{").count() == text.matches("{{").count()
+        && !brings_syntax
 }
 
 /// As in Postman, the parts count where there are any, and not `raw`.

@@ -8,6 +8,7 @@ use super::dynamic;
 use super::export::{enabled, text_of};
 use crate::import::credentials::{MovedSecrets, is_name_of_secret, is_telling, telling_words, without_credentials};
 use crate::import::names::{UniqueNames, words_of};
+use crate::import::raw_json::has_placeholder_in_key;
 use crate::import::step::literal_value;
 use crate::source::Diagnostic;
 use crate::template::literal;
@@ -92,6 +93,12 @@ impl CollectionVariables {
     pub fn fixed_text(&mut self, theirs: &str) -> Option<&str> {
         let name = self.name(theirs);
         self.declared.get(&name).filter(|_| !self.written.contains(&name))?.as_str()
+    }
+
+    /// Whether `text` has a variable whose value is known, and has one of `letters`.
+    pub fn brings_any(&mut self, text: &str, letters: &[char]) -> bool {
+        let brings = |piece| matches!(piece, TextPiece::Variable(name) if self.fixed_text(name).is_some_and(|value| value.contains(letters)));
+        pieces(text).unwrap_or_default().into_iter().any(brings)
     }
 
     pub fn is_written(&mut self, theirs: &str) -> bool {
@@ -240,6 +247,7 @@ impl CollectionVariables {
             }
             // A value can be a script's source, with braces of any kind.
             Some(text) => self.template(text).unwrap_or_else(|_| literal(text)).into(),
+            None if has_placeholder_in_key(written) => literal(&written.to_string()).into(),
             None => literal_value(written),
         })
     }
@@ -264,6 +272,6 @@ pub fn pieces(text: &str) -> Result<Vec<TextPiece<'_>>, Diagnostic> {
 }
 
 fn is_name(text: &str) -> bool {
-    let is_of_a_name = |letter: char| letter.is_alphanumeric() || "$_-.: /".contains(letter);
-    !text.is_empty() && text.trim() == text && text.chars().all(is_of_a_name)
+    let is_of_a_name = |letter: char| letter.is_alphanumeric() || "$_-.: /@[]".contains(letter);
+    !text.is_empty() && !text.starts_with(['@', '[']) && text.trim() == text && text.chars().all(is_of_a_name)
 }
