@@ -3,6 +3,8 @@
 use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use quick_xml::Reader;
+use quick_xml::events::Event;
 
 use super::cursor::{HurlCursor, HurlText};
 use crate::source::{Diagnostic, Source};
@@ -187,7 +189,7 @@ fn body(cursor: &mut HurlCursor) -> Result<Option<HurlValue>, Diagnostic> {
         Some('{' | '[' | '"') if !is_a_name => {
             ("json", length_of_json(cursor.rest).ok_or_else(|| cursor.error("this JSON is never closed"))?)
         }
-        Some('<') => ("xml", length_of_xml(cursor.rest)),
+        Some('<') => ("xml", length_of_xml(cursor.rest).ok_or_else(|| cursor.error("this XML is not well formed"))?),
         _ if line == "null" || value::scalar_in(line).is_some() => ("json", line.len()),
         _ => return Ok(None),
     };
@@ -211,15 +213,17 @@ fn length_of_json(text: &str) -> Option<usize> {
     None
 }
 
-/// Up to the last `>` before the next message.
-fn length_of_xml(text: &str) -> usize {
-    let lines = text
-        .split_inclusive('\n')
-        .take_while(|line| !(starts_response(line) || starts_request(line) && line.contains(['/', '{'])));
-    let (mut start, mut end) = (0, 1);
-    for line in lines {
-        end = line.rfind('>').filter(|_| !line.starts_with('#')).map_or(end, |at| start + at + 1);
-        start += line.len();
+/// Up to the end of its top element.
+fn length_of_xml(text: &str) -> Option<usize> {
+    let (mut reader, mut depth) = (Reader::from_str(text), 0_usize);
+    loop {
+        match reader.read_event().ok()? {
+            Event::Start(_) => depth += 1,
+            Event::End(_) if depth > 1 => depth -= 1,
+            Event::Empty(_) if depth > 0 => {}
+            Event::End(_) | Event::Empty(_) => return reader.buffer_position().try_into().ok(),
+            Event::Eof => return None,
+            _ => {}
+        }
     }
-    end
 }
