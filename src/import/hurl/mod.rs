@@ -173,6 +173,7 @@ impl FileConverter<'_> {
             captures: json!({}),
             later: Vec::new(),
             captured: Vec::new(),
+            copied: Vec::new(),
         };
         if let Some((version, status, message)) = &entry.response {
             let is_expected = |status: u16| response.expect.add(&["status".to_owned()], &json!({"$eq": status}));

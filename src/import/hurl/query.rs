@@ -37,6 +37,11 @@ impl HurlQuery {
         matches!(&self.source, QuerySource::Capture(capture) if capture.get("xpath").or(capture.get("regex")).is_some())
     }
 
+    /// What a variable holds in the place of a missing value. In JSON, null is a value.
+    pub fn stand_in(&self) -> Value {
+        if self.way.first().is_some_and(|key| key == "paths") { "(no value)".into() } else { Value::Null }
+    }
+
     pub fn of_body() -> Self {
         Self::new(&["text"], json!({"from": "text"}))
     }

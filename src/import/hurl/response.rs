@@ -28,6 +28,8 @@ pub struct HurlResponse<'a> {
     pub later: Vec<Value>,
     /// The variables that this entry captures, which `expect` cannot use yet.
     pub captured: Vec<String>,
+    /// Those that its captures have read so far.
+    pub copied: Vec<String>,
 }
 
 impl HurlResponse<'_> {
@@ -99,13 +101,21 @@ impl HurlResponse<'_> {
         let (query, filters) = query::read(words, self.variables)?;
         let mut steps = self.filter_steps(&name, &query, filters)?;
         match query.source {
-            QuerySource::Variable(other) => steps.insert(0, json!({"set": {&name: format!("{{{{{other}}}}}")}})),
+            QuerySource::Variable(other) => {
+                self.variables.note_need(&other);
+                steps.insert(0, copy_step(&other, &name));
+                self.copied.push(other);
+            }
             QuerySource::Capture(mut capture) => {
                 if is_redacted || is_name_of_secret(theirs) {
                     capture["secret"] = true.into();
                 }
                 soundness::check_steps(&[json!({"GET": "{{url}}", "capture": {&name: capture}})]).ok()?;
-                self.captures[&name] =
+                // Hurl makes its captures in order, and here all are made before the later steps.
+                let is_in_use = self.captured.contains(&name) || self.copied.contains(&name);
+                let target = if is_in_use { self.variables.new_name(&name) } else { name.clone() };
+                self.later.extend(is_in_use.then(|| copy_step(&target, &name)));
+                self.captures[&target] =
                     if capture == json!({"from": capture["from"]}) { capture["from"].take() } else { capture };
             }
         }
@@ -145,21 +155,26 @@ impl HurlResponse<'_> {
         if has_a_number && filters.is_empty() && query.gives_text() {
             steps.push(json!({"set": {&name: format!("{{{{{name} | number}}}}")}}));
         }
-        // A variable cannot be missing here, so null stands for that.
         let asks_for_existence = pattern.get("$exists").and_then(Value::as_bool);
-        let pattern = match asks_for_existence {
-            Some(exists) if filters.is_empty() => json!({if exists { "$ne" } else { "$eq" }: null}),
-            Some(_) => return None,
-            None => pattern,
+        let pattern = match (asks_for_existence, &query.source) {
+            (Some(_), _) if !filters.is_empty() => return None,
+            (Some(_), QuerySource::Variable(_)) if self.variables.is_written(&name) => pattern,
+            (Some(exists), _) => json!({if exists { "$ne" } else { "$eq" }: query.stand_in()}),
+            (None, QuerySource::Variable(other)) => {
+                self.variables.note_need(other);
+                pattern
+            }
+            (None, _) => pattern,
         };
+        let stand_in = query.stand_in();
         steps.push(json!({"check": {&name: shortest(&pattern)}}));
         soundness::check_steps(&steps).ok()?;
         match query.source {
             QuerySource::Variable(_) if is_plain_variable => {}
-            QuerySource::Variable(other) => steps.insert(0, json!({"set": {&name: format!("{{{{{other}}}}}")}})),
+            QuerySource::Variable(other) => steps.insert(0, copy_step(&other, &name)),
             QuerySource::Capture(mut capture) => {
                 if asks_for_existence.is_some() {
-                    capture["default"] = Value::Null;
+                    capture["default"] = stand_in;
                 }
                 soundness::check_steps(&[json!({"GET": "{{url}}", "capture": {&name: capture}})]).ok()?;
                 self.captures[&name] = capture;
@@ -168,6 +183,10 @@ impl HurlResponse<'_> {
         self.later.extend(steps);
         Some(())
     }
+}
+
+fn copy_step(from: &str, to: &str) -> Value {
+    json!({"set": {to: format!("{{{{{from}}}}}")}})
 }
 
 /// The pattern for `expect`, if that can state it.

@@ -46,6 +46,16 @@ impl FileVariables {
         name
     }
 
+    /// By our name. Hurl fails where such a variable has no value.
+    pub fn note_need(&mut self, name: &str) {
+        self.inputs.extend((!self.is_written(name)).then(|| name.to_owned()));
+    }
+
+    /// By our name.
+    pub fn is_written(&self, name: &str) -> bool {
+        self.written.contains(name)
+    }
+
     /// For a key or an option, which cannot have a placeholder here. `None` if the text is not known at import.
     pub fn resolved(&self, text: &HurlText) -> Option<String> {
         let piece = |piece: &HurlPiece| match piece {
@@ -73,7 +83,7 @@ impl FileVariables {
             HurlPiece::Placeholder(function) if function == "newDate" => "{{now}}".to_owned(),
             HurlPiece::Placeholder(theirs) => {
                 let name = self.name(theirs);
-                self.inputs.extend((!self.written.contains(&name)).then(|| name.clone()));
+                self.note_need(&name);
                 format!("{{{{{name}{filters}}}}}")
             }
         };
