@@ -4,6 +4,7 @@ use serde_json::json;
 
 use super::soundness;
 use super::step::any_status;
+use crate::pattern::Subject;
 use crate::value::Value;
 
 #[derive(Default)]
@@ -65,6 +66,11 @@ pub fn shortest(pattern: &Value) -> Value {
         Some(scalar) if !scalar.is_object() && !scalar.is_array() => scalar.clone(),
         _ => pattern.clone(),
     }
+}
+
+/// Whether a JSONPath gives one value, and not the list of its hits. `None` if it is none.
+pub fn is_singular(query: &str) -> Option<bool> {
+    Some(if let Subject::JsonPath(query) = Subject::json_path(query).ok()? { query.is_singular() } else { true })
 }
 
 pub fn excludes_null(pattern: &Value) -> bool {

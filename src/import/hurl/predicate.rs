@@ -11,7 +11,7 @@ use crate::template::literal;
 use crate::value::Value;
 
 const UUID: &str = "^(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$";
-const TIME: &str = r"^\d{4}-\d\d-\d\d[Tt ]\d\d:\d\d:\d\d(\.\d+)?([Zz]|[+-]\d\d:\d\d)$";
+const TIME: &str = r"^\d{4}-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])[Tt ]([01]\d|2[0-3]):[0-5]\d:([0-5]\d|60)(\.\d+)?([Zz]|[+-]\d\d:\d\d)$";
 
 /// Gives the words before the predicate, and the predicate as a map of operators.
 pub fn split<'a>(words: &'a [HurlValue], variables: &mut FileVariables) -> Option<(&'a [HurlValue], Value)> {
@@ -58,10 +58,15 @@ fn with_value(name: &str, written: &HurlValue, variables: &mut FileVariables) ->
             let escaped = |piece: &HurlPiece| {
                 if let HurlPiece::Plain(text) = piece { HurlPiece::Plain(regex::escape(text)) } else { piece.clone() }
             };
-            let piece = variables.template(&HurlText(text_of(written)?.0.iter().map(escaped).collect()));
-            return Some(
-                json!({"$regex": if name == "startsWith" { format!("^{piece}") } else { format!("{piece}$") }}),
-            );
+            let text = text_of(written)?;
+            let piece = variables.template(&HurlText(text.0.iter().map(escaped).collect()));
+            let mut pattern =
+                json!({"$regex": if name == "startsWith" { format!("^{piece}") } else { format!("{piece}$") }});
+            // In a `$regex`, a variable's value also matches as an expression.
+            if text.as_plain().is_none() {
+                pattern["$contains"] = variables.with_filters(&text, " | text").into();
+            }
+            return Some(pattern);
         }
         _ => return None,
     };

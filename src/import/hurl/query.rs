@@ -4,11 +4,12 @@ use serde_json::json;
 
 use super::syntax::HurlValue;
 use super::variables::FileVariables;
-use crate::pattern::Subject;
+use crate::import::expectations::is_singular;
 use crate::value::Value;
 
 /// Those that a filter reads by itself.
 const KNOWN_TIME_FORMATS: [&str; 3] = ["%+", "%Y-%m-%d", "%a, %d %b %Y %H:%M:%S GMT"];
+pub const LIST_FILTERS: [&str; 4] = ["count", "nth", "first", "last"];
 
 pub struct HurlQuery {
     /// The keys of `expect` that lead to its pattern. Empty if there are none.
@@ -16,6 +17,8 @@ pub struct HurlQuery {
     pub source: QuerySource,
     /// Whether it gives a list here also for one hit, where Hurl gives that hit.
     pub is_selection: bool,
+    /// Whether Hurl has a text for it, also where that spells a number.
+    is_text: bool,
 }
 
 pub enum QuerySource {
@@ -30,7 +33,12 @@ impl HurlQuery {
             way: way.iter().map(|key| (*key).to_owned()).collect(),
             source: QuerySource::Capture(capture),
             is_selection: false,
+            is_text: false,
         }
+    }
+
+    fn of_text(way: &[&str], capture: Value) -> Self {
+        Self { is_text: true, ..Self::new(way, capture) }
     }
 
     pub fn gives_text(&self) -> bool {
@@ -42,12 +50,24 @@ impl HurlQuery {
         if self.way.first().is_some_and(|key| key == "paths") { "(no value)".into() } else { Value::Null }
     }
 
+    /// Hurl compares no text with a number, and no set of nodes with a text. A pattern would.
+    pub fn is_of_other_type_than(&self, pattern: &Value) -> bool {
+        let pattern = pattern.get("$not").unwrap_or(pattern);
+        let is_of_nodes = matches!(&self.way[..], [kind, query] if kind == "xpath" && query.starts_with('/'));
+        let is_other = |(operator, operand): (&String, &Value)| match operator.as_str() {
+            "$exists" | "$len" => false,
+            "$is" => self.is_text && !["string", "array"].map(Value::from).contains(operand),
+            _ => self.is_text && (operand.is_number() || operand.is_boolean()) || is_of_nodes && operand.is_string(),
+        };
+        pattern.as_object().into_iter().flatten().any(is_other)
+    }
+
     pub fn of_body() -> Self {
-        Self::new(&["text"], json!({"from": "text"}))
+        Self::of_text(&["text"], json!({"from": "text"}))
     }
 
     pub fn of_header(name: &str) -> Self {
-        Self::new(&["headers", name], json!({"from": format!("headers.{name}")}))
+        Self::of_text(&["headers", name], json!({"from": format!("headers.{name}")}))
     }
 }
 
@@ -75,16 +95,20 @@ pub fn read<'a>(words: &'a [HurlValue], variables: &mut FileVariables) -> Option
     let query = match name.as_str() {
         "header" => HurlQuery::of_header(&text),
         "jsonpath" => {
-            let is_selection = matches!(Subject::json_path(&text).ok()?, Subject::JsonPath(_));
+            let is_selection = !is_singular(&text)?;
             HurlQuery { is_selection, ..from(&["paths", &text], json!({"from": text})) }
         }
         "xpath" => from(&["xpath", &text], json!({"xpath": text})),
-        "regex" => from(&[], json!({"from": "text", "regex": text})),
-        "cookie" => from(&[], json!({"from": "headers.set-cookie", "regex": cookie_expression(&text)?})),
+        "regex" => HurlQuery::of_text(&[], json!({"from": "text", "regex": text})),
+        "cookie" => HurlQuery {
+            is_text: !text.to_lowercase().ends_with("[max-age]"),
+            ..from(&[], json!({"from": "headers.set-cookie", "regex": cookie_expression(&text)?}))
+        },
         "variable" => HurlQuery {
             way: Vec::new(),
             source: QuerySource::Variable(variables.note_question(&text)),
             is_selection: false,
+            is_text: false,
         },
         _ => return None,
     };
@@ -97,14 +121,13 @@ fn cookie_expression(query: &str) -> Option<String> {
     let start = format!(r#"(?:^|\["|",")\s*{}="#, regex::escape(name));
     match attribute.to_lowercase().as_str() {
         "value" => Some(format!(r#"{start}([^;"]*)"#)),
-
-        other => Some(format!(r#"{start}[^"]*?;\s*(?i:{})=?([^;"]*)"#, regex::escape(other))),
+        other => Some(format!(r#"{start}[^"]*?;\s*(?i:{})\b=?([^;"]*)"#, regex::escape(other))),
     }
 }
 
-/// The values to set, in order, of which the last is the result. Each may use `name`, which holds the one before it.
-pub fn filtered(name: &str, mut filters: &[HurlValue]) -> Option<Vec<String>> {
-    let mut values = Vec::new();
+/// The steps that put the variable `name` through the filters.
+pub fn filtered(name: &str, mut filters: &[HurlValue]) -> Option<Vec<Value>> {
+    let mut steps = Vec::new();
     while let [HurlValue::Word(filter), rest @ ..] = filters {
         let (after, taken) = match (filter.as_str(), rest) {
             ("count", _) => (" | len".to_owned(), 0),
@@ -131,10 +154,12 @@ pub fn filtered(name: &str, mut filters: &[HurlValue]) -> Option<Vec<String>> {
             }
             _ => return None,
         };
-        values.push(format!("{{{{{name}{after}}}}}"));
+        // `len` would also count a text or an object, which Hurl refuses to.
+        steps.extend((filter == "count").then(|| json!({"check": {name: {"$is": "array"}}})));
+        steps.push(json!({"set": {name: format!("{{{{{name}{after}}}}}")}}));
         filters = &rest[taken..];
     }
-    filters.is_empty().then_some(values)
+    filters.is_empty().then_some(steps)
 }
 
 fn plain(argument: &HurlValue) -> Option<String> {

@@ -11,7 +11,7 @@ use super::syntax::{HurlLine, HurlValue};
 use super::variables::FileVariables;
 use crate::import::attachments::file_inside;
 use crate::import::credentials::is_name_of_secret;
-use crate::import::expectations::{Expectations, in_milliseconds, shortest};
+use crate::import::expectations::{Expectations, both, in_milliseconds, shortest};
 use crate::import::soundness;
 use crate::import::step::names_read_by;
 use crate::limits;
@@ -126,19 +126,20 @@ impl HurlResponse<'_> {
 
     /// The steps that change the variable `name` from the query's value into that of its filters.
     fn filter_steps(&self, name: &str, query: &HurlQuery, filters: &[HurlValue]) -> Option<Vec<Value>> {
-        let set = |value: String| json!({"set": {name: value}});
-        let takes_a_list = query::is_word(filters.first(), &["count", "nth", "first", "last"]);
-        let only_hit = json!({"if": {name: {"$len": 1}}, "then": [set(format!("{{{{{name}.0}}}}"))]});
-        // `len` would count the characters of a header or a node that came once.
-        let is_text_or_list = query.way.first().is_some_and(|key| key == "headers" || key == "xpath");
+        let takes_a_list = query::is_word(filters.first(), &query::LIST_FILTERS);
+        let only_hit = json!({"if": {name: {"$len": 1}}, "then": [copy_step(&format!("{name}.0"), name)]});
+        // One node is a text here, and a set of nodes in Hurl.
+        let is_of_nodes = takes_a_list && query.way.first().is_some_and(|key| key == "xpath");
         let as_list = json!({"if": {name: {"$is": "string"}}, "then": [{"set": {name: [format!("{{{{{name}}}}}")]}}]});
-        let first =
-            if takes_a_list { is_text_or_list.then_some(as_list) } else { query.is_selection.then_some(only_hit) };
-        let steps: Vec<_> = first.into_iter().chain(query::filtered(name, filters)?.into_iter().map(set)).collect();
+        let first = if is_of_nodes { Some(as_list) } else { query.is_selection.then_some(only_hit) };
+        let steps: Vec<_> = first.into_iter().chain(query::filtered(name, filters)?).collect();
         soundness::check_steps(&steps).ok().map(|()| steps)
     }
 
     fn add_check(&mut self, query: HurlQuery, filters: &[HurlValue], pattern: Value) -> Option<()> {
+        if filters.is_empty() && query.is_of_other_type_than(&pattern) {
+            return None;
+        }
         let uses_own_capture = names_read_by(&pattern).iter().any(|name| self.captured.contains(name));
         let direct = direct_pattern(&query, filters, &pattern).filter(|_| !uses_own_capture);
         if direct.is_some_and(|direct| self.expect.add(&query.way, &direct).is_some()) {
@@ -197,11 +198,18 @@ fn direct_pattern(query: &HurlQuery, filters: &[HurlValue], pattern: &Value) -> 
         (_, []) if !query.is_selection || asks_for_existence => Some(pattern.clone()),
         (_, []) if pattern.get("$contains").is_some() => Some(pattern.clone()),
         (_, []) => pattern.get("$eq").map(|only_hit| json!({"$eq": [only_hit]})),
+        // Hurl gives no list for fewer than two hits. A single hit that is itself a list needs the later steps.
+        ("paths", [HurlValue::Word(count)]) if count == "count" && query.is_selection => {
+            let is_several = pattern["$eq"].as_u64().is_some_and(|wanted| wanted > 1);
+            let several = both(pattern, &json!({"$gt": 1})).or_else(|| both(pattern, &json!({"$gte": 2})))?;
+            let selects_items = query.way.last()?.ends_with(']') && !asks_for_existence;
+            selects_items.then(|| json!({"$len": if is_several { shortest(pattern) } else { several }}))
+        }
         ("paths" | "xpath", [HurlValue::Word(count)]) if count == "count" && !asks_for_existence => {
             let is_none = *pattern == json!({"$eq": 0}) && query.way[0] == "xpath";
             let mut of_length = json!({"$len": shortest(pattern)});
             // `$len` also counts the characters of a text, which Hurl refuses to.
-            if query.way[0] == "paths" && !query.is_selection {
+            if query.way[0] == "paths" {
                 of_length["$is"] = "array".into();
             }
             Some(if is_none { json!({"$exists": false}) } else { of_length })
