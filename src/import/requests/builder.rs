@@ -108,7 +108,7 @@ impl TestBuilder {
         let (authority, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
         let (login, host) = authority.rsplit_once('@').map_or((None, authority), |(login, host)| (Some(login), host));
         let origin = match scheme {
-            "" if host.starts_with(AROUND_VARIABLE) => host.to_owned(),
+            "" if host.starts_with(&*AROUND_VARIABLE) => host.to_owned(),
             "" => format!("http://{host}"),
             _ => format!("{scheme}://{host}"),
         };

@@ -1,9 +1,12 @@
 //! A request as some tool has it, before it becomes a step.
 
+use std::sync::LazyLock;
+
 use crate::value::Value;
 
-/// In a text, it stands on both sides of the name of an environment variable.
-pub const AROUND_VARIABLE: char = '\u{F8FF}';
+/// In a text, it stands on both sides of the name of an environment variable. It is random, so that no source can hold it,
+/// and has only letters and digits, so that no encoding changes it.
+pub static AROUND_VARIABLE: LazyLock<String> = LazyLock::new(|| format!("v{}", uuid::Uuid::new_v4().simple()));
 
 const TYPES_OF_ASSETS: [&str; 6] = ["image/", "font", "text/css", "javascript", "video/", "audio/"];
 const ENDS_OF_ASSETS: [&str; 10] = [".js", ".css", ".map", ".ico", ".png", ".jpg", ".gif", ".svg", ".woff", ".woff2"];

@@ -119,6 +119,6 @@ impl Splitter<'_> {
         let has_braces = self.rest.next_if_eq(&'{').is_some();
         let name: String = self.rest.peeking_take_while(|next| next.is_ascii_alphanumeric() || *next == '_').collect();
         self.command.is_computed |= has_braces && self.rest.next_if_eq(&'}').is_none();
-        if name.is_empty() { "$".to_owned() } else { format!("{AROUND_VARIABLE}{name}{AROUND_VARIABLE}") }
+        if name.is_empty() { "$".to_owned() } else { format!("{0}{name}{0}", *AROUND_VARIABLE) }
     }
 }

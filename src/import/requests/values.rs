@@ -97,7 +97,7 @@ impl KnownValues {
             return self.capture(text, is_secret);
         }
         self.sent.insert(text.to_owned());
-        if is_secret && !text.is_empty() && !text.contains(AROUND_VARIABLE) && !self.secrets.contains_key(text) {
+        if is_secret && !text.is_empty() && !text.contains(&*AROUND_VARIABLE) && !self.secrets.contains_key(text) {
             let name = self.new_name(key);
             self.secrets.insert(text.to_owned(), name);
         }
@@ -143,7 +143,7 @@ impl KnownValues {
 
 /// As a template that gives this text, with the environment variables that a command has used.
 pub fn plain(text: &str) -> String {
-    let pieces = text.split(AROUND_VARIABLE).zip([false, true].into_iter().cycle());
+    let pieces = text.split(&*AROUND_VARIABLE).zip([false, true].into_iter().cycle());
     pieces.map(|(piece, is_name)| if is_name { format!("{{{{env.{piece}}}}}") } else { literal(piece) }).collect()
 }
 
