@@ -7,12 +7,11 @@ use itertools::Itertools;
 use serde_json::json;
 
 use super::seen::{AROUND_VARIABLE, SeenRequest, TextPairs};
-use super::values::{KnownValues, plain};
-
+use super::values::{KnownValues, plain, with_filters};
 use crate::import::credentials::EmbeddedSecrets;
+use crate::import::raw_json::has_placeholder_in_key;
 use crate::import::step::{add_named, any_status, request_step, todo_step};
 use crate::message::{FORM_TYPE, percent_decoded};
-
 use crate::value::{Map, Value};
 
 /// A shorter secret is not looked for inside other texts.
@@ -116,14 +115,19 @@ impl TestBuilder {
             .base
             .clone()
             .unwrap_or_else(|| self.origins.entry(origin).or_insert_with(|| self.values.new_name("base_url")).clone());
+        // A shell variable can stand for several segments.
         let segment = |text: &str| {
             self.values
                 .variable("id", &percent_decoded(text))
-                .map_or_else(|| plain(text), |name| format!("{{{{{name}}}}}"))
+                .map_or_else(|| with_filters(text, " | raw"), |name| format!("{{{{{name}}}}}"))
         };
-        let url = format!("{{{{{base}}}}}{}", path.split('/').map(segment).join("/"));
+        let mut url = format!("{{{{{base}}}}}{}", path.split('/').map(segment).join("/"));
+        let pairs = pairs_of(query);
+        if pairs.is_none() {
+            url += &format!("?{}", self.pairs_as_written(query));
+        }
         let mut step = request_step(&request.method, url);
-        self.add_pairs(&mut step, "query", &pairs_of(query));
+        self.add_pairs(&mut step, "query", &pairs.unwrap_or_default());
         request.login = request.login.take().or(login.map(|login| percent_decoded(login).into_owned()));
         step
     }
@@ -136,12 +140,22 @@ impl TestBuilder {
             (None, _) if request.parts.is_empty() => return,
             (None, _) => &media_type,
             // curl calls any data a form. It is sent with that type, and its secrets are still found.
-            (_, Some(json)) if json.is_object() || json.is_array() => {
+            (_, Some(json)) if (json.is_object() || json.is_array()) && !has_placeholder_in_key(&json) => {
                 step["json"] = self.values.in_json("", &json);
                 "application/json"
             }
-            (Some(body), _) if media_type.starts_with(FORM_TYPE) && body.split('&').all(|pair| pair.contains('=')) => {
-                self.add_pairs(step, "form", &pairs_of(body));
+            (Some(body), Some(json)) => {
+                // This finds its secrets, which get their placeholders at the end.
+                self.values.in_json("", &json);
+                step["text"] = plain(body).into();
+                return;
+            }
+            (Some(body), _) if media_type.starts_with(FORM_TYPE) => {
+                let Some(pairs) = pairs_of(body).filter(|pairs| !pairs.is_empty()) else {
+                    step["text"] = self.pairs_as_written(body).into();
+                    return;
+                };
+                self.add_pairs(step, "form", &pairs);
                 FORM_TYPE
             }
             (Some(body), _) => {
@@ -156,6 +170,16 @@ impl TestBuilder {
         for (name, text) in pairs {
             add_named(&mut step[key], name, self.values.template(name, text));
         }
+    }
+
+    /// The template for a query or a form that no map can state.
+    fn pairs_as_written(&mut self, text: &str) -> String {
+        let template = |pair: &str| {
+            let (name, text) = pair.split_once('=').unwrap_or((pair, ""));
+            let variable = self.values.variable(name, &percent_decoded(&text.replace('+', " ")));
+            variable.map_or_else(|| plain(pair), |variable| format!("{}={{{{{variable}}}}}", plain(name)))
+        };
+        text.split('&').map(template).join("&")
     }
 
     /// `None` if nothing is left of it.
@@ -193,6 +217,12 @@ impl TestBuilder {
     }
 }
 
-fn pairs_of(text: &str) -> TextPairs {
-    form_urlencoded::parse(text.as_bytes()).into_owned().collect()
+/// `None` if a map would not send the same: a name has no value or cannot be a key, or an escape is not UTF-8.
+fn pairs_of(text: &str) -> Option<TextPairs> {
+    let pairs: TextPairs = form_urlencoded::parse(text.as_bytes()).into_owned().collect();
+    let is_a_key = |name: &str| !name.contains("{{") && !name.contains(&*AROUND_VARIABLE);
+    let is_same = text.split('&').all(|pair| pair.is_empty() || pair.contains('='))
+        && !percent_decoded(text).contains(char::REPLACEMENT_CHARACTER)
+        && pairs.iter().all(|(name, _)| is_a_key(name));
+    is_same.then_some(pairs)
 }

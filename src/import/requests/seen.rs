@@ -11,8 +11,10 @@ pub static AROUND_VARIABLE: LazyLock<String> = LazyLock::new(|| format!("v{}", u
 const TYPES_OF_ASSETS: [&str; 6] = ["image/", "font", "text/css", "javascript", "video/", "audio/"];
 const ENDS_OF_ASSETS: [&str; 10] = [".js", ".css", ".map", ".ico", ".png", ".jpg", ".gif", ".svg", ".woff", ".woff2"];
 /// They speak of the browser, its cache or its connection.
-const OF_THE_BROWSER: &str = "accept-encoding cache-control connection content-length dnt host if-modified-since if-none-match \
-    pragma priority referer te traceparent tracestate transfer-encoding upgrade-insecure-requests user-agent";
+const OF_THE_BROWSER: &str = "accept-encoding cache-control connection content-length dnt host pragma \
+    priority referer te traceparent tracestate transfer-encoding upgrade-insecure-requests user-agent";
+/// They speak of its cache in a request that reads, and are conditions in one that writes.
+const OF_THE_CACHE: [&str; 2] = ["if-modified-since", "if-none-match"];
 
 pub type TextPairs = Vec<(String, String)>;
 
@@ -55,11 +57,14 @@ impl SeenRequest {
 
     /// For one that a browser may have sent. The headers that speak of that are dropped.
     pub fn note_status(&mut self, status: u64) {
+        let only_reads = ["GET", "HEAD"].contains(&self.method.as_str());
         self.headers.retain(|(name, _)| {
             let name = name.to_lowercase();
-            !name.starts_with(':')
-                && !name.starts_with("sec-")
-                && !OF_THE_BROWSER.split_whitespace().any(|known| known == name)
+            let is_of_browser = name.starts_with(':')
+                || name.starts_with("sec-")
+                || OF_THE_BROWSER.split_whitespace().any(|known| known == name);
+            let is_of_cache = only_reads && OF_THE_CACHE.contains(&name.as_str());
+            !is_of_browser && !is_of_cache
         });
         // Without the browser's cache, the whole answer comes.
         self.status = Some(if status == 304 { 200 } else { status }.into());

@@ -143,8 +143,15 @@ impl KnownValues {
 
 /// As a template that gives this text, with the environment variables that a command has used.
 pub fn plain(text: &str) -> String {
+    with_filters(text, "")
+}
+
+/// The same, with `filters` after each variable's name.
+pub fn with_filters(text: &str, filters: &str) -> String {
     let pieces = text.split(&*AROUND_VARIABLE).zip([false, true].into_iter().cycle());
-    pieces.map(|(piece, is_name)| if is_name { format!("{{{{env.{piece}}}}}") } else { literal(piece) }).collect()
+    pieces
+        .map(|(piece, is_name)| if is_name { format!("{{{{env.{piece}{filters}}}}}") } else { literal(piece) })
+        .collect()
 }
 
 pub fn is_name_of_id(key: &str) -> bool {
