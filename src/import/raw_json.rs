@@ -30,7 +30,7 @@ pub fn parse(text: &str) -> Option<Value> {
     }
     let parsed: Value = serde_json::from_str(&(quoted + rest)).ok()?;
     let is_whole = (parsed.is_object() || parsed.is_array()) && !text.contains(WAS_BARE);
-    (is_whole && !has_placeholder_in_key(&parsed)).then_some(parsed)
+    (is_whole && !has_key_with(&parsed, &["{{"])).then_some(parsed)
 }
 
 fn length_of_string(text: &str) -> Option<usize> {
@@ -44,12 +44,13 @@ fn length_of_string(text: &str) -> Option<usize> {
     }
 }
 
-pub fn has_placeholder_in_key(value: &Value) -> bool {
+/// Whether a key at any depth contains one of `pieces`.
+pub fn has_key_with(value: &Value, pieces: &[&str]) -> bool {
     match value {
-        Value::Array(items) => items.iter().any(has_placeholder_in_key),
-        Value::Object(members) => {
-            members.iter().any(|(key, member)| key.contains("{{") || has_placeholder_in_key(member))
-        }
+        Value::Array(items) => items.iter().any(|item| has_key_with(item, pieces)),
+        Value::Object(members) => members
+            .iter()
+            .any(|(key, member)| pieces.iter().any(|piece| key.contains(piece)) || has_key_with(member, pieces)),
         _ => false,
     }
 }

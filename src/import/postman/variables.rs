@@ -8,7 +8,7 @@ use super::dynamic;
 use super::export::{enabled, text_of};
 use crate::import::credentials::{MovedSecrets, is_name_of_secret, is_telling, telling_words, without_credentials};
 use crate::import::names::{UniqueNames, words_of};
-use crate::import::raw_json::has_placeholder_in_key;
+use crate::import::raw_json::has_key_with;
 use crate::import::step::literal_value;
 use crate::source::Diagnostic;
 use crate::template::literal;
@@ -247,7 +247,7 @@ impl CollectionVariables {
             }
             // A value can be a script's source, with braces of any kind.
             Some(text) => self.template(text).unwrap_or_else(|_| literal(text)).into(),
-            None if has_placeholder_in_key(written) => literal(&written.to_string()).into(),
+            None if has_key_with(written, &["{{"]) => literal(&written.to_string()).into(),
             None => literal_value(written),
         })
     }

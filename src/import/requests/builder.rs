@@ -9,7 +9,7 @@ use serde_json::json;
 use super::seen::{AROUND_VARIABLE, SeenRequest, TextPairs};
 use super::values::{KnownValues, plain, with_filters};
 use crate::import::credentials::EmbeddedSecrets;
-use crate::import::raw_json::has_placeholder_in_key;
+use crate::import::raw_json::has_key_with;
 use crate::import::step::{add_named, any_status, request_step, todo_step};
 use crate::message::{FORM_TYPE, percent_decoded};
 use crate::value::{Map, Value};
@@ -140,7 +140,9 @@ impl TestBuilder {
             (None, _) if request.parts.is_empty() => return,
             (None, _) => &media_type,
             // curl calls any data a form. It is sent with that type, and its secrets are still found.
-            (_, Some(json)) if (json.is_object() || json.is_array()) && !has_placeholder_in_key(&json) => {
+            (_, Some(json))
+                if (json.is_object() || json.is_array()) && !has_key_with(&json, &["{{", &AROUND_VARIABLE]) =>
+            {
                 step["json"] = self.values.in_json("", &json);
                 "application/json"
             }

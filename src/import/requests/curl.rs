@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::json;
 
-use super::seen::{Requests, SeenRequest};
+use super::seen::{AROUND_VARIABLE, Requests, SeenRequest};
 use super::shell::{self, ShellCommand};
 use crate::limits;
 use crate::message::FORM_TYPE;
@@ -17,7 +17,7 @@ const SHORT_OPTIONS: &str = "X:request= H:header= d:data= F:form= u:user= b:cook
 const OTHERS_WITH_A_VALUE: &str =
     "url json data-raw data-binary data-ascii data-urlencode form-string oauth2-bearer connect-timeout";
 /// They change only what curl prints, or what it can take.
-const OF_NO_EFFECT: &str = "output write-out dump-header silent show-error verbose include globoff no-buffer progress-bar \
+const OF_NO_EFFECT: &str = "output write-out dump-header silent show-error verbose include no-buffer progress-bar \
     no-progress-meter compressed connect-timeout http1.1 http2 basic path-as-is";
 
 #[derive(Default)]
@@ -28,6 +28,8 @@ struct CurlCommand {
     implied_headers: Vec<(&'static str, &'static str)>,
     puts_data_in_query: bool,
     follows_redirects: bool,
+    has_no_globs: bool,
+    removes_content_type: bool,
 }
 
 pub fn read(path: &Path) -> Result<Requests, Diagnostic> {
@@ -64,6 +66,21 @@ fn request_of(command: &ShellCommand) -> SeenRequest {
 
 fn is_among(names: &str, name: &str) -> bool {
     names.split_whitespace().any(|known| known == name)
+}
+
+/// `None` for a URL with a set such as `{a,b}` or a range such as `[1-3]`. A backslash makes a bracket plain.
+fn without_globs(url: &str) -> Option<String> {
+    let insides = |opening: char, closing: char| {
+        let starts = url.match_indices(opening).filter(|(at, _)| !url[..*at].ends_with('\\'));
+        starts.filter_map(move |(at, _)| url[at + 1..].split([opening, closing]).next())
+    };
+    let is_a_bound = |text: &str| text.len() == 1 || text.starts_with(|letter: char| letter.is_ascii_digit());
+    let is_a_range = |inside: &str| inside.split_once('-').is_some_and(|(from, to)| is_a_bound(from) && is_a_bound(to));
+    let stands_for_several = insides('{', '}').any(|inside| inside.contains(',')) || insides('[', ']').any(is_a_range);
+    let plain = ["[", "]", "{", "}"]
+        .into_iter()
+        .fold(url.to_owned(), |url, bracket| url.replace(&format!("\\{bracket}"), bracket));
+    (!stands_for_several).then_some(plain)
 }
 
 impl CurlCommand {
@@ -105,7 +122,7 @@ impl CurlCommand {
             {
                 return Err(format!("--{option} reads a file"));
             }
-            ("header", Some((_, ""))) => {}
+            ("header", Some((name, ""))) => self.removes_content_type |= name.eq_ignore_ascii_case("content-type"),
             ("header", Some((name, value))) => add_header(name, value),
             ("cookie", Some(_)) => add_header("Cookie", value),
             ("user-agent" | "referer", _) => add_header(option, value),
@@ -115,6 +132,11 @@ impl CurlCommand {
             ("request", _) => request.method = value.to_owned(),
             ("head", _) => request.method = "HEAD".to_owned(),
             ("user", _) => request.login = Some(value.to_owned()),
+            ("form", Some((_, text)))
+                if [";type=", ";filename=", ";headers=", ";encoder="].iter().any(|setting| text.contains(setting)) =>
+            {
+                return Err("a part of its form has settings".to_owned());
+            }
             ("form" | "form-string", Some((name, text))) => {
                 request.parts.push((name.to_owned(), text.trim_matches('"').to_owned()))
             }
@@ -123,9 +145,12 @@ impl CurlCommand {
                 .data
                 .push(format!("{name}={}", form_urlencoded::byte_serialize(text.as_bytes()).collect::<String>())),
             ("json", _) => {
-                self.data.push(value.to_owned());
+                // Its pieces are joined with nothing between them.
+                let earlier = self.data.pop().unwrap_or_default();
+                self.data.push(earlier + value);
                 self.implied_headers.extend([("Content-Type", "application/json"), ("Accept", "application/json")]);
             }
+            ("globoff", _) => self.has_no_globs = true,
             ("get", _) => self.puts_data_in_query = true,
             ("location", _) => self.follows_redirects = true,
             ("insecure", _) => request.settings.push(("tls", json!({"insecure": true}))),
@@ -146,12 +171,20 @@ impl CurlCommand {
 
     fn finish(mut self) -> Result<SeenRequest, String> {
         let request = &mut self.request;
+        if !self.has_no_globs {
+            request.url = without_globs(&request.url).ok_or("its URL stands for several")?;
+        }
+        let names = request.headers.iter().chain(&request.parts).map(|(name, _)| name);
+        if names.chain([&request.method]).any(|name| name.contains(&*AROUND_VARIABLE) || name.contains("{{")) {
+            return Err("a variable stands for a name or the method".to_owned());
+        }
         let data = Some(self.data.join("&")).filter(|_| !self.data.is_empty());
         match data {
             _ if request.url.is_empty() => return Err("it has no URL".to_owned()),
             Some(data) if self.puts_data_in_query => {
                 request.url += &format!("{}{data}", if request.url.contains('?') { '&' } else { '?' })
             }
+            Some(_) if self.removes_content_type => return Err("it sends a body without a type".to_owned()),
             Some(data) => {
                 request.body = Some(data);
                 self.implied_headers.push(("Content-Type", FORM_TYPE));

@@ -63,7 +63,7 @@ impl Splitter<'_> {
                 escaped => escaped.to_string(),
             },
             '\'' => self.until('\'', |_, letter| Some(letter.to_string()))?,
-            '$' if self.rest.next_if_eq(&'\'').is_some() => self.until('\'', Self::with_escapes)?,
+            '$' if self.rest.next_if_eq(&'\'').is_some() => self.with_escapes()?,
             '"' => self.until('"', Self::in_double_quotes)?,
             other => self.expanded(other),
         };
@@ -92,23 +92,41 @@ impl Splitter<'_> {
         })
     }
 
-    fn with_escapes(&mut self, letter: char) -> Option<String> {
-        let meant = match (letter == '\\').then(|| self.next()) {
-            None => letter,
-            Some(Some('n')) => '\n',
-            Some(Some('r')) => '\r',
-            Some(Some('t')) => '\t',
-            Some(Some(kind @ ('x' | 'u'))) => {
-                let digits: String = self
-                    .rest
-                    .peeking_take_while(char::is_ascii_hexdigit)
-                    .take(if kind == 'x' { 2 } else { 4 })
-                    .collect();
-                u32::from_str_radix(&digits, 16).ok().and_then(char::from_u32).unwrap_or(char::REPLACEMENT_CHARACTER)
+    /// The rest of a `$'...'`, whose escapes can spell the bytes of one character.
+    fn with_escapes(&mut self) -> Option<String> {
+        let mut bytes = Vec::new();
+        loop {
+            match self.next()? {
+                '\'' => break,
+                '\\' => bytes.extend(self.escape()?),
+                letter => bytes.extend(letter.to_string().bytes()),
             }
-            Some(other) => other?,
-        };
-        Some(meant.to_string())
+        }
+        self.command.is_computed |= str::from_utf8(&bytes).is_err();
+        Some(String::from_utf8_lossy(&bytes).into_owned())
+    }
+
+    fn escape(&mut self) -> Option<Vec<u8>> {
+        if self.rest.peek()?.is_digit(8) {
+            return Some(vec![self.number(8, 3) as u8]);
+        }
+        let letter = self.next()?;
+        let named = "abefnrtv".chars().zip([7, 8, 27, 12, b'\n', b'\r', b'\t', 11]).find(|(name, _)| *name == letter);
+        Some(match letter {
+            _ if let Some((_, byte)) = named => vec![byte],
+            'x' => vec![self.number(16, 2) as u8],
+            'u' | 'U' => {
+                let code = self.number(16, if letter == 'u' { 4 } else { 8 });
+                char::from_u32(code).unwrap_or(char::REPLACEMENT_CHARACTER).to_string().into()
+            }
+            '\\' | '\'' | '"' | '?' => letter.to_string().into(),
+            other => format!("\\{other}").into(),
+        })
+    }
+
+    fn number(&mut self, base: u32, most_digits: usize) -> u32 {
+        let digits = self.rest.peeking_take_while(|next| next.is_digit(base)).take(most_digits);
+        digits.filter_map(|digit| digit.to_digit(base)).fold(0, |number, digit| number * base + digit)
     }
 
     fn expanded(&mut self, letter: char) -> String {
