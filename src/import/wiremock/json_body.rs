@@ -1,4 +1,4 @@
-//! `equalToJson` and `matchesJsonPath`, as patterns.
+//! `equalToJson` as a pattern.
 
 use itertools::Itertools;
 use serde_json::json;
@@ -65,48 +65,4 @@ fn at_least(expected: &Value, in_any_order: bool) -> Result<Value, Diagnostic> {
         },
         plain => plain.clone(),
     })
-}
-
-/// Gives the query, and patterns of which its result must fit one.
-pub fn matches_json_path(matcher: &Value) -> Result<(String, Vec<Value>), Diagnostic> {
-    let (query, inner) = match matcher.clone() {
-        Value::Object(mut members) => (members.shift_remove("expression").unwrap_or_default(), Some(members.into())),
-        query => (query, None),
-    };
-    let query =
-        query.as_str().ok_or_else(|| Diagnostic::error("`matchesJsonPath` has no expression"))?.replace(".[", "[");
-    let query = if query.starts_with('$') { query } else { format!("$.{query}") };
-    let is_singular = !query.contains(['?', '*']) && !query.contains("..");
-    if let Some(filter) = query.strip_prefix("$[?") {
-        return filter_on_root(filter).filter(|_| inner.is_none()).ok_or_else(|| no_counterpart(&query));
-    }
-    let patterns = match inner {
-        None if is_singular => vec![json!({"$ne": null})],
-        None => vec![json!({"$exists": true})],
-        // WireMock compares the value's text.
-        Some(inner) => matcher::choices(&inner)?
-            .into_iter()
-            .flat_map(|pattern| {
-                let typed = pattern
-                    .as_str()
-                    .and_then(|text| serde_json::from_str(text).ok())
-                    .filter(|value: &Value| value.is_number() || value.is_boolean());
-                [pattern]
-                    .into_iter()
-                    .chain(typed)
-                    .map(|pattern| if is_singular { pattern } else { json!({"$contains": pattern}) })
-            })
-            .collect(),
-    };
-    Ok((query, patterns))
-}
-
-/// WireMock tests an object itself with a filter, where RFC 9535 tests its members. This takes `(@.PATH == VALUE)]`.
-fn filter_on_root(filter: &str) -> Option<(String, Vec<Value>)> {
-    let (path, operand) = filter.strip_prefix("(@")?.strip_suffix(")]")?.split_once("==")?;
-    let value = match operand.trim().strip_prefix('\'').and_then(|rest| rest.strip_suffix('\'')) {
-        Some(text) => (!text.contains(['\'', '\\'])).then(|| text.into())?,
-        None => serde_json::from_str(operand).ok()?,
-    };
-    Some((format!("${}", path.trim()), vec![with_texts(&value, &|text| Ok(literal(text))).ok()?]))
 }

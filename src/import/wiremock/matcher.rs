@@ -53,14 +53,19 @@ pub fn matches_anything(expression: &str) -> bool {
     matches!(expression.trim_start_matches('^').trim_end_matches('$'), ".*" | "(.*)")
 }
 
+pub fn limit_choices(count: usize) -> Result<(), Diagnostic> {
+    if count > MOST_CHOICES {
+        return Err(Diagnostic::error(format!("it would need more than {MOST_CHOICES} fixtures")));
+    }
+    Ok(())
+}
+
 pub fn each_pair(
     left: &[Value],
     right: &[Value],
     join: impl Fn(Value, Value) -> Result<Value, Diagnostic>,
 ) -> Result<Vec<Value>, Diagnostic> {
-    if left.len() * right.len() > MOST_CHOICES {
-        return Err(Diagnostic::error(format!("it would need more than {MOST_CHOICES} fixtures")));
-    }
+    limit_choices(left.len() * right.len())?;
     left.iter().cloned().cartesian_product(right.iter().cloned()).map(|(left, right)| join(left, right)).collect()
 }
 

@@ -1,6 +1,7 @@
 //! WireMock's stubs as the fixtures of one service.
 
 mod json_body;
+mod json_path;
 mod matcher;
 mod request;
 mod response;

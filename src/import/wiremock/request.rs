@@ -1,8 +1,10 @@
 //! A stub's `request` as the `when` of fixtures.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use itertools::Itertools;
 use serde_json::json;
 
+use super::json_path::{self, PathEntries};
 use super::unknown::{no_counterpart, refuse_other_keys};
 use super::{json_body, matcher};
 use crate::source::Diagnostic;
@@ -40,7 +42,7 @@ pub fn whens(request: &Value) -> Result<Vec<Value>, Diagnostic> {
 pub fn with_each(whens: Vec<Value>, place: &[&str], patterns: &[Value]) -> Result<Vec<Value>, Diagnostic> {
     matcher::each_pair(&whens, patterns, |mut when, pattern| {
         let slot = place.iter().fold(&mut when, |outer, key| &mut outer[key]);
-        *slot = if slot.is_null() { pattern } else { matcher::both(slot.take(), pattern)? };
+        *slot = if slot.is_null() || *slot == pattern { pattern } else { matcher::both(slot.take(), pattern)? };
         Ok(when)
     })
 }
@@ -94,13 +96,29 @@ fn cookie(name: &str, matcher: &Value) -> Result<Value, Diagnostic> {
     Ok(json!({"$regex": literal(&format!("(^|; *){}={value}(;|$)", regex::escape(name)))}))
 }
 
+/// Each of `whens` with each of `choices`, but for those that would take one value for a list and for an object.
+fn with_paths(whens: &[Value], choices: &[PathEntries]) -> Result<Vec<Value>, Diagnostic> {
+    let mut joined = Vec::new();
+    for (when, entries) in whens.iter().cartesian_product(choices) {
+        let is_of_other_kind = |(query, pattern): &(String, Value)| {
+            when["paths"][query].get("$is").zip(pattern.get("$is")).is_some_and(|(earlier, later)| earlier != later)
+        };
+        if !entries.iter().any(is_of_other_kind) {
+            let add = |whens, (query, pattern): &(String, Value)| {
+                with_each(whens, &["paths", query], std::slice::from_ref(pattern))
+            };
+            joined.extend(entries.iter().try_fold(vec![when.clone()], add)?);
+        }
+    }
+    matcher::limit_choices(joined.len()).map(|()| joined)
+}
+
 fn with_body(whens: Vec<Value>, matcher: &Value) -> Result<Vec<Value>, Diagnostic> {
     if matcher.get("equalToJson").is_some() {
         return with_each(whens, &["json"], &[json_body::equal_to_json(matcher)?]);
     }
     if let Some(inner) = matcher.get("matchesJsonPath") {
-        let (query, patterns) = json_body::matches_json_path(inner)?;
-        return with_each(whens, &["paths", &query], &patterns);
+        return with_paths(&whens, &json_path::choices(inner)?);
     }
     if let Some(query) = matcher["matchesXPath"].as_str() {
         refuse_other_keys(matcher, &["matchesXPath"])?;
