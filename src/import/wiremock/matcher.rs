@@ -46,7 +46,15 @@ pub fn whole_match(expression: &str) -> Value {
     if matches_anything(expression) {
         return json!({"$exists": true});
     }
-    json!({"$regex": literal(&format!("(?s)^(?:{expression})$"))})
+    json!({"$regex": literal(&format!("(?s)^(?:{})$", with_ascii_classes(expression)))})
+}
+
+/// In Java, `\d` and `\w` take only ASCII.
+fn with_ascii_classes(expression: &str) -> String {
+    let classes = [(r"\d", "[0-9]"), (r"\D", "[^0-9]"), (r"\w", "[0-9A-Za-z_]"), (r"\W", "[^0-9A-Za-z_]")];
+    let respelt =
+        |piece: &str| classes.iter().fold(piece.to_owned(), |piece, (class, ascii)| piece.replace(class, ascii));
+    expression.split(r"\\").map(respelt).join(r"\\")
 }
 
 pub fn matches_anything(expression: &str) -> bool {

@@ -18,7 +18,12 @@ const OTHERS: [&str; 6] = ["method", "basicAuth", "bodyPatterns", "basicAuthCred
 /// A request matches if it fits any of them.
 pub fn whens(request: &Value) -> Result<Vec<Value>, Diagnostic> {
     refuse_other_keys(request, &[&URL_FORMS[..], &BY_NAME.map(|(key, _)| key), &OTHERS].concat())?;
-    let mut whens = vec![route(request)?];
+    let methods = match request.get("method").filter(|method| *method != "ANY") {
+        Some(method) if method == "GET_OR_HEAD" => vec![json!({"method": "GET"}), json!({"method": "HEAD"})],
+        Some(method) => vec![json!({"method": method})],
+        None => vec![json!({})],
+    };
+    let mut whens: Vec<_> = methods.into_iter().map(|when| with_route(when, request)).try_collect()?;
     for (theirs, ours) in BY_NAME {
         for (name, matcher) in request[theirs].as_object().into_iter().flatten() {
             whens = with_each(whens, &[ours, name], &matcher::choices(matcher)?)?;
@@ -47,11 +52,7 @@ pub fn with_each(whens: Vec<Value>, place: &[&str], patterns: &[Value]) -> Resul
     })
 }
 
-fn route(request: &Value) -> Result<Value, Diagnostic> {
-    let mut when = json!({});
-    if let Some(method) = request.get("method").filter(|method| *method != "ANY") {
-        when["method"] = method.clone();
-    }
+fn with_route(mut when: Value, request: &Value) -> Result<Value, Diagnostic> {
     let form = URL_FORMS.into_iter().find_map(|form| Some((form, request[form].as_str()?)));
     let parameters = request["pathParameters"].as_object().filter(|parameters| !parameters.is_empty());
     let (key, pattern) = match form {
@@ -62,7 +63,7 @@ fn route(request: &Value) -> Result<Value, Diagnostic> {
         None => return Ok(when),
         Some(("url", url)) => ("url", literal(url).into()),
         Some(("urlPath", path)) if !path.contains('?') => ("path", escape_wildcards(path).into()),
-        Some(("urlPathTemplate", path)) if !path.contains(['*', '?']) => ("path", path.into()),
+        Some(("urlPathTemplate", path)) if !path.contains(['*', '?']) && !path.contains("{{") => ("path", path.into()),
         Some(("urlPattern" | "urlPathPattern", expression)) if matcher::matches_anything(expression) => {
             return Ok(when);
         }
@@ -127,12 +128,15 @@ fn with_body(whens: Vec<Value>, matcher: &Value) -> Result<Vec<Value>, Diagnosti
     if let Some(bytes) = matcher.get("binaryEqualTo") {
         return with_each(whens, &["base64"], std::slice::from_ref(bytes));
     }
-    // A body is never missing, but it can be empty.
-    let mut patterns = matcher::choices(matcher)?;
-    match patterns.iter().find_map(|pattern| pattern["$exists"].as_bool()) {
-        Some(true) => return Ok(whens),
-        Some(false) if patterns.len() == 1 => patterns = vec!["".into()],
-        _ => patterns.retain(|pattern| pattern.get("$exists").is_none()),
-    }
+    // A body that WireMock calls absent is empty here, and so already fits a negation.
+    let patterns = matcher::choices(matcher)?;
+    let has_a_negation =
+        patterns.iter().any(|pattern| pattern.as_object().is_some_and(|operators| operators.keys().eq(["$not"])));
+    let for_body = |pattern: Value| match pattern["$exists"].as_bool() {
+        Some(true) => Some(json!({"$ne": ""})),
+        Some(false) => (!has_a_negation).then(|| "".into()),
+        None => Some(pattern),
+    };
+    let patterns = patterns.into_iter().filter_map(for_body).collect_vec();
     with_each(whens, &["text"], &patterns)
 }

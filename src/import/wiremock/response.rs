@@ -65,17 +65,25 @@ pub fn convert(response: &Value, bodies: &Path) -> Result<Converted, Diagnostic>
         } else {
             converted.body_file = Some((name, original));
         }
-    } else if let Some((ours, body)) = [("base64", "base64Body"), ("text", "body"), ("json", "jsonBody")]
+    } else if let Some((ours, body)) = [("text", "body"), ("json", "jsonBody"), ("base64", "base64Body")]
         .into_iter()
         .find_map(|(ours, theirs)| Some((ours, response.get(theirs).filter(|body| !body.is_null())?)))
     {
-        then[ours] = with_texts(body, &text)?;
+        then[ours] = with_texts(body, &|written| {
+            text(written).map(|template| if ours == "json" { as_text(template) } else { template })
+        })?;
     }
     if !is_templated && then.to_string().contains(r#"{{\"}}request."#) {
         converted.notes.push("its body has a template but no `response-template`, so that stays text");
     }
     add_timing(response, &mut converted)?;
     Ok(converted)
+}
+
+/// A placeholder that stands alone would keep its value's type, and WireMock leaves the quotes around it.
+fn as_text(template: String) -> String {
+    let only_placeholder = template.strip_suffix("}}").filter(|start| start.rfind("{{") == Some(0));
+    only_placeholder.map(|start| format!("{start} | text}}}}")).unwrap_or(template)
 }
 
 fn body_file(name: &str, bodies: &Path) -> Result<(PathBuf, PathBuf), Diagnostic> {
