@@ -30,6 +30,9 @@ pub fn convert(sources: &[PathBuf]) -> Result<Imported, Diagnostic> {
             // Some documents tell two operations of one route apart by a fragment.
             let route = operation.whole_route().split(['#', '?']).next().unwrap_or_default().to_owned();
             match reply_of(&contract, operation) {
+                Ok(_) if route.contains("{{") => {
+                    imported.left_out.push(format!("{}, {operation}: its path has double braces", shown(source)))
+                }
                 Ok(then) => {
                     fixtures.push(json!({"when": route_pattern(operation.method().as_str(), route), "then": then}))
                 }
