@@ -200,7 +200,11 @@ impl<'a> SuiteConverter<'a> {
     }
 
     fn finish(mut self, title: &str) -> Result<(), Diagnostic> {
-        let Declarations { variables, secrets, without_value } = self.variables.declarations()?;
+        let is_in_a_test = |text: &str| {
+            let quoted = Value::from(text).to_string();
+            self.tests.iter().any(|(_, test)| test.contains(quoted.trim_matches('"')))
+        };
+        let Declarations { variables, secrets, without_value } = self.variables.declarations(is_in_a_test)?;
         let embedded = self.variables.secrets.embedded();
         let mut suite =
             json!({"seamtest": 1, "kind": "TestSuite", "name": file_stem(title), "ordered": true, "cookies": "shared"});

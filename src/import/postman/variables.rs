@@ -31,6 +31,8 @@ pub struct CollectionVariables {
     needed: IndexSet<String>,
     /// Each after our name of its variable.
     given_texts: IndexSet<(String, String)>,
+    /// Credentials that a test may have, each after a name for it.
+    noted: IndexSet<(String, String)>,
     pub secrets: MovedSecrets,
     /// JavaScript's own names. One that is assigned without a declaration is there for later scripts.
     pub assigned_by_scripts: HashSet<String>,
@@ -141,7 +143,7 @@ impl CollectionVariables {
             template += &match piece {
                 TextPiece::Plain(text) if is_alone => self.secret(label, text),
                 TextPiece::Plain(text) => {
-                    self.note_credential(label, text);
+                    telling_words(text).for_each(|word| self.note_credential(label, word));
                     literal(text)
                 }
                 TextPiece::Variable(theirs) => {
@@ -154,9 +156,9 @@ impl CollectionVariables {
         Ok(template)
     }
 
-    /// For a text that is a credential or a piece of one. What is telling in it gets a placeholder in the written files.
+    /// For a credential inside a longer text or a script. If it is telling, it gets a placeholder wherever a test has it.
     pub fn note_credential(&mut self, label: &str, text: &str) {
-        telling_words(text).for_each(|word| _ = self.secret(label, word));
+        self.noted.extend(is_telling(text).then(|| (label.to_owned(), text.to_owned())));
     }
 
     /// For a text that a script gives a variable, which a later request may send as its credential.
@@ -190,7 +192,7 @@ impl CollectionVariables {
         Ok(values)
     }
 
-    pub fn declarations(&mut self) -> Result<Declarations, Diagnostic> {
+    pub fn declarations(&mut self, is_in_a_test: impl Fn(&str) -> bool) -> Result<Declarations, Diagnostic> {
         let (mut variables, mut secrets) = (Map::new(), Map::new());
         for (name, written) in self.declared.clone() {
             if self.credentials.contains(&name) {
@@ -204,10 +206,10 @@ impl CollectionVariables {
                 group.insert(name, self.value(&written)?);
             }
         }
-        for (name, text) in std::mem::take(&mut self.given_texts) {
-            if self.credentials.contains(&name) {
-                self.secret(&name, &text);
-            }
+        let sent = self.given_texts.iter().filter(|(name, _)| self.credentials.contains(name));
+        let in_tests: Vec<_> = self.noted.iter().chain(sent).filter(|(_, text)| is_in_a_test(text)).cloned().collect();
+        for (label, text) in in_tests {
+            self.secret(&label, &text);
         }
         secrets.extend(self.secrets.declarations());
         let undeclared: Vec<_> = self

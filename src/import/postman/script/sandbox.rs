@@ -5,7 +5,7 @@ use tree_sitter::Node;
 
 use super::Translator;
 use super::term::{Computation, Term};
-use crate::import::credentials::{is_name_of_secret, is_name_of_secret_member};
+use crate::import::credentials::{is_name_of_secret, is_name_of_secret_member, telling_words};
 use crate::import::postman::effects::{Claim, PlaceRoot, ScriptEffect, ValuePlace};
 use crate::value::Value;
 
@@ -109,10 +109,11 @@ impl<'a> Translator<'a> {
 
     /// For a value that a script keeps under `name`.
     pub(super) fn note_if_credential(&mut self, name: &str, term: &Term) {
-        let pieces = if let Term::Text(pieces) = term { pieces.as_slice() } else { std::slice::from_ref(term) };
-        for text in
-            pieces.iter().filter_map(Term::as_str).filter(|text| is_name_of_secret_member(name) && !text.contains("{{"))
-        {
+        let texts: Vec<&str> = match term {
+            Term::Text(pieces) => pieces.iter().filter_map(Term::as_str).flat_map(telling_words).collect(),
+            other => other.as_str().into_iter().flat_map(str::split_whitespace).collect(),
+        };
+        for text in texts.into_iter().filter(|text| is_name_of_secret_member(name) && !text.contains("{{")) {
             self.variables.note_credential(name, text);
         }
     }
