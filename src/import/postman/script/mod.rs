@@ -23,7 +23,7 @@ use std::cell::OnceCell;
 use std::rc::Rc;
 
 use scopes::Scopes;
-use term::Identity;
+use term::ScriptIdentity;
 use tree_sitter::{Node, Parser, Tree};
 
 use super::effects::{Claim, Facts, ScriptEffect, ScriptLine};
@@ -62,7 +62,7 @@ struct Translator<'a> {
     variables: &'a mut CollectionVariables,
     scopes: Scopes,
     /// Each with the frame in which it was made.
-    functions: Vec<(Node<'a>, Identity)>,
+    functions: Vec<(Node<'a>, ScriptIdentity)>,
     /// Those of the block that is being read.
     effects: Vec<ScriptEffect>,
     /// What must hold for the script not to throw. It waits, since a later check often implies it.

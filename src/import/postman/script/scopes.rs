@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::term::{Identity, Term};
+use super::term::{ScriptIdentity, Term};
 
 /// Of one record, in all variables.
 const MOST_COPIES: usize = 20;
@@ -13,7 +13,7 @@ pub struct Scopes(Vec<ScopeFrame>);
 
 #[derive(Clone, Default)]
 struct ScopeFrame {
-    identity: Identity,
+    identity: ScriptIdentity,
     /// The place of the frame around it in the script's text.
     outer: Option<usize>,
     /// A `var` belongs to the nearest frame that is no block's.
@@ -40,7 +40,7 @@ impl Scopes {
     }
 
     /// That of the innermost frame.
-    pub fn current(&self) -> Identity {
+    pub fn current(&self) -> ScriptIdentity {
         self.0.last().map(|frame| frame.identity.clone()).unwrap_or_default()
     }
 
@@ -49,7 +49,7 @@ impl Scopes {
     }
 
     /// For a call of a function that was made in the frame `home`. `None` if that is closed by now.
-    pub fn open_call(&mut self, home: &Identity) -> Option<()> {
+    pub fn open_call(&mut self, home: &ScriptIdentity) -> Option<()> {
         let outer = self.0.iter().position(|frame| frame.identity == *home)?;
         self.0.push(ScopeFrame { outer: Some(outer), ..ScopeFrame::default() });
         Some(())
@@ -87,7 +87,7 @@ impl Scopes {
     }
 
     /// `None` if that would make too much of the values that hold the record.
-    pub fn set_member(&mut self, record: &Identity, key: &str, member: &Term) -> Option<()> {
+    pub fn set_member(&mut self, record: &ScriptIdentity, key: &str, member: &Term) -> Option<()> {
         let holders: Vec<_> = self.known_terms().filter(|term| term.count_of(record) > 0).collect();
         let copies: usize = holders.iter().map(|term| term.count_of(record)).sum();
         if copies > MOST_COPIES || member.count_of(record) > 0 {

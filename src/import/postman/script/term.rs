@@ -19,7 +19,7 @@ pub enum Term {
     Constant(Value),
     List(Vec<Term>),
     /// Several variables can hold the same one.
-    Record(IndexMap<String, Term>, Identity),
+    Record(IndexMap<String, Term>, ScriptIdentity),
     Regex(String),
     Place(ValuePlace),
     /// `place || {}`, whose members can be read also when it is not there.
@@ -69,9 +69,9 @@ pub struct Chain {
 
 /// It equals its clones, and no other.
 #[derive(Clone, Default)]
-pub struct Identity(Rc<()>);
+pub struct ScriptIdentity(Rc<()>);
 
-impl PartialEq for Identity {
+impl PartialEq for ScriptIdentity {
     fn eq(&self, other: &Self) -> bool {
         Rc::ptr_eq(&self.0, &other.0)
     }
@@ -83,7 +83,7 @@ impl Term {
     }
 
     pub fn record(members: IndexMap<String, Self>) -> Self {
-        Self::Record(members, Identity::default())
+        Self::Record(members, ScriptIdentity::default())
     }
 
     pub fn of_value(value: Value) -> Self {
@@ -188,7 +188,7 @@ impl Term {
     }
 
     /// Sets a member of that record, wherever it is in this term.
-    pub fn set_member(&mut self, record: &Identity, key: &str, member: &Self) {
+    pub fn set_member(&mut self, record: &ScriptIdentity, key: &str, member: &Self) {
         match self {
             Self::Record(members, identity) if identity == record => _ = members.insert(key.to_owned(), member.clone()),
             Self::Record(members, _) => members.values_mut().for_each(|inner| inner.set_member(record, key, member)),
@@ -198,7 +198,7 @@ impl Term {
     }
 
     /// How often it holds that record.
-    pub fn count_of(&self, record: &Identity) -> usize {
+    pub fn count_of(&self, record: &ScriptIdentity) -> usize {
         let own = matches!(self, Self::Record(_, identity) if identity == record);
         usize::from(own) + self.parts().into_iter().map(|part| part.count_of(record)).sum::<usize>()
     }
