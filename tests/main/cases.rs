@@ -26,7 +26,8 @@ macro_rules! cases {
 
 cases! {
     around_tests attribution backends bodies calls captures content contracts e2engine_rules e2engine_runs fixtures flow groups grpc http
-    import_hurl import_openapi import_postman import_requests import_rewrites import_wiremock invariants
+    import_credentials import_hurl import_hurl_asserts import_openapi import_postman import_postman_scripts import_requests
+    import_rewrites import_wiremock invariants
     load_errors patterns processes retries rumour_folders rumour_requests rumour_suites secrets selection stateful_mocks
     steps sweep tls variables verdicts websocket
 }

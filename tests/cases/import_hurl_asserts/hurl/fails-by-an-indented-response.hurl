@@ -1,0 +1,4 @@
+POST {{base}}/xml
+<a><b/></a>
+  HTTP 201
+  <done/>

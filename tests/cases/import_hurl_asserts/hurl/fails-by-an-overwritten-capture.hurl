@@ -1,0 +1,5 @@
+GET {{base}}/
+HTTP 200
+[Captures]
+id: jsonpath "$.gone"
+id: jsonpath "$.id"

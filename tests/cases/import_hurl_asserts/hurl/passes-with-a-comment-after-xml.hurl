@@ -1,0 +1,3 @@
+POST {{base}}/xml
+<a><b/></a> # old -> new
+HTTP 200
