@@ -9,7 +9,7 @@ ORDER = {"id": 7, "item": "lamp", "paid": True}
 LINES = [{"sku": "a", "count": 1}, {"sku": "b", "count": 2}]
 SOUND = {"order": ORDER, "lines": LINES, "tags": ["a", "b"]}
 ANSWERS = {
-    "sound": {"json": SOUND, "headers": {"X-Order": "7"}},
+    "sound": {"json": SOUND, "headers": {"X-Order": "7", "Set-Cookie": ["visit=1", "theme=dark"]}},
     "crashed": {"status": 500, "text": "error"},
     "refused": {"status": 404, "json": {"error": "no such thing"}},
     "hollow": {"json": {"order": {}, "lines": [], "tags": []}},
@@ -20,7 +20,7 @@ ANSWERS = {
             "lines": [{"count": 0}],
             "tags": ["c"],
         },
-        "headers": {"X-Order": "8"},
+        "headers": {"X-Order": "8", "Set-Cookie": "visit=2"},
     },
 }
 
