@@ -99,7 +99,10 @@ impl CollectionVariables {
 
     /// Whether `text` has a variable whose value is known, and has one of `letters`.
     pub fn brings_any(&mut self, text: &str, letters: &[char]) -> bool {
-        let brings = |piece| matches!(piece, TextPiece::Variable(name) if self.fixed_text(name).is_some_and(|value| value.contains(letters)));
+        let brings = |piece| match piece {
+            TextPiece::Variable(name) => self.fixed_text(name).is_some_and(|value| value.contains(letters)),
+            TextPiece::Plain(_) => false,
+        };
         pieces(text).unwrap_or_default().into_iter().any(brings)
     }
 

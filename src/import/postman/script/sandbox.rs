@@ -14,11 +14,11 @@ const SCOPES: [&str; 5] =
 const OLDER_SCOPES: [&str; 3] = ["environment", "globals", "data"];
 const LIBRARIES: [&str; 6] = ["moment", "uuid", "tv4", "btoa", "lodash", "chai"];
 /// Any other name throws, unless a script has declared it.
-const GLOBALS: &str = "pm postman tests request environment globals data iteration responseBody responseCode responseCookies \
-    responseHeaders responseTime console require _ tv4 cheerio CryptoJS crypto xml2Json atob btoa Buffer URL URLSearchParams \
-    TextDecoder TextEncoder Array BigInt Boolean Date Error Infinity Intl JSON Map Math NaN Number Object Promise RangeError \
-    RegExp Set String Symbol SyntaxError TypeError Uint8Array decodeURI decodeURIComponent encodeURI encodeURIComponent escape \
-    unescape isFinite isNaN parseFloat parseInt";
+const GLOBALS: &str = "pm postman tests request environment globals data iteration responseBody responseCode \
+    responseCookies responseHeaders responseTime console require _ tv4 cheerio CryptoJS crypto xml2Json atob btoa \
+    Buffer URL URLSearchParams TextDecoder TextEncoder Array BigInt Boolean Date Error Infinity Intl JSON Map Math NaN \
+    Number Object Promise RangeError RegExp Set String Symbol SyntaxError TypeError Uint8Array decodeURI \
+    decodeURIComponent encodeURI encodeURIComponent escape unescape isFinite isNaN parseFloat parseInt";
 /// What the function of a `pm.test` is given. No script can spell this name.
 const DONE: &str = "done of pm.test";
 
