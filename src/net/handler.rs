@@ -34,6 +34,8 @@ pub enum UnreadRequest {
     MalformedLine,
     #[error("its head is larger than 1 MiB")]
     TooLarge,
+    #[error("its caller closed the connection before the empty line that ends the head")]
+    BrokenOff,
     #[error("its HTTP/2 head is malformed, as with a raw `<`, `>` or `\"` in the query, or a `Connection` header")]
     MalformedHttp2,
 }

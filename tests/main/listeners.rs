@@ -85,6 +85,8 @@ fn a_request_that_cannot_be_read_keeps_a_zero_from_holding() {
     for (request, cause) in [
         (http2_head(true, "/x?q=a>5"), "its HTTP/2 head is malformed"),
         (b"G(T /x HTTP/1.1\r\n\r\n".to_vec(), "its request line is malformed"),
+        (b"GET /x HTTP/1.1\r\nHost: mock\r\n".to_vec(), "before the empty line that ends the head"),
+        (b"GET /x\r\n".to_vec(), "before the empty line that ends the head"),
         (large.into_bytes(), "its head is larger than 1 MiB"),
     ] {
         let run = Run::expecting(json!({"GET": "/x", "count": 0}));
@@ -97,6 +99,7 @@ fn a_request_that_cannot_be_read_keeps_a_zero_from_holding() {
 fn what_is_not_http_is_no_call() {
     let run = Run::expecting(json!({"count": 0}));
     assert!(run.call(b"PING\r\n\r\n").starts_with(b"HTTP/1.1 400"));
+    run.call(b"PING\r\n");
     run.call(PREFACE);
     run.ends_with(0, "PASS");
 }

@@ -11,6 +11,7 @@ use tokio::io::AsyncRead;
 
 use super::MAX_HEADER_BYTES;
 use super::write::Spellings;
+use crate::net::handler::UnreadRequest;
 use crate::net::socket::ReadBuffer;
 
 /// What a `Uri` cannot hold.
@@ -25,9 +26,8 @@ pub enum NoRequest {
     /// The caller has closed the connection between requests.
     Closed,
     NotHttp,
-    /// It is meant as HTTP, but its first line cannot be read.
-    Malformed,
-    TooLarge,
+    /// It is meant as HTTP.
+    Unread(UnreadRequest),
 }
 
 /// With `keeps_spellings`, the request has its [`Spellings`].
@@ -47,16 +47,23 @@ pub async fn read_request(
         match reader.unread.first().copied() {
             // Such as the start of a TLS handshake, whose sender would wait for ever.
             Some(first) if !first.is_ascii_graphic() => return Err(NoRequest::NotHttp),
-            _ if searched > MAX_HEADER_BYTES as usize => return Err(NoRequest::TooLarge),
-            _ if !reader.fill().await.unwrap_or(false) => return Err(NoRequest::Closed),
-            _ => {}
+            _ if searched > MAX_HEADER_BYTES as usize => return Err(NoRequest::Unread(UnreadRequest::TooLarge)),
+            _ if reader.fill().await.unwrap_or(false) => {}
+            // Some servers act on such a request, so it must not go unnoticed.
+            _ if is_meant_as_http(&reader.unread) => return Err(NoRequest::Unread(UnreadRequest::BrokenOff)),
+            _ => return Err(NoRequest::Closed),
         }
     };
     let head = reader.unread.split_to(length).freeze();
-    parse(&head, keeps_spellings).ok_or_else(|| match memchr::memmem::find(&head, b"HTTP/") {
-        Some(_) => NoRequest::Malformed,
-        None => NoRequest::NotHttp,
+    parse(&head, keeps_spellings).ok_or_else(|| {
+        if is_meant_as_http(&head) { NoRequest::Unread(UnreadRequest::MalformedLine) } else { NoRequest::NotHttp }
     })
+}
+
+/// Whether it names the protocol, or has a path for its second word.
+fn is_meant_as_http(head: &[u8]) -> bool {
+    let second_word = head.split(|byte| *byte == b' ').nth(1).unwrap_or_default();
+    second_word.starts_with(b"/") || memchr::memmem::find(head, b"HTTP/").is_some()
 }
 
 /// Up to its empty line. No line break before `from` starts that.

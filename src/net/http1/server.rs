@@ -50,13 +50,13 @@ pub async fn serve(mut reader: ReadBuffer, connection: Connection, handler: Arc<
             Ok(request) => request,
             Err(NoRequest::Closed) => return,
             Err(NoRequest::NotHttp) => return responder.refuse(StatusCode::BAD_REQUEST).await,
-            Err(NoRequest::Malformed) => {
-                handler.unread_request(None, UnreadRequest::MalformedLine);
-                return responder.refuse(StatusCode::BAD_REQUEST).await;
-            }
-            Err(NoRequest::TooLarge) => {
-                handler.unread_request(None, UnreadRequest::TooLarge);
-                return responder.refuse(StatusCode::REQUEST_HEADER_FIELDS_TOO_LARGE).await;
+            Err(NoRequest::Unread(why)) => {
+                handler.unread_request(None, why);
+                let status = match why {
+                    UnreadRequest::TooLarge => StatusCode::REQUEST_HEADER_FIELDS_TOO_LARGE,
+                    _ => StatusCode::BAD_REQUEST,
+                };
+                return responder.refuse(status).await;
             }
         };
         connection.note_request();
