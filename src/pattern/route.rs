@@ -16,6 +16,8 @@ pub const MAX_FIXED_SEGMENTS: usize = 8;
 pub struct Route {
     pub method: Option<Method>,
     path: Option<RoutePath>,
+    /// A path without wildcards as it was written. Most calls spell it the same, and need no further look.
+    as_written: Option<Box<str>>,
 }
 
 #[derive(Clone, Debug)]
@@ -28,18 +30,20 @@ enum RoutePath {
 
 impl Route {
     pub fn any_path(method: Option<Method>) -> Self {
-        Self { method, path: None }
+        Self { method, ..Self::default() }
     }
 
     pub fn exact(method: Option<Method>, decoded_path: impl Into<String>) -> Self {
-        Self { method, path: Some(RoutePath::Exact(decoded_path.into())) }
+        Self { method, path: Some(RoutePath::Exact(decoded_path.into())), as_written: None }
     }
 
     /// Reads a percent-encoded path, which can hold `{name}` and `*`.
     pub fn parse(method: Option<Method>, path: &str, inner_star: InnerStar) -> Self {
         let last = path.matches('/').count();
         let segment = |(index, written)| SegmentPattern::parse(written, index == last, inner_star);
-        Self { method, path: Some(RoutePath::Segments(path.split('/').enumerate().map(segment).collect())) }
+        let patterns: Vec<_> = path.split('/').enumerate().map(segment).collect();
+        let as_written = patterns.iter().all(|pattern| pattern.as_literal().is_some()).then(|| path.into());
+        Self { method, path: Some(RoutePath::Segments(patterns)), as_written }
     }
 
     pub fn matches(&self, head: &RequestHead) -> bool {
@@ -53,6 +57,7 @@ impl Route {
     pub fn matches_path(&self, head: &RequestHead) -> bool {
         let patterns = match &self.path {
             None => return true,
+            Some(_) if self.as_written.as_deref() == Some(head.raw_path()) => return true,
             Some(RoutePath::Exact(path)) => return *path == head.path(),
             Some(RoutePath::Segments(patterns)) => patterns,
         };
