@@ -28,6 +28,10 @@ impl Headers {
         Self { bytes, trailers: 0 }
     }
 
+    pub fn with_trailers(head: &HeaderMap, trailers: &HeaderMap) -> Self {
+        Self { trailers: trailers.len(), ..Self::new(|| pairs_in(head).chain(pairs_in(trailers))) }
+    }
+
     pub fn add_trailers(&mut self, trailers: impl Into<Self>) {
         let trailers = trailers.into();
         self.trailers += trailers.pairs().count();
@@ -88,8 +92,12 @@ fn values_of<'a>(pairs: impl Iterator<Item = (&'a [u8], &'a [u8])>, name: &str) 
 
 impl From<&HeaderMap> for Headers {
     fn from(map: &HeaderMap) -> Self {
-        Self::new(|| map.iter().map(|(name, value)| (name.as_str(), value.as_bytes())))
+        Self::new(|| pairs_in(map))
     }
+}
+
+fn pairs_in(map: &HeaderMap) -> impl Iterator<Item = (&str, &[u8])> {
+    map.iter().map(|(name, value)| (name.as_str(), value.as_bytes()))
 }
 
 /// `x-api-key` as `X-Api-Key`.

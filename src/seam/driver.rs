@@ -127,8 +127,6 @@ pub struct Piece {
 
 impl PreparedReply {
     pub fn headers_and_trailers(&self) -> Headers {
-        let mut headers = Headers::from(&self.headers);
-        headers.add_trailers(&self.trailers);
-        headers
+        Headers::with_trailers(&self.headers, &self.trailers)
     }
 }
