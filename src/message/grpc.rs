@@ -53,9 +53,10 @@ impl Code {
 
     /// Reads `NotFound`, `NOT_FOUND` or `5`.
     pub fn parse(text: &str) -> Option<Self> {
-        let name = text.replace('_', "").to_lowercase().replace("cancelled", "canceled");
-        let number =
-            text.parse().ok().or_else(|| Self::NAMES.iter().position(|known| known.eq_ignore_ascii_case(&name)));
+        let number = text.parse().ok().or_else(|| {
+            let name = text.replace('_', "").to_lowercase().replace("cancelled", "canceled");
+            Self::NAMES.iter().position(|known| known.eq_ignore_ascii_case(&name))
+        });
         number.filter(|&number| number < Self::NAMES.len()).map(|number| Self(number as u8))
     }
 

@@ -102,7 +102,8 @@ fn unknown_fields_below(name: &str, value: &Field) -> Vec<String> {
     let held = match value {
         Field::List(items) => items.iter().collect(),
         Field::Map(entries) => entries.values().collect(),
-        single => vec![single],
+        Field::Message(_) => vec![value],
+        _ => return Vec::new(),
     };
     let below = held.into_iter().filter_map(Field::as_message).flat_map(unknown_fields);
     below.map(|path| format!("{name}.{path}")).collect()
