@@ -32,7 +32,9 @@ pub(super) async fn serve(reader: ReadBuffer, connection: Connection, handler: A
         connection.note_request();
         caller.note_handed_on();
         let request = request.map(|body| caller.clone().body_until_close(body).boxed_unsync());
-        answer(handler.clone(), request, connection.clone(), caller.clone(), unanswered.subscribe())
+        // Boxed, since a future is copied several times on its way to a task, and this one is large.
+        let answer = Box::pin(handler.clone().handle(request, connection.clone()));
+        unless_given_up(answer, caller.clone(), unanswered.subscribe())
     });
     let mut serving = pin!(
         http2::Builder::new(TokioExecutor::new())
@@ -66,15 +68,13 @@ pub(super) async fn serve(reader: ReadBuffer, connection: Connection, handler: A
     }
 }
 
-async fn answer(
-    handler: Arc<impl Handler>,
-    request: Request<super::Stream>,
-    connection: Connection,
+async fn unless_given_up<T>(
+    answer: impl Future<Output = Result<T, Abort>>,
     caller: Arc<Caller>,
     _unanswered: watch::Receiver<()>,
-) -> Result<http::Response<super::Stream>, Abort> {
-    let arrived = Instant::now();
+) -> Result<T, Abort> {
     let caller_gives_up = async {
+        let arrived = Instant::now();
         caller.closed().await;
         if arrived.elapsed() < CLOSED_AT_ONCE {
             std::future::pending::<()>().await;
@@ -82,7 +82,7 @@ async fn answer(
     };
     tokio::select! {
         biased;
-        answer = handler.handle(request, connection) => answer,
+        answer = answer => answer,
         () = caller_gives_up => Err(Abort),
     }
 }
