@@ -36,10 +36,10 @@ impl Sqlite {
         }
         let db = Connection::open(path)?;
         db.busy_timeout(BUSY_TIMEOUT)?;
+        // A record is often above 1 KiB, so smaller pages split more and waste more. An existing file keeps its page size.
+        db.execute_batch("PRAGMA page_size = 8192; PRAGMA cache_size = -6000; PRAGMA foreign_keys = ON")?;
         // Early checkpoints happen while tests run, and leave little for the one at the exit.
-        db.execute_batch(
-            "PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON; PRAGMA cache_size = -6000; PRAGMA wal_autocheckpoint = 300",
-        )?;
+        db.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 150")?;
         // Every name of the file must lead to the same locks.
         let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
         Ok(Self { db, path, held: Vec::new() })
