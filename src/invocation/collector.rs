@@ -15,8 +15,8 @@ use crate::model::{
 use crate::source::Diagnostic;
 use crate::store;
 
-/// Results are written in batches, since a commit costs as much as many tests do.
-const BATCH: Duration = Duration::from_millis(10);
+/// Results are written in batches, since a commit costs as much as many tests do. The run's end waits for the last.
+const BATCH: Duration = Duration::from_millis(3);
 /// The evidence of further tests goes to a temporary file.
 const KEPT_IN_MEMORY: usize = 1000;
 
